@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(Gantry VERSION 0.1.0 LANGUAGES C CXX)
+
+set(GANTRY_SANITIZER "" CACHE STRING "Value for -fsanitize=, or empty")
+option(GANTRY_WERROR "Treat warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(CTest)
+include(GantryFlags)
+include(GantryLibrary)
+
+find_package(Threads REQUIRED)
+find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
+
+add_subdirectory(runtime)
+
+if(BUILD_TESTING)
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,37 @@
+# How a shared library is sealed.
+
+add_custom_target(gantry-libraries)
+
+# gantry_add_library(<name> EXPORTS <list> [SOURCES <file>...] [LINK <lib>...])
+#
+# Builds lib<name>.so with its own copy of libmlir_runner_utils.a. It exports
+# the names in <list>, one to a line, and nothing else. A listed name may be
+# defined in SOURCES or in the archive; one defined in neither fails the link.
+function(gantry_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" EXPORTS "SOURCES;LINK")
+  cmake_path(ABSOLUTE_PATH arg_EXPORTS)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_EXPORTS})
+  file(STRINGS ${arg_EXPORTS} symbols REGEX "^[^#]")
+
+  # EXTERN pulls the names out of the archive. VERSION hides all else, which
+  # hidden visibility and --exclude-libs do not: they leave weak template code.
+  list(JOIN symbols " " externs)
+  list(JOIN symbols "; " globals)
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}.ld)
+  file(CONFIGURE OUTPUT ${script} CONTENT
+       "EXTERN(${externs})\nVERSION { { global: ${globals}; local: *; }; }\n")
+
+  add_library(${name} SHARED ${arg_SOURCES} $<TARGET_OBJECTS:gantry_process>)
+  target_link_libraries(${name} PRIVATE Gantry::archive ${arg_LINK})
+  # nodelete: threads and exit handlers outlive a dlclose. RPATH, not RUNPATH:
+  # LD_LIBRARY_PATH must not swap a sibling for LLVM's library of the same name.
+  target_link_options(${name} PRIVATE ${script} LINKER:--no-undefined-version
+                      LINKER:-z,nodelete LINKER:--disable-new-dtags)
+  if(NOT GANTRY_SANITIZER) # A sanitizer's run-time is in the executable.
+    target_link_options(${name} PRIVATE LINKER:-z,defs)
+  endif()
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script}
+                        GANTRY_EXPORTS ${arg_EXPORTS})
+  set_property(GLOBAL APPEND PROPERTY GANTRY_LIBRARIES ${name})
+  add_dependencies(gantry-libraries ${name})
+endfunction()

@@ -1,0 +1,40 @@
+# How tests are declared.
+
+find_package(GTest REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+# <label>-tests builds what the tests with that ctest label need. The presets of
+# the same names build and run only those.
+foreach(label IN ITEMS gantry asan isolation tsan)
+  add_custom_target(${label}-tests)
+endforeach()
+add_dependencies(gantry-tests gantry-libraries)
+
+# gantry_add_test(<name> SOURCES <file>... [LINK <lib>...] [LABELS <label>...]
+#                 [ENVIRONMENT <NAME=value>...])
+#
+# A GoogleTest program, libexec/<name>, that ctest runs as one test.
+function(gantry_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;LABELS;ENVIRONMENT")
+  add_executable(${name} ${arg_SOURCES})
+  # Optimising test bodies costs far more time than it saves.
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE ${arg_LINK} Gantry::archive GTest::gmock
+                        GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}"
+                       ENVIRONMENT "${arg_ENVIRONMENT}")
+  foreach(label IN ITEMS gantry ${arg_LABELS})
+    add_dependencies(${label}-tests ${name})
+  endforeach()
+endfunction()
+
+# gantry_add_lit(<name> [<lit option>...])
+#
+# Runs lit on the .mlir and .test files in and below the current folder.
+function(gantry_add_lit name)
+  add_test(NAME ${name} COMMAND ${LLVM_TOOLS_BINARY_DIR}/lit -sv --no-progress-bar
+           --param build=${PROJECT_BINARY_DIR} --param llvm=${LLVM_TOOLS_BINARY_DIR}
+           --param output=${CMAKE_CURRENT_BINARY_DIR}/${name}
+           ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR})
+endfunction()

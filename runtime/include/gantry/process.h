@@ -1,0 +1,26 @@
+/* The state that all Gantry libraries in a process share. */
+
+#ifndef GANTRY_PROCESS_H
+#define GANTRY_PROCESS_H
+
+#include "gantry/export.h"
+
+#include <stdint.h>
+
+/* Starts as all zeros. The size is fixed: new fields come out of `reserved`. */
+struct GantryProcess {
+  /* If set, receives each error in place of GANTRY_ON_ERROR, on the failing
+   * thread. When it returns, the failed call returns null or zero. Set both
+   * fields while no other thread is in Gantry. */
+  void (*errorHandler)(const char *message, void *context);
+  void *errorContext;
+  /* Private: nonzero once a thread has begun to end the process. */
+  uintptr_t failing;
+  void *reserved[29];
+};
+
+/* Every library defines this with STB_GNU_UNIQUE binding, so the dynamic loader
+ * gives them all one copy, under RTLD_LOCAL too. */
+GANTRY_EXPORT struct GantryProcess gantry_process_v1;
+
+#endif /* GANTRY_PROCESS_H */

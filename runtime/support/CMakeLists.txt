@@ -1,0 +1,9 @@
+# The one object that every library has, so that none is without a source file.
+add_library(gantry_process OBJECT Process.cpp)
+target_include_directories(gantry_process PRIVATE ../include)
+
+target_sources(gantry_archive PRIVATE
+  Cpus.cpp
+  Error.cpp
+  Settings.cpp
+  $<TARGET_OBJECTS:gantry_process>)

@@ -1,0 +1,39 @@
+// The GANTRY_* environment variables. docs/settings.md describes them.
+
+#ifndef GANTRY_RUNTIME_SUPPORT_SETTINGS_H
+#define GANTRY_RUNTIME_SUPPORT_SETTINGS_H
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace gantry {
+
+enum class DeviceChoice { Auto, Gpu, Cpu };
+enum class OnError { Exit, Abort, Continue };
+
+struct Settings {
+  DeviceChoice device = DeviceChoice::Auto;
+  OnError onError = OnError::Exit;
+  bool compat = false;
+  bool check = false;
+  /// Zero if unset; workerCount() supplies the default.
+  unsigned threads = 0;
+  unsigned cpuDevices = 1;
+  /// Zero if unset.
+  unsigned cpuMemoryMib = 0;
+  unsigned cpuKernelDelayMs = 0;
+  unsigned cpuCopyDelayMs = 0;
+};
+
+/// The settings of this library, read from the environment at first use.
+const Settings &settings();
+
+/// Reads the settings through `lookUp`, which stands for getenv. A value that
+/// is not understood keeps its default and adds a message to `errors`.
+Settings parseSettings(const std::function<const char *(const char *)> &lookUp,
+                       std::vector<std::string> &errors);
+
+} // namespace gantry
+
+#endif // GANTRY_RUNTIME_SUPPORT_SETTINGS_H

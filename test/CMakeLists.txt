@@ -1,0 +1,8 @@
+include(GantryTest)
+
+add_custom_target(check-gantry
+  COMMAND ${CMAKE_CTEST_COMMAND} --output-on-failure
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR} USES_TERMINAL)
+add_dependencies(check-gantry gantry-tests)
+
+add_subdirectory(support)
