@@ -5,5 +5,6 @@ target_include_directories(gantry_process PRIVATE ../include)
 target_sources(gantry_archive PRIVATE
   Cpus.cpp
   Error.cpp
+  Output.cpp
   Settings.cpp
   $<TARGET_OBJECTS:gantry_process>)

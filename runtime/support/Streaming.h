@@ -1,0 +1,39 @@
+// Stores that go around the cache, on processors that have them.
+
+#ifndef GANTRY_RUNTIME_SUPPORT_STREAMING_H
+#define GANTRY_RUNTIME_SUPPORT_STREAMING_H
+
+#include <cstddef>
+#include <cstring>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace gantry {
+
+inline constexpr std::ptrdiff_t kCacheLineBytes = 64;
+
+/// Copies one cache line to `to`, which starts a line, without first reading
+/// its old contents. Call finishStreaming before another thread may look.
+inline void streamLine(char *to, const char *from) {
+#ifdef __SSE2__
+  for (int i = 0; i < 4; ++i)
+    _mm_stream_si128(
+        reinterpret_cast<__m128i *>(to) + i,
+        _mm_loadu_si128(reinterpret_cast<const __m128i *>(from) + i));
+#else
+  std::memcpy(to, from, kCacheLineBytes);
+#endif
+}
+
+/// Orders this thread's streamed lines before its later stores.
+inline void finishStreaming() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+} // namespace gantry
+
+#endif // GANTRY_RUNTIME_SUPPORT_STREAMING_H

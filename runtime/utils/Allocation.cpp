@@ -1,0 +1,22 @@
+// Allocation for generated code. Blocks come from malloc, because callers also
+// release them with free. A request that cannot be met gives null.
+
+#include "gantry/export.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+
+GANTRY_EXPORT void *mlirAlloc(uint64_t bytes) { return std::malloc(bytes); }
+
+GANTRY_EXPORT void *mlirAlignedAlloc(uint64_t alignment, uint64_t bytes) {
+  // aligned_alloc is defined only for a power of two that divides the size.
+  if (alignment > INT64_MAX || bytes > INT64_MAX)
+    return nullptr;
+  alignment = std::bit_ceil(std::max<uint64_t>(alignment, sizeof(void *)));
+  return std::aligned_alloc(alignment, (bytes + alignment - 1) & -alignment);
+}
+
+GANTRY_EXPORT void mlirFree(void *block) { std::free(block); }
+GANTRY_EXPORT void mlirAlignedFree(void *block) { std::free(block); }

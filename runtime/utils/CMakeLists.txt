@@ -1,0 +1,24 @@
+target_sources(gantry_archive PRIVATE
+  Allocation.cpp
+  Clock.cpp
+  Copy.cpp
+  CopyItems.cpp
+  CopyTranspose.cpp
+  Float16.cpp
+  Float16Classes.cpp
+  Format.cpp
+  PrintMemRef.cpp
+  PrintScalar.cpp
+  Printer.cpp
+  Random.cpp
+  Verify.cpp)
+
+gantry_add_library(mlir_float16_utils EXPORTS exports/float16_utils.txt)
+
+# As with the stock libraries, a program that lists one of these two may call
+# into their dependencies, so those stay although no symbol of theirs is used.
+foreach(name IN ITEMS runner_utils c_runner_utils)
+  gantry_add_library(mlir_${name} EXPORTS exports/${name}.txt LINK
+    -Wl,--push-state,--no-as-needed mlir_float16_utils
+    -Wl,--pop-state)
+endforeach()

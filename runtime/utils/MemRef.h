@@ -1,0 +1,68 @@
+// The memref descriptors that generated code passes.
+
+#ifndef GANTRY_RUNTIME_UTILS_MEMREF_H
+#define GANTRY_RUNTIME_UTILS_MEMREF_H
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace gantry {
+
+/// How every ranked descriptor starts, and all of one of rank 0. Offsets and
+/// strides count elements.
+template <typename T>
+struct MemRef0d {
+  T *allocated;
+  T *aligned;
+  int64_t offset;
+
+  T *data() const { return aligned + offset; }
+};
+
+template <typename T>
+struct MemRef1d : MemRef0d<T> {
+  int64_t size;
+  int64_t stride;
+
+  T &operator[](int64_t index) const { return this->data()[index * stride]; }
+};
+
+/// Lets `update` change the first `count` elements as one array: in place, or
+/// through a copy if the memref is strided.
+template <typename T, typename Update>
+void withContiguous(const MemRef1d<T> &memRef, int64_t count, Update update) {
+  if (memRef.stride == 1)
+    return update(std::span<T>(memRef.data(), count));
+  std::vector<T> copy(count);
+  for (int64_t i = 0; i < count; ++i)
+    copy[i] = memRef[i];
+  update(std::span<T>(copy));
+  for (int64_t i = 0; i < count; ++i)
+    memRef[i] = copy[i];
+}
+
+/// A descriptor of any rank, laid out as MLIR's unranked memref.
+struct AnyMemRef {
+  int64_t rank;
+  const void *descriptor;
+
+  char *aligned() const { return head()->aligned; }
+  int64_t offset() const { return head()->offset; }
+  std::span<const int64_t> sizes() const { return {tail(), size_t(rank)}; }
+  std::span<const int64_t> strides() const {
+    return {tail() + rank, size_t(rank)};
+  }
+
+private:
+  const MemRef0d<char> *head() const {
+    return static_cast<const MemRef0d<char> *>(descriptor);
+  }
+  const int64_t *tail() const {
+    return reinterpret_cast<const int64_t *>(head() + 1);
+  }
+};
+
+} // namespace gantry
+
+#endif // GANTRY_RUNTIME_UTILS_MEMREF_H
