@@ -8,4 +8,5 @@ target_include_directories(gantry_archive PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_link_libraries(gantry_archive PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 add_subdirectory(support)
+add_subdirectory(sparse)
 add_subdirectory(utils)

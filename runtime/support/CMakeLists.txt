@@ -7,4 +7,6 @@ target_sources(gantry_archive PRIVATE
   Error.cpp
   Output.cpp
   Settings.cpp
+  VectorSort.cpp
+  ZeroedMemory.cpp
   $<TARGET_OBJECTS:gantry_process>)

@@ -11,6 +11,7 @@ target_sources(gantry_archive PRIVATE
   PrintScalar.cpp
   Printer.cpp
   Random.cpp
+  Sort.cpp
   Verify.cpp)
 
 gantry_add_library(mlir_float16_utils EXPORTS exports/float16_utils.txt)
@@ -19,6 +20,6 @@ gantry_add_library(mlir_float16_utils EXPORTS exports/float16_utils.txt)
 # into their dependencies, so those stay although no symbol of theirs is used.
 foreach(name IN ITEMS runner_utils c_runner_utils)
   gantry_add_library(mlir_${name} EXPORTS exports/${name}.txt LINK
-    -Wl,--push-state,--no-as-needed mlir_float16_utils
+    -Wl,--push-state,--no-as-needed mlir_float16_utils mlir_apfloat_wrappers
     -Wl,--pop-state)
 endforeach()

@@ -1,0 +1,139 @@
+// Arithmetic in any of LLVM's floating-point formats, for the passes
+// convert-arith-to-apfloat and convert-math-to-apfloat. A number is passed as
+// its bit pattern, after the number that LLVM gives its format.
+
+#include "gantry/export.h"
+#include "runtime/support/Error.h"
+#include "runtime/utils/Format.h"
+
+#include <llvm/ADT/APFloat.h>
+#include <llvm/ADT/APSInt.h>
+
+using llvm::APFloat;
+
+namespace {
+
+constexpr auto kToNearest = APFloat::rmNearestTiesToEven;
+
+[[noreturn, gnu::cold]] void refuse(const char *what, int32_t number,
+                                    const char *rule) {
+  gantry::reportFatalError(gantry::concat("APFloat emulation does not support ",
+                                          what, ' ', number, "; ", rule));
+}
+
+const llvm::fltSemantics &semantics(int32_t format) {
+  if (format < 0 || format > APFloat::S_MaxSemantics)
+    refuse("format number", format, "lower the program with MLIR 22");
+  const llvm::fltSemantics &found =
+      APFloat::EnumToSemantics(static_cast<APFloat::Semantics>(format));
+  if (const unsigned bits = APFloat::getSizeInBits(found); bits > 64)
+    refuse("floats of width", bits, "the limit is 64");
+  return found;
+}
+
+unsigned integerWidth(int32_t bits) {
+  if (bits < 1 || bits > 64)
+    refuse("integers of width", bits, "the range is 1 to 64");
+  return bits;
+}
+
+llvm::APInt lowBits(unsigned width, uint64_t bits) {
+  return {width, bits, /*isSigned=*/false, /*implicitTrunc=*/true};
+}
+
+APFloat decode(int32_t format, uint64_t bits) {
+  const llvm::fltSemantics &known = semantics(format);
+  return {known, lowBits(APFloat::getSizeInBits(known), bits)};
+}
+
+uint64_t encode(const APFloat &value) {
+  return value.bitcastToAPInt().getZExtValue();
+}
+
+/// Generated code leaves the upper bits of an i1 argument unspecified.
+bool flag(uint32_t argument) { return argument & 1; }
+
+APFloat ieeeRemainder(APFloat dividend, const APFloat &divisor) {
+  dividend.remainder(divisor);
+  return dividend;
+}
+
+} // namespace
+
+#define BINARY(name, operation)                                                \
+  GANTRY_EXPORT uint64_t _mlir_apfloat_##name(int32_t format, uint64_t a,      \
+                                              uint64_t b) {                    \
+    return encode(operation(decode(format, a), decode(format, b)));            \
+  }
+BINARY(add, std::plus())
+BINARY(subtract, std::minus())
+BINARY(multiply, std::multiplies())
+BINARY(divide, std::divides())
+BINARY(remainder, ieeeRemainder)
+BINARY(minimum, llvm::minimum)
+BINARY(maximum, llvm::maximum)
+BINARY(minnum, llvm::minnum)
+BINARY(maxnum, llvm::maxnum)
+
+#define PREDICATE(name, method)                                                \
+  GANTRY_EXPORT bool _mlir_apfloat_##name(int32_t format, uint64_t a) {        \
+    return decode(format, a).method();                                         \
+  }
+PREDICATE(isfinite, isFinite)
+PREDICATE(isinfinite, isInfinity)
+PREDICATE(isnan, isNaN)
+PREDICATE(isnormal, isNormal)
+
+GANTRY_EXPORT uint64_t _mlir_apfloat_neg(int32_t format, uint64_t a) {
+  return encode(-decode(format, a));
+}
+
+GANTRY_EXPORT uint64_t _mlir_apfloat_abs(int32_t format, uint64_t a) {
+  return encode(llvm::abs(decode(format, a)));
+}
+
+GANTRY_EXPORT uint64_t _mlir_apfloat_fused_multiply_add(int32_t format,
+                                                        uint64_t a, uint64_t b,
+                                                        uint64_t addend) {
+  APFloat value = decode(format, a);
+  value.fusedMultiplyAdd(decode(format, b), decode(format, addend), kToNearest);
+  return encode(value);
+}
+
+/// Returns an APFloat::cmpResult.
+GANTRY_EXPORT int8_t _mlir_apfloat_compare(int32_t format, uint64_t a,
+                                           uint64_t b) {
+  return decode(format, a).compare(decode(format, b));
+}
+
+GANTRY_EXPORT uint64_t _mlir_apfloat_convert(int32_t format, int32_t newFormat,
+                                             uint64_t a) {
+  APFloat value = decode(format, a);
+  bool inexact = false;
+  value.convert(semantics(newFormat), kToNearest, &inexact);
+  return encode(value);
+}
+
+GANTRY_EXPORT uint64_t _mlir_apfloat_convert_to_int(int32_t format,
+                                                    int32_t width,
+                                                    uint32_t isUnsigned,
+                                                    uint64_t a) {
+  llvm::APSInt integer(integerWidth(width), flag(isUnsigned));
+  bool exact = false;
+  decode(format, a).convertToInteger(integer, APFloat::rmTowardZero, &exact);
+  return integer.getZExtValue();
+}
+
+GANTRY_EXPORT uint64_t _mlir_apfloat_convert_from_int(int32_t format,
+                                                      int32_t width,
+                                                      uint32_t isUnsigned,
+                                                      uint64_t integer) {
+  APFloat value(semantics(format));
+  value.convertFromAPInt(lowBits(integerWidth(width), integer),
+                         !flag(isUnsigned), kToNearest);
+  return encode(value);
+}
+
+GANTRY_EXPORT void printApFloat(int32_t format, uint64_t a) {
+  gantry::printValue(decode(format, a).convertToDouble());
+}

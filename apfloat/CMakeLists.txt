@@ -1,0 +1,4 @@
+# Holds a private copy of LLVM's APFloat, so it is no part of the archive.
+gantry_add_library(mlir_apfloat_wrappers EXPORTS exports.txt SOURCES ApFloat.cpp
+                   LINK LLVMSupport)
+target_include_directories(mlir_apfloat_wrappers SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

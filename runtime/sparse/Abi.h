@@ -1,0 +1,65 @@
+// What the entry points of the sparse runtime share.
+
+#ifndef GANTRY_RUNTIME_SPARSE_ABI_H
+#define GANTRY_RUNTIME_SPARSE_ABI_H
+
+#include "gantry/export.h"
+#include "runtime/support/Error.h"
+#include "runtime/utils/ElementTypes.h"
+#include "runtime/utils/MemRef.h"
+
+/// Applies X to the suffix and the bytes of each position or coordinate type,
+/// followed by any further arguments.
+#define GANTRY_OVERHEAD_TYPES(X, ...)                                          \
+  X(0, 8, __VA_ARGS__)                                                         \
+  X(64, 8, __VA_ARGS__) X(32, 4, __VA_ARGS__) X(16, 2, __VA_ARGS__)            \
+      X(8, 1, __VA_ARGS__)
+
+namespace gantry::sparse {
+
+using IndexRef = MemRef1d<uint64_t>;
+/// A memref of rank 1 whose element type does not matter.
+using BytesRef = MemRef1d<char>;
+
+/// Runs the body of an entry point. Generated code uses every result unchecked,
+/// so an error ends the process whatever GANTRY_ON_ERROR says.
+template <typename Body>
+auto orStop(Body body) noexcept {
+  try {
+    return body();
+  } catch (const std::bad_alloc &) {
+    reportFatalError("out of host memory");
+  } catch (const std::exception &exception) {
+    reportFatalError(exception.what());
+  }
+}
+
+/// Throws unless the memref has at least `count` adjacent elements.
+template <typename T>
+void checkHolds(const MemRef1d<T> *memRef, uint64_t count) {
+  if (uint64_t(memRef->size) < count || (memRef->stride != 1 && count > 1))
+    fail("the sparse runtime needs ", count,
+         " adjacent elements, but is given ", memRef->size, " with stride ",
+         memRef->stride);
+}
+
+template <typename T>
+std::span<T> firstElements(const MemRef1d<T> *memRef, uint64_t count) {
+  checkHolds(memRef, count);
+  return {memRef->data(), count};
+}
+
+template <typename T>
+std::span<T> elements(const MemRef1d<T> *memRef) {
+  return firstElements(memRef, memRef->size);
+}
+
+/// A memref that shows memory which the runtime goes on owning.
+template <typename T>
+MemRef1d<T> viewOf(T *data, uint64_t size) {
+  return {{data, data, 0}, static_cast<int64_t>(size), 1};
+}
+
+} // namespace gantry::sparse
+
+#endif // GANTRY_RUNTIME_SPARSE_ABI_H

@@ -1,0 +1,43 @@
+// Splits a line into fields and reads numbers, however they were written.
+
+#ifndef GANTRY_RUNTIME_SPARSE_FIELDS_H
+#define GANTRY_RUNTIME_SPARSE_FIELDS_H
+
+#include "runtime/sparse/Types.h"
+
+#include <string>
+#include <string_view>
+
+namespace gantry::sparse {
+
+/// The limit on a size, an index or a count: they are signed in generated code.
+inline constexpr uint64_t kMostCount = INT64_MAX;
+
+using Fields = std::vector<std::string_view>;
+
+/// Fields are separated by blanks, semicolons or bars, or by commas if every
+/// gap has one. A comment starts at % or #. Quotes, and the brackets of
+/// "(re,im)", are dropped. A blank line, or a comment, has no fields.
+void splitFields(std::string_view line, Fields &fields);
+
+/// Whether the field begins as a number does.
+bool looksNumeric(std::string_view field);
+
+/// The field in quotes, shortened and made safe for a message.
+std::string quoted(std::string_view field);
+
+// Each of these throws an Error that quotes the field if it cannot be read.
+
+/// Also takes a leading +, hexadecimal, and Fortran's D exponent.
+double parseReal(std::string_view field);
+/// Exact, even when written as 1.0 or 1e3.
+int64_t parseInteger(std::string_view field, const ValueTraits &type);
+/// From 0 to kMostCount. `what` names the field in a message.
+uint64_t parseCount(std::string_view field, const char *what);
+
+/// As the stock library reads a value: its longest numeric prefix, or else 0.
+double parseRealPrefix(std::string_view field);
+
+} // namespace gantry::sparse
+
+#endif // GANTRY_RUNTIME_SPARSE_FIELDS_H

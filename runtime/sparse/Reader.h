@@ -1,0 +1,52 @@
+// The contents of a tensor file, on their way into a tensor.
+
+#ifndef GANTRY_RUNTIME_SPARSE_READER_H
+#define GANTRY_RUNTIME_SPARSE_READER_H
+
+#include "runtime/sparse/Tensor.h"
+#include "runtime/sparse/TextFile.h"
+
+namespace gantry::sparse {
+
+/// The whole file is read at construction, because the sizes and the number of
+/// entries can depend on all of it. The entries can be taken once. Members
+/// throw an Error that names the file.
+class Reader {
+public:
+  /// `shape` has 0 for a dynamic size.
+  Reader(std::string name, TextFile file, std::span<const uint64_t> shape,
+         ValueType type);
+  static Reader open(const std::string &path, std::span<const uint64_t> shape,
+                     ValueType type);
+
+  std::span<uint64_t> sizes() { return dimensionSizes; }
+
+  /// The number of entries that takeEntries gives.
+  uint64_t entryCount();
+
+  /// The entries in the order of the file, with level coordinates of
+  /// `coordinateWidth` bytes. `map` is as for Entries::mapToLevels.
+  Entries takeEntries(std::span<const uint64_t> map, unsigned coordinateWidth,
+                      ValueType type);
+
+  /// The tensor has the file's dimension sizes, whatever `type` says.
+  std::unique_ptr<Tensor> takeTensor(std::span<const uint64_t> map,
+                                     TensorType type);
+
+private:
+  template <typename Body>
+  auto namingFile(Body body) const;
+  void startTaking(std::span<const uint64_t> map, ValueType type);
+
+  std::string name;
+  ValueType valueType;
+  std::vector<uint64_t> dimensionSizes;
+  Entries entries{{}, Column(1)};
+  /// Known once duplicates are summed.
+  std::optional<uint64_t> count;
+  bool taken = false;
+};
+
+} // namespace gantry::sparse
+
+#endif // GANTRY_RUNTIME_SPARSE_READER_H

@@ -1,0 +1,89 @@
+// A sparse tensor: what generated code holds as an opaque pointer.
+
+#ifndef GANTRY_RUNTIME_SPARSE_TENSOR_H
+#define GANTRY_RUNTIME_SPARSE_TENSOR_H
+
+#include "runtime/sparse/Entries.h"
+#include "runtime/sparse/Level.h"
+
+namespace gantry::sparse {
+
+/// Starts empty and is filled in one of three ways: by insert and finish, by
+/// fill, or by assemble. Members throw an Error on misuse. One thread at a time
+/// may change it.
+class Tensor {
+public:
+  explicit Tensor(TensorType type);
+
+  /// Adds the entry at these level coordinates, and returns the place for its
+  /// value. Entries must come in lexicographic order, as far as the levels are
+  /// ordered; an all-dense tensor takes them in any order, at any time.
+  char *insert(const uint64_t *coordinates) {
+    const size_t first = state == State::Inserting ? firstNewLevel(coordinates)
+                                                   : startInserting();
+    uint64_t slot = parentSlot(first);
+    for (size_t l = first; l < levels.size(); ++l)
+      slot = levels[l].enter(slot, coordinates[l]);
+    valueColumn.growTo(slot + 1);
+    return valueColumn.at(slot);
+  }
+
+  /// Ends the insertions. Does nothing if they have ended.
+  void finish();
+
+  /// Takes sorted level coordinates, and values of the tensor's type. Of
+  /// entries that coincide, a tensor whose levels are all unique keeps the
+  /// first.
+  void fill(Entries entries, bool mayCoincide);
+
+  /// Copies the buffers of sparse_tensor.assemble, given in its order.
+  void assemble(const void *const *buffers);
+
+  /// Sorts a COO tensor.
+  void sort();
+
+  const TensorType &type() const { return tensorType; }
+  const Level &level(uint64_t index) const;
+  const Column &values() const { return valueColumn; }
+
+  /// The coordinates from level `first` on, entry by entry. The result lasts
+  /// until the next call.
+  const Column &interleavedCoordinates(uint64_t first);
+
+private:
+  enum class State { Empty, Inserting, Finished, AllDense };
+
+  uint64_t parentSlot(size_t l) const {
+    return l == 0 ? 0 : levels[l - 1].slot;
+  }
+
+  /// The first level at which the entry leaves the path of the previous one.
+  size_t firstNewLevel(const uint64_t *coordinates) const {
+    for (size_t l = 0; l < levels.size(); ++l) {
+      const Level &level = levels[l];
+      if (coordinates[l] > level.cursor)
+        return l;
+      if (coordinates[l] == level.cursor ? !level.type.unique
+                                         : !level.type.ordered)
+        return l;
+      if (coordinates[l] < level.cursor)
+        break;
+    }
+    refuseOrder(coordinates);
+  }
+
+  size_t startInserting();
+  size_t firstLevelPerEntry() const;
+  void checkIsCoo(uint64_t first) const;
+  [[noreturn]] void refuseOrder(const uint64_t *coordinates) const;
+
+  TensorType tensorType;
+  std::vector<Level> levels;
+  Column valueColumn;
+  Column interleaved;
+  State state = State::Empty;
+};
+
+} // namespace gantry::sparse
+
+#endif // GANTRY_RUNTIME_SPARSE_TENSOR_H

@@ -1,0 +1,191 @@
+// The entry points that make, fill and show sparse tensors.
+
+#include "runtime/sparse/Abi.h"
+#include "runtime/sparse/Reader.h"
+#include "runtime/support/VectorSort.h"
+
+using namespace gantry;
+using namespace gantry::sparse;
+
+namespace {
+
+enum class Action : uint32_t { Empty, FromReader, Assemble, SortCoo };
+
+std::vector<uint64_t> copyOf(std::span<const uint64_t> numbers) {
+  checkRank(numbers.size());
+  return {numbers.begin(), numbers.end()};
+}
+
+void checkValueType(const Tensor &tensor, ValueType used) {
+  if (tensor.type().valueType != used)
+    fail("a sparse tensor of ", traitsOf(tensor.type().valueType).name,
+         " is used as one of ", traitsOf(used).name);
+}
+
+void checkWidth(const char *what, unsigned held, unsigned used) {
+  if (held != used)
+    fail("the ", 8 * held, "-bit ", what, " of a sparse tensor are used as ",
+         8 * used, "-bit ones");
+}
+
+BytesRef view(const Column &column) {
+  return viewOf(column.data(), column.size());
+}
+
+BytesRef values(const Tensor &tensor, ValueType type) {
+  return orStop([&] {
+    checkValueType(tensor, type);
+    return view(tensor.values());
+  });
+}
+
+BytesRef positions(const Tensor &tensor, uint64_t index, unsigned width) {
+  return orStop([&] {
+    checkWidth("positions", tensor.type().positionWidth, width);
+    return view(tensor.level(index).positions);
+  });
+}
+
+enum class Levels { One, FromHereOn };
+
+BytesRef coordinates(Tensor &tensor, uint64_t index, unsigned width,
+                     Levels levels) {
+  return orStop([&] {
+    checkWidth("coordinates", tensor.type().coordinateWidth, width);
+    return view(levels == Levels::One ? tensor.level(index).coordinates
+                                      : tensor.interleavedCoordinates(index));
+  });
+}
+
+/// Adds an entry and returns the place for its value.
+char *insert(Tensor &tensor, ValueType type, const IndexRef *coordinates) {
+  return orStop([&] {
+    checkValueType(tensor, type);
+    return tensor.insert(
+        firstElements(coordinates, tensor.type().levelSizes.size()).data());
+  });
+}
+
+/// Moves `count` entries of an expanded last level into the tensor, and leaves
+/// `row` and `filled` cleared for the next.
+void insertRow(Tensor &tensor, ValueType type, const IndexRef *coordinates,
+               const BytesRef *row, const MemRef1d<bool> *filled,
+               const MemRef1d<int64_t> *added, uint64_t count) {
+  orStop([&] {
+    checkValueType(tensor, type);
+    const std::span path =
+        firstElements(coordinates, tensor.type().levelSizes.size());
+    const std::span flags = elements(filled);
+    checkHolds(row, flags.size());
+    const std::span columns = firstElements(added, count);
+    vectorSort(columns);
+
+    const unsigned width = tensor.values().width();
+    for (const uint64_t column : columns) {
+      if (column >= flags.size())
+        fail("sparse_tensor.compress is given coordinate ", column,
+             " in an expansion of size ", flags.size());
+      path.back() = column;
+      char *value = row->aligned + (row->offset + column) * width;
+      withElement(width, [value, place = tensor.insert(
+                                     path.data())]<typename T>(T zero) {
+        std::memcpy(place, value, sizeof zero);
+        std::memcpy(value, &zero, sizeof zero);
+      });
+      flags[column] = false;
+    }
+  });
+}
+
+} // namespace
+
+/// The last map, from levels to dimensions, is needed only by generated code.
+GANTRY_EXPORT Tensor *_mlir_ciface_newSparseTensor(
+    const IndexRef *dimensionSizes, const IndexRef *levelSizes,
+    const IndexRef *levelTypes, const IndexRef *toLevels, const IndexRef *,
+    uint32_t positionType, uint32_t coordinateType, ValueType valueType,
+    Action action, void *source) {
+  return orStop([&] {
+    TensorType type{.dimensionSizes = copyOf(elements(dimensionSizes)),
+                    .levelSizes = copyOf(elements(levelSizes)),
+                    .levelTypes = {},
+                    .positionWidth = overheadWidth(positionType),
+                    .coordinateWidth = overheadWidth(coordinateType),
+                    .valueType = valueType};
+    const size_t rank = type.levelSizes.size();
+    for (const uint64_t code : firstElements(levelTypes, rank))
+      type.levelTypes.push_back(LevelType::decode(code));
+
+    switch (action) {
+    case Action::Empty:
+      return new Tensor(std::move(type));
+    case Action::FromReader:
+      return static_cast<Reader *>(source)
+          ->takeTensor(firstElements(toLevels, rank), std::move(type))
+          .release();
+    case Action::Assemble: {
+      auto tensor = std::make_unique<Tensor>(std::move(type));
+      tensor->assemble(static_cast<const void *const *>(source));
+      return tensor.release();
+    }
+    case Action::SortCoo:
+      static_cast<Tensor *>(source)->sort();
+      return static_cast<Tensor *>(source);
+    }
+    fail("sparse action ", static_cast<uint32_t>(action), " is not supported");
+  });
+}
+
+GANTRY_EXPORT void delSparseTensor(Tensor *tensor) { delete tensor; }
+
+GANTRY_EXPORT void endLexInsert(Tensor *tensor) {
+  orStop([&] { tensor->finish(); });
+}
+
+GANTRY_EXPORT uint64_t sparseLvlSize(const Tensor *tensor, uint64_t index) {
+  return orStop([&] { return tensor->level(index).size; });
+}
+
+GANTRY_EXPORT uint64_t sparseDimSize(const Tensor *tensor, uint64_t index) {
+  return orStop([&] {
+    const std::vector<uint64_t> &sizes = tensor->type().dimensionSizes;
+    if (index >= sizes.size())
+      fail("a sparse tensor of rank ", sizes.size(), " has no dimension ",
+           index);
+    return sizes[index];
+  });
+}
+
+#define PER_OVERHEAD_TYPE(suffix, width, ...)                                  \
+  GANTRY_EXPORT void _mlir_ciface_sparsePositions##suffix(                     \
+      BytesRef *result, Tensor *tensor, uint64_t level) {                      \
+    *result = positions(*tensor, level, width);                                \
+  }                                                                            \
+  GANTRY_EXPORT void _mlir_ciface_sparseCoordinates##suffix(                   \
+      BytesRef *result, Tensor *tensor, uint64_t level) {                      \
+    *result = coordinates(*tensor, level, width, Levels::One);                 \
+  }                                                                            \
+  GANTRY_EXPORT void _mlir_ciface_sparseCoordinatesBuffer##suffix(             \
+      BytesRef *result, Tensor *tensor, uint64_t level) {                      \
+    *result = coordinates(*tensor, level, width, Levels::FromHereOn);          \
+  }
+GANTRY_OVERHEAD_TYPES(PER_OVERHEAD_TYPE)
+
+#define PER_VALUE_TYPE(T)                                                      \
+  GANTRY_EXPORT void _mlir_ciface_sparseValues##T(BytesRef *result,            \
+                                                  Tensor *tensor) {            \
+    *result = values(*tensor, ValueType::T);                                   \
+  }                                                                            \
+  GANTRY_EXPORT void _mlir_ciface_lexInsert##T(                                \
+      Tensor *tensor, const IndexRef *path,                                    \
+      const MemRef0d<element::T> *value) {                                     \
+    std::memcpy(insert(*tensor, ValueType::T, path), value->data(),            \
+                sizeof(element::T));                                           \
+  }                                                                            \
+  GANTRY_EXPORT void _mlir_ciface_expInsert##T(                                \
+      Tensor *tensor, const IndexRef *path, const BytesRef *row,               \
+      const MemRef1d<bool> *filled, const MemRef1d<int64_t> *added,            \
+      uint64_t count) {                                                        \
+    insertRow(*tensor, ValueType::T, path, row, filled, added, count);         \
+  }
+GANTRY_VALUE_TYPES(PER_VALUE_TYPE)

@@ -1,0 +1,73 @@
+// The codes by which generated code describes a sparse tensor type.
+
+#ifndef GANTRY_RUNTIME_SPARSE_TYPES_H
+#define GANTRY_RUNTIME_SPARSE_TYPES_H
+
+#include <cstdint>
+#include <vector>
+
+namespace gantry::sparse {
+
+/// The most dimensions or levels. The stock reader has room for 510.
+inline constexpr uint64_t kMostRank = 512;
+
+enum class ValueType : uint32_t {
+  F64 = 1,
+  F32,
+  F16,
+  BF16,
+  I64,
+  I32,
+  I16,
+  I8,
+  C64,
+  C32
+};
+
+/// The kinds of number that values are read as.
+enum class Domain { Real, Integer, Complex };
+
+struct ValueTraits {
+  const char *name;
+  unsigned width;
+  Domain domain;
+};
+
+/// Throws if the code is unknown.
+const ValueTraits &traitsOf(ValueType type);
+
+/// The bytes in a position or coordinate whose type has this code.
+unsigned overheadWidth(uint32_t code);
+
+struct LevelType {
+  enum Format { Dense, Compressed, Loose, Singleton, Structured };
+
+  /// Throws if the code is unknown. A batch level is stored as a dense one.
+  static LevelType decode(uint64_t code);
+
+  bool hasPositions() const { return format == Compressed || format == Loose; }
+
+  Format format;
+  bool unique;
+  bool ordered;
+  /// A singleton level that is assembled from a buffer of its own.
+  bool separate;
+  /// The entries under each parent, in a singleton or structured level.
+  unsigned perParent;
+};
+
+struct TensorType {
+  std::vector<uint64_t> dimensionSizes;
+  std::vector<uint64_t> levelSizes;
+  std::vector<LevelType> levelTypes;
+  unsigned positionWidth;
+  unsigned coordinateWidth;
+  ValueType valueType;
+};
+
+/// Throws unless 1 <= rank <= kMostRank.
+void checkRank(uint64_t rank);
+
+} // namespace gantry::sparse
+
+#endif // GANTRY_RUNTIME_SPARSE_TYPES_H

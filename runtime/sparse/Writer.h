@@ -1,0 +1,51 @@
+// Writes a tensor in the extended FROSTT format.
+
+#ifndef GANTRY_RUNTIME_SPARSE_WRITER_H
+#define GANTRY_RUNTIME_SPARSE_WRITER_H
+
+#include "runtime/sparse/TextFile.h"
+#include "runtime/support/Settings.h"
+#include "runtime/utils/Format.h"
+
+#include <span>
+
+namespace gantry::sparse {
+
+/// Members throw an Error that names the file if it cannot be written.
+class Writer {
+public:
+  /// An empty path stands for the program's output.
+  explicit Writer(std::string path);
+
+  void writeHeader(uint64_t entries, std::span<const uint64_t> sizes);
+
+  /// Coordinates start at 0.
+  template <typename T>
+  void writeEntry(std::span<const uint64_t> coordinates, T value) {
+    char *end = startLine(coordinates, 1);
+    // The stock library writes an i8 as a raw byte, which no reader takes back.
+    if constexpr (std::same_as<T, int8_t>)
+      end = settings().compat ? format(end, value) : format(end, int(value));
+    else
+      end = format(end, value);
+    endLine(end);
+  }
+
+  /// Must be called last, for a late failure to be noticed.
+  void close();
+
+private:
+  /// Formats each number plus `bias`, and a space, leaving room for a value.
+  char *startLine(std::span<const uint64_t> numbers, uint64_t bias);
+  void endLine(char *end);
+  void write(std::string_view text);
+  [[noreturn]] void refuse() const;
+
+  std::string path;
+  OwnedFile file;
+  std::vector<char> line;
+};
+
+} // namespace gantry::sparse
+
+#endif // GANTRY_RUNTIME_SPARSE_WRITER_H

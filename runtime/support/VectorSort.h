@@ -1,0 +1,19 @@
+// Sorts numbers with the processor's vector instructions.
+
+#ifndef GANTRY_RUNTIME_SUPPORT_VECTORSORT_H
+#define GANTRY_RUNTIME_SUPPORT_VECTORSORT_H
+
+#include <cstdint>
+#include <span>
+
+namespace gantry {
+
+/// Sorts in ascending order, in place. Floats must be finite, and zeros of
+/// one sign.
+void vectorSort(std::span<int64_t> keys);
+void vectorSort(std::span<float> keys);
+void vectorSort(std::span<double> keys);
+
+} // namespace gantry
+
+#endif // GANTRY_RUNTIME_SUPPORT_VECTORSORT_H
