@@ -17,4 +17,5 @@ add_subdirectory(apfloat)
 
 if(BUILD_TESTING)
   add_subdirectory(test)
+  add_subdirectory(bench/utils)
 endif()

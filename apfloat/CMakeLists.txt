@@ -2,3 +2,4 @@
 gantry_add_library(mlir_apfloat_wrappers EXPORTS exports.txt SOURCES ApFloat.cpp
                    LINK LLVMSupport)
 target_include_directories(mlir_apfloat_wrappers SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+gantry_embed_cxx_runtime(mlir_apfloat_wrappers)

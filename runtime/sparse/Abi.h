@@ -12,8 +12,8 @@
 /// followed by any further arguments.
 #define GANTRY_OVERHEAD_TYPES(X, ...)                                          \
   X(0, 8, __VA_ARGS__)                                                         \
-  X(64, 8, __VA_ARGS__) X(32, 4, __VA_ARGS__) X(16, 2, __VA_ARGS__)            \
-      X(8, 1, __VA_ARGS__)
+  X(64, 8, __VA_ARGS__)                                                        \
+  X(32, 4, __VA_ARGS__) X(16, 2, __VA_ARGS__) X(8, 1, __VA_ARGS__)
 
 namespace gantry::sparse {
 

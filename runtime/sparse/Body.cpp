@@ -5,17 +5,14 @@
 #include "runtime/sparse/Body.h"
 
 #include "runtime/sparse/EntryParser.h"
-#include "runtime/support/Cpus.h"
+#include "runtime/sparse/Threads.h"
 
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 namespace gantry::sparse {
 namespace {
 
-/// The steps that are done in turn leave nothing for more threads to gain.
-constexpr uint64_t kMostThreads = 8;
 constexpr uint64_t kLeastBytesPerThread = 2 * TextFile::kBlockBytes;
 
 class BodyReader {
@@ -32,8 +29,7 @@ public:
         column.reserve(*header.count);
       all.values.reserve(*header.count);
     }
-    runThreads(std::min<uint64_t>({bytes.value_or(0) / kLeastBytesPerThread,
-                                   workerCount(), kMostThreads}));
+    shareWork(bytes.value_or(0) / kLeastBytesPerThread, [this] { work(); });
     if (failure)
       std::rethrow_exception(failure);
     if (header.count && all.size() < *header.count)
@@ -43,17 +39,6 @@ public:
   }
 
 private:
-  void runThreads(uint64_t count) {
-    std::vector<std::jthread> helpers;
-    try {
-      while (helpers.size() + 1 < count)
-        helpers.emplace_back([this] { work(); });
-    } catch (const std::system_error &) {
-      return work(); // Fewer threads do the same work.
-    }
-    work();
-  }
-
   void work() {
     try {
       EntryParser parser(header, type);
@@ -90,23 +75,17 @@ private:
       return false;
     // Only now is it known where the promised entries end.
     const uint64_t room = promised - all.size();
-    if (parser.entries.size() + !parser.fault.empty() > room)
+    if (parser.count + !parser.fault.empty() > room)
       parser.parse(block, room);
     line += parser.lines;
     if (!parser.fault.empty() || !readFault.empty()) {
       ++line;
       fail(parser.fault, readFault);
     }
-    append(parser.entries);
+    parser.appendTo(all);
     ++blocksAppended;
     turnTaken.notify_all();
     return !block.empty();
-  }
-
-  void append(const Entries &entries) {
-    for (size_t d = 0; d < all.coordinates.size(); ++d)
-      all.coordinates[d].append(entries.coordinates[d].data(), entries.size());
-    all.values.append(entries.values.data(), entries.size());
   }
 
   std::mutex reading; ///< Guards `file` and `blocksRead`.

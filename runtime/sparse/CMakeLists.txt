@@ -13,6 +13,7 @@ target_sources(gantry_archive PRIVATE
   Tensor.cpp
   TensorAbi.cpp
   TextFile.cpp
+  Threads.cpp
   Types.cpp
   Values.cpp
   Writer.cpp)

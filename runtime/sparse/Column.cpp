@@ -2,9 +2,11 @@
 
 #include "runtime/sparse/Column.h"
 
+#include "runtime/sparse/Threads.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace gantry::sparse {
 namespace {
@@ -80,9 +82,16 @@ void Column::convert(unsigned width) {
 void Column::gather(std::span<const int64_t> indices) {
   Column gathered(bytesEach);
   gathered.growTo(indices.size());
-  withElement(bytesEach, [&]<typename T>(T) {
-    std::ranges::transform(indices, gathered.as<T>().begin(),
-                           [old = as<T>()](int64_t i) { return old[i]; });
+  constexpr size_t piece = 1 << 16;
+  std::atomic<size_t> next = 0;
+  shareWork(indices.size() / (4 * piece), [&] {
+    for (size_t at; (at = next.fetch_add(piece)) < indices.size();)
+      withElement(bytesEach, [&]<typename T>(T) {
+        std::ranges::transform(
+            indices.subspan(at, std::min(piece, indices.size() - at)),
+            &gathered.as<T>()[at],
+            [old = as<T>()](int64_t i) { return old[i]; });
+      });
   });
   swap(gathered);
 }

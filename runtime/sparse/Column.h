@@ -81,10 +81,12 @@ public:
 
   /// Adds a zero element and returns its address.
   char *extend() {
-    if (count == capacity)
+    if (!hasRoom())
       makeRoom(count + 1);
-    return at(count++);
+    return extendInRoom();
   }
+  bool hasRoom() const { return count != capacity; }
+  char *extendInRoom() { return at(count++); }
 
   /// Adds zeros, if need be, to make `size` elements.
   void growTo(uint64_t size) {

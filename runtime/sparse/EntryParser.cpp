@@ -3,6 +3,7 @@
 
 #include "runtime/sparse/EntryParser.h"
 
+#include "runtime/sparse/Digits.h"
 #include "runtime/sparse/Values.h"
 #include "runtime/support/Settings.h"
 
@@ -20,35 +21,10 @@ const char *skipBlanks(const char *at) {
   return at;
 }
 
-/// Reads up to 16 digits, and 0 if there are none. The first eight are taken in
-/// one step, since a loop would mispredict wherever lengths vary.
-const char *readDigits(const char *at, uint64_t &number) {
-  constexpr uint64_t ones = 0x0101'0101'0101'0101;
-  uint64_t word;
-  std::memcpy(&word, at, sizeof word);
-  word ^= '0' * ones;
-  const int length =
-      std::countr_zero((word | (word + 6 * ones)) & 0xf0 * ones) / 8;
-  word = length == 0 ? 0 : word << (64 - 8 * length);
-  word = (word * 10 + (word >> 8)) & 0x00ff'00ff'00ff'00ff;
-  word = (word * 100 + (word >> 16)) & 0x0000'ffff'0000'ffff;
-  number = uint32_t(word * 10'000 + (word >> 32));
-  at += length;
-  if (length == 8)
-    for (const char *most = at + 8; at < most && *at >= '0' && *at <= '9'; ++at)
-      number = 10 * number + (*at - '0');
-  return at;
-}
-
 /// What the stock library's cast of a double gives on x86-64.
 int64_t truncateLikeStock(double value, unsigned width) {
   const double bound = width == 8 ? 0x1p63 : 0x1p31;
   return static_cast<int64_t>(std::abs(value) < bound ? value : -bound);
-}
-
-template <typename T>
-void setPart(char *value, size_t part, T number) {
-  std::memcpy(value + part * sizeof number, &number, sizeof number);
 }
 
 } // namespace
@@ -62,73 +38,85 @@ Entries entriesFor(const Header &header, Domain domain) {
 }
 
 EntryParser::EntryParser(const Header &header, const ValueTraits &type)
-    : entries(entriesFor(header, type.domain)), header(header), type(type),
-      compat(settings().compat), bounds(header.sizes),
-      coordinates(header.indexFields()) {
+    : header(header), type(type), compat(settings().compat),
+      bounds(header.sizes),
+      blankRow(header.indexFields() + wideWidth(type.domain) / 8) {
+  bounds.resize(header.indexFields());
   if (!header.count)
     std::ranges::replace(bounds, 0, kMostCount);
-  if (header.valueFields != 0)
-    return;
-  readValue("1", 0);
-  if (compat && type.domain == Domain::Complex)
-    readValue("1", 1);
+  if (header.valueFields == 0) {
+    blankRow[bounds.size()] = readValue("1");
+    if (compat) // The stock library makes a complex pattern 1+1i.
+      blankRow.back() = readValue("1");
+  }
 }
 
-bool EntryParser::isForbiddenDiagonal() const {
+bool EntryParser::isForbiddenDiagonal(const uint64_t *row) const {
   return header.symmetry == Symmetry::SkewSymmetric && !header.isArray &&
-         coordinates[0] == coordinates[1] && !isZero(type.domain, value);
+         row[0] == row[1] &&
+         !isZero(type.domain, reinterpret_cast<const char *>(row + 2));
 }
 
 /// Returns the end of the value, or null.
-const char *EntryParser::readUsualValue(const char *at, const char *end,
-                                        size_t part) {
-  if (type.domain != Domain::Integer) {
-    double number;
-    const auto result = std::from_chars(at, end, number);
-    if (result.ec != std::errc())
-      return nullptr;
-    setPart(value, part, number);
-    return result.ptr;
+[[gnu::always_inline]] inline const char *
+EntryParser::readUsualValue(const char *at, const char *end,
+                            uint64_t &word) const {
+  if (type.domain == Domain::Integer) {
+    int64_t number = 0;
+    const auto [after, error] = std::from_chars(at, end, number);
+    word = number;
+    // The stock library reads through a double, which rounds large numbers.
+    const bool usual =
+        error == std::errc() &&
+        (compat ? number == int32_t(number) : fitsInteger(number, type.width));
+    return usual ? after : nullptr;
   }
-  int64_t number = 0;
-  const auto result = std::from_chars(at, end, number);
-  setPart(value, part, number);
-  const bool usual =
-      result.ec == std::errc() && fitsInteger(number, type.width) && !compat;
-  return usual ? result.ptr : nullptr;
+  double number = 0;
+  const char *after = readShortDecimal(at, number);
+  if (!after) {
+    const auto result = std::from_chars(at, end, number);
+    after = result.ec == std::errc() ? result.ptr : nullptr;
+  }
+  word = std::bit_cast<uint64_t>(number);
+  return after;
 }
 
 /// Takes valid numbers between blanks. Returns the line's ending, or null.
-const char *EntryParser::readUsualLine(const char *at, const char *end) {
-  at = skipBlanks(at);
-  for (size_t d = 0; d < coordinates.size(); ++d) {
-    uint64_t index;
-    at = readDigits(at, index);
-    if (index - 1 >= bounds[d] || !(isBlank(*at) || isLineEnd(*at)))
+[[gnu::always_inline]] inline const char *
+EntryParser::readUsualLine(const char *at, const char *end,
+                           uint64_t *__restrict row) const {
+  const auto endsField = [](const char *after) {
+    return isBlank(*after) || isLineEnd(*after);
+  };
+  uint64_t *word = row;
+  for (const uint64_t bound : bounds) {
+    const char *start = skipBlanks(at);
+    uint64_t index = 0;
+    at = readDigits(start, index);
+    if (index - 1 >= bound || at - start > kSafeDigits || !endsField(at))
       return nullptr;
-    coordinates[d] = index - 1;
-    at = skipBlanks(at);
+    *word++ = index - 1;
+    at += isBlank(*at);
   }
   for (size_t part = 0; part < header.valueFields; ++part) {
-    at = readUsualValue(at, end, part);
-    if (!at || !(isLineEnd(*at) || isBlank(*at)))
+    at = readUsualValue(skipBlanks(at), end, *word++);
+    if (!at || !endsField(at))
       return nullptr;
-    at = skipBlanks(at);
   }
-  return isLineEnd(*at) && !isForbiddenDiagonal() ? at : nullptr;
+  at = skipBlanks(at);
+  return isLineEnd(*at) && !isForbiddenDiagonal(row) ? at : nullptr;
 }
 
-void EntryParser::readValue(std::string_view field, size_t part) {
+uint64_t EntryParser::readValue(std::string_view field) const {
   if (type.domain != Domain::Integer)
-    setPart(value, part, compat ? parseRealPrefix(field) : parseReal(field));
-  else if (compat)
-    setPart(value, part, truncateLikeStock(parseRealPrefix(field), type.width));
-  else
-    setPart(value, part, parseInteger(field, type));
+    return std::bit_cast<uint64_t>(compat ? parseRealPrefix(field)
+                                          : parseReal(field));
+  return compat ? truncateLikeStock(parseRealPrefix(field), type.width)
+                : parseInteger(field, type);
 }
 
-void EntryParser::readFields() {
-  const size_t indices = coordinates.size();
+void EntryParser::readFields(uint64_t *row) {
+  const size_t indices = bounds.size();
   const size_t wanted = indices + header.valueFields;
   if (compat && fields.size() >= indices && header.count)
     fields.resize(wanted); // Missing values read as 0.
@@ -149,54 +137,70 @@ void EntryParser::readFields() {
     if (index > bounds[d])
       fail("index ", index, " in field ", d + 1, " is beyond the size, ",
            bounds[d]);
-    coordinates[d] = index - 1;
+    row[d] = index - 1;
   }
-  for (size_t part = 0; part < header.valueFields; ++part)
-    readValue(fields[indices + part], part);
-  if (isForbiddenDiagonal())
+  for (size_t i = indices; i < wanted; ++i)
+    row[i] = readValue(fields[i]);
+  if (isForbiddenDiagonal(row))
     fail("a skew-symmetric matrix has only zeros on its diagonal");
 }
 
-void EntryParser::pushEntry() {
-  for (size_t d = 0; d < coordinates.size(); ++d)
-    entries.coordinates[d].push(coordinates[d]);
-  if (type.domain == Domain::Complex)
-    std::memcpy(entries.values.extend(), value, 16);
-  else
-    std::memcpy(entries.values.extend(), value, 8);
+void EntryParser::readLines(std::string_view block, uint64_t room) {
+  const size_t stride = blankRow.size();
+  for (const char *at = block.begin(); at < block.end();
+       at = skipLineEnd(at), ++lines) {
+    if (count * stride == rows.size())
+      rows.insert(rows.end(), blankRow.begin(), blankRow.end());
+    uint64_t *row = &rows[count * stride];
+    const bool isFull = count == room;
+    if (const char *ending =
+            isFull ? nullptr : readUsualLine(at, block.end(), row)) {
+      at = ending;
+      ++count;
+      continue;
+    }
+    const char *start =
+        std::exchange(at, std::find_if(at, block.end(), isLineEnd));
+    splitFields({start, at}, fields);
+    if (fields.empty() || (isFull && compat))
+      continue;
+    if (isFull)
+      fail("the file goes on after the ", header.count.value_or(room),
+           " entries that its header promises");
+    readFields(row);
+    ++count;
+  }
 }
 
 void EntryParser::parse(std::string_view block, uint64_t room) {
-  for (Column &column : entries.coordinates)
-    column.truncate(0);
-  entries.values.truncate(0);
-  lines = 0;
+  count = lines = 0;
   fault.clear();
-
   try {
-    for (const char *at = block.begin(); at < block.end();
-         at = skipLineEnd(at), ++lines) {
-      const bool isFull = entries.size() == room;
-      if (const char *ending =
-              isFull ? nullptr : readUsualLine(at, block.end())) {
-        at = ending;
-        pushEntry();
-        continue;
-      }
-      const char *start =
-          std::exchange(at, std::find_if(at, block.end(), isLineEnd));
-      splitFields({start, at}, fields);
-      if (fields.empty() || (isFull && compat))
-        continue;
-      if (isFull)
-        fail("the file goes on after the ", header.count.value_or(room),
-             " entries that its header promises");
-      readFields();
-      pushEntry();
-    }
+    readLines(block, room);
   } catch (const Error &error) {
     fault = error.what();
   }
+}
+
+void EntryParser::appendTo(Entries &entries) const {
+  const uint64_t held = entries.size();
+  const size_t stride = blankRow.size();
+  const uint64_t *first = rows.data();
+  const auto copy = [&]<typename T>(std::span<T> all) {
+    const std::span added = all.subspan(held);
+    for (size_t i = 0; i < added.size(); ++i)
+      std::memcpy(&added[i], first + i * stride, sizeof(T));
+  };
+  if (count == 0)
+    return;
+  for (Column &column : entries.coordinates) {
+    column.growTo(held + count);
+    column.visit(copy);
+    ++first;
+  }
+  entries.values.growTo(held + count);
+  withElement(entries.values.width(),
+              [&]<typename T>(T) { copy(entries.values.as<T>()); });
 }
 
 } // namespace gantry::sparse

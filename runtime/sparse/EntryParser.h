@@ -22,20 +22,24 @@ public:
   /// fault if the block has more than `room` entries.
   void parse(std::string_view block, uint64_t room);
 
-  /// With coordinates that start at 0.
-  Entries entries;
+  /// Adds the entries, with coordinates that start at 0.
+  void appendTo(Entries &entries) const;
+
+  uint64_t count = 0;
   /// The lines before the fault, or else all.
   uint64_t lines = 0;
   /// Empty if there is none.
   std::string fault;
 
 private:
-  const char *readUsualLine(const char *at, const char *end);
-  const char *readUsualValue(const char *at, const char *end, size_t part);
-  void readFields();
-  void readValue(std::string_view field, size_t part);
-  bool isForbiddenDiagonal() const;
-  void pushEntry();
+  const char *readUsualLine(const char *at, const char *end,
+                            uint64_t *row) const;
+  const char *readUsualValue(const char *at, const char *end,
+                             uint64_t &word) const;
+  void readFields(uint64_t *row);
+  uint64_t readValue(std::string_view field) const;
+  bool isForbiddenDiagonal(const uint64_t *row) const;
+  void readLines(std::string_view block, uint64_t room);
 
   const Header &header;
   const ValueTraits &type;
@@ -43,10 +47,12 @@ private:
   /// The greatest index allowed in each index field.
   std::vector<uint64_t> bounds;
 
-  // The current line.
+  /// A row of words for each entry: its coordinates, then the bits of its
+  /// value.
+  std::vector<uint64_t> rows;
+  /// What a row holds where the file is silent.
+  std::vector<uint64_t> blankRow;
   Fields fields;
-  std::vector<uint64_t> coordinates;
-  alignas(double) char value[16] = {};
 };
 
 } // namespace gantry::sparse

@@ -18,7 +18,7 @@ public:
 
   /// Finds or adds the node with `coordinate` under `parent`, and returns its
   /// slot.
-  uint64_t enter(uint64_t parent, uint64_t coordinate) {
+  [[gnu::always_inline]] uint64_t enter(uint64_t parent, uint64_t coordinate) {
     if (coordinate >= coordinateBound)
       refuseCoordinate(coordinate);
     cursor = coordinate;
@@ -28,6 +28,18 @@ public:
     startParent(parent, slot);
     coordinates.push(coordinate);
     return slot;
+  }
+
+  /// Adds a node after the one last entered, under the same parent, if that
+  /// needs no more memory
+  /// and raises no question. Leaves `slot` alone, so it is for the last level.
+  bool tryAppend(uint64_t coordinate) {
+    if (coordinate <= cursor || coordinate >= coordinateBound ||
+        !coordinates.hasRoom())
+      return false;
+    cursor = coordinate;
+    coordinates.push(coordinate);
+    return true;
   }
 
   /// Records that `nodes` nodes lie under the parents before `parent`.

@@ -70,9 +70,39 @@ const Level &Tensor::level(uint64_t index) const {
 size_t Tensor::startInserting() {
   if (state == State::Finished)
     fail("an entry is inserted into a sparse tensor that is already complete");
-  if (state == State::Empty)
-    state = State::Inserting;
+  if (state == State::AllDense)
+    return 0;
+  state = State::Inserting;
+  const auto above = std::span(tensorType.levelTypes).first(levels.size() - 1);
+  if (levels.back().type.format != LevelType::Dense &&
+      std::ranges::all_of(above, &LevelType::unique))
+    openRow = &levels.back();
   return 0;
+}
+
+/// The first level at which the entry leaves the path of the previous one.
+size_t Tensor::firstNewLevel(const uint64_t *coordinates) const {
+  size_t l = 0;
+  for (const Level &level : levels) {
+    if (coordinates[l] != level.cursor || !level.type.unique) {
+      if (coordinates[l] < level.cursor && level.type.ordered)
+        break;
+      return l;
+    }
+    ++l;
+  }
+  refuseOrder(coordinates);
+}
+
+char *Tensor::insert(const uint64_t *coordinates) {
+  const size_t first =
+      state == State::Inserting ? firstNewLevel(coordinates) : startInserting();
+  uint64_t slot = parentSlot(first);
+  coordinates += first;
+  for (Level &level : std::span(levels).subspan(first))
+    slot = level.enter(slot, *coordinates++);
+  valueColumn.growTo(slot + 1);
+  return valueColumn.at(slot);
 }
 
 void Tensor::refuseOrder(const uint64_t *coordinates) const {
@@ -94,6 +124,7 @@ void Tensor::finish() {
         level.finish(nodes, &level == &levels.back() ? &valueColumn : nullptr);
   valueColumn.growTo(nodes);
   state = State::Finished;
+  openRow = nullptr;
 }
 
 /// The level from which on each entry has a node of its own and nothing else is

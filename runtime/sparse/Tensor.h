@@ -18,14 +18,21 @@ public:
   /// Adds the entry at these level coordinates, and returns the place for its
   /// value. Entries must come in lexicographic order, as far as the levels are
   /// ordered; an all-dense tensor takes them in any order, at any time.
-  char *insert(const uint64_t *coordinates) {
-    const size_t first = state == State::Inserting ? firstNewLevel(coordinates)
-                                                   : startInserting();
-    uint64_t slot = parentSlot(first);
-    for (size_t l = first; l < levels.size(); ++l)
-      slot = levels[l].enter(slot, coordinates[l]);
-    valueColumn.growTo(slot + 1);
-    return valueColumn.at(slot);
+  char *insert(const uint64_t *coordinates);
+
+  /// A shortcut for insert, for an entry that follows the previous one in the
+  /// same row of a sparse last level. Returns null, having done nothing, if it
+  /// does not apply.
+  char *extendRow(const uint64_t *coordinates) {
+    Level *last = openRow;
+    if (!last)
+      return nullptr;
+    for (const Level *level = levels.data(); level != last; ++level)
+      if (*coordinates++ != level->cursor)
+        return nullptr;
+    return valueColumn.hasRoom() && last->tryAppend(*coordinates)
+               ? valueColumn.extendInRoom()
+               : nullptr;
   }
 
   /// Ends the insertions. Does nothing if they have ended.
@@ -57,21 +64,7 @@ private:
     return l == 0 ? 0 : levels[l - 1].slot;
   }
 
-  /// The first level at which the entry leaves the path of the previous one.
-  size_t firstNewLevel(const uint64_t *coordinates) const {
-    for (size_t l = 0; l < levels.size(); ++l) {
-      const Level &level = levels[l];
-      if (coordinates[l] > level.cursor)
-        return l;
-      if (coordinates[l] == level.cursor ? !level.type.unique
-                                         : !level.type.ordered)
-        return l;
-      if (coordinates[l] < level.cursor)
-        break;
-    }
-    refuseOrder(coordinates);
-  }
-
+  size_t firstNewLevel(const uint64_t *coordinates) const;
   size_t startInserting();
   size_t firstLevelPerEntry() const;
   void checkIsCoo(uint64_t first) const;
@@ -82,6 +75,8 @@ private:
   Column valueColumn;
   Column interleaved;
   State state = State::Empty;
+  /// The last level, while extendRow may append to it.
+  Level *openRow = nullptr;
 };
 
 } // namespace gantry::sparse

@@ -57,13 +57,28 @@ BytesRef coordinates(Tensor &tensor, uint64_t index, unsigned width,
   });
 }
 
-/// Adds an entry and returns the place for its value.
-char *insert(Tensor &tensor, ValueType type, const IndexRef *coordinates) {
-  return orStop([&] {
+[[gnu::noinline]] void insertChecked(Tensor &tensor, ValueType type,
+                                     const IndexRef *coordinates,
+                                     const void *value) {
+  orStop([&] {
     checkValueType(tensor, type);
-    return tensor.insert(
+    char *place = tensor.insert(
         firstElements(coordinates, tensor.type().levelSizes.size()).data());
+    withElement(tensor.values().width(),
+                [=]<typename T>(T) { std::memcpy(place, value, sizeof(T)); });
   });
+}
+
+template <typename T>
+void insert(Tensor &tensor, ValueType type, const IndexRef *coordinates,
+            const T *value) {
+  const bool isPlain =
+      type == tensor.type().valueType && coordinates->stride == 1 &&
+      coordinates->size == std::ssize(tensor.type().levelSizes);
+  if (char *place = isPlain ? tensor.extendRow(coordinates->data()) : nullptr)
+    std::memcpy(place, value, sizeof(T));
+  else
+    insertChecked(tensor, type, coordinates, value);
 }
 
 /// Moves `count` entries of an expanded last level into the tensor, and leaves
@@ -87,8 +102,10 @@ void insertRow(Tensor &tensor, ValueType type, const IndexRef *coordinates,
              " in an expansion of size ", flags.size());
       path.back() = column;
       char *value = row->aligned + (row->offset + column) * width;
-      withElement(width, [value, place = tensor.insert(
-                                     path.data())]<typename T>(T zero) {
+      char *place = tensor.extendRow(path.data());
+      if (!place)
+        place = tensor.insert(path.data());
+      withElement(width, [=]<typename T>(T zero) {
         std::memcpy(place, value, sizeof zero);
         std::memcpy(value, &zero, sizeof zero);
       });
@@ -179,8 +196,7 @@ GANTRY_OVERHEAD_TYPES(PER_OVERHEAD_TYPE)
   GANTRY_EXPORT void _mlir_ciface_lexInsert##T(                                \
       Tensor *tensor, const IndexRef *path,                                    \
       const MemRef0d<element::T> *value) {                                     \
-    std::memcpy(insert(*tensor, ValueType::T, path), value->data(),            \
-                sizeof(element::T));                                           \
+    insert(*tensor, ValueType::T, path, value->data());                        \
   }                                                                            \
   GANTRY_EXPORT void _mlir_ciface_expInsert##T(                                \
       Tensor *tensor, const IndexRef *path, const BytesRef *row,               \

@@ -3,7 +3,8 @@
 #ifndef GANTRY_RUNTIME_SUPPORT_STREAMING_H
 #define GANTRY_RUNTIME_SUPPORT_STREAMING_H
 
-#include <cstddef>
+#include <algorithm>
+#include <cstdint>
 #include <cstring>
 
 #ifdef __SSE2__
@@ -12,7 +13,7 @@
 
 namespace gantry {
 
-inline constexpr std::ptrdiff_t kCacheLineBytes = 64;
+inline constexpr int64_t kCacheLineBytes = 64;
 
 /// Copies one cache line to `to`, which starts a line, without first reading
 /// its old contents. Call finishStreaming before another thread may look.
@@ -25,6 +26,19 @@ inline void streamLine(char *to, const char *from) {
 #else
   std::memcpy(to, from, kCacheLineBytes);
 #endif
+}
+
+inline int64_t bytesToNextLine(const char *address) {
+  return -reinterpret_cast<uintptr_t>(address) % kCacheLineBytes;
+}
+
+/// Like memcpy, streaming the whole lines of the target.
+inline void streamBytes(char *to, const char *from, int64_t bytes) {
+  int64_t done = std::min(bytesToNextLine(to), bytes);
+  std::memcpy(to, from, done);
+  for (; done + kCacheLineBytes <= bytes; done += kCacheLineBytes)
+    streamLine(to + done, from + done);
+  std::memcpy(to + done, from + done, bytes - done);
 }
 
 /// Orders this thread's streamed lines before its later stores.

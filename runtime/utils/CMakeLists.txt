@@ -14,6 +14,14 @@ target_sources(gantry_archive PRIVATE
   Sort.cpp
   Verify.cpp)
 
+# Loading the shared libstdc++ takes longer than loading all four utility
+# libraries, so each holds the little of it that it uses.
+function(gantry_embed_cxx_runtime)
+  if(NOT GANTRY_SANITIZER)
+    set_property(TARGET ${ARGV} APPEND PROPERTY LINK_OPTIONS -static-libstdc++)
+  endif()
+endfunction()
+
 gantry_add_library(mlir_float16_utils EXPORTS exports/float16_utils.txt)
 
 # As with the stock libraries, a program that lists one of these two may call
@@ -23,3 +31,5 @@ foreach(name IN ITEMS runner_utils c_runner_utils)
     -Wl,--push-state,--no-as-needed mlir_float16_utils mlir_apfloat_wrappers
     -Wl,--pop-state)
 endforeach()
+
+gantry_embed_cxx_runtime(mlir_float16_utils mlir_runner_utils mlir_c_runner_utils)

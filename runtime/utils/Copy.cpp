@@ -21,6 +21,23 @@ constexpr int64_t kLeastReorderedBytes = 256;
 /// Larger targets would not stay in the cache anyway.
 constexpr int64_t kLeastStreamedBytes = 8 << 20;
 
+constexpr int64_t kMostUnplannedRows = 16;
+
+struct Range {
+  int64_t least;
+  int64_t greatest;
+};
+
+int64_t gapBetween(const char *from, const char *to) {
+  return reinterpret_cast<intptr_t>(to) - reinterpret_cast<intptr_t>(from);
+}
+
+/// Whether memmove of a row equals a forward copy for all these gaps: no target
+/// row starts inside its own source row.
+bool movesWhole(Range gaps, int64_t rowBytes) {
+  return gaps.greatest <= 0 || gaps.least >= rowBytes;
+}
+
 class Copy {
 public:
   /// Returns false if there is nothing to copy.
@@ -79,10 +96,6 @@ private:
   }
 
   /// The least and greatest value of `start` plus any steps.
-  struct Range {
-    int64_t least;
-    int64_t greatest;
-  };
   template <typename Step>
   Range reach(int64_t start, int axisCount, Step step) const {
     Range range{start, start};
@@ -93,24 +106,18 @@ private:
     return range;
   }
 
-  int64_t gap() const {
-    return reinterpret_cast<intptr_t>(to) - reinterpret_cast<intptr_t>(from);
-  }
-
-  /// Whether memmove of each row equals a forward copy: no target row starts
-  /// inside its own source row.
   bool rowsMoveWhole() const {
-    const Range gaps = reach(gap(), rank - 1, [](const Axis &axis) {
-      return axis.toStep - axis.fromStep;
-    });
-    return gaps.greatest <= 0 || gaps.least >= axes[rank - 1].size * itemBytes;
+    const Range gaps =
+        reach(gapBetween(from, to), rank - 1,
+              [](const Axis &axis) { return axis.toStep - axis.fromStep; });
+    return movesWhole(gaps, axes[rank - 1].size * itemBytes);
   }
 
   bool areApart() const {
     const Range source =
         reach(0, rank, [](const Axis &axis) { return axis.fromStep; });
-    const Range target =
-        reach(gap(), rank, [](const Axis &axis) { return axis.toStep; });
+    const Range target = reach(gapBetween(from, to), rank,
+                               [](const Axis &axis) { return axis.toStep; });
     return source.greatest + itemBytes <= target.least ||
            target.greatest + itemBytes <= source.least;
   }
@@ -174,11 +181,41 @@ private:
   Axis axes[kMostAxes]; ///< Outermost first.
 };
 
+/// A shortcut for a small matrix with adjacent rows, where planning would take
+/// longer than copying. Returns false if it does not apply.
+bool copySmallMatrix(int64_t elementBytes, AnyMemRef source, AnyMemRef target) {
+  if (source.rank != 2 || source.strides()[1] != 1 || target.strides()[1] != 1)
+    return false;
+  const Axis rows{source.sizes()[0], source.strides()[0] * elementBytes,
+                  target.strides()[0] * elementBytes};
+  const int64_t rowBytes = source.sizes()[1] * elementBytes;
+  if (rows.size > kMostUnplannedRows || rowBytes < 1 ||
+      rowBytes > kMostShortItem)
+    return false;
+  const char *from = source.aligned() + source.offset() * elementBytes;
+  char *to = target.aligned() + target.offset() * elementBytes;
+  const int64_t firstGap = gapBetween(from, to);
+  const int64_t lastGap =
+      firstGap + (rows.size - 1) * (rows.toStep - rows.fromStep);
+  if (!movesWhole({std::min(firstGap, lastGap), std::max(firstGap, lastGap)},
+                  rowBytes))
+    return false;
+  copyShortItems(rows, rowBytes, from, to);
+  return true;
+}
+
+[[gnu::noinline]] void planAndCopy(int64_t elementBytes,
+                                   const AnyMemRef *source,
+                                   const AnyMemRef *target) {
+  Copy copy;
+  if (copy.describe(elementBytes, *source, *target))
+    copy.run();
+}
+
 } // namespace
 
 GANTRY_EXPORT void memrefCopy(int64_t elementBytes, const AnyMemRef *source,
                               const AnyMemRef *target) {
-  Copy copy;
-  if (copy.describe(elementBytes, *source, *target))
-    copy.run();
+  if (!copySmallMatrix(elementBytes, *source, *target))
+    planAndCopy(elementBytes, source, target);
 }

@@ -3,7 +3,6 @@
 #include "runtime/support/Streaming.h"
 #include "runtime/utils/CopyKernels.h"
 
-#include <bit>
 #include <cstring>
 
 namespace gantry {
@@ -12,15 +11,21 @@ namespace {
 /// Shorter items have too few whole cache lines to gain from streaming.
 constexpr int64_t kLeastStreamedItem = 1024;
 
-template <void Move(char *, const char *, int64_t)>
-void copyItems(const Plane &plane, const char *from, char *to) {
+using Move = void(char *to, const char *from, int64_t bytes);
+
+template <Move move>
+void copyAlong(Axis axis, int64_t bytes, const char *from, char *to) {
+#pragma GCC unroll 2
+  for (int64_t i = 0; i < axis.size; ++i)
+    move(to + i * axis.toStep, from + i * axis.fromStep, bytes);
+}
+
+template <Move move>
+void copyPlane(const Plane &plane, const char *from, char *to) {
   const auto [outer, inner, bytes, streams] = plane;
-  for (int64_t i = 0; i < outer.size; ++i) {
-    const char *source = from + i * outer.fromStep;
-    char *target = to + i * outer.toStep;
-    for (int64_t j = 0; j < inner.size; ++j)
-      Move(target + j * inner.toStep, source + j * inner.fromStep, bytes);
-  }
+  for (int64_t i = 0; i < outer.size; ++i)
+    copyAlong<move>(inner, bytes, from + i * outer.fromStep,
+                    to + i * outer.toStep);
 }
 
 template <int Bytes>
@@ -43,34 +48,51 @@ void moveAny(char *to, const char *from, int64_t bytes) {
   std::memmove(to, from, bytes);
 }
 
-void moveStreaming(char *to, const char *from, int64_t bytes) {
-  int64_t done = -reinterpret_cast<uintptr_t>(to) % kCacheLineBytes;
-  std::memcpy(to, from, done);
-  for (; done + kCacheLineBytes <= bytes; done += kCacheLineBytes)
-    streamLine(to + done, from + done);
-  std::memcpy(to + done, from + done, bytes - done);
+/// Calls `use` with the best way to move a short item, as its template
+/// argument.
+template <typename Use>
+auto withShortMove(int64_t bytes, Use use) {
+  if (bytes > 32)
+    return use.template operator()<moveBothEnds<32>>();
+  if (bytes > 16)
+    return use.template operator()<moveBothEnds<16>>();
+  switch (bytes) {
+  case 1:
+    return use.template operator()<moveExactly<1>>();
+  case 2:
+    return use.template operator()<moveExactly<2>>();
+  case 3:
+    return use.template operator()<moveExactly<3>>();
+  case 4:
+    return use.template operator()<moveExactly<4>>();
+  case 5:
+  case 6:
+  case 7:
+    return use.template operator()<moveBothEnds<4>>();
+  case 8:
+    return use.template operator()<moveExactly<8>>();
+  case 16:
+    return use.template operator()<moveExactly<16>>();
+  default:
+    return use.template operator()<moveBothEnds<8>>();
+  }
 }
 
 } // namespace
 
-CopyKernel itemKernel(const Plane &plane) {
-  static constexpr CopyKernel exactly[] = {
-      copyItems<moveExactly<1>>,  copyItems<moveExactly<2>>,
-      copyItems<moveExactly<4>>,  copyItems<moveExactly<8>>,
-      copyItems<moveExactly<16>>, copyItems<moveExactly<32>>};
-  static constexpr CopyKernel bothEnds[] = {
-      copyItems<moveBothEnds<2>>, copyItems<moveBothEnds<4>>,
-      copyItems<moveBothEnds<8>>, copyItems<moveBothEnds<16>>,
-      copyItems<moveBothEnds<32>>};
+void copyShortItems(const Axis &axis, int64_t itemBytes, const char *from,
+                    char *to) {
+  withShortMove(itemBytes,
+                [&]<Move move> { copyAlong<move>(axis, itemBytes, from, to); });
+}
 
-  const uint64_t bytes = plane.itemBytes;
-  if (bytes < 64) {
-    const int log = std::bit_width(bytes) - 1;
-    return std::has_single_bit(bytes) ? exactly[log] : bothEnds[log - 1];
-  }
+CopyKernel itemKernel(const Plane &plane) {
+  if (plane.itemBytes <= kMostShortItem)
+    return withShortMove(plane.itemBytes,
+                         []<Move move> { return &copyPlane<move>; });
   if (plane.streams && plane.itemBytes >= kLeastStreamedItem)
-    return copyItems<moveStreaming>;
-  return copyItems<moveAny>;
+    return copyPlane<streamBytes>;
+  return copyPlane<moveAny>;
 }
 
 } // namespace gantry

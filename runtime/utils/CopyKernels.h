@@ -26,12 +26,17 @@ struct Plane {
 
 using CopyKernel = void (*)(const Plane &, const char *from, char *to);
 
+inline constexpr int64_t kMostShortItem = 64;
+
+/// Copies items of 1 to kMostShortItem bytes in order, each as memmove would.
+void copyShortItems(const Axis &axis, int64_t itemBytes, const char *from,
+                    char *to);
+
 /// Copies item by item in row-major order, each as memmove would.
 CopyKernel itemKernel(const Plane &plane);
 
-/// Copies in blocks, for a source that is adjacent along `outer` and a target
-/// that is adjacent along `inner`. No byte may be touched twice. Null if the
-/// plane has another shape.
+/// Copies in blocks, for a source that is denser along `outer` than along
+/// `inner`. No byte may be touched twice. Null if blocks would gain nothing.
 CopyKernel transposeKernel(const Plane &plane);
 
 } // namespace gantry

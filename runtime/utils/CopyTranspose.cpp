@@ -5,6 +5,7 @@
 #include "runtime/utils/CopyKernels.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -22,18 +23,19 @@ public:
     const Transposer transposer{plane.inner.fromStep, plane.outer.toStep};
     const int64_t rows = plane.outer.size;
     const int64_t columns = plane.inner.size;
-    const bool streams = plane.streams && columns >= 2 * kStripColumns &&
-                         (uintptr_t(to) | transposer.rowStep) % sizeof(T) == 0;
+    auto band = &Transposer::copyBand;
+    if (plane.streams && transposer.rowStep == columns * int64_t(sizeof(T)) &&
+        transposer.rowStep <= kBufferBytes / kLineItems)
+      band = &Transposer::streamShortRows;
+    else if (plane.streams && columns >= 2 * kStripColumns &&
+             uintptr_t(to) % sizeof(T) == 0)
+      band = &Transposer::streamLongRows;
     for (int64_t row = 0; row < rows; row += kBandRows) {
       // The last band may go back over rows already done, to fill its squares.
       const int64_t first = std::min(row, rows - kSide);
       const int64_t count = std::min(kBandRows, rows - first);
-      const char *source = from + first * sizeof(T);
-      char *target = to + first * transposer.rowStep;
-      if (streams)
-        transposer.streamBand(source, target, count, columns);
-      else
-        transposer.copyBand(source, target, count, columns);
+      (transposer.*band)(from + first * sizeof(T),
+                         to + first * transposer.rowStep, count, columns);
     }
   }
 
@@ -47,7 +49,8 @@ private:
 
   static constexpr int64_t kLineItems = kCacheLineBytes / sizeof(T);
   static constexpr int64_t kStripColumns = 2 * kLineItems;
-  static constexpr int64_t kBandRows = 512;
+  static constexpr int64_t kBandRows = 2048;
+  static constexpr int64_t kBufferBytes = 16 << 10;
 
   template <int Start, size_t... Lane>
   static Vector interleave(Vector a, Vector b, std::index_sequence<Lane...>) {
@@ -76,21 +79,23 @@ private:
       std::memcpy(to + i * toStep, &v[i], kVectorBytes);
   }
 
-  /// Fills kSide rows. There are at least kSide columns.
-  void squares(const char *from, char *to, int64_t toStep,
-               int64_t columns) const {
-    for (int64_t column = 0; column < columns; column += kSide) {
-      const int64_t at = std::min(column, columns - kSide);
-      square(from + at * columnStep, columnStep, to + at * sizeof(T), toStep);
-    }
+  /// Calls `body` with the start of each square along an axis of at least
+  /// kSide.
+  /// The last square may overlap the one before.
+  template <typename Body>
+  static void forSquares(int64_t size, Body body) {
+    for (int64_t start = 0; start < size; start += kSide)
+      body(std::min(start, size - kSide));
   }
 
   void copyStrip(const char *from, char *to, int64_t rows,
                  int64_t columns) const {
-    for (int64_t row = 0; row < rows; row += kSide) {
-      const int64_t at = std::min(row, rows - kSide);
-      squares(from + at * sizeof(T), to + at * rowStep, rowStep, columns);
-    }
+    forSquares(rows, [=, *this](int64_t row) {
+      forSquares(columns, [&](int64_t column) {
+        square(from + row * sizeof(T) + column * columnStep, columnStep,
+               to + row * rowStep + column * sizeof(T), rowStep);
+      });
+    });
   }
 
   void copyBand(const char *from, char *to, int64_t rows,
@@ -102,25 +107,102 @@ private:
     }
   }
 
-  void streamBand(const char *from, char *to, int64_t rows,
-                  int64_t columns) const {
-    copyBand(from, to, rows, columns);
+  /// Calls take(row, count, buffer) for groups of rows, transposed into a
+  /// buffer
+  /// without gaps. A group uses up one cache line of each source column.
+  template <typename Take>
+  void throughBuffer(const char *from, int64_t rows, int64_t columns,
+                     Take take) const {
+    alignas(kCacheLineBytes) char buffer[kBufferBytes];
+    const int64_t bufferStep = columns * sizeof(T);
+    for (int64_t group = 0; group < rows; group += kLineItems) {
+      const int64_t first = std::min(group, rows - kSide);
+      const int64_t count = std::min(kLineItems, rows - first);
+      forSquares(columns, [&](int64_t column) {
+        const char *source = from + column * columnStep + first * sizeof(T);
+        for (int64_t i = 0; i < kSide; ++i)
+          __builtin_prefetch(source + i * columnStep + 2 * kCacheLineBytes);
+        forSquares(count, [&](int64_t row) {
+          square(source + row * sizeof(T), columnStep,
+                 buffer + row * bufferStep + column * sizeof(T), bufferStep);
+        });
+      });
+      take(first, count, buffer);
+    }
+  }
+
+  /// For a target without gaps, of which a group of rows fits in the buffer.
+  void streamShortRows(const char *from, char *to, int64_t rows,
+                       int64_t columns) const {
+    throughBuffer(from, rows, columns,
+                  [&](int64_t row, int64_t count, const char *buffer) {
+                    streamBytes(to + row * rowStep, buffer, count * rowStep);
+                  });
+  }
+
+  /// Rows may each meet a cache line at another column. So a strip is
+  /// transposed with a line to spare, and each row takes the whole lines that
+  /// start in the strip. The two edges are copied in the plain way.
+  void streamLongRows(const char *from, char *to, int64_t rows,
+                      int64_t columns) const {
+    const bool inStep = rowStep % kCacheLineBytes == 0;
+    const int64_t width = kStripColumns + (inStep ? 0 : kLineItems);
+    int64_t column = inStep ? bytesToNextLine(to) / sizeof(T) : 0;
+    copyStrip(from, to, rows, inStep ? std::max(column, kSide) : kLineItems);
+    for (; column + width <= columns; column += kStripColumns) {
+      throughBuffer(
+          from + column * columnStep, rows, width,
+          [&](int64_t row, int64_t count, const char *buffer) {
+            for (int64_t i = 0; i < count; ++i, buffer += width * sizeof(T)) {
+              char *target = to + (row + i) * rowStep + column * sizeof(T);
+              for (size_t at = bytesToNextLine(target);
+                   at < kStripColumns * sizeof(T); at += kCacheLineBytes)
+                streamLine(target + at, buffer + at);
+            }
+          });
+    }
+    column = std::min(column, columns - kSide);
+    copyStrip(from + column * columnStep, to + column * sizeof(T), rows,
+              columns - column);
   }
 };
+
+/// For any item size and steps: tiles small enough that both sides stay in the
+/// cache, each with its longer side innermost.
+void copyInTiles(const Plane &plane, const char *from, char *to) {
+  const int64_t narrow =
+      std::min({plane.outer.size, plane.inner.size, int64_t(32)});
+  const int64_t side = 1024 / narrow;
+  const CopyKernel kernel = itemKernel(plane);
+  for (int64_t i = 0; i < plane.outer.size; i += side) {
+    for (int64_t j = 0; j < plane.inner.size; j += side) {
+      Plane tile = plane;
+      tile.outer.size = std::min(side, plane.outer.size - i);
+      tile.inner.size = std::min(side, plane.inner.size - j);
+      if (tile.outer.size > tile.inner.size)
+        std::swap(tile.outer, tile.inner);
+      kernel(tile, from + i * plane.outer.fromStep + j * plane.inner.fromStep,
+             to + i * plane.outer.toStep + j * plane.inner.toStep);
+    }
+  }
+}
 
 template <typename T>
 CopyKernel kernelFor(const Plane &plane) {
   const bool fits =
       std::min(plane.outer.size, plane.inner.size) >= Transposer<T>::kSide;
-  return fits ? Transposer<T>::copy : nullptr;
+  return fits ? Transposer<T>::copy : copyInTiles;
 }
 
 } // namespace
 
 CopyKernel transposeKernel(const Plane &plane) {
+  if (std::abs(plane.outer.fromStep) >= std::abs(plane.inner.fromStep) ||
+      plane.outer.size == 1 || plane.itemBytes > kCacheLineBytes)
+    return nullptr;
   if (plane.outer.fromStep != plane.itemBytes ||
       plane.inner.toStep != plane.itemBytes)
-    return nullptr;
+    return copyInTiles;
   switch (plane.itemBytes) {
   case 1:
     return kernelFor<uint8_t>(plane);
@@ -131,7 +213,7 @@ CopyKernel transposeKernel(const Plane &plane) {
   case 8:
     return kernelFor<uint64_t>(plane);
   default:
-    return nullptr;
+    return copyInTiles;
   }
 }
 

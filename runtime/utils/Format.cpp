@@ -4,7 +4,8 @@
 
 #include "runtime/utils/Format.h"
 
-#include <array>
+#include "runtime/utils/PowersOfTen.h"
+
 #include <cstring>
 #include <optional>
 
@@ -12,14 +13,6 @@ namespace gantry {
 namespace {
 
 constexpr int kDigits = 6;
-
-/// The powers of ten that a double holds exactly.
-constexpr auto kPowersOfTen = [] {
-  std::array<double, 23> powers{1};
-  for (size_t i = 1; i < powers.size(); ++i)
-    powers[i] = powers[i - 1] * 10;
-  return powers;
-}();
 
 /// digits * 10^(exponent - 5), where `digits` has exactly six.
 struct Decimal {
@@ -30,8 +23,8 @@ struct Decimal {
 /// Moves the digit of weight 10^exponent to the sixth place before the point.
 double scale(double magnitude, int exponent) {
   const int places = kDigits - 1 - exponent;
-  return places >= 0 ? magnitude * kPowersOfTen[places]
-                     : magnitude / kPowersOfTen[-places];
+  constexpr auto &powers = kPowersOfTen<double, 23>;
+  return places >= 0 ? magnitude * powers[places] : magnitude / powers[-places];
 }
 
 std::optional<Decimal> roundToSixDigits(double magnitude) {

@@ -1,0 +1,7 @@
+add_library(utils-peers STATIC Peers.cpp)
+target_include_directories(utils-peers PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(utils-peers PRIVATE
+  GANTRY_LIBRARY_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}"
+  STOCK_LIBRARY_DIR="${LLVM_LIBRARY_DIR}")
+target_link_libraries(utils-peers PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(utils-peers mlir_runner_utils mlir_c_runner_utils)
