@@ -10,10 +10,14 @@ include(GantryFlags)
 include(GantryLibrary)
 
 find_package(Threads REQUIRED)
-find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
+find_package(LLVM 22.1 CONFIG REQUIRED QUIET HINTS /usr/lib/llvm-22)
+
+find_package(CudaHeaders REQUIRED)
 
 add_subdirectory(runtime)
 add_subdirectory(apfloat)
+add_subdirectory(cpu)
+add_subdirectory(cuda)
 
 if(BUILD_TESTING)
   add_subdirectory(test)

@@ -7,6 +7,8 @@ set_target_properties(gantry_archive PROPERTIES OUTPUT_NAME mlir_runner_utils)
 target_include_directories(gantry_archive PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_link_libraries(gantry_archive PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
+add_subdirectory(gpu)
+add_subdirectory(image)
 add_subdirectory(support)
 add_subdirectory(sparse)
 add_subdirectory(utils)

@@ -3,9 +3,13 @@ add_library(gantry_process OBJECT Process.cpp)
 target_include_directories(gantry_process PRIVATE ../include)
 
 target_sources(gantry_archive PRIVATE
+  AddressSpace.cpp
   Cpus.cpp
+  CrashGuard.cpp
   Error.cpp
   Output.cpp
+  Library.cpp
+  Mapping.cpp
   Settings.cpp
   VectorSort.cpp
   ZeroedMemory.cpp

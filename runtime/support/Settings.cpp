@@ -69,6 +69,8 @@ constexpr Row kTable[] = {
      [](Settings &, std::string_view) {
        fail("asks for a timeline, which this version cannot write; unset it");
      }},
+    {"MLIR_CUDA_DEBUG",
+     [](Settings &s, std::string_view) { s.logLaunches = true; }},
     {"GANTRY_CPU_DEVICES",
      [](Settings &s, std::string_view v) { s.cpuDevices = number(v, 1, 16); }},
     {"GANTRY_CPU_MEMORY_MIB",

@@ -17,6 +17,7 @@ struct Settings {
   OnError onError = OnError::Exit;
   bool compat = false;
   bool check = false;
+  bool logLaunches = false;
   /// Zero if unset; workerCount() supplies the default.
   unsigned threads = 0;
   unsigned cpuDevices = 1;

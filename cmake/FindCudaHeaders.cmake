@@ -1,0 +1,26 @@
+# Finds NVIDIA's driver API headers. Nothing is linked: the driver is opened at
+# run time. scripts/setup fetches them into build/deps if there is no toolkit.
+#
+# Defines the target Cuda::headers, and CUDA_TOOLKIT, the folder above include/.
+
+# The table of entry points names typedefs that CUDA 12.9 added.
+function(gantry_cuda_is_recent result folder)
+  file(STRINGS ${folder}/cudaTypedefs.h found REGEX PFN_cuLogsCurrent_v12090)
+  if(NOT found)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_path(CUDA_INCLUDE_DIR cudaTypedefs.h
+  HINTS ENV CUDA_HOME ENV CUDA_ROOT ENV CUDA_PATH /usr/local/cuda
+        ${PROJECT_SOURCE_DIR}/build/deps/cuda/nvidia/cu13
+  PATH_SUFFIXES include
+  VALIDATOR gantry_cuda_is_recent)
+
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(CudaHeaders REQUIRED_VARS CUDA_INCLUDE_DIR
+  REASON_FAILURE_MESSAGE "Run scripts/setup, or set CUDA_HOME to CUDA 12.9 or later.")
+
+cmake_path(GET CUDA_INCLUDE_DIR PARENT_PATH CUDA_TOOLKIT)
+add_library(Cuda::headers INTERFACE IMPORTED)
+target_include_directories(Cuda::headers INTERFACE ${CUDA_INCLUDE_DIR})

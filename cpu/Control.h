@@ -1,0 +1,25 @@
+// What tests can ask of libgantry_cpu.so, beside the driver API.
+
+#ifndef GANTRY_CPU_CONTROL_H
+#define GANTRY_CPU_CONTROL_H
+
+#include "gantry/export.h"
+
+#include <cstdint>
+
+/// The calls so far of the driver function with this base name, or of all of
+/// them for null.
+GANTRY_EXPORT uint64_t gantryCpuCallCount(const char *name);
+
+/// How many the driver holds of: "streams", "events", "modules", "allocations"
+/// or "registrations". -1 for another word.
+GANTRY_EXPORT int64_t gantryCpuLiveCount(const char *kind);
+
+/// Makes the `nth` driver call from now, counting from 1, do nothing and return
+/// `result`. Zero cancels.
+GANTRY_EXPORT void gantryCpuFailCall(uint64_t nth, int result);
+
+/// The name of the call that was made to fail, or null if it has not come yet.
+GANTRY_EXPORT const char *gantryCpuFailedCall();
+
+#endif // GANTRY_CPU_CONTROL_H

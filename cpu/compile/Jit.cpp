@@ -1,0 +1,114 @@
+// The use of ORC. Slow to compile, so kept apart.
+
+#include "cpu/compile/Jit.h"
+
+#include "runtime/support/Error.h"
+#include "runtime/utils/SmallFloat.h"
+
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
+#include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
+#include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
+#include "llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <bit>
+
+using namespace llvm;
+using namespace llvm::orc;
+
+namespace gantry::cpu {
+namespace {
+
+void check(llvm::Error error) {
+  if (error)
+    fail(toString(std::move(error)));
+}
+
+template <typename T>
+T checked(Expected<T> result) {
+  check(result.takeError());
+  return std::move(*result);
+}
+
+/// f16 and bf16 are passed in the low bits of a float's register.
+template <typename From, uint16_t (*Convert)(double)>
+float narrow(From value) {
+  return std::bit_cast<float>(uint32_t{Convert(value)});
+}
+
+float widenHalf(float half) {
+  return floatFromHalf(std::bit_cast<uint32_t>(half));
+}
+
+/// Older versions of libgcc lack these.
+simt::HostSymbols smallFloatConversions() {
+  const auto address = [](auto *function) {
+    return reinterpret_cast<void *>(function);
+  };
+  return {{"__extendhfsf2", address(widenHalf)},
+          {"__truncsfhf2", address(narrow<float, halfFromDouble>)},
+          {"__truncdfhf2", address(narrow<double, halfFromDouble>)},
+          {"__truncsfbf2", address(narrow<float, bfloatFromDouble>)},
+          {"__truncdfbf2", address(narrow<double, bfloatFromDouble>)}};
+}
+
+struct Session {
+  Session()
+      : session(checked(SelfExecutorProcessControl::Create())),
+        linker(session) {
+    session.setErrorReporter([this](llvm::Error error) {
+      errors += toString(std::move(error)) + "; ";
+    });
+  }
+  ~Session() { consumeError(session.endSession()); }
+
+  std::string errors;
+  ExecutionSession session;
+  ObjectLinkingLayer linker;
+};
+
+} // namespace
+
+std::unique_ptr<TargetMachine> createHostTarget() {
+  [[maybe_unused]] static const bool failed =
+      InitializeNativeTarget() || InitializeNativeTargetAsmPrinter();
+  JITTargetMachineBuilder builder =
+      checked(JITTargetMachineBuilder::detectHost());
+  builder.setRelocationModel(Reloc::PIC_).setCodeModel(CodeModel::Small);
+  builder.setCodeGenOptLevel(CodeGenOptLevel::Default);
+  builder.getOptions().TrapUnreachable = true;
+  return checked(builder.createTargetMachine());
+}
+
+std::shared_ptr<void> linkObject(std::unique_ptr<MemoryBuffer> object,
+                                 const simt::HostSymbols &imports,
+                                 simt::HostSymbols &exports) {
+  auto owner = std::make_shared<Session>();
+  ExecutionSession &session = owner->session;
+  JITDylib &library = session.createBareJITDylib("module");
+
+  SymbolMap known;
+  for (const simt::HostSymbols &symbols : {imports, smallFloatConversions()})
+    for (const auto &[name, address] : symbols)
+      known[session.intern(name)] = {ExecutorAddr::fromPtr(address),
+                                     JITSymbolFlags::Exported};
+  check(library.define(absoluteSymbols(std::move(known))));
+  // The front end has refused all other names, so these serve only the code
+  // generator's own calls, such as memcpy, fmodf and __divti3.
+  for (const char *file : {"libm.so.6", "libgcc_s.so.1"})
+    library.addGenerator(
+        checked(DynamicLibrarySearchGenerator::Load(file, '\0')));
+  check(owner->linker.add(library, std::move(object)));
+
+  for (auto &[name, address] : exports) {
+    auto found = session.lookup({&library}, name);
+    if (!found)
+      fail("cannot link the module: ", owner->errors,
+           toString(found.takeError()));
+    address = found->getAddress().toPtr<void *>();
+  }
+  return owner;
+}
+
+} // namespace gantry::cpu

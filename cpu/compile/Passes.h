@@ -1,0 +1,46 @@
+// The steps from the SIMT form to code that runs on fibers, in their order.
+
+#ifndef GANTRY_CPU_COMPILE_PASSES_H
+#define GANTRY_CPU_COMPILE_PASSES_H
+
+#include "cpu/compile/Program.h"
+#include "cpu/simt/Form.h"
+
+namespace llvm {
+class MemoryBuffer;
+class TargetMachine;
+} // namespace llvm
+
+namespace gantry::cpu {
+
+/// Replaces the shared globals by addresses in the running block's memory.
+/// Returns the static bytes of each kernel.
+std::vector<size_t> placeSharedMemory(simt::Form &form);
+
+/// Drops what belongs to the GPU's target, and keeps its semantics where the
+/// host's differ.
+void retarget(llvm::Module &module, const llvm::TargetMachine &target);
+
+/// Lets other threads run in each loop that may be waiting for one.
+void insertSpinPoints(llvm::Module &module);
+
+/// Adds a function named `symbol` that unpacks the arguments and calls the
+/// kernel. Describes the packing in `description`.
+void addEntry(llvm::Function &kernel, const std::string &symbol,
+              Kernel &description);
+
+/// Turns ids and shared addresses into loads from the ThreadState.
+void lowerThreadState(llvm::Module &module);
+
+void optimize(llvm::Module &module, llvm::TargetMachine &target);
+
+/// Adds a check wherever the stack can grow without a static bound. Returns
+/// whether there was such a place.
+bool insertStackChecks(llvm::Module &module);
+
+std::unique_ptr<llvm::MemoryBuffer> emitObject(llvm::Module &module,
+                                               llvm::TargetMachine &target);
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_COMPILE_PASSES_H

@@ -1,0 +1,175 @@
+// Takes bitcode through the front end and the passes to a Program.
+
+#include "cpu/compile/Program.h"
+
+#include "cpu/compile/Jit.h"
+#include "cpu/compile/Passes.h"
+#include "cpu/fibers/Block.h"
+#include "cpu/nvvm/FrontEnd.h"
+#include "cpu/simt/Builder.h"
+#include "runtime/image/Globals.h"
+#include "runtime/support/CrashGuard.h"
+#include "runtime/support/Error.h"
+
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace gantry::cpu {
+namespace {
+
+/// Collects errors, which by default would end the process, and frame sizes.
+struct Diagnostics : DiagnosticHandler {
+  bool handleDiagnostics(const DiagnosticInfo &info) override {
+    if (const auto *frame = dyn_cast<DiagnosticInfoStackSize>(&info)) {
+      frameBytes[frame->getFunction().getName()] = frame->getStackSize();
+    } else if (info.getSeverity() == DS_Error && firstError.empty()) {
+      raw_string_ostream stream(firstError);
+      DiagnosticPrinterRawOStream printer(stream);
+      info.print(printer);
+    }
+    return true;
+  }
+
+  std::string firstError;
+  StringMap<size_t> frameBytes;
+};
+
+std::string entrySymbol(size_t kernel) { return concat("entry.", kernel); }
+std::string globalSymbol(std::string_view name) {
+  return concat("global.", name);
+}
+
+std::unique_ptr<Module> parse(std::string_view bitcode, LLVMContext &context) {
+  auto module =
+      parseBitcodeFile(MemoryBufferRef(bitcode, "gpu.binary"), context);
+  if (!module)
+    fail("the bitcode is corrupt, or from an LLVM newer than ",
+         LLVM_VERSION_MAJOR, ": ", toString(module.takeError()));
+  std::string problems;
+  raw_string_ostream stream(problems);
+  if (verifyModule(**module, &stream))
+    fail("the bitcode is corrupt: ",
+         StringRef(problems).split('\n').first.str());
+  return std::move(*module);
+}
+
+/// Lists the globals that cuModuleGetGlobal can find.
+void exportGlobals(Module &module, Program &program) {
+  bool isStateless = true;
+  for (GlobalVariable &global : module.globals()) {
+    if (global.isDeclaration() || global.hasAppendingLinkage())
+      continue;
+    isStateless &= global.isConstant() ||
+                   global.getAddressSpace() == simt::kConstantAddressSpace;
+    const std::string name = global.getName().str();
+    global.setName(globalSymbol(name));
+    if (global.hasLocalLinkage())
+      continue;
+    global.setComdat(nullptr);
+    global.setLinkage(GlobalValue::ExternalLinkage);
+    global.setVisibility(GlobalValue::DefaultVisibility);
+    program.globals[name].bytes =
+        module.getDataLayout().getTypeAllocSize(global.getValueType());
+  }
+  static char marker = 0;
+  if (isStateless)
+    program.globals[image::kStatelessMarker] = {&marker, sizeof marker};
+}
+
+/// Fiber stacks have no guard pages, of which a process may have too few. They
+/// are sized from the frames that the code generator reports.
+void sizeStacks(const StringMap<size_t> &frames, Program &program) {
+  size_t callees = 0;
+  for (const auto &[name, bytes] : frames)
+    callees += name.starts_with("entry.") ? 0 : bytes;
+  for (auto [index, kernel] : enumerate(program.kernels)) {
+    kernel.frameBytes = frames.lookup(entrySymbol(index)) + callees;
+    if (kernel.frameBytes > simt::kMaxPrivateBytes)
+      fail('\'', kernel.name, "' needs ", kernel.frameBytes,
+           " bytes of private memory for each thread; the limit is ",
+           simt::kMaxPrivateBytes);
+  }
+}
+
+void link(std::unique_ptr<MemoryBuffer> object, simt::HostSymbols imports,
+          Program &program) {
+  imports.merge(fiberOperations());
+  simt::HostSymbols exports;
+  for (size_t index = 0; index < program.kernels.size(); ++index)
+    exports[entrySymbol(index)] = nullptr;
+  for (const auto &[name, global] : program.globals)
+    if (!global.address)
+      exports[globalSymbol(name)] = nullptr;
+
+  program.code = linkObject(std::move(object), imports, exports);
+  for (auto [index, kernel] : enumerate(program.kernels))
+    kernel.entry =
+        reinterpret_cast<decltype(kernel.entry)>(exports[entrySymbol(index)]);
+  for (auto &[name, global] : program.globals)
+    if (!global.address)
+      global.address = exports[globalSymbol(name)];
+}
+
+void compile(std::string_view bitcode, Program &program) {
+  LLVMContext context;
+  auto handler = std::make_unique<Diagnostics>();
+  const Diagnostics &diagnostics = *handler;
+  context.setDiagnosticHandler(std::move(handler));
+  const std::unique_ptr<Module> module = parse(bitcode, context);
+  const std::unique_ptr<TargetMachine> target = createHostTarget();
+
+  simt::Form form = nvvm::translate(*module);
+  const std::vector<size_t> sharedBytes = placeSharedMemory(form);
+  for (const auto &[kernel, bytes] : zip(form.kernels, sharedBytes))
+    program.kernels.push_back({.name = kernel.function->getName().str(),
+                               .maxThreads = kernel.maxThreads,
+                               .staticSharedBytes = bytes});
+  retarget(*module, *target);
+  exportGlobals(*module, program);
+  insertSpinPoints(*module);
+  for (auto [index, kernel] : enumerate(program.kernels))
+    addEntry(*form.kernels[index].function, entrySymbol(index), kernel);
+  lowerThreadState(*module);
+  optimize(*module, *target);
+
+  const bool checksStack = insertStackChecks(*module);
+  for (Kernel &kernel : program.kernels)
+    kernel.checksStack = checksStack;
+  for (Function &function : *module)
+    function.addFnAttr("warn-stack-size", "0");
+  std::unique_ptr<MemoryBuffer> object = emitObject(*module, *target);
+  if (!diagnostics.firstError.empty())
+    fail("LLVM cannot compile the module for the CPU: ",
+         diagnostics.firstError);
+  sizeStacks(diagnostics.frameBytes, program);
+  link(std::move(object), std::move(form.symbols), program);
+}
+
+} // namespace
+
+std::shared_ptr<const Program> compileBitcode(std::string_view bitcode) {
+  // LLVM's reader trusts its input. This copy of LLVM is ours alone, and so are
+  // its handlers.
+  [[maybe_unused]] static const bool installed = [] {
+    const auto abandon = [](void *, const char *reason, bool) {
+      abandonGuardedCode(reason);
+    };
+    install_fatal_error_handler(abandon);
+    install_bad_alloc_error_handler(abandon);
+    return true;
+  }();
+  auto program = std::make_shared<Program>();
+  if (const auto crash = runGuarded([&] { compile(bitcode, *program); }))
+    fail("the bitcode is corrupt, or LLVM cannot compile it for the CPU: ",
+         crash->reason.empty() ? "LLVM crashed" : crash->reason);
+  return program;
+}
+
+} // namespace gantry::cpu

@@ -1,0 +1,53 @@
+// A module compiled for this machine.
+
+#ifndef GANTRY_CPU_COMPILE_PROGRAM_H
+#define GANTRY_CPU_COMPILE_PROGRAM_H
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gantry::cpu {
+
+struct Kernel {
+  /// Where one parameter lies in the packed arguments.
+  struct Parameter {
+    size_t offset, bytes;
+  };
+
+  std::string name;
+  /// Runs one thread, on a fiber of the executor.
+  void (*entry)(const void *arguments) = nullptr;
+  std::vector<Parameter> parameters = {};
+  size_t argumentBytes = 0;
+  unsigned maxThreads = 0;
+  size_t staticSharedBytes = 0;
+  /// All the stack that a thread's own frames need between two stack checks.
+  size_t frameBytes = 0;
+  /// It may recurse, or allocate a variable amount of stack.
+  bool checksStack = false;
+};
+
+struct Program {
+  struct Global {
+    void *address;
+    size_t bytes;
+  };
+
+  std::vector<Kernel> kernels;
+  /// Those with external linkage.
+  std::map<std::string, Global, std::less<>> globals;
+  /// Owns the machine code and the globals.
+  std::shared_ptr<void> code;
+};
+
+/// Throws an Error that says what is wrong with the bitcode, or what in it
+/// cannot run here. Thread-safe.
+std::shared_ptr<const Program> compileBitcode(std::string_view bitcode);
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_COMPILE_PROGRAM_H

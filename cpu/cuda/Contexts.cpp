@@ -1,0 +1,169 @@
+// Devices, their attributes and their primary contexts.
+
+#include "cpu/cuda/Front.h"
+#include "cpu/simt/Operations.h"
+#include "runtime/support/PerThread.h"
+
+#include <cstdio>
+
+namespace gantry::cpu::cuda {
+namespace {
+
+struct ContextStack : std::vector<CUcontext> {};
+
+ContextStack &contextStack() {
+  driver();
+  return PerThread<ContextStack>::get();
+}
+
+void requireDevice(CUdevice device) {
+  require(device >= 0 && device < driver().machine.deviceCount,
+          CUDA_ERROR_INVALID_DEVICE, "there is no device ", device);
+}
+
+void requireContext(CUcontext context) {
+  require(std::ranges::any_of(driver().contexts,
+                              [&](const CUctx_st &known) {
+                                return &known == context &&
+                                       known.isRetained.load();
+                              }),
+          CUDA_ERROR_INVALID_CONTEXT, static_cast<const void *>(context),
+          " is not a context");
+}
+
+int attributeOf(CUdevice_attribute attribute) {
+  switch (attribute) {
+  case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+    return simt::kMaxThreadsPerBlock;
+  case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
+  case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y:
+  case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z:
+    return kMaxBlock[attribute - CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X];
+  case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X:
+  case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
+  case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z:
+    return kMaxGrid[attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X];
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK:
+    return simt::kMaxStaticSharedBytes;
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    return simt::kMaxSharedBytes;
+  case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
+    return simt::kWarpSize;
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+    return driver().machine.workers;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+    return 8;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+  case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH:
+    return 0;
+  case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
+  case CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS:
+  case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+  case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+  case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:
+  case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    return 1;
+  default:
+    throw Refusal(CUDA_ERROR_NOT_SUPPORTED, "the CPU device has no attribute ",
+                  static_cast<int>(attribute));
+  }
+}
+
+} // namespace
+
+int currentDevice() {
+  const ContextStack &stack = contextStack();
+  require(!stack.empty(), CUDA_ERROR_INVALID_CONTEXT,
+          "this thread has no current context");
+  requireSound(stack.back()->device);
+  return stack.back()->device;
+}
+
+void synchronize(int device) {
+  Machine &machine = driver().machine;
+  machine.queues.waitForDevice(device);
+  machine.flushOutput();
+  requireSound(device);
+}
+
+CUresult cuDriverGetVersionBody(int *version) {
+  output(version) = CUDA_VERSION;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCountBody(int *count) {
+  output(count) = driver().machine.deviceCount;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetBody(CUdevice *device, int ordinal) {
+  requireDevice(ordinal);
+  output(device) = ordinal;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetNameBody(char *name, int length, CUdevice device) {
+  requireDevice(device);
+  std::snprintf(&output(name), std::max(length, 0), "Gantry CPU device");
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttributeBody(int *value, CUdevice_attribute attribute,
+                                  CUdevice device) {
+  requireDevice(device);
+  output(value) = attributeOf(attribute);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMemBody(size_t *bytes, CUdevice device) {
+  requireDevice(device);
+  output(bytes) = driver().machine.memory.capacity;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetainBody(CUcontext *context, CUdevice device) {
+  requireDevice(device);
+  output(context) = &driver().contexts[device];
+  (*context)->isRetained.store(true);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrentBody(CUcontext *context) {
+  const ContextStack &stack = contextStack();
+  output(context) = stack.empty() ? nullptr : stack.back();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrentBody(CUcontext context) {
+  ContextStack &stack = contextStack();
+  if (context)
+    requireContext(context);
+  if (!stack.empty())
+    stack.pop_back();
+  if (context)
+    stack.push_back(context);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrentBody(CUcontext context) {
+  requireContext(context);
+  contextStack().push_back(context);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrentBody(CUcontext *context) {
+  ContextStack &stack = contextStack();
+  require(!stack.empty(), CUDA_ERROR_INVALID_CONTEXT,
+          "this thread has no context to pop");
+  if (context)
+    *context = stack.back();
+  stack.pop_back();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronizeBody() {
+  synchronize(currentDevice());
+  return CUDA_SUCCESS;
+}
+
+} // namespace gantry::cpu::cuda

@@ -1,0 +1,111 @@
+// Error names, the error log, and how faults become results.
+
+#include "cpu/cuda/Front.h"
+
+#include <cstring>
+
+namespace gantry::cpu::cuda {
+namespace {
+
+struct Log {
+  static constexpr size_t kMaxLines = 100;
+  std::mutex mutex;
+  std::deque<std::string> lines;
+  /// How many lines have ever been written.
+  CUlogIterator end = 0;
+};
+
+Log &theLog() {
+  static Log &instance = *new Log;
+  return instance;
+}
+
+CUresult resultOf(Fault::Kind kind) {
+  switch (kind) {
+  case Fault::Kind::BadAddress:
+    return CUDA_ERROR_ILLEGAL_ADDRESS;
+  case Fault::Kind::Misaligned:
+    return CUDA_ERROR_MISALIGNED_ADDRESS;
+  case Fault::Kind::Assertion:
+    return CUDA_ERROR_ASSERT;
+  case Fault::Kind::StackOverflow:
+    return CUDA_ERROR_HARDWARE_STACK_ERROR;
+  case Fault::Kind::Stopped:
+    break;
+  }
+  return CUDA_ERROR_LAUNCH_FAILED;
+}
+
+} // namespace
+
+void requireSound(int device) {
+  if (const Fault *fault = driver().machine.faultOf(device)) {
+    driver().machine.flushOutput();
+    throw Refusal(resultOf(fault->kind), fault->message);
+  }
+}
+
+void log(std::string line) {
+  Log &log = theLog();
+  const std::lock_guard lock(log.mutex);
+  log.lines.push_back(std::move(line));
+  ++log.end;
+  if (log.lines.size() > Log::kMaxLines)
+    log.lines.pop_front();
+}
+
+CUresult cuLogsDumpToMemoryBody(CUlogIterator *iterator, char *buffer,
+                                size_t *size, unsigned flags) {
+  require(buffer && output(size) != 0 && flags == 0, CUDA_ERROR_INVALID_VALUE,
+          "cuLogsDumpToMemory needs a buffer, and no flags");
+  Log &log = theLog();
+  const std::lock_guard lock(log.mutex);
+  const size_t unread =
+      std::min<size_t>(log.lines.size(), log.end - (iterator ? *iterator : 0));
+  std::string text;
+  for (size_t i = log.lines.size() - unread; i < log.lines.size(); ++i)
+    text += log.lines[i] + '\n';
+  text.erase(0, text.size() - std::min(text.size(), *size - 1));
+  std::memcpy(buffer, text.c_str(), text.size() + 1);
+  *size = text.size();
+  if (iterator)
+    *iterator = log.end;
+  return CUDA_SUCCESS;
+}
+
+/// Only the results that this device can give have names.
+CUresult cuGetErrorNameBody(CUresult result, const char **name) {
+#define ROW(code)                                                              \
+  {                                                                            \
+    code, #code                                                                \
+  }
+  static constexpr std::pair<CUresult, const char *> names[] = {
+      ROW(CUDA_SUCCESS),
+      ROW(CUDA_ERROR_ASSERT),
+      ROW(CUDA_ERROR_DEINITIALIZED),
+      ROW(CUDA_ERROR_HARDWARE_STACK_ERROR),
+      ROW(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED),
+      ROW(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED),
+      ROW(CUDA_ERROR_ILLEGAL_ADDRESS),
+      ROW(CUDA_ERROR_INVALID_CONTEXT),
+      ROW(CUDA_ERROR_INVALID_DEVICE),
+      ROW(CUDA_ERROR_INVALID_HANDLE),
+      ROW(CUDA_ERROR_INVALID_IMAGE),
+      ROW(CUDA_ERROR_INVALID_VALUE),
+      ROW(CUDA_ERROR_LAUNCH_FAILED),
+      ROW(CUDA_ERROR_MISALIGNED_ADDRESS),
+      ROW(CUDA_ERROR_NOT_FOUND),
+      ROW(CUDA_ERROR_NOT_INITIALIZED),
+      ROW(CUDA_ERROR_NOT_READY),
+      ROW(CUDA_ERROR_NOT_SUPPORTED),
+      ROW(CUDA_ERROR_OUT_OF_MEMORY),
+      ROW(CUDA_ERROR_UNKNOWN)};
+#undef ROW
+  output(name) = nullptr;
+  for (const auto &[code, text] : names)
+    if (code == result)
+      *name = text;
+  return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+} // namespace gantry::cpu::cuda

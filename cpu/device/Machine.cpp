@@ -1,0 +1,151 @@
+// Spreads grids over threads, and keeps faults and output.
+
+#include "cpu/device/Machine.h"
+
+#include "runtime/support/Cpus.h"
+#include "runtime/support/CrashGuard.h"
+#include "runtime/support/Settings.h"
+#include "runtime/support/Text.h"
+
+#include <cstdio>
+#include <thread>
+
+namespace gantry::cpu {
+namespace {
+
+constexpr unsigned kMaxSpareThreads = 256;
+/// Where a GPU would overwrite its oldest output, this writes it out.
+constexpr size_t kOutputBufferBytes = 1 << 20;
+
+size_t bytesPerDevice() {
+  const size_t mib = settings().cpuMemoryMib;
+  return mib != 0 ? mib << 20 : physicalMemoryBytes();
+}
+
+void delay(unsigned milliseconds) {
+  if (milliseconds != 0)
+    std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+}
+
+} // namespace
+
+/// One launch. Blocks start in order, each on whichever thread is free.
+class Machine::Grid final : public BlockHost,
+                            public std::enable_shared_from_this<Grid> {
+public:
+  Grid(Machine &machine, int device, std::shared_ptr<const Program> program,
+       KernelCall kernelCall)
+      : machine(machine), device(device), program(std::move(program)),
+        call(std::move(kernelCall)),
+        blocks(uint64_t{call.grid[0]} * call.grid[1] * call.grid[2]) {}
+
+  /// The caller takes part, so a grid moves on however busy the helpers are.
+  void run() {
+    const uint64_t wanted =
+        std::min<uint64_t>(blocks - 1, machine.helpers.capacity());
+    for (uint64_t i = 0; i < wanted; ++i)
+      recruit(machine.helpers);
+    runBlocks();
+    std::unique_lock lock(mutex);
+    runnerLeft.wait(lock, [&] { return runners == 0; });
+  }
+
+  bool isCancelled() override { return machine.faultOf(device); }
+  void noteStalled() override {
+    if (nextBlock.load() < blocks)
+      recruit(machine.spares);
+  }
+  void print(std::string_view text) override { machine.print(text); }
+
+private:
+  void recruit(ThreadPool &pool) {
+    pool.submit([weak = weak_from_this()] {
+      if (const std::shared_ptr<Grid> grid = weak.lock())
+        grid->runBlocks();
+    });
+  }
+
+  void runBlocks() {
+    std::unique_lock lock(mutex);
+    ++runners;
+    lock.unlock();
+    for (uint64_t i = nextBlock++; i < blocks && !isCancelled();
+         i = nextBlock++) {
+      const uint64_t row = i / call.grid[0];
+      const Dim3 id = {static_cast<uint32_t>(i % call.grid[0]),
+                       static_cast<uint32_t>(row % call.grid[1]),
+                       static_cast<uint32_t>(row / call.grid[1])};
+      if (std::optional<Fault> fault = runBlock(call, id, *this))
+        machine.noteFault(device, std::move(*fault));
+    }
+    lock.lock();
+    --runners;
+    runnerLeft.notify_one();
+  }
+
+  Machine &machine;
+  const int device;
+  const std::shared_ptr<const Program> program;
+  const KernelCall call;
+  const uint64_t blocks;
+  std::atomic<uint64_t> nextBlock = 0;
+
+  std::mutex mutex;
+  std::condition_variable runnerLeft;
+  unsigned runners = 0;
+};
+
+Machine::Machine()
+    : deviceCount(settings().cpuDevices), workers(workerCount()),
+      memory(deviceCount, bytesPerDevice()), queues(deviceCount),
+      faults(deviceCount), helpers(workers - 1), spares(kMaxSpareThreads) {}
+
+void Machine::launch(const std::shared_ptr<Queue> &queue,
+                     std::shared_ptr<const Program> program, KernelCall call) {
+  queues.submit(queue, [grid = std::make_shared<Grid>(*this, queue->device,
+                                                      std::move(program),
+                                                      std::move(call))] {
+    delay(settings().cpuKernelDelayMs);
+    grid->run();
+  });
+}
+
+Position Machine::transfer(const std::shared_ptr<Queue> &queue,
+                           std::function<void()> work) {
+  return queues.submit(queue, [this, device = queue->device,
+                               work = std::move(work)] {
+    delay(settings().cpuCopyDelayMs);
+    if (faultOf(device))
+      return;
+    if (const auto crash = runGuarded([&] { work(); }))
+      noteFault(device, {Fault::Kind::BadAddress,
+                         concat("a copy or memset reached ", crash->address)});
+  });
+}
+
+void Machine::noteFault(int device, Fault fault) {
+  const auto *made = new Fault(std::move(fault));
+  if (const Fault *none = nullptr;
+      !faults[device].compare_exchange_strong(none, made))
+    delete made;
+}
+
+void Machine::print(std::string_view text) {
+  std::unique_lock lock(outputMutex);
+  output += text;
+  const bool isFull = output.size() >= kOutputBufferBytes;
+  lock.unlock();
+  if (isFull)
+    flushOutput();
+}
+
+void Machine::flushOutput() {
+  const std::lock_guard lock(outputMutex);
+  if (output.empty())
+    return;
+  std::fwrite(output.data(), 1, output.size(), stdout);
+  std::fflush(stdout);
+  output.clear();
+}
+
+} // namespace gantry::cpu

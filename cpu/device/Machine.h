@@ -1,0 +1,58 @@
+// The CPU device, in no vendor's terms. A driver front checks arguments and
+// calls this.
+
+#ifndef GANTRY_CPU_DEVICE_MACHINE_H
+#define GANTRY_CPU_DEVICE_MACHINE_H
+
+#include "cpu/device/Memory.h"
+#include "cpu/device/Queues.h"
+#include "cpu/fibers/Block.h"
+
+#include <atomic>
+
+namespace gantry::cpu {
+
+/// All the devices that the process sees. Thread-safe, and never destroyed.
+class Machine {
+public:
+  /// Takes its sizes from the settings.
+  Machine();
+
+  /// `program` is kept until the kernel has run.
+  void launch(const std::shared_ptr<Queue> &queue,
+              std::shared_ptr<const Program> program, KernelCall call);
+
+  /// Queues a copy or a memset.
+  Position transfer(const std::shared_ptr<Queue> &queue,
+                    std::function<void()> work);
+
+  /// The device's first fault, or null. After one, its queued work is skipped.
+  const Fault *faultOf(int device) const { return faults[device].load(); }
+
+  /// As on a GPU, what kernels print appears only at certain driver calls.
+  void flushOutput();
+
+  const int deviceCount;
+  const unsigned workers;
+  Memory memory;
+  Queues queues;
+
+private:
+  class Grid;
+
+  void noteFault(int device, Fault fault);
+  void print(std::string_view text);
+
+  std::vector<std::atomic<const Fault *>> faults;
+  /// These run blocks beside a queue's own thread.
+  ThreadPool helpers;
+  /// These run blocks that the running ones seem to be waiting for.
+  ThreadPool spares;
+
+  std::mutex outputMutex;
+  std::string output;
+};
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_DEVICE_MACHINE_H

@@ -1,0 +1,67 @@
+// The memory that the device knows: its own, and registered host ranges.
+
+#ifndef GANTRY_CPU_DEVICE_MEMORY_H
+#define GANTRY_CPU_DEVICE_MEMORY_H
+
+#include "runtime/support/Mapping.h"
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+namespace gantry::cpu {
+
+/// Thread-safe.
+class Memory {
+public:
+  enum class Kind { Device, Managed, Registered, RegisteredReadOnly };
+
+  struct Region {
+    char *start;
+    size_t bytes;
+    Kind kind;
+    int device;
+
+    bool isHost() const { return kind >= Kind::Registered; }
+    bool holds(const char *first, size_t count) const {
+      return first >= start && count <= bytes - (first - start);
+    }
+  };
+
+  Memory(int deviceCount, size_t bytesPerDevice)
+      : capacity(bytesPerDevice), used(deviceCount) {}
+
+  const size_t capacity;
+
+  /// Null if the device is full. Each allocation is a mapping of its own, so an
+  /// overrun cannot reach the host's heap, and a stale pointer usually faults.
+  void *allocate(int device, size_t bytes, Kind kind);
+
+  /// False if the range overlaps a known one.
+  bool addHostRange(int device, char *start, size_t bytes, Kind kind);
+
+  /// Frees or unregisters the region that begins at `start`.
+  void remove(char *start);
+
+  /// The first region that overlaps the range.
+  std::optional<Region> find(const char *start, size_t bytes);
+
+  size_t count(bool ofHost);
+
+private:
+  struct Entry {
+    Region region;
+    Mapping pages;
+  };
+
+  const Region *overlapping(const char *start, size_t bytes) const;
+
+  std::mutex mutex;
+  std::map<const char *, Entry> regions;
+  std::vector<size_t> used;
+};
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_DEVICE_MEMORY_H

@@ -1,0 +1,48 @@
+// Runs one block of a kernel on the calling thread, with a fiber for each GPU
+// thread that has to wait.
+
+#ifndef GANTRY_CPU_FIBERS_BLOCK_H
+#define GANTRY_CPU_FIBERS_BLOCK_H
+
+#include "cpu/compile/Program.h"
+#include "cpu/simt/Form.h"
+
+#include <array>
+#include <optional>
+
+namespace gantry::cpu {
+
+using Dim3 = std::array<uint32_t, 3>;
+
+struct Fault {
+  enum class Kind { BadAddress, Misaligned, Assertion, StackOverflow, Stopped };
+  Kind kind;
+  std::string message;
+};
+
+/// What all the blocks of a launch share.
+struct KernelCall {
+  const Kernel &kernel;
+  Dim3 grid, block;
+  std::vector<char> arguments;
+};
+
+/// How a running block reaches whoever scheduled it.
+class BlockHost {
+public:
+  virtual ~BlockHost() = default;
+  /// Something has faulted, so what a thread is waiting for may never come.
+  virtual bool isCancelled() = 0;
+  /// The block has spun for long, perhaps for one that has not started.
+  virtual void noteStalled() = 0;
+  virtual void print(std::string_view text) = 0;
+};
+
+std::optional<Fault> runBlock(const KernelCall &call, Dim3 id, BlockHost &host);
+
+/// This executor's implementations of the SIMT operations.
+simt::HostSymbols fiberOperations();
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_FIBERS_BLOCK_H

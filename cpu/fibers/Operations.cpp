@@ -1,0 +1,69 @@
+// The functions that compiled kernels call, on a fiber.
+
+#include "cpu/fibers/Printf.h"
+#include "cpu/fibers/Scheduler.h"
+#include "runtime/support/Text.h"
+
+#include <cstdio>
+
+namespace gantry::cpu {
+namespace {
+
+using simt::LaneMask;
+using simt::Op;
+
+Scheduler &block() { return *currentScheduler; }
+
+int32_t devicePrintf(const char *format, const char *arguments) {
+  // A warp prints together, so its lanes finish one call before the next.
+  block().converge(0);
+  if (!format)
+    return -1;
+  const Formatted formatted = formatDevicePrintf(format, arguments);
+  block().blockHost().print(formatted.text);
+  return formatted.argumentCount;
+}
+
+void assertFail(const char *message, const char *file, uint32_t line,
+                const char *function) {
+  {
+    // The line that NVIDIA's driver prints, which tests match.
+    const std::string report =
+        concat(file, ':', line, ": ", function, ": ", block().location(),
+               " Assertion `", message, "` failed.\n");
+    std::fputs(report.c_str(), stderr);
+    block().noteFault(Fault::Kind::Assertion,
+                      concat(file, ':', line, ": ", message));
+  }
+  block().exitThread();
+}
+
+} // namespace
+
+simt::HostSymbols fiberOperations() {
+  simt::HostSymbols symbols;
+  const auto add = [&](Op op, auto function) {
+    symbols[simt::infoOf(op).name] = reinterpret_cast<void *>(+function);
+  };
+  add(Op::Thread, [] { return &block().thread(); });
+  add(Op::Barrier, [](uint32_t flag) { return block().barrier(flag != 0); });
+  add(Op::Shuffle,
+      [](LaneMask mask, uint32_t value, uint32_t lane) -> uint32_t {
+        return block().exchange({Op::Shuffle, mask, value, lane});
+      });
+  add(Op::Ballot, [](LaneMask mask, uint32_t flag) {
+    return block().exchange({Op::Ballot, mask, flag, 0});
+  });
+  add(Op::Reduce, [](LaneMask mask, uint32_t value, uint32_t kind) -> uint32_t {
+    return block().exchange({Op::Reduce, mask, value, kind});
+  });
+  add(Op::Converge, [](uint32_t site) { return block().converge(site); });
+  add(Op::Printf, devicePrintf);
+  add(Op::AssertFail, assertFail);
+  add(Op::Exit, [] { block().exitThread(); });
+  add(Op::Spin, [] { block().spin(); });
+  add(Op::CheckStack, [](uint64_t bytes) { block().checkStack(bytes); });
+  return symbols;
+}
+
+} // namespace gantry::cpu

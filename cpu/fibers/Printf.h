@@ -1,0 +1,21 @@
+// Formats a device printf, whose arguments are packed in a buffer.
+
+#ifndef GANTRY_CPU_FIBERS_PRINTF_H
+#define GANTRY_CPU_FIBERS_PRINTF_H
+
+#include <string>
+
+namespace gantry::cpu {
+
+struct Formatted {
+  std::string text;
+  int argumentCount = 0;
+};
+
+/// Each argument is aligned to its size. A conversion that device printf does
+/// not have, such as %n, is printed as it stands.
+Formatted formatDevicePrintf(const char *format, const char *arguments);
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_FIBERS_PRINTF_H

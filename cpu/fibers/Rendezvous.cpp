@@ -1,0 +1,162 @@
+// The places where threads wait for each other: barriers and warp operations.
+
+#include "cpu/fibers/Scheduler.h"
+
+#include "runtime/support/Text.h"
+
+#include <bit>
+
+namespace gantry::cpu {
+namespace {
+
+using simt::LaneMask;
+
+LaneMask bitOf(uint32_t lane) { return LaneMask{1} << lane; }
+
+template <typename Visit>
+void forEachLane(LaneMask lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1)
+    visit(std::countr_zero(lanes));
+}
+
+uint32_t combine(simt::Reduction kind, uint32_t a, uint32_t b) {
+  using enum simt::Reduction;
+  switch (kind) {
+  case Add:
+    return a + b;
+  case And:
+    return a & b;
+  case Or:
+    return a | b;
+  case Xor:
+    return a ^ b;
+  case Min:
+    return std::min<int32_t>(a, b);
+  case Max:
+    return std::max<int32_t>(a, b);
+  case UMin:
+    return std::min(a, b);
+  case UMax:
+    break;
+  }
+  return std::max(a, b);
+}
+
+} // namespace
+
+void Scheduler::endThread() {
+  const uint32_t *ids = running->state.ids;
+  Warp &warp = warps[ids[simt::Warp]];
+  warp.live &= ~bitOf(ids[simt::Lane]);
+  --live;
+  // Others may have been waiting for this thread alone.
+  forEachLane(warp.waiting, [&](int lane) {
+    if (warp.waiting & bitOf(lane))
+      completeExchangeIfFull(warp, warp.lanes[lane]->part);
+  });
+  if (!atBarrier.empty())
+    releaseBarrierIfFull();
+}
+
+uint32_t Scheduler::barrier(bool flag) {
+  barrierFlags += flag;
+  atBarrier.push_back(running);
+  releaseBarrierIfFull();
+  suspend();
+  return running->result;
+}
+
+void Scheduler::releaseBarrierIfFull() {
+  if (atBarrier.size() != live)
+    return;
+  for (Fiber *fiber : atBarrier) {
+    fiber->result = barrierFlags;
+    ready.push_back(fiber);
+  }
+  atBarrier.clear();
+  barrierFlags = 0;
+}
+
+uint64_t Scheduler::exchange(const Exchange &part) {
+  const uint32_t *ids = running->state.ids;
+  const LaneMask own = bitOf(ids[simt::Lane]);
+  // PTX leaves this undefined, but gpu.shuffle does it on the lanes beyond its
+  // width. They take no part.
+  running->part = part;
+  if (!(part.mask & own))
+    running->part.mask = own;
+  Warp &warp = warps[ids[simt::Warp]];
+  warp.waiting |= own;
+  completeExchangeIfFull(warp, running->part);
+  suspend();
+  return running->result;
+}
+
+void Scheduler::completeExchangeIfFull(Warp &warp, const Exchange &part) {
+  const LaneMask members = part.mask & warp.live;
+  if ((warp.waiting & members) != members)
+    return;
+  bool agreed = true;
+  std::optional<uint32_t> total;
+  LaneMask ballot = 0;
+  forEachLane(members, [&](int lane) {
+    const Exchange &other = warp.lanes[lane]->part;
+    agreed &= other.op == part.op && (other.mask & warp.live) == members;
+    ballot |= other.value != 0 ? bitOf(lane) : 0;
+    if (part.op == simt::Op::Reduce)
+      total = total
+                  ? combine(simt::Reduction{part.operand}, *total, other.value)
+                  : other.value;
+  });
+  if (!agreed) // Some are still in an earlier operation, with another mask.
+    return;
+
+  warp.waiting &= ~members;
+  forEachLane(members, [&](int lane) {
+    Fiber &fiber = *warp.lanes[lane];
+    const uint32_t source = fiber.part.operand;
+    if (part.op == simt::Op::Shuffle)
+      fiber.result =
+          warp.lanes[members & bitOf(source) ? source : lane]->part.value;
+    else
+      fiber.result = total ? *total : ballot;
+    ready.push_back(&fiber);
+  });
+}
+
+LaneMask Scheduler::converge(uint32_t site) {
+  running->part.operand = site;
+  converging.push_back(running);
+  suspend();
+  return running->result;
+}
+
+/// Called when nothing else can run, so all who will come have come.
+void Scheduler::releaseConverged() {
+  const auto order = [](const Fiber *fiber) {
+    return std::pair(fiber->state.ids[simt::Warp],
+                     fiber->state.ids[simt::Lane]);
+  };
+  std::ranges::sort(converging, {}, order);
+  for (Fiber *fiber : converging) {
+    fiber->result = 0;
+    for (const Fiber *other : std::ranges::equal_range(
+             converging, order(fiber).first, {},
+             [&](const Fiber *each) { return order(each).first; }))
+      if (other->part.operand == fiber->part.operand)
+        fiber->result |= bitOf(order(other).second);
+    ready.push_back(fiber);
+  }
+  converging.clear();
+}
+
+void Scheduler::noteDeadlock() {
+  noteFault(
+      Fault::Kind::Stopped,
+      concat("deadlock: ", atBarrier.size(), " threads wait at a barrier and ",
+             live - atBarrier.size(),
+             " in warp operations that the lanes in their masks never reach"));
+  abandoned = true;
+}
+
+} // namespace gantry::cpu

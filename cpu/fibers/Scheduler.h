@@ -1,0 +1,106 @@
+// The threads of the running block, and whose turn it is.
+
+#ifndef GANTRY_CPU_FIBERS_SCHEDULER_H
+#define GANTRY_CPU_FIBERS_SCHEDULER_H
+
+#include "cpu/fibers/Block.h"
+#include "cpu/simt/Operations.h"
+#include "runtime/support/Mapping.h"
+
+#include <boost/context/detail/fcontext.hpp>
+
+#include <chrono>
+
+namespace gantry::cpu {
+
+/// A lane's part in a warp operation.
+struct Exchange {
+  simt::Op op;
+  simt::LaneMask mask;
+  uint32_t value, operand;
+};
+
+/// One for each host thread that runs blocks. A fiber runs GPU threads one
+/// after another until one has to wait, so a kernel with no barrier needs only
+/// one. The order is fixed: by thread id at first, and then by arrival.
+class Scheduler {
+public:
+  Scheduler();
+
+  std::optional<Fault> run(const KernelCall &call, Dim3 id, BlockHost &host);
+
+  /// The rest is for the running GPU thread; see simt::Op.
+  simt::ThreadState &thread() { return running->state; }
+  BlockHost &blockHost() { return *host; }
+  uint32_t barrier(bool flag);
+  uint64_t exchange(const Exchange &part);
+  simt::LaneMask converge(uint32_t site);
+  void spin();
+  void checkStack(size_t bytes);
+  [[noreturn]] void exitThread();
+
+  /// Keeps the block's first fault, with where the running thread is.
+  void noteFault(Fault::Kind kind, std::string_view what);
+  /// As CUDA prints it: "block: [0,0,0], thread: [1,0,0]".
+  std::string location() const;
+
+private:
+  struct Fiber {
+    simt::ThreadState state;
+    boost::context::detail::fcontext_t context;
+    char *stackBottom;
+    Exchange part;
+    uint64_t result;
+    unsigned spins;
+  };
+
+  struct Warp {
+    /// Lanes that have not ended, and those among them that are in an exchange.
+    simt::LaneMask live, waiting;
+    std::array<Fiber *, simt::kWarpSize> lanes;
+  };
+
+  void reset(Dim3 id);
+  void schedule();
+  Fiber &newFiber();
+  void resume(Fiber &fiber);
+  void suspend();
+  static void fiberMain(boost::context::detail::transfer_t transfer);
+  void beginThread();
+  void endThread();
+  void releaseBarrierIfFull();
+  void completeExchangeIfFull(Warp &warp, const Exchange &part);
+  void releaseConverged();
+  void releaseSpinning();
+  void noteDeadlock();
+
+  const KernelCall *call = nullptr;
+  BlockHost *host = nullptr;
+  std::optional<Fault> fault;
+  bool abandoned = false;
+
+  /// The state that the next thread starts with.
+  simt::ThreadState next = {};
+  unsigned unstarted = 0, live = 0;
+  std::array<Warp, simt::kMaxThreadsPerBlock / simt::kWarpSize> warps = {};
+  uint32_t barrierFlags = 0;
+  std::optional<std::chrono::steady_clock::time_point> spinningSince;
+  bool stalled = false;
+
+  Fiber *running = nullptr;
+  boost::context::detail::fcontext_t schedulerContext = nullptr;
+  /// A fiber that is not running is in one of these, or waiting in a warp.
+  std::vector<Fiber *> ready, atBarrier, converging, spinning, unused;
+  std::vector<Fiber> fibers;
+  size_t fibersMade = 0;
+
+  Mapping shared, stacks;
+  size_t stackBytes = 0, stackReserve = 0;
+};
+
+/// The one that is running a block on this host thread.
+inline thread_local constinit Scheduler *currentScheduler = nullptr;
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_FIBERS_SCHEDULER_H

@@ -1,0 +1,40 @@
+// Emits SIMT operations.
+
+#ifndef GANTRY_CPU_SIMT_BUILDER_H
+#define GANTRY_CPU_SIMT_BUILDER_H
+
+#include "cpu/simt/Operations.h"
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace gantry::cpu::simt {
+
+inline constexpr unsigned kSharedAddressSpace = 3, kConstantAddressSpace = 4;
+
+/// A type from letters as in OpInfo, where also f is float and d double.
+llvm::FunctionType *functionType(llvm::LLVMContext &context,
+                                 llvm::StringRef signature);
+
+class Builder : public llvm::IRBuilder<> {
+public:
+  explicit Builder(llvm::Instruction *before) : IRBuilder(before) {}
+  explicit Builder(llvm::BasicBlock *atEnd) : IRBuilder(atEnd) {}
+
+  /// Narrower integer arguments are zero-extended.
+  llvm::CallInst *emit(Op op, llvm::ArrayRef<llvm::Value *> arguments = {});
+
+  llvm::Value *id(uint32_t which) { return emit(Op::Id, {getInt32(which)}); }
+};
+
+/// Replaces each call of `callee` by what `rewrite` emits before it, which is
+/// null for a call with no result. Then erases `callee`.
+void replaceCalls(
+    llvm::Function &callee,
+    llvm::function_ref<llvm::Value *(Builder &, llvm::CallInst &)> rewrite);
+
+/// Such as "kernel 'main_kernel'", for a message about `used`.
+std::string firstUserOf(const llvm::Value &used);
+
+} // namespace gantry::cpu::simt
+
+#endif // GANTRY_CPU_SIMT_BUILDER_H

@@ -1,0 +1,37 @@
+// What a front end hands to an executor.
+
+#ifndef GANTRY_CPU_SIMT_FORM_H
+#define GANTRY_CPU_SIMT_FORM_H
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace llvm {
+class Function;
+class Module;
+} // namespace llvm
+
+namespace gantry::cpu::simt {
+
+/// Host functions, by the name that a module calls them.
+using HostSymbols = std::map<std::string, void *>;
+
+/// LLVM IR with no vendor intrinsic and no inline assembly. It calls only its
+/// own functions, LLVM's generic intrinsics, the SIMT operations and `symbols`.
+/// Shared memory is still globals in kSharedAddressSpace, where one with no
+/// size or no definition stands for the dynamic part.
+struct Form {
+  struct Kernel {
+    llvm::Function *function;
+    unsigned maxThreads;
+  };
+
+  llvm::Module &module;
+  std::vector<Kernel> kernels = {};
+  HostSymbols symbols = {};
+};
+
+} // namespace gantry::cpu::simt
+
+#endif // GANTRY_CPU_SIMT_FORM_H

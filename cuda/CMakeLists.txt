@@ -1,0 +1,12 @@
+# The table of driver functions, which tests and benchmarks also use.
+add_library(gantry_cuda_api OBJECT CudaApi.cpp)
+target_link_libraries(gantry_cuda_api PUBLIC Gantry::archive Cuda::headers)
+
+gantry_add_library(mlir_cuda_runtime
+  EXPORTS exports.txt
+  SOURCES CudaDriver.cpp CudaErrors.cpp
+  LINK gantry_cuda_api)
+
+add_executable(cuda-probe Probe.cpp)
+target_link_libraries(cuda-probe PRIVATE gantry_cuda_api)
+add_dependencies(gantry-libraries cuda-probe)

@@ -1,0 +1,23 @@
+// Turns CUDA's result codes into DriverErrors that explain themselves.
+
+#ifndef GANTRY_CUDA_CUDAERRORS_H
+#define GANTRY_CUDA_CUDAERRORS_H
+
+#include "cuda/CudaApi.h"
+#include "runtime/gpu/Driver.h"
+#include "runtime/image/Format.h"
+
+namespace gantry::cuda {
+
+/// The error for a failed call, with the last line of the driver's log if it
+/// has written one since the previous failure.
+gpu::DriverError errorOf(const CudaApi &api, CUresult result, const char *call);
+
+/// The error for a failed module load. `chip` is the device's, such as sm_90.
+gpu::DriverError loadErrorOf(const CudaApi &api, CUresult result,
+                             image::Format format, const std::string &chip,
+                             std::string_view jitLog);
+
+} // namespace gantry::cuda
+
+#endif // GANTRY_CUDA_CUDAERRORS_H

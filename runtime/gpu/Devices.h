@@ -1,0 +1,53 @@
+// The devices of a driver, each opened at first use.
+
+#ifndef GANTRY_RUNTIME_GPU_DEVICES_H
+#define GANTRY_RUNTIME_GPU_DEVICES_H
+
+#include "runtime/gpu/Driver.h"
+
+#include <atomic>
+#include <mutex>
+
+namespace gantry::gpu {
+
+class Devices {
+public:
+  explicit Devices(Driver &driver)
+      : driver(driver), slots(driver.deviceCount()) {}
+
+  int count() const { return static_cast<int>(slots.size()); }
+
+  const DeviceInfo &open(int device) {
+    Slot &slot = slots[device];
+    if (!slot.isOpen.load(std::memory_order_acquire)) {
+      const std::lock_guard lock(mutex);
+      if (!slot.isOpen.load()) {
+        slot.info = describing([&] { return driver.openDevice(device); },
+                               "opening device ", device);
+        slot.isOpen.store(true, std::memory_order_release);
+      }
+    }
+    return slot.info;
+  }
+
+  template <typename Visit>
+  void forEachOpen(Visit visit) {
+    for (int device = 0; device < count(); ++device)
+      if (slots[device].isOpen.load())
+        visit(device);
+  }
+
+private:
+  struct Slot {
+    std::atomic<bool> isOpen;
+    DeviceInfo info;
+  };
+
+  Driver &driver;
+  std::vector<Slot> slots;
+  std::mutex mutex;
+};
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_DEVICES_H

@@ -1,0 +1,139 @@
+// What the GPU core needs from a vendor. An implementation only translates.
+
+#ifndef GANTRY_RUNTIME_GPU_DRIVER_H
+#define GANTRY_RUNTIME_GPU_DRIVER_H
+
+#include "runtime/support/Error.h"
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace gantry::gpu {
+
+/// The failures that the core reacts to.
+enum class Failure {
+  Other,
+  OutOfMemory,
+  AlreadyRegistered,
+  /// The process is exiting and the driver has gone.
+  ShuttingDown,
+  /// An earlier kernel failed, and the device is unusable.
+  Fault,
+};
+
+class DriverError : public Error {
+public:
+  DriverError(Failure failure, const std::string &message)
+      : Error(message), failure(failure) {}
+
+  Failure failure;
+};
+
+/// Runs `call`. A failure is rethrown with "<subject> failed: " in front,
+/// unless it is a fault, which is not this call's doing.
+template <typename Call, typename... Parts>
+auto describing(Call &&call, const Parts &...subject) -> decltype(call()) {
+  try {
+    return call();
+  } catch (const DriverError &error) {
+    if (error.failure == Failure::Fault)
+      throw;
+    throw DriverError(error.failure,
+                      concat(subject..., " failed: ", error.what()));
+  }
+}
+
+using Dim3 = std::array<int64_t, 3>;
+
+struct DeviceInfo {
+  /// As messages name it: "device 0 (NVIDIA H100)".
+  std::string label;
+  size_t memoryBytes;
+  Dim3 maxGrid, maxBlock;
+  int64_t maxThreadsPerBlock;
+  /// Static and dynamic together, once a kernel has opted in.
+  int64_t maxSharedBytes;
+};
+
+struct KernelInfo {
+  void *handle;
+  int64_t maxThreadsPerBlock;
+  int64_t staticSharedBytes;
+  /// What a launch may ask for without raiseSharedLimit.
+  int64_t dynamicSharedLimit;
+};
+
+struct Launch {
+  Dim3 grid, block;
+  int64_t sharedBytes;
+  void **params, **extra;
+};
+
+enum class MemoryKind { Device, Managed };
+
+/// Any thread may call any method. Each throws DriverError on failure. Handles
+/// are the vendor's, and `device` is an ordinal that openDevice has accepted.
+class Driver {
+public:
+  virtual ~Driver() = default;
+
+  virtual int deviceCount() const = 0;
+  virtual DeviceInfo openDevice(int device) = 0;
+  virtual void synchronizeDevice(int device) = 0;
+
+  virtual void *createStream(int device) = 0;
+  virtual void destroyStream(int device, void *stream) = 0;
+  virtual bool isStreamIdle(int device, void *stream) = 0;
+  virtual void synchronizeStream(int device, void *stream) = 0;
+  virtual void waitForEvent(int device, void *stream, void *event) = 0;
+
+  virtual void *createEvent(int device) = 0;
+  virtual void destroyEvent(int device, void *event) = 0;
+  virtual void recordEvent(int device, void *event, void *stream) = 0;
+  virtual bool isEventComplete(int device, void *event) = 0;
+  virtual void synchronizeEvent(int device, void *event) = 0;
+
+  virtual void *allocate(int device, size_t bytes, MemoryKind kind) = 0;
+  virtual void free(int device, void *address) = 0;
+  virtual void copy(int device, void *to, const void *from, size_t bytes,
+                    void *stream) = 0;
+  /// `elementBytes` is 2 or 4.
+  virtual void fill(int device, void *to, uint32_t bits, size_t elementBytes,
+                    size_t elements, void *stream) = 0;
+  /// Makes host memory usable by the kernels of all devices.
+  virtual void pin(int device, void *start, size_t bytes, bool readOnly) = 0;
+  virtual void unpin(int device, void *start) = 0;
+
+  /// The length of assembly text that may lack a terminator, of which the first
+  /// `known` bytes are a whole module.
+  virtual size_t textLength(const char *text, size_t known) = 0;
+  /// Loads all the kernels too. `optLevel` is for assembly text.
+  virtual void *loadModule(int device, const std::string &image,
+                           std::optional<int> optLevel) = 0;
+  virtual void unloadModule(int device, void *module) = 0;
+  /// The names may be missing where the driver cannot give them.
+  virtual std::vector<std::string> kernelNames(int device, void *module) = 0;
+  virtual bool hasGlobal(int device, void *module, const char *name) = 0;
+  virtual std::optional<KernelInfo> findKernel(int device, void *module,
+                                               const char *name) = 0;
+  virtual void raiseSharedLimit(int device, void *kernel, int64_t bytes) = 0;
+  /// The core has checked the sizes against the device's limits.
+  virtual void launch(int device, void *kernel, const Launch &launch,
+                      void *stream) = 0;
+};
+
+struct OpenedDriver {
+  std::unique_ptr<Driver> driver;
+  /// A line for stderr, or empty.
+  std::string notice;
+};
+
+/// Defined by the vendor's wrapper. Threads that race to make the first call
+/// may each call it; one result is kept.
+OpenedDriver openDriver();
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_DRIVER_H

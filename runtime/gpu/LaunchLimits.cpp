@@ -1,0 +1,73 @@
+// The limits of a launch, and the message for each.
+
+#include "runtime/gpu/LaunchLimits.h"
+
+#include <algorithm>
+
+namespace gantry::gpu {
+namespace {
+
+template <typename... Parts>
+[[noreturn]] void refuse(const char *name, const Parts &...parts) {
+  fail("launch of '", name, "' asks for ", parts...);
+}
+
+constexpr char axisName(size_t axis) { return "xyz"[axis]; }
+
+void checkBlock(const char *name, const Dim3 &block, const KernelInfo &kernel,
+                const DeviceInfo &device) {
+  int64_t threads = 1;
+  bool overflowed = false;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    if (block[axis] < 1)
+      refuse(name, "a block of ", block[axis], " threads in ", axisName(axis),
+             "; the least is 1");
+    overflowed |= __builtin_mul_overflow(threads, block[axis], &threads);
+  }
+  if (!overflowed && threads > device.maxThreadsPerBlock)
+    refuse(name, threads, " threads per block; ", device.label, " allows ",
+           device.maxThreadsPerBlock);
+  for (size_t axis = 0; axis < 3; ++axis)
+    if (block[axis] > device.maxBlock[axis])
+      refuse(name, "a block of ", block[axis], " threads in ", axisName(axis),
+             "; ", device.label, " allows ", device.maxBlock[axis]);
+  if (threads > kernel.maxThreadsPerBlock)
+    refuse(name, threads, " threads per block; ", device.label, " allows ",
+           kernel.maxThreadsPerBlock,
+           " for this kernel, given its registers and its known_block_size");
+}
+
+void checkShared(const char *name, int64_t bytes, const KernelInfo &kernel,
+                 const DeviceInfo &device) {
+  const int64_t limit = device.maxSharedBytes - kernel.staticSharedBytes;
+  if (bytes >= 0 && bytes <= limit)
+    return;
+  refuse(name, bytes, " bytes of dynamic shared memory; ", device.label,
+         " allows ", limit,
+         kernel.staticSharedBytes == 0
+             ? ""
+             : concat(" beside the kernel's ", kernel.staticSharedBytes,
+                      " static bytes"));
+}
+
+} // namespace
+
+bool checkLaunch(const char *name, const Launch &launch,
+                 const KernelInfo &kernel, const DeviceInfo &device) {
+  const Dim3 &grid = launch.grid;
+  for (size_t axis = 0; axis < 3; ++axis)
+    if (grid[axis] < 0)
+      refuse(name, "a grid of ", grid[axis], " blocks in ", axisName(axis),
+             "; the least is 0");
+  if (std::ranges::find(grid, 0) != grid.end())
+    return false;
+  for (size_t axis = 0; axis < 3; ++axis)
+    if (grid[axis] > device.maxGrid[axis])
+      refuse(name, "a grid of ", grid[axis], " blocks in ", axisName(axis),
+             "; ", device.label, " allows ", device.maxGrid[axis]);
+  checkBlock(name, launch.block, kernel, device);
+  checkShared(name, launch.sharedBytes, kernel, device);
+  return true;
+}
+
+} // namespace gantry::gpu

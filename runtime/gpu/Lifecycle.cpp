@@ -1,0 +1,88 @@
+// The start and the end of the runtime.
+
+#include "runtime/gpu/Lifecycle.h"
+
+#include "runtime/support/Settings.h"
+
+#include <cstdlib>
+
+namespace gantry::gpu {
+namespace {
+
+/// Set once and never freed, so that it survives static destructors.
+std::atomic<Runtime *> theRuntime;
+std::atomic<bool> faulted;
+
+void reportLeaks(Runtime &runtime) {
+  if (const Allocator::Usage usage = runtime.allocator.inUse(); usage.blocks)
+    warn(concat("device memory was never freed: ", usage.bytes, " bytes in ",
+                usage.blocks,
+                usage.blocks == 1 ? " allocation" : " allocations"));
+}
+
+/// The driver does not flush device output at exit. Nor would a fault in a
+/// kernel that nothing waited for ever be reported.
+void finishAtExit() {
+  enterToRelease(theRuntime.load(), [](Caller &caller) {
+    Runtime &runtime = caller.runtime;
+    if (runtime.tracker.waitForAll(kExitPatience))
+      runtime.devices.forEachOpen(
+          [&](int device) { runtime.driver->synchronizeDevice(device); });
+    else
+      warn(concat("exiting with kernels still running after ",
+                  kExitPatience.count(), " s: '",
+                  join(runtime.streams.unfinishedKernels(), "', '"), '\''));
+    if (settings().check)
+      reportLeaks(runtime);
+  });
+}
+
+/// Holds no lock while the driver is opened: that runs the constructors of
+/// other libraries, which may call in here, or wait for a thread that does.
+Runtime &start() {
+  OpenedDriver opened = openDriver();
+  auto made = std::make_unique<Runtime>(std::move(opened.driver));
+  Runtime *earlier = nullptr;
+  if (!theRuntime.compare_exchange_strong(earlier, made.get()))
+    return *earlier;
+  if (!opened.notice.empty())
+    notify(opened.notice);
+  ForkWatch::start();
+  // Later than the driver's own handler, so it runs before that one.
+  std::atexit(finishAtExit);
+  detail::usableRuntime.store(made.get(), std::memory_order_release);
+  return *made.release();
+}
+
+} // namespace
+
+std::atomic<Runtime *> detail::usableRuntime;
+
+Runtime &detail::startOrRefuse() {
+  if (ForkWatch::inChild())
+    fail("the device cannot be used in a process forked after its first use; "
+         "fork earlier, or start the child with exec (in Python, the 'spawn' "
+         "start method)");
+  if (faulted.load())
+    fail("the device is unusable after an earlier kernel fault");
+  Runtime *runtime = theRuntime.load();
+  return runtime ? *runtime : start();
+}
+
+void detail::reportDriverError(const DriverError &error) noexcept {
+  Runtime *runtime = theRuntime.load();
+  if (error.failure != Failure::Fault || !runtime)
+    return reportError(error.what());
+  const auto names = runtime->streams.unfinishedKernels();
+  const std::string message =
+      concat(names.empty() ? "a kernel"
+             : names.size() == 1
+                 ? concat("kernel '", names[0], '\'')
+                 : concat("one of the kernels '", join(names, "', '"), '\''),
+             " failed on the device: ", error.what());
+  faulted.store(true);
+  usableRuntime.store(nullptr);
+  reportError(message);
+}
+
+} // namespace gantry::gpu

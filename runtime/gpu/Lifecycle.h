@@ -1,0 +1,65 @@
+// Starts the runtime at the first call, and guards each call against what may
+// have ended it: a device fault, a fork, or the exit of the process.
+
+#ifndef GANTRY_RUNTIME_GPU_LIFECYCLE_H
+#define GANTRY_RUNTIME_GPU_LIFECYCLE_H
+
+#include "runtime/gpu/Runtime.h"
+#include "runtime/support/Fork.h"
+#include "runtime/support/PerThread.h"
+
+namespace gantry::gpu {
+namespace detail {
+
+/// Null before the first call and after a fault.
+extern std::atomic<Runtime *> usableRuntime;
+
+/// Starts the runtime, or fails with the reason why it cannot be used.
+Runtime &startOrRefuse();
+
+void reportDriverError(const DriverError &error) noexcept;
+
+inline Runtime *runtimeIfUsable() {
+  return ForkWatch::inChild() ? nullptr
+                              : usableRuntime.load(std::memory_order_acquire);
+}
+
+template <bool QuietAtExit, typename Body>
+auto enter(Body &&body) noexcept -> decltype(body(std::declval<Caller &>())) {
+  try {
+    Runtime *runtime = runtimeIfUsable();
+    return body(PerThread<Caller>::get(runtime ? *runtime : startOrRefuse()));
+  } catch (const DriverError &error) {
+    if (!QuietAtExit || error.failure != Failure::ShuttingDown)
+      reportDriverError(error);
+  } catch (const std::exception &exception) {
+    reportException(exception);
+  }
+  return decltype(body(std::declval<Caller &>()))();
+}
+
+} // namespace detail
+
+/// Runs `body(Caller &)` for an entry point, under the error policy.
+template <typename Body>
+auto enter(Body &&body) noexcept {
+  return detail::enter<false>(body);
+}
+
+/// For a wait. It may come from a destructor, after the driver has shut down.
+template <typename Body>
+void enterToWait(Body &&body) noexcept {
+  detail::enter<true>(body);
+}
+
+/// For giving `handle` back. That does nothing for null, or with no usable
+/// runtime, so that cleaning up after an error adds no more errors.
+template <typename Body>
+void enterToRelease(const void *handle, Body &&body) noexcept {
+  if (handle && detail::runtimeIfUsable())
+    detail::enter<true>(body);
+}
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_LIFECYCLE_H

@@ -1,0 +1,119 @@
+// Loads a module on each device and finds its kernels.
+
+#include "runtime/gpu/Module.h"
+
+#include "runtime/image/Format.h"
+#include "runtime/image/Globals.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace gantry::gpu {
+namespace {
+
+/// A fault may be reported after the kernel's module has gone.
+const char *keepForever(const char *name) {
+  struct Names {
+    std::mutex mutex;
+    std::set<std::string> all;
+  };
+  static Names &names = *new Names;
+  const std::lock_guard lock(names.mutex);
+  return names.all.emplace(name).first->c_str();
+}
+
+std::string listKernels(std::vector<std::string> names) {
+  constexpr size_t most = 8;
+  if (names.empty())
+    return "";
+  std::ranges::sort(names);
+  const size_t rest = names.size() - std::min(names.size(), most);
+  names.resize(names.size() - rest);
+  return concat("; it has '", join(names, "', '"), '\'',
+                rest ? concat(" and ", rest, " more") : "");
+}
+
+} // namespace
+
+Module::Module(Driver &driver, Devices &devices, int device,
+               std::string_view image, std::optional<int> optLevel)
+    : image(image), optLevel(optLevel), driver(driver), devices(devices),
+      loaded(devices.count()) {
+  // The driver takes no size, and would read past the end.
+  if (!image::declaredSize(image))
+    fail("the gpu.binary of ", image.size(),
+         " bytes is cut short or corrupt: "
+         "its headers point outside it");
+  void *module = loadedOn(device);
+  try {
+    reusable = image::formatOf(image) == image::Format::Bitcode
+                   ? driver.hasGlobal(device, module, image::kStatelessMarker)
+                   : image::isStateless(image);
+  } catch (...) {
+    unload();
+    throw;
+  }
+}
+
+void *Module::loadedOn(int device) {
+  if (!loaded[device]) {
+    const DeviceInfo &info = devices.open(device);
+    loaded[device] = describing(
+        [&] { return driver.loadModule(device, image, optLevel); },
+        "loading a gpu.binary of ", image.size(), " bytes on ", info.label);
+  }
+  return loaded[device];
+}
+
+KernelInfo Module::lookUp(int device, const char *name) {
+  void *module = loadedOn(device);
+  const std::optional<KernelInfo> info =
+      describing([&] { return driver.findKernel(device, module, name); },
+                 "looking up kernel '", name, '\'');
+  if (!info)
+    fail("the module has no kernel named '", name, '\'',
+         listKernels(driver.kernelNames(device, module)));
+  return *info;
+}
+
+void Module::fill(Kernel::Placed &placed, const KernelInfo &info) {
+  placed.info = info;
+  placed.sharedLimit.store(info.dynamicSharedLimit);
+  placed.isReady.store(true, std::memory_order_release);
+}
+
+Kernel &Module::kernel(int device, const char *name) {
+  const std::string_view wanted = name;
+  const size_t hash = std::hash<std::string_view>()(wanted);
+  const auto matches = [&](const Kernel &k) { return k.name == wanted; };
+  if (Kernel *known = byName.find(hash, matches))
+    return *known;
+
+  const std::lock_guard lock(mutex);
+  if (Kernel *known = byName.find(hash, matches))
+    return *known;
+  const KernelInfo info = lookUp(device, name);
+  Kernel &made =
+      kernels.emplace_back(*this, keepForever(name), devices.count());
+  fill(made.placed[device], info);
+  byName.insert(hash, &made);
+  return made;
+}
+
+void Module::raiseSharedLimit(Kernel::Placed &placed, int device,
+                              int64_t bytes) {
+  const std::lock_guard lock(mutex);
+  if (bytes <= placed.sharedLimit.load())
+    return;
+  driver.raiseSharedLimit(device, placed.info.handle, bytes);
+  placed.sharedLimit.store(bytes);
+}
+
+void Module::unload() {
+  for (int device = 0; device < devices.count(); ++device)
+    if (void *module = std::exchange(loaded[device], nullptr))
+      driver.unloadModule(device, module);
+}
+
+} // namespace gantry::gpu

@@ -1,0 +1,177 @@
+// Launches, transfers and the other operations that involve several parts.
+
+#include "runtime/gpu/Runtime.h"
+
+#include "runtime/gpu/LaunchLimits.h"
+#include "runtime/support/Fork.h"
+#include "runtime/support/Settings.h"
+
+#include <utility>
+
+namespace gantry::gpu {
+namespace {
+
+/// How long a checked run waits for a kernel. It may need a later one to end.
+constexpr std::chrono::seconds kCheckPatience(1);
+
+} // namespace
+
+Runtime::Runtime(std::unique_ptr<Driver> opened)
+    : driver(std::move(opened)), devices(*driver), tracker(*driver),
+      streams(*driver, tracker), allocator(*driver, devices, tracker),
+      hostRegistry(*driver, tracker), modules(*driver, devices, tracker) {}
+
+Caller::Caller(Runtime &runtime)
+    : runtime(runtime), local(runtime.devices.count()),
+      transfers(*runtime.driver, runtime.tracker, runtime.streams, local) {}
+
+Caller::~Caller() {
+  if (ForkWatch::inChild()) // A thread of the parent may hold the locks.
+    return;
+  transfers.clear();
+  runtime.streams.retire(local);
+}
+
+void Caller::setDevice(int ordinal) {
+  const int count = runtime.devices.count();
+  if (ordinal < 0 || ordinal >= count)
+    fail("gpu.set_default_device asks for device ", ordinal, "; there ",
+         count == 1 ? "is only device 0"
+                    : concat("are devices 0 to ", count - 1));
+  local.device = ordinal;
+}
+
+Module &Caller::loadBinary(const void *image, size_t bytes) {
+  if (!image || bytes == 0)
+    fail("cannot load an empty gpu.binary");
+  registeredSinceLoad = false;
+  return runtime.modules.loadBinary(device(),
+                                    {static_cast<const char *>(image), bytes});
+}
+
+Module &Caller::loadText(const char *text, int optLevel) {
+  if (!text || *text == '\0')
+    fail("cannot load an empty gpu.binary");
+  registeredSinceLoad = false;
+  return runtime.modules.loadText(device(), text, optLevel);
+}
+
+void Caller::unload(Module *module) {
+  // Then this is not the unload that follows each launch in MLIR 19 and 20, but
+  // the end of a program, whose registered globals are about to be unmapped.
+  if (std::exchange(registeredSinceLoad, false))
+    runtime.tracker.waitForAll(kExitPatience);
+  runtime.modules.unload(module);
+}
+
+Kernel &Caller::findKernel(Module *module, const char *name) {
+  if (!name)
+    fail("cannot look up a kernel with a null name");
+  if (!module)
+    fail("kernel '", name,
+         "' is in a null module: either the module failed to "
+         "load, or the program's global constructors have not run; call "
+         "initialize() on the ExecutionEngine first");
+  return module->kernel(local.device, name);
+}
+
+void Caller::submit(Kernel &kernel, Kernel::Placed &placed,
+                    const Launch &launch, StreamRef stream) {
+  Stream &state = stream.state;
+  if (launch.sharedBytes > placed.sharedLimit.load())
+    kernel.module.raiseSharedLimit(placed, state.device, launch.sharedBytes);
+
+  if (state.fresh.load(std::memory_order_relaxed) && !transfers.empty() &&
+      transfers.orderBefore(stream) && settings().check)
+    warn(concat("nothing in the program orders the launch of '", kernel.name,
+                "' after an earlier copy or memset on another stream; Gantry "
+                "does, but other runtimes may not"));
+
+  const auto pinned = runtime.hostRegistry.keepPinned();
+  runtime.driver->launch(state.device, placed.info.handle, launch,
+                         stream.native);
+  const Ticket ticket = runtime.tracker.noteSubmitted(state);
+  state.fresh.store(false, std::memory_order_relaxed);
+  state.lastKernel.store(ticket, std::memory_order_relaxed);
+  Stream::RecentKernel &recent = state.recent[ticket % state.recent.size()];
+  recent.name.store(kernel.name, std::memory_order_release);
+  recent.ticket.store(ticket, std::memory_order_relaxed);
+}
+
+void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
+  if (!kernel)
+    fail("launch of a null kernel: its module failed to load, or has no kernel "
+         "of that name");
+  const StreamRef target = runtime.streams.resolve(local, stream);
+  const int device = target.state.device;
+  Kernel::Placed &placed = kernel->module.place(*kernel, device);
+  const Settings &chosen = settings();
+  if (chosen.logLaunches)
+    notify(concat("launch of '", kernel->name, "': grid ",
+                  join(launch.grid, "x"), ", block ", join(launch.block, "x"),
+                  ", ", launch.sharedBytes, " bytes of dynamic shared memory"));
+  if (!checkLaunch(kernel->name, launch, placed.info,
+                   runtime.devices.open(device)))
+    return;
+  describing([&] { submit(*kernel, placed, launch, target); }, "launch of '",
+             kernel->name, '\'');
+  if (chosen.check &&
+      pollFor(kCheckPatience, [&] { return runtime.tracker.isIdle(target); }))
+    runtime.tracker.synchronize(target);
+}
+
+void Caller::free(void *address, void *stream) {
+  // The host may have put work of its own on its stream.
+  if (Stream &state = runtime.streams.resolve(streamState(), stream).state;
+      stream && state.isForeign())
+    runtime.tracker.noteSubmitted(state);
+  transfers.waitForDownloads();
+  runtime.allocator.free(device(), address);
+}
+
+void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
+  if (bytes == 0)
+    return;
+  if (!to || !from)
+    fail("copy of ", bytes, " bytes ", to ? "from" : "to", " a null address");
+  const StreamRef target = runtime.streams.resolve(streamState(), stream);
+  runtime.allocator.checkRange(from, bytes, "copy from");
+  const bool toHost = !runtime.allocator.checkRange(to, bytes, "copy to");
+  const auto pinned = runtime.hostRegistry.keepPinned();
+  const auto submit = [&] {
+    runtime.driver->copy(target.state.device, to, from, bytes, stream);
+  };
+  describing([&] { transfers.issue(target, toHost, submit); }, "copy of ",
+             bytes, " bytes from ", from, " to ", to);
+}
+
+void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
+                  void *stream) {
+  if (elements == 0)
+    return;
+  size_t bytes = 0;
+  if (!to || __builtin_mul_overflow(elements, elementBytes, &bytes))
+    fail("memset of ", elements, " elements at ", to, " is outside any memory");
+  const StreamRef target = runtime.streams.resolve(streamState(), stream);
+  const bool toHost = !runtime.allocator.checkRange(to, bytes, "memset at");
+  const auto pinned = runtime.hostRegistry.keepPinned();
+  const auto submit = [&] {
+    runtime.driver->fill(target.state.device, to, bits, elementBytes, elements,
+                         stream);
+  };
+  describing([&] { transfers.issue(target, toHost, submit); }, "memset of ",
+             elements, " elements at ", to);
+}
+
+void Caller::registerHost(HostRange range) {
+  registeredSinceLoad = true;
+  runtime.hostRegistry.add(device(), range);
+}
+
+void Caller::unregisterHost(void *start) {
+  if (!runtime.hostRegistry.remove(device(), start) && settings().check)
+    warn(concat("unregistering host memory at ", start,
+                ", which is not registered"));
+}
+
+} // namespace gantry::gpu

@@ -1,0 +1,90 @@
+// The streams and events that the program sees, and their pools.
+
+#ifndef GANTRY_RUNTIME_GPU_STREAMS_H
+#define GANTRY_RUNTIME_GPU_STREAMS_H
+
+#include "runtime/gpu/InsertOnlyTable.h"
+#include "runtime/gpu/Pool.h"
+#include "runtime/gpu/WorkTracker.h"
+
+namespace gantry::gpu {
+
+/// MLIR passes streams where events belong, destroys them twice and uses them
+/// afterwards. All of that works, because a stream is never really destroyed
+/// and the side table tells it from an event. docs/cuda.md has the list.
+///
+/// Handles that are not in the table are the host's own: they go straight to
+/// the driver, as belonging to the calling thread's device.
+class Streams {
+public:
+  /// One thread's part. Only that thread may pass it in.
+  struct Local {
+    explicit Local(int deviceCount)
+        : streams(deviceCount), events(deviceCount) {}
+
+    int device = 0;
+    std::vector<Pool<Stream>::List> streams;
+    std::vector<Pool<Event>::List> events;
+  };
+
+  Streams(Driver &driver, WorkTracker &tracker);
+
+  /// Shares what an ending thread holds.
+  void retire(Local &local);
+
+  StreamRef resolve(const Local &local, void *stream) {
+    Handle *handle = find(stream);
+    if (!handle)
+      return {tracker.foreignStreams(local.device), stream};
+    if (handle->kind == Handle::Kind::Event)
+      fail("event ", stream,
+           " was passed where a stream belongs; make a stream "
+           "from the token with 'gpu.wait async'");
+    return {static_cast<Stream &>(*handle), stream};
+  }
+
+  /// The stream is idle, so it adds no dependency.
+  void *createStream(Local &local);
+  void destroyStream(Local &local, void *stream);
+  void waitForEvent(Local &local, void *stream, void *event);
+
+  void *createEvent(Local &local);
+  void destroyEvent(Local &local, void *event);
+  void recordEvent(Local &local, void *event, void *stream);
+  void synchronizeEvent(Local &local, void *event);
+
+  /// Events for the core's own use.
+  Event &takeEvent(Local &local, int device);
+  void giveEvent(Local &local, Event &event);
+  void record(Event &event, StreamRef stream);
+  void wait(StreamRef stream, Event &event);
+
+  /// The kernels that are not known to have finished, the latest few of each
+  /// stream, without repeats.
+  std::vector<std::string_view> unfinishedKernels();
+
+private:
+  Handle *find(void *native) const {
+    return table.find(reinterpret_cast<size_t>(native),
+                      [](const Handle &) { return true; });
+  }
+
+  template <typename T>
+  T &enter(std::deque<T> &all, Handle::Kind kind, int device, void *native);
+  void waitForStream(Local &local, StreamRef waiter, Stream &awaited);
+  static Event *holderOfWork(Event &event);
+
+  Driver &driver;
+  WorkTracker &tracker;
+  std::vector<Pool<Stream>> streamPools;
+  std::vector<Pool<Event>> eventPools;
+
+  std::mutex mutex;
+  std::deque<Stream> allStreams;
+  std::deque<Event> allEvents;
+  InsertOnlyTable<Handle> table;
+};
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_STREAMS_H

@@ -1,0 +1,5 @@
+target_sources(gantry_archive PRIVATE
+  Containers.cpp
+  Format.cpp
+  Globals.cpp
+  Ptx.cpp)

@@ -1,0 +1,134 @@
+// The layouts of ELF objects and fatbins.
+
+#include "runtime/image/Containers.h"
+
+#include "runtime/image/Format.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <elf.h>
+
+namespace gantry::image {
+namespace {
+
+struct FatbinHeader {
+  uint32_t magic;
+  uint16_t version, headerBytes;
+  uint64_t bodyBytes;
+};
+
+struct FatbinEntry {
+  static constexpr uint16_t kElf = 2;
+  uint16_t kind, version;
+  uint32_t headerBytes;
+  uint64_t payloadBytes;
+};
+
+std::optional<std::string_view> slice(std::string_view bytes, uint64_t offset,
+                                      uint64_t size) {
+  if (offset > bytes.size() || size > bytes.size() - offset)
+    return std::nullopt;
+  return bytes.substr(offset, size);
+}
+
+template <typename T>
+std::vector<T> readAll(std::string_view table) {
+  std::vector<T> rows;
+  while (const auto row = readAt<T>(table, rows.size() * sizeof(T)))
+    rows.push_back(*row);
+  return rows;
+}
+
+struct Elf {
+  std::vector<Elf64_Shdr> sections;
+  size_t size = sizeof(Elf64_Ehdr);
+};
+
+/// Succeeds only if both header tables and all ordinary sections are inside the
+/// image. NVIDIA's own section types may describe memory and not file contents.
+std::optional<Elf> readElf(std::string_view image) {
+  const auto header = readAt<Elf64_Ehdr>(image, 0);
+  if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
+    return std::nullopt;
+  Elf elf;
+  const auto include = [&](uint64_t offset, uint64_t bytes) {
+    elf.size = std::max(elf.size, offset + bytes);
+    return slice(image, offset, bytes);
+  };
+  const auto table =
+      include(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+  if (!table || !include(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
+    return std::nullopt;
+  elf.sections = readAll<Elf64_Shdr>(*table);
+  for (const Elf64_Shdr &section : elf.sections)
+    if (section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOOS &&
+        !include(section.sh_offset, section.sh_size))
+      return std::nullopt;
+  return elf;
+}
+
+std::string_view stringAt(std::string_view table, size_t offset) {
+  table.remove_prefix(std::min(offset, table.size()));
+  return table.substr(0, table.find('\0'));
+}
+
+} // namespace
+
+std::optional<size_t> elfSize(std::string_view image) {
+  const auto elf = readElf(image);
+  return elf ? std::optional(elf->size) : std::nullopt;
+}
+
+std::optional<size_t> fatbinSize(std::string_view image) {
+  const auto header = readAt<FatbinHeader>(image, 0);
+  if (!header || !slice(image, header->headerBytes, header->bodyBytes))
+    return std::nullopt;
+  return header->headerBytes + header->bodyBytes;
+}
+
+std::optional<Names> elfVariables(std::string_view image) {
+  const auto header = readAt<Elf64_Ehdr>(image, 0);
+  const auto elf = readElf(image);
+  if (!header || !elf)
+    return std::nullopt;
+  const auto section = [&](size_t index) {
+    return index < elf->sections.size() ? elf->sections[index] : Elf64_Shdr{};
+  };
+  const auto contents = [&](const Elf64_Shdr &of) {
+    return slice(image, of.sh_offset, of.sh_size).value_or("");
+  };
+  const auto symbols =
+      std::ranges::find(elf->sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
+  if (symbols == elf->sections.end())
+    return std::nullopt;
+
+  const std::string_view sectionNames = contents(section(header->e_shstrndx));
+  const std::string_view symbolNames = contents(section(symbols->sh_link));
+  Names names;
+  for (const Elf64_Sym &symbol : readAll<Elf64_Sym>(contents(*symbols))) {
+    const Elf64_Shdr home = section(symbol.st_shndx);
+    const bool perLaunch =
+        stringAt(sectionNames, home.sh_name).starts_with(".nv.shared");
+    if (symbol.st_size != 0 && (home.sh_flags & SHF_WRITE) && !perLaunch)
+      names.push_back(stringAt(symbolNames, symbol.st_name));
+  }
+  return names;
+}
+
+std::optional<Names> fatbinVariables(std::string_view image) {
+  const auto header = readAt<FatbinHeader>(image, 0);
+  // The entries are builds of one module, so the first cubin speaks for all.
+  size_t offset = header ? header->headerBytes : image.size();
+  while (const auto entry = readAt<FatbinEntry>(image, offset)) {
+    const auto payload =
+        slice(image, offset + entry->headerBytes, entry->payloadBytes);
+    if (!payload || entry->headerBytes < sizeof(FatbinEntry))
+      break;
+    if (entry->kind == FatbinEntry::kElf && formatOf(*payload) == Format::Elf)
+      return elfVariables(*payload);
+    offset += entry->headerBytes + entry->payloadBytes;
+  }
+  return std::nullopt;
+}
+
+} // namespace gantry::image

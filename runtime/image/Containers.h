@@ -1,0 +1,25 @@
+// Reads ELF objects and fatbins. Every offset in them is checked before use.
+
+#ifndef GANTRY_RUNTIME_IMAGE_CONTAINERS_H
+#define GANTRY_RUNTIME_IMAGE_CONTAINERS_H
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace gantry::image {
+
+using Names = std::vector<std::string_view>;
+
+/// As declaredSize, for one format.
+std::optional<size_t> elfSize(std::string_view image);
+std::optional<size_t> fatbinSize(std::string_view image);
+
+/// The variables in device memory that kernels could change, or nothing if that
+/// cannot be told: the image is damaged, or compressed.
+std::optional<Names> elfVariables(std::string_view image);
+std::optional<Names> fatbinVariables(std::string_view image);
+
+} // namespace gantry::image
+
+#endif // GANTRY_RUNTIME_IMAGE_CONTAINERS_H

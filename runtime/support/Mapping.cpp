@@ -1,0 +1,44 @@
+// Mapping, over mmap.
+
+#include "runtime/support/Mapping.h"
+
+#include <new>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <utility>
+
+namespace gantry {
+
+Mapping::Mapping(size_t bytes, size_t guardBytes)
+    : bytes(bytes), guardBytes(guardBytes) {
+  const size_t total = bytes + 2 * guardBytes;
+  void *mapped = mmap(nullptr, total, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped == MAP_FAILED)
+    throw std::bad_alloc();
+  start = static_cast<char *>(mapped) + guardBytes;
+  if (mprotect(start, bytes, PROT_READ | PROT_WRITE) != 0) {
+    munmap(mapped, total);
+    throw std::bad_alloc();
+  }
+}
+
+Mapping::Mapping(Mapping &&other) noexcept { *this = std::move(other); }
+
+Mapping &Mapping::operator=(Mapping &&other) noexcept {
+  std::swap(start, other.start);
+  std::swap(bytes, other.bytes);
+  std::swap(guardBytes, other.guardBytes);
+  return *this;
+}
+
+Mapping::~Mapping() {
+  if (start)
+    munmap(start - guardBytes, bytes + 2 * guardBytes);
+}
+
+size_t physicalMemoryBytes() {
+  return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+}
+
+} // namespace gantry

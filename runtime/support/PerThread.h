@@ -1,0 +1,40 @@
+// Thread-local state that is still there while the process exits.
+
+#ifndef GANTRY_RUNTIME_SUPPORT_PERTHREAD_H
+#define GANTRY_RUNTIME_SUPPORT_PERTHREAD_H
+
+#include <pthread.h>
+
+namespace gantry {
+
+/// One T for each thread, made at first use and deleted when the thread ends.
+/// A thread_local T would be destroyed before the exit handlers and module
+/// destructors that still call in.
+template <typename T>
+class PerThread {
+public:
+  template <typename... Args>
+  static T &get(Args &...args) {
+    return instance ? *instance : adopt(new T(args...));
+  }
+
+private:
+  [[gnu::cold]] static T &adopt(T *made) {
+    static const pthread_key_t key = [] {
+      pthread_key_t created = 0;
+      pthread_key_create(&created, [](void *value) {
+        instance = nullptr;
+        delete static_cast<T *>(value);
+      });
+      return created;
+    }();
+    pthread_setspecific(key, made);
+    return *(instance = made);
+  }
+
+  static inline thread_local T *instance = nullptr;
+};
+
+} // namespace gantry
+
+#endif // GANTRY_RUNTIME_SUPPORT_PERTHREAD_H
