@@ -5,5 +5,9 @@ target_include_directories(gantry_process PRIVATE ../include)
 target_sources(gantry_archive PRIVATE
   Cpus.cpp
   Error.cpp
+  Futex.cpp
+  KernelFile.cpp
+  Pages.cpp
   Settings.cpp
+  SystemThreads.cpp
   $<TARGET_OBJECTS:gantry_process>)
