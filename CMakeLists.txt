@@ -13,6 +13,7 @@ find_package(Threads REQUIRED)
 find_package(LLVM 22.1 CONFIG REQUIRED HINTS /usr/lib/llvm-22)
 
 add_subdirectory(runtime)
+add_subdirectory(async)
 
 if(BUILD_TESTING)
   add_subdirectory(test)

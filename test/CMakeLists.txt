@@ -6,3 +6,4 @@ add_custom_target(check-gantry
 add_dependencies(check-gantry gantry-tests)
 
 add_subdirectory(support)
+add_subdirectory(async)

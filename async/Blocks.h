@@ -1,0 +1,89 @@
+// The allocator for tokens, values, groups and waiters. A block is a power of
+// two in size and aligned to that size. Threads keep free blocks and trade them
+// in batches, so a steady state asks nothing of the system.
+
+#ifndef GANTRY_ASYNC_BLOCKS_H
+#define GANTRY_ASYNC_BLOCKS_H
+
+#include "runtime/support/Annotations.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <mutex>
+
+namespace gantry::async {
+
+constexpr size_t kCacheLine = 64;
+constexpr size_t kSmallestBlock = 32;
+constexpr size_t kLargestBlock = size_t{64} << 10;
+
+/// One thread's free blocks. A block may be freed on any thread.
+class BlockCache {
+public:
+  /// `bytes` is at most kLargestBlock. Throws std::bad_alloc.
+  void *allocate(size_t bytes) {
+    const unsigned index = classOf(bytes);
+    Shelf &shelf = shelves[index];
+    if (!shelf.first) [[unlikely]]
+      refill(index);
+    FreeBlock *block = shelf.first;
+    shelf.first = block->next;
+    --shelf.count;
+    // The next block was often freed by another core.
+    __builtin_prefetch(shelf.first, /*rw=*/1);
+    unpoison(block, bytes);
+    return block;
+  }
+
+  /// `bytes` is what allocate() was given.
+  void free(void *block, size_t bytes) {
+    const unsigned index = classOf(bytes);
+    Shelf &shelf = shelves[index];
+    if (shelf.count == batchLength(index)) [[unlikely]]
+      spill(index);
+    shelve(block, index);
+  }
+
+  /// Guards the batches that no thread holds. Exposed for fork().
+  static std::mutex depotMutex;
+
+private:
+  struct FreeBlock {
+    FreeBlock *next;
+    FreeBlock *nextBatch;
+  };
+  struct Shelf {
+    FreeBlock *first = nullptr;
+    size_t count = 0;
+    /// A whole batch, or null. Keeps a thread at the limit off the depot.
+    FreeBlock *reserve = nullptr;
+  };
+
+  static constexpr unsigned kClasses =
+      std::bit_width(kLargestBlock / kSmallestBlock);
+  static constexpr unsigned classOf(size_t bytes) {
+    return std::bit_width((bytes - 1) / kSmallestBlock);
+  }
+  static constexpr size_t batchLength(unsigned index) {
+    return std::max<size_t>(256 >> index, 1);
+  }
+
+  void shelve(void *block, unsigned index) {
+    Shelf &shelf = shelves[index];
+    auto *freed = static_cast<FreeBlock *>(block);
+    freed->next = shelf.first;
+    poison(freed + 1, (kSmallestBlock << index) - sizeof(FreeBlock));
+    shelf.first = freed;
+    ++shelf.count;
+  }
+  void refill(unsigned index);
+  void spill(unsigned index);
+
+  static FreeBlock *depot[kClasses];
+  Shelf shelves[kClasses];
+};
+
+} // namespace gantry::async
+
+#endif // GANTRY_ASYNC_BLOCKS_H

@@ -1,0 +1,169 @@
+// Draining. It is rare, so it polls and leaves the tasks nothing to signal.
+
+#include "async/Census.h"
+
+#include "async/Continuations.h"
+
+#include <thread>
+#include <utility>
+
+namespace gantry::async::census {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// Guarded by the mutex.
+Blocked *blockedTasks;
+/// The drains that wait for the epoch before the current one.
+int drainsOfOldEpoch;
+/// How many epochs have begun.
+uint64_t generation;
+
+int64_t unfinished(unsigned epoch) {
+  // A task is submitted before it finishes, so this order never undercounts.
+  uint64_t count = 0;
+  for (const Thread *thread = threads::newest(); thread; thread = thread->older)
+    count -= thread->finished[epoch].read();
+  for (const Thread *thread = threads::newest(); thread; thread = thread->older)
+    count += thread->submitted[epoch].read();
+  return count;
+}
+
+uint64_t progress() {
+  uint64_t steps = 0;
+  for (const Thread *thread = threads::newest(); thread; thread = thread->older)
+    steps += thread->steps.read();
+  return steps;
+}
+
+} // namespace
+
+alignas(kCacheLine) constinit std::atomic<unsigned> currentEpoch = 0;
+alignas(kCacheLine) constinit std::mutex mutex;
+
+/// One call of drain(). Several may overlap. Holds the mutex unless it sleeps.
+class Drain {
+public:
+  Drain(Thread &self, Patience patience) : self(self), patience(patience) {}
+
+  /// An epoch's number is used again only once it is empty. So the tasks that
+  /// exist now are gone when two more epochs could have begun.
+  int64_t run() {
+    const uint64_t goal = generation + 2;
+    while (generation < goal) {
+      const unsigned old = currentEpoch ^ 1;
+      const int64_t left = unfinished(old);
+      if (left == 0) {
+        currentEpoch = old;
+        ++generation;
+        continue;
+      }
+      const int64_t active = left - forEachBlocked(old, [](Blocked &) {});
+      if (active != 0)
+        lastActive = Clock::now();
+      if (const uint64_t now = progress();
+          std::exchange(lastProgress, now) != now)
+        lastChange = Clock::now();
+      if (exceeded(patience.withoutProgress, lastChange))
+        return active;
+      if (active == 0 && exceeded(patience.whileBlocked, lastActive))
+        excuseBlocked(old);
+      else
+        pause();
+    }
+    return 0;
+  }
+
+private:
+  static bool exceeded(std::optional<std::chrono::milliseconds> limit,
+                       Clock::time_point since) {
+    return limit && Clock::now() - since >= *limit;
+  }
+
+  /// Visits and counts the tasks whose await has not ended.
+  template <typename Visit>
+  static int64_t forEachBlocked(unsigned epoch, Visit visit) {
+    int64_t count = 0;
+    for (Blocked *task = blockedTasks; task; task = task->next) {
+      if (task->epoch != epoch || task->excused ||
+          task->completion.isComplete())
+        continue;
+      visit(*task);
+      ++count;
+    }
+    return count;
+  }
+
+  void excuseBlocked(unsigned epoch) {
+    forEachBlocked(epoch, [&](Blocked &task) {
+      task.excused = true;
+      self.finished[epoch].increment();
+    });
+  }
+
+  void pause() {
+    ++drainsOfOldEpoch;
+    lock.unlock();
+    std::this_thread::sleep_for(delay);
+    delay = std::min(2 * delay, 2000us);
+    lock.lock();
+    --drainsOfOldEpoch;
+  }
+
+  Thread &self;
+  const Patience patience;
+  std::unique_lock<std::mutex> lock{mutex};
+  std::chrono::microseconds delay = 20us;
+  uint64_t lastProgress = 0;
+  Clock::time_point lastActive = Clock::now(), lastChange = lastActive;
+};
+
+unsigned oldestEpoch() { return currentEpoch ^ (drainsOfOldEpoch != 0); }
+
+Blocked::Blocked(Thread &self, const Completion &completion)
+    : self(self), completion(completion), taskFrame(self.taskFrame.exchange(0)),
+      epoch(self.epoch) {
+  if (!taskFrame)
+    return;
+  const std::lock_guard lock(mutex);
+  next = std::exchange(blockedTasks, this);
+  if (next)
+    next->previous = this;
+}
+
+Blocked::~Blocked() {
+  if (!taskFrame)
+    return;
+  const std::lock_guard lock(mutex);
+  (previous ? previous->next : blockedTasks) = next;
+  if (next)
+    next->previous = previous;
+  self.epoch = excused ? oldestEpoch() : epoch;
+  if (excused)
+    self.submitted[self.epoch].increment();
+  self.steps.increment();
+  self.taskFrame = taskFrame;
+}
+
+int64_t drain(Thread &self, Patience patience) {
+  const bool inTask = self.inTask();
+  if (inTask) {
+    handOver(self, self.backlog, self.epoch);
+    handOver(self, self.fresh, self.epoch);
+    self.finished[self.epoch].increment();
+  }
+  const int64_t left = Drain(self, patience).run();
+  if (inTask) {
+    self.epoch = currentEpoch;
+    self.submitted[self.epoch].increment();
+  }
+  return left;
+}
+
+void resetInChild() {
+  blockedTasks = nullptr;
+  drainsOfOldEpoch = 0;
+}
+
+} // namespace gantry::async::census

@@ -1,0 +1,118 @@
+// The per-thread lists of ready continuations. Only the owner makes a list
+// non-empty, and whoever empties one does so by an exchange.
+
+#include "async/Continuations.h"
+
+#include "async/Census.h"
+#include "async/Lifetime.h"
+#include "async/Monitor.h"
+#include "async/Pool.h"
+
+#include <utility>
+
+namespace gantry::async {
+namespace {
+
+Waiter *take(std::atomic<Waiter *> &list) {
+  return list.load(std::memory_order_acquire) ? list.exchange(nullptr)
+                                              : nullptr;
+}
+
+/// A worker is watched for as long as it is awake, a host only on request.
+void publish(const Thread &self, std::atomic<Waiter *> &list, Waiter *first) {
+  if (self.isWorker)
+    return list.store(first, std::memory_order_release);
+  list.store(first);
+  monitor::watch();
+}
+
+void defer(Thread &self, ReadyList ready) {
+  if (Waiter *earlier = take(self.fresh)) {
+    self.lastFresh->next = ready.first;
+    ready.first = earlier;
+  }
+  self.lastFresh = ready.last;
+  publish(self, self.fresh, ready.first);
+}
+
+void invoke(Thread &self, Waiter *waiter) {
+  const Resume resume = waiter->resume;
+  void *handle = waiter->handle;
+  waiter->destroy(self);
+  resume(handle);
+}
+
+/// The body of a task that consists of a list of continuations.
+void runList(void *list) {
+  Thread &self = *currentThread;
+  auto *first = static_cast<Waiter *>(list);
+  if (first->next)
+    publish(self, self.backlog, first->next);
+  invoke(self, first);
+}
+
+/// Runs a call on a host that is in no task, as a task.
+void runOnHost(Thread &self, void *handle, Resume resume) {
+  runTask(self, census::submit(self, handle, resume));
+}
+
+/// Whether the running task has used little enough stack for a nested call.
+bool mayNest(const Thread &self) {
+  const size_t allowance = config.compat ? 1 << 20 : 32 << 10;
+  return self.taskFrame.load(std::memory_order_relaxed) -
+             reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) <
+         allowance;
+}
+
+} // namespace
+
+void runDeferred(Thread &self) {
+  for (;;) {
+    Waiter *next = take(self.fresh);
+    if (!next)
+      next = take(self.backlog);
+    else if (next->next)
+      self.lastFresh->next = take(self.backlog);
+    if (!next)
+      return;
+    self.steps.increment();
+    runList(next);
+  }
+}
+
+void dispatch(Thread &self, ReadyList ready) {
+  if (!self.inTask())
+    return runOnHost(self, ready.first, runList);
+  if (!config.compat || !mayNest(self))
+    return defer(self, ready);
+  while (ready.first)
+    invoke(self, std::exchange(ready.first, ready.first->next));
+}
+
+void continueAfter(Thread &self, Completion &completion, void *handle,
+                   Resume resume) {
+  if (completion.isComplete()) {
+    if (!self.inTask())
+      return runOnHost(self, handle, resume);
+    if (mayNest(self))
+      return resume(handle);
+  }
+  Waiter *waiter =
+      Waiter::create(self, Waiter::Kind::Continuation, handle, resume);
+  if (completion.enlist(waiter))
+    return;
+  if (self.inTask() && mayNest(self))
+    return invoke(self, waiter);
+  ReadyList ready;
+  ready.prepend(waiter);
+  dispatch(self, ready);
+}
+
+void handOver(Thread &self, std::atomic<Waiter *> &list, unsigned epoch) {
+  if (Waiter *first = take(list)) {
+    self.submitted[epoch].increment();
+    pool::push(self, Task(first, runList, epoch));
+  }
+}
+
+} // namespace gantry::async

@@ -1,0 +1,60 @@
+// Runs tasks, and the continuations that they make ready.
+//
+// A continuation runs on the thread that completed its object, with no lock
+// held. Inside a task it waits until that task returns, so the stack does not
+// grow with the graph, and a continuation that blocks cannot hold up the task
+// that woke it. The order is that of nested calls: depth first, and among the
+// waiters of one object, as they registered. If the thread blocks first, its
+// continuations go to the pool.
+
+#ifndef GANTRY_ASYNC_CONTINUATIONS_H
+#define GANTRY_ASYNC_CONTINUATIONS_H
+
+#include "async/Objects.h"
+
+namespace gantry::async {
+
+/// Continuations in the order in which they run.
+struct ReadyList {
+  void prepend(Waiter *waiter) {
+    waiter->next = first;
+    first = waiter;
+    last = last ? last : waiter;
+  }
+
+  Waiter *first = nullptr;
+  Waiter *last = nullptr;
+};
+
+/// Runs the thread's `fresh` and `backlog` lists until both are empty.
+void runDeferred(Thread &self);
+
+/// Runs a task that has been counted as submitted. The thread is in none.
+inline void runTask(Thread &self, Task task) {
+  self.epoch = task.epoch();
+  self.steps.increment();
+  self.taskFrame.store(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)),
+                       std::memory_order_relaxed);
+  task.resume()(task.handle);
+  if (self.fresh.load(std::memory_order_acquire) ||
+      self.backlog.load(std::memory_order_acquire))
+    runDeferred(self);
+  self.taskFrame.store(0, std::memory_order_relaxed);
+  self.finished[self.epoch].increment();
+}
+
+/// Runs the continuations now, or after the running task if there is one.
+void dispatch(Thread &self, ReadyList ready);
+
+/// Calls resume(handle) once the object is complete: at once if it is already,
+/// unless such calls have nested too deeply.
+void continueAfter(Thread &self, Completion &completion, void *handle,
+                   Resume resume);
+
+/// Empties a thread's `fresh` or `backlog` into one task on the pool, which
+/// keeps their order. Any thread may do that to any other.
+void handOver(Thread &self, std::atomic<Waiter *> &list, unsigned epoch);
+
+} // namespace gantry::async
+
+#endif // GANTRY_ASYNC_CONTINUATIONS_H

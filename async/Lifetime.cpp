@@ -1,0 +1,124 @@
+// Sets the runtime up once. It is never torn down: all its state is constant
+// initialised or on the heap, and has no destructor to run.
+
+#include "async/Lifetime.h"
+
+#include "async/Census.h"
+#include "async/Checker.h"
+#include "async/Monitor.h"
+#include "async/Pool.h"
+#include "async/Worker.h"
+#include "runtime/support/Cpus.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/Settings.h"
+
+#include <cstdlib>
+
+namespace gantry::async {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A blocked task may be another engine's, and wait for the destroying thread.
+constexpr census::Patience kWhileEnginesRemain{.whileBlocked = 2s};
+constexpr census::Patience kAtExit{.whileBlocked = 100ms,
+                                   .withoutProgress = 3s};
+
+/// In the order in which they may nest.
+constexpr std::mutex *kMutexes[] = {&checker::mutex, &census::mutex,
+                                    &pool::mutex,    &threads::mutex,
+                                    &queues::mutex,  &BlockCache::depotMutex};
+
+std::once_flag setUpOnce;
+std::atomic<bool> isSetUp;
+ThreadExitHook hostExit;
+std::atomic<int64_t> engines;
+
+void lockAll() {
+  for (std::mutex *mutex : kMutexes)
+    mutex->lock();
+}
+
+void unlockAll() {
+  for (std::mutex *mutex : kMutexes)
+    mutex->unlock();
+}
+
+/// The child keeps the objects. Tasks stay with the parent, like its threads.
+void startAfreshInChild() {
+  census::resetInChild();
+  checker::resetInChild();
+  monitor::resetInChild();
+  pool::resetInChild();
+  queues::resetInChild();
+  resetWorkersInChild();
+  threads::resetInChild(currentThread);
+  unlockAll();
+}
+
+/// As with LLVM's runtime, tasks that nobody awaited still run to their end.
+void drainAtExit() {
+  Thread &self = thisThread();
+  // The other threads would go on meanwhile, and main could exit a second time.
+  if (self.inTask())
+    return;
+  const int64_t left =
+      census::drain(self, config.compat ? census::Patience() : kAtExit);
+  if (left != 0)
+    warn(concat("exiting with ", left, " async task(s) unfinished after ",
+                kAtExit.withoutProgress.value_or(0ms).count(),
+                " ms without progress; await them before exiting"));
+  else if (config.check)
+    checker::reportLeaks();
+}
+
+void setUp() {
+  config.workers = workerCount();
+  config.workersFillCpus =
+      config.workers > 1 && config.workers >= affinityCount();
+  config.check = settings().check;
+  config.compat = settings().compat;
+  hostExit.install([](void *record) {
+    currentThread = nullptr;
+    threads::release(*static_cast<Thread *>(record));
+  });
+  onFork(lockAll, unlockAll, startAfreshInChild);
+  pool::setExtraWorkers(0);
+  std::atexit(drainAtExit);
+  isSetUp = true;
+}
+
+} // namespace
+
+constinit Config config;
+
+Thread &attachThread() noexcept {
+  // First, since a bad setting calls the error handler, which may call in.
+  settings();
+  if (!currentThread) {
+    std::call_once(setUpOnce, setUp);
+    threads::bind(threads::acquire(/*isWorker=*/false));
+    hostExit.arm(currentThread);
+  }
+  return *currentThread;
+}
+
+void engineCreated() { ++engines; }
+
+void engineDestroyed() {
+  int64_t before = engines.load();
+  while (before > 0 && !engines.compare_exchange_weak(before, before - 1)) {
+  }
+  if (!isSetUp)
+    return;
+  Thread &self = thisThread();
+  if (before > 1) {
+    census::drain(self, kWhileEnginesRemain);
+  } else if (config.check) {
+    checker::drainLastEngine(self);
+  } else {
+    census::drain(self, {});
+  }
+}
+
+} // namespace gantry::async

@@ -1,0 +1,152 @@
+// Looks at every thread once a tick. One that has begun nothing new since the
+// last tick is stuck: asleep in the kernel, or busy, which is either a spin
+// loop or a long computation.
+
+#include "async/Monitor.h"
+
+#include "async/Census.h"
+#include "async/Checker.h"
+#include "async/Continuations.h"
+#include "async/Lifetime.h"
+#include "async/Pool.h"
+#include "runtime/support/Error.h"
+
+#include <thread>
+#include <utility>
+
+namespace gantry::async::monitor {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{10};
+/// Ticks for which a busy thread is taken to be computing.
+constexpr unsigned kPatience = 10;
+/// Quiet ticks before the monitor sleeps, so that bursts need not wake it.
+constexpr unsigned kLinger = 3;
+
+enum : uint32_t { Absent, Asleep, Watching };
+alignas(kCacheLine) FutexWord status = Absent;
+
+class Monitor {
+public:
+  explicit Monitor(Thread &self) : self(self) {}
+
+  [[noreturn]] void run() {
+    for (unsigned quiet = 0;;) {
+      std::this_thread::sleep_for(kTick);
+      const Survey survey = surveyThreads();
+      adjustLimit(survey);
+      if (config.check)
+        checker::lookForDeadlock(survey.progress || survey.workWaits);
+      quiet = survey.progress ? 0 : quiet + 1;
+      if (quiet >= kLinger && !needed()) {
+        status = Asleep;
+        while (!needed() && status == Asleep)
+          futexWait(status, Asleep);
+        status = Watching;
+        quiet = 0;
+      }
+    }
+  }
+
+private:
+  struct Survey {
+    bool workWaits = queues::haveWork();
+    bool progress = false;
+    bool workerProgress = false;
+    /// Stuck workers.
+    unsigned asleep = 0, busy = 0;
+  };
+
+  static bool hasDeferred(const Thread &thread) {
+    return thread.fresh.load() || thread.backlog.load();
+  }
+
+  static bool needed() {
+    for (const Thread *thread = threads::newest(); thread;
+         thread = thread->older)
+      if (hasDeferred(*thread))
+        return true;
+    return pool::anyAwake() || queues::haveWork() ||
+           (config.check && checker::anyoneWaits());
+  }
+
+  Survey surveyThreads() {
+    Survey survey;
+    for (Thread *thread = threads::newest(); thread; thread = thread->older) {
+      const uint64_t steps = thread->steps.read();
+      if (steps == thread->seen.steps && thread->inTask()) {
+        ++thread->seen.stuckTicks;
+        inspectStuck(*thread, survey);
+      } else if (steps != thread->seen.steps) {
+        thread->seen = {.steps = steps};
+        survey.progress = true;
+        survey.workerProgress |= thread->isWorker;
+      }
+    }
+    return survey;
+  }
+
+  void inspectStuck(Thread &thread, Survey &survey) {
+    if (hasDeferred(thread)) {
+      survey.workWaits = true;
+      // Under the lock, a drain sees them either in the thread or in the task.
+      const std::lock_guard lock(census::mutex);
+      handOver(self, thread.fresh, census::oldestEpoch());
+      // These are due after the stuck call, and keep that order if it is brief.
+      if (thread.seen.stuckTicks >= kPatience)
+        handOver(self, thread.backlog, census::oldestEpoch());
+    }
+    if (!thread.isWorker)
+      return;
+    if (survey.workWaits && !thread.seen.asleep)
+      thread.seen.asleep = isAsleep(thread.id);
+    ++(thread.seen.asleep ? survey.asleep : survey.busy);
+  }
+
+  /// A sleeping worker is replaced at once. For busy ones a single worker is
+  /// added, and only when no queue has moved for a while, which grows each
+  /// time.
+  void adjustLimit(const Survey &survey) {
+    stalledTicks =
+        survey.workWaits && !survey.workerProgress ? stalledTicks + 1 : 0;
+    if (stalledTicks >= kPatience + extraForBusy) {
+      ++extraForBusy;
+      stalledTicks = 0;
+    }
+    extraForBusy = std::min(extraForBusy, survey.busy);
+    const unsigned wanted = survey.asleep + extraForBusy;
+    if (std::exchange(extra, wanted) != wanted)
+      pool::setExtraWorkers(wanted);
+    if (queues::haveWork())
+      pool::notify();
+  }
+
+  Thread &self;
+  unsigned stalledTicks = 0;
+  unsigned extraForBusy = 0;
+  unsigned extra = 0;
+};
+
+void *threadMain(void *) {
+  nameThread("gantry-monitor");
+  Thread &self = threads::acquire(/*isWorker=*/false);
+  threads::bind(self);
+  Monitor(self).run();
+}
+
+} // namespace
+
+void watch() {
+  if (status.load() == Watching)
+    return;
+  const uint32_t before = status.exchange(Watching);
+  if (before == Asleep)
+    futexWake(&status);
+  else if (before == Absent && !startThread(threadMain, nullptr))
+    reportFatalError("cannot start the async runtime's monitor thread; raise "
+                     "the limit on processes or on address space");
+}
+
+void resetInChild() { status = Absent; }
+
+} // namespace gantry::async::monitor

@@ -1,0 +1,144 @@
+// A growing work-stealing deque, after Chase and Lev, "Dynamic Circular
+// Work-Stealing Deque" (SPAA 2005). One thread at a time owns it.
+
+#ifndef GANTRY_ASYNC_TASKQUEUE_H
+#define GANTRY_ASYNC_TASKQUEUE_H
+
+#include "async/Blocks.h"
+
+#include <atomic>
+#include <memory>
+#include <span>
+
+namespace gantry::async {
+
+using Resume = void (*)(void *);
+
+/// A call to make, and the epoch (0 or 1) in which Census.h counts it. The
+/// epoch takes the top bit of the address, which user code never has.
+struct Task {
+  Task() = default;
+  Task(void *handle, Resume resume, unsigned epoch)
+      : handle(handle),
+        code(reinterpret_cast<uint64_t>(resume) | uint64_t{epoch} << 63) {}
+
+  Resume resume() const { return reinterpret_cast<Resume>(code << 1 >> 1); }
+  unsigned epoch() const { return code >> 63; }
+
+  void *handle;
+  uint64_t code;
+};
+
+class TaskQueue {
+public:
+  /// The owner of a push-only queue never calls pop(). That is what makes it
+  /// safe to steal many tasks at once.
+  explicit TaskQueue(bool pushOnly) : pushOnly(pushOnly) {}
+  ~TaskQueue() { delete ring.load(); }
+
+  /// Owner only. Sequentially consistent, as the wake protocol needs.
+  void push(std::span<const Task> tasks) {
+    int64_t end = ownBottom;
+    for (const Task &task : tasks) {
+      if (end == roomUntil) [[unlikely]]
+        makeRoom(end);
+      ownRing->store(end++, task);
+    }
+    ownBottom = end;
+    bottom.store(end);
+  }
+
+  /// Owner only. Takes the newest task.
+  bool pop(Task &task) {
+    const int64_t last = ownBottom - 1;
+    if (top.load(std::memory_order_relaxed) > last)
+      return false;
+    bottom.store(last);
+    int64_t first = top.load();
+    task = ownRing->load(last);
+    if (first < last) {
+      ownBottom = last;
+      return true;
+    }
+    const bool won =
+        first == last && top.compare_exchange_strong(first, last + 1);
+    bottom.store(last + 1, std::memory_order_release);
+    return won;
+  }
+
+  /// Any thread. Takes the oldest tasks and returns their number. Zero may only
+  /// mean that another thread was quicker.
+  size_t steal(std::span<Task> tasks) {
+    int64_t first = top.load();
+    const int64_t available = bottom.load() - first;
+    if (available <= 0)
+      return 0;
+    const size_t count =
+        pushOnly ? std::min<size_t>(available, tasks.size()) : 1;
+    const Ring *source = ring.load(std::memory_order_acquire);
+    for (size_t i = 0; i < count; ++i)
+      tasks[i] = source->load(first + i);
+    return top.compare_exchange_strong(first, first + count) ? count : 0;
+  }
+
+  /// Any thread.
+  bool empty() const {
+    const int64_t first = top.load();
+    return bottom.load() <= first;
+  }
+
+private:
+  /// A thief may read a slot while it is rewritten; its claim then fails.
+  struct Ring {
+    explicit Ring(int64_t size)
+        : size(size), slots(std::make_unique_for_overwrite<Task[]>(size)) {}
+
+    void store(int64_t index, Task task) {
+      Task &slot = slots[index & (size - 1)];
+      std::atomic_ref(slot.handle)
+          .store(task.handle, std::memory_order_relaxed);
+      std::atomic_ref(slot.code).store(task.code, std::memory_order_relaxed);
+    }
+    Task load(int64_t index) const {
+      Task &slot = slots[index & (size - 1)];
+      Task task;
+      task.handle =
+          std::atomic_ref(slot.handle).load(std::memory_order_relaxed);
+      task.code = std::atomic_ref(slot.code).load(std::memory_order_relaxed);
+      return task;
+    }
+
+    alignas(kCacheLine) int64_t size;
+    std::unique_ptr<Task[]> slots;
+    /// Kept because a thief may still be reading it.
+    std::unique_ptr<Ring> smaller;
+  };
+
+  [[gnu::noinline]] void makeRoom(int64_t end) {
+    const int64_t first = top.load();
+    if (end - first > ownRing->size / 2) {
+      auto *larger = new Ring(2 * ownRing->size);
+      for (int64_t i = first; i < end; ++i)
+        larger->store(i, ownRing->load(i));
+      larger->smaller.reset(ownRing);
+      ownRing = larger;
+      ring.store(larger, std::memory_order_release);
+    }
+    roomUntil = first + ownRing->size;
+  }
+
+  // The owner's copies, on a line that thieves do not poll.
+  alignas(kCacheLine) Ring *ownRing = new Ring(256);
+  int64_t ownBottom = 0;
+  int64_t roomUntil = 0;
+
+  alignas(kCacheLine) std::atomic<int64_t> top = 0;
+
+  alignas(kCacheLine) std::atomic<int64_t> bottom = 0;
+  std::atomic<Ring *> ring = ownRing;
+  const bool pushOnly;
+};
+
+} // namespace gantry::async
+
+#endif // GANTRY_ASYNC_TASKQUEUE_H

@@ -1,0 +1,66 @@
+// Keeps the list of thread records, which only grows.
+
+#include "async/Thread.h"
+
+#include "async/Queues.h"
+
+#include <utility>
+
+namespace gantry::async {
+
+constinit thread_local Thread *currentThread = nullptr;
+
+namespace threads {
+namespace {
+
+std::atomic<Thread *> all;
+Thread *unused;
+
+} // namespace
+
+constinit std::mutex mutex;
+
+Thread &acquire(bool isWorker) {
+  const std::lock_guard lock(mutex);
+  if (!unused) {
+    unused = new Thread;
+    unused->older = all.load();
+    all.store(unused);
+  }
+  Thread &thread = *std::exchange(unused, unused->nextUnused);
+  thread.isWorker = isWorker;
+  return thread;
+}
+
+void bind(Thread &self) {
+  self.id = currentThreadId();
+  currentThread = &self;
+}
+
+void release(Thread &thread) {
+  queues::release(thread);
+  thread.id = 0;
+  const std::lock_guard lock(mutex);
+  thread.nextUnused = std::exchange(unused, &thread);
+}
+
+Thread *newest() { return all.load(); }
+
+void resetInChild(Thread *survivor) {
+  all = survivor;
+  unused = nullptr;
+  if (!survivor)
+    return;
+  Thread &self = *survivor;
+  self.id = currentThreadId();
+  self.older = nullptr;
+  self.queue = self.lastVictim = nullptr;
+  self.isWorker = false;
+  for (const unsigned epoch : {0, 1}) {
+    self.finished[epoch].reset(0);
+    self.submitted[epoch].reset(self.inTask() && self.epoch == epoch);
+  }
+}
+
+} // namespace threads
+} // namespace gantry::async
