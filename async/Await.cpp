@@ -5,6 +5,7 @@
 #include "async/Census.h"
 #include "async/Continuations.h"
 #include "async/Fibers.h"
+#include "async/Loops.h"
 #include "async/Pool.h"
 #include "async/Spinner.h"
 #include "async/Worker.h"
@@ -14,15 +15,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long to spin where that keeps a CPU from queued work, and where not.
+/// How long to spin in any case, and how long if that delays no other work.
 constexpr auto kShortSpin = 4us;
 constexpr auto kLongSpin = 100us;
 
-bool spinUntil(const Completion &completion, std::chrono::microseconds limit) {
+/// Meanwhile runs any parts of `loop` that turn up.
+bool spinUntil(Thread &self, const Completion &completion, const Group *loop) {
   Spinner spinner;
-  while (!completion.isComplete())
-    if (!spinner.spin(limit))
+  while (!completion.isComplete()) {
+    if (!spinner.spin())
+      continue;
+    if (loop && loops::help(self, *loop))
+      spinner = {};
+    else if (spinner.elapsed() >= kLongSpin ||
+             (spinner.elapsed() >= kShortSpin &&
+              (self.isWorker || !hostHasCpu())))
       return false;
+  }
   return true;
 }
 
@@ -31,42 +40,35 @@ void sleepUntil(Thread &self, Completion &completion) {
   // reuses the stacks of the threads that it did not inherit.
   Waiter *waiter = Waiter::create(self, Waiter::Kind::Sleeper);
   if (completion.enlist(waiter))
-    while (!waiter->woken.load(std::memory_order_acquire))
-      futexWait(waiter->woken, 0);
+    while (!waiter->passive.woken.load(std::memory_order_acquire))
+      futexWait(waiter->passive.woken, 0);
   waiter->destroy(self);
-}
-
-void awaitOnHost(Thread &self, Completion &completion) {
-  if (spinUntil(completion, kShortSpin) ||
-      (pool::vacancies() > 0 && spinUntil(completion, kLongSpin)))
-    return;
-  const census::Blocked blocked(self, completion);
-  hostFallsAsleep();
-  sleepUntil(self, completion);
-  hostWakesUp();
-}
-
-void awaitOnWorker(Thread &self, Completion &completion) {
-  if ((!self.queue || self.queue->empty()) && spinUntil(completion, kShortSpin))
-    return;
-  const census::Blocked blocked(self, completion);
-  // Suspended fibers need their thread, so it may not sleep here.
-  if (self.fibers || !pool::tryLeave(self))
-    return fibers::await(self, completion);
-  sleepUntil(self, completion);
-  pool::rejoin();
 }
 
 } // namespace
 
-void await(Thread &self, Completion &completion) {
-  // The newest task runs first.
-  handOver(self, self.backlog, self.epoch);
-  handOver(self, self.fresh, self.epoch);
-  if (self.isWorker)
-    awaitOnWorker(self, completion);
-  else
-    awaitOnHost(self, completion);
+void await(Thread &self, Object *object) {
+  Completion &completion = object->completion;
+  handOverAll(self);
+  const Group *loop = loops::asLoop(self, object);
+  if (loop)
+    loops::help(self, *loop);
+  // A worker with queued tasks makes way for them at once.
+  const bool hasTasks = self.isWorker && self.queue && !self.queue->empty();
+  if (hasTasks ? completion.isComplete() : spinUntil(self, completion, loop))
+    return;
+
+  const census::Blocked blocked(self, completion);
+  if (!self.isWorker) {
+    hostFallsAsleep();
+    sleepUntil(self, completion);
+    hostWakesUp();
+  } else if (!self.fibers && pool::tryLeave(self)) {
+    sleepUntil(self, completion);
+    pool::rejoin();
+  } else {
+    fibers::await(self, completion);
+  }
 }
 
 } // namespace gantry::async

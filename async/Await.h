@@ -1,7 +1,7 @@
 // Blocking awaits.
 //
-// A waiting thread runs no task. Nothing in the ABI says which task completes
-// an object, and any other might block until the waiter has gone on.
+// A waiting thread runs no task but the parts of the very parallel loop that it
+// awaits (Loops.h). Any other might block until the waiter has gone on.
 
 #ifndef GANTRY_ASYNC_AWAIT_H
 #define GANTRY_ASYNC_AWAIT_H
@@ -11,7 +11,7 @@
 namespace gantry::async {
 
 /// Returns, on the same thread, once the object is complete.
-void await(Thread &self, Completion &completion);
+void await(Thread &self, Object *object);
 
 } // namespace gantry::async
 

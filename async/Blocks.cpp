@@ -51,7 +51,7 @@ void BlockCache::refill(unsigned index) {
   shelf.count = length;
 }
 
-void BlockCache::spill(unsigned index) {
+void BlockCache::spillAndShelve(void *block, unsigned index) noexcept {
   Shelf &shelf = shelves[index];
   if (shelf.reserve) {
     const std::lock_guard lock(depotMutex);
@@ -59,6 +59,7 @@ void BlockCache::spill(unsigned index) {
   }
   shelf.reserve = std::exchange(shelf.first, nullptr);
   shelf.count = 0;
+  shelve(block, index);
 }
 
 } // namespace gantry::async

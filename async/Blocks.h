@@ -21,6 +21,9 @@ constexpr size_t kLargestBlock = size_t{64} << 10;
 /// One thread's free blocks. A block may be freed on any thread.
 class BlockCache {
 public:
+  /// Whether allocate() would be quick and could not fail.
+  bool hasFree(size_t bytes) const { return shelves[classOf(bytes)].first; }
+
   /// `bytes` is at most kLargestBlock. Throws std::bad_alloc.
   void *allocate(size_t bytes) {
     const unsigned index = classOf(bytes);
@@ -41,8 +44,9 @@ public:
     const unsigned index = classOf(bytes);
     Shelf &shelf = shelves[index];
     if (shelf.count == batchLength(index)) [[unlikely]]
-      spill(index);
-    shelve(block, index);
+      spillAndShelve(block, index);
+    else
+      shelve(block, index);
   }
 
   /// Guards the batches that no thread holds. Exposed for fork().
@@ -78,7 +82,7 @@ private:
     ++shelf.count;
   }
   void refill(unsigned index);
-  void spill(unsigned index);
+  void spillAndShelve(void *block, unsigned index) noexcept;
 
   static FreeBlock *depot[kClasses];
   Shelf shelves[kClasses];

@@ -149,8 +149,7 @@ Blocked::~Blocked() {
 int64_t drain(Thread &self, Patience patience) {
   const bool inTask = self.inTask();
   if (inTask) {
-    handOver(self, self.backlog, self.epoch);
-    handOver(self, self.fresh, self.epoch);
+    handOverAll(self);
     self.finished[self.epoch].increment();
   }
   const int64_t left = Drain(self, patience).run();

@@ -7,8 +7,8 @@
 #include "async/Continuations.h"
 #include "async/Ledger.h"
 #include "async/Lifetime.h"
+#include "async/Loops.h"
 #include "async/Monitor.h"
-#include "async/Pool.h"
 #include "runtime/support/Error.h"
 
 #include <map>
@@ -181,7 +181,6 @@ bool mayAddRef(const char *call, void *object, int64_t count) {
 }
 
 bool mayDropRef(const char *call, void *object, int64_t count) {
-  thisThread();
   return verify(call, [&] {
     Record &record = known(object);
     requireCount(record, count);
@@ -190,7 +189,6 @@ bool mayDropRef(const char *call, void *object, int64_t count) {
 }
 
 bool mayComplete(const char *call, void *object, Kind kind, bool failed) {
-  thisThread();
   return verify(call, [&] {
     Record &record = ofKind(known(object), kind);
     if (record.state != Record::Pending)
@@ -222,7 +220,7 @@ void execute(Thread &self, void *handle, Resume resume) {
   ++ledger().events;
   auto *call = new TrackedCall{taskOf(handle), handle, resume};
   lock.unlock();
-  pool::push(self, census::submit(self, call, TrackedCall::run));
+  loops::push(self, census::submit(self, call, TrackedCall::run));
 }
 
 void await(const char *call, Thread &self, void *object, Kind kind) {
@@ -230,7 +228,7 @@ void await(const char *call, Thread &self, void *object, Kind kind) {
   if (!mayUse(call, object, kind) || awaited->completion.isComplete())
     return;
   const BlockingWait wait(self, awaited);
-  async::await(self, awaited->completion);
+  async::await(self, awaited);
 }
 
 void continueAfter(const char *call, Thread &self, void *object, Kind kind,
@@ -243,7 +241,7 @@ void continueAfter(const char *call, Thread &self, void *object, Kind kind,
   tracked->wait =
       ledger().waits.insert(ledger().waits.end(), {tracked->task, 0, awaited});
   lock.unlock();
-  async::continueAfter(self, awaited->completion, tracked, TrackedCall::run);
+  async::continueAfter(self, awaited, tracked, TrackedCall::run);
 }
 
 void drainLastEngine(Thread &self) {

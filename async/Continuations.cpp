@@ -38,8 +38,10 @@ void defer(Thread &self, ReadyList ready) {
 void invoke(Thread &self, Waiter *waiter) {
   const Resume resume = waiter->resume;
   void *handle = waiter->handle;
+  Object *held = waiter->held;
   waiter->destroy(self);
   resume(handle);
+  release(self, held, 1);
 }
 
 /// The body of a task that consists of a list of continuations.
@@ -58,10 +60,7 @@ void runOnHost(Thread &self, void *handle, Resume resume) {
 
 /// Whether the running task has used little enough stack for a nested call.
 bool mayNest(const Thread &self) {
-  const size_t allowance = config.compat ? 1 << 20 : 32 << 10;
-  return self.taskFrame.load(std::memory_order_relaxed) -
-             reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) <
-         allowance;
+  return stackInUse(self) < (config.compat ? 1U << 20 : 32U << 10);
 }
 
 } // namespace
@@ -89,16 +88,18 @@ void dispatch(Thread &self, ReadyList ready) {
     invoke(self, std::exchange(ready.first, ready.first->next));
 }
 
-void continueAfter(Thread &self, Completion &completion, void *handle,
-                   Resume resume) {
+void continueAfter(Thread &self, Object *object, void *handle, Resume resume) {
+  Completion &completion = object->completion;
   if (completion.isComplete()) {
     if (!self.inTask())
       return runOnHost(self, handle, resume);
     if (mayNest(self))
       return resume(handle);
   }
-  Waiter *waiter =
-      Waiter::create(self, Waiter::Kind::Continuation, handle, resume);
+  // The continuation may look at the object, as it could if it ran before the
+  // producer dropped its reference.
+  object->addRef(1);
+  Waiter *waiter = Waiter::create(self, object, handle, resume);
   if (completion.enlist(waiter))
     return;
   if (self.inTask() && mayNest(self))
@@ -106,6 +107,16 @@ void continueAfter(Thread &self, Completion &completion, void *handle,
   ReadyList ready;
   ready.prepend(waiter);
   dispatch(self, ready);
+}
+
+void runNested(Thread &self, Task task) {
+  const uintptr_t outerFrame = self.taskFrame.load(std::memory_order_relaxed);
+  const unsigned outerEpoch = self.epoch;
+  beginTask(self, task, outerFrame ? outerFrame : currentFrame());
+  task.resume()(task.handle);
+  handOverAll(self);
+  endTask(self, outerFrame);
+  self.epoch = outerEpoch;
 }
 
 void handOver(Thread &self, std::atomic<Waiter *> &list, unsigned epoch) {

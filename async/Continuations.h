@@ -29,31 +29,58 @@ struct ReadyList {
 /// Runs the thread's `fresh` and `backlog` lists until both are empty.
 void runDeferred(Thread &self);
 
+[[gnu::always_inline]] inline uintptr_t currentFrame() {
+  return reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+}
+
+/// The bytes of stack between the start of the running task and here.
+inline size_t stackInUse(const Thread &self) {
+  const uintptr_t start = self.taskFrame.load(std::memory_order_relaxed);
+  return start ? start - currentFrame() : 0;
+}
+
+inline void beginTask(Thread &self, Task task, uintptr_t frame) {
+  self.epoch = task.epoch();
+  self.spawn.group = nullptr;
+  self.steps.increment();
+  self.taskFrame.store(frame, std::memory_order_relaxed);
+}
+
+inline void endTask(Thread &self, uintptr_t outerFrame) {
+  self.taskFrame.store(outerFrame, std::memory_order_relaxed);
+  self.finished[self.epoch].increment();
+}
+
 /// Runs a task that has been counted as submitted. The thread is in none.
 inline void runTask(Thread &self, Task task) {
-  self.epoch = task.epoch();
-  self.steps.increment();
-  self.taskFrame.store(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)),
-                       std::memory_order_relaxed);
+  beginTask(self, task, currentFrame());
   task.resume()(task.handle);
   if (self.fresh.load(std::memory_order_acquire) ||
       self.backlog.load(std::memory_order_acquire))
     runDeferred(self);
-  self.taskFrame.store(0, std::memory_order_relaxed);
-  self.finished[self.epoch].increment();
+  endTask(self, 0);
 }
+
+/// Runs such a task inside an await, and leaves its continuations to the pool.
+void runNested(Thread &self, Task task);
 
 /// Runs the continuations now, or after the running task if there is one.
 void dispatch(Thread &self, ReadyList ready);
 
 /// Calls resume(handle) once the object is complete: at once if it is already,
 /// unless such calls have nested too deeply.
-void continueAfter(Thread &self, Completion &completion, void *handle,
-                   Resume resume);
+void continueAfter(Thread &self, Object *object, void *handle, Resume resume);
 
 /// Empties a thread's `fresh` or `backlog` into one task on the pool, which
 /// keeps their order. Any thread may do that to any other.
 void handOver(Thread &self, std::atomic<Waiter *> &list, unsigned epoch);
+
+inline void handOverAll(Thread &self) {
+  // The newest task runs first.
+  for (std::atomic<Waiter *> *list : {&self.backlog, &self.fresh})
+    if (list->load(std::memory_order_acquire))
+      handOver(self, *list, self.epoch);
+}
 
 } // namespace gantry::async
 

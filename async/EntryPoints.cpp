@@ -8,6 +8,7 @@
 #include "async/Checker.h"
 #include "async/Continuations.h"
 #include "async/Lifetime.h"
+#include "async/Loops.h"
 #include "async/Pool.h"
 #include "runtime/support/Error.h"
 
@@ -35,60 +36,107 @@ auto essential(Body &&body) noexcept -> decltype(body()) {
   }
 }
 
+/// The calling thread's record, if it has one and calls need no check. The
+/// busiest functions then make no call that they must return from.
+Thread *fastThread() { return checking() ? nullptr : currentThread; }
+
 Object *track(Object *object, int64_t size = 0) {
   if (checking())
     checker::created(object, size);
   return object;
 }
 
-void completeAs(const char *call, void *object, Kind kind, bool failed) {
-  essential([&] {
-    if (!checking() || checker::mayComplete(call, object, kind, failed))
-      complete(thisThread(), asObject(object), failed);
+[[gnu::noinline]] void *createTokenSlowly() noexcept {
+  return essential([] {
+    return track(loops::noteToken(thisThread(), createToken(thisThread())));
   });
+}
+
+[[gnu::noinline]] void *createValueSlowly(int64_t bytes) noexcept {
+  return essential([&] { return track(createValue(thisThread(), bytes)); });
+}
+
+[[gnu::noinline]] void dropRefSlowly(const char *call, void *object,
+                                     int64_t count) noexcept {
+  Thread &self = thisThread();
+  if (!checking() || checker::mayDropRef(call, object, count))
+    release(self, asObject(object), count);
+}
+
+[[gnu::noinline]] void completeSlowly(const char *call, void *object, Kind kind,
+                                      bool failed) noexcept {
+  Thread &self = thisThread();
+  if (!checking() || checker::mayComplete(call, object, kind, failed))
+    complete(self, asObject(object), failed);
+}
+
+[[gnu::always_inline]] inline void completeAs(const char *call, void *object,
+                                              Kind kind, bool failed) {
+  if (Thread *self = fastThread()) [[likely]]
+    complete(*self, asObject(object), failed);
+  else
+    completeSlowly(call, object, kind, failed);
 }
 
 bool usable(const char *call, void *object, Kind kind) {
   return !checking() || checker::mayUse(call, object, kind);
 }
 
-void block(const char *call, void *object, Kind kind) {
+[[gnu::noinline]] void blockSlowly(const char *call, void *object,
+                                   Kind kind) noexcept {
   essential([&] {
     if (checking())
       checker::await(call, thisThread(), object, kind);
-    else if (!asObject(object)->completion.isComplete())
-      await(thisThread(), asObject(object)->completion);
+    else
+      await(thisThread(), asObject(object));
   });
+}
+
+void block(const char *call, void *object, Kind kind) {
+  if (checking() || !asObject(object)->completion.isComplete()) [[unlikely]]
+    blockSlowly(call, object, kind);
 }
 
 void suspend(const char *call, void *object, Kind kind, void *handle,
              Resume resume) {
   essential([&] {
+    Thread &self = thisThread();
     if (checking())
-      checker::continueAfter(call, thisThread(), object, kind, handle, resume);
+      checker::continueAfter(call, self, object, kind, handle, resume);
     else
-      continueAfter(thisThread(), asObject(object)->completion, handle, resume);
+      continueAfter(self, asObject(object), handle, resume);
   });
 }
 
 } // namespace
 
 void mlirAsyncRuntimeAddRef(void *object, int64_t count) noexcept {
-  if (!checking() || checker::mayAddRef(__func__, object, count))
-    asObject(object)->addRef(count);
+  if (checking() && !checker::mayAddRef(__func__, object, count))
+    return;
+  asObject(object)->addRef(count);
+  loops::noteAddRef(thisThread(), asObject(object));
 }
 
 void mlirAsyncRuntimeDropRef(void *object, int64_t count) noexcept {
-  if (!checking() || checker::mayDropRef(__func__, object, count))
-    release(thisThread(), asObject(object), count);
+  if (Thread *self = fastThread()) [[likely]]
+    release(*self, asObject(object), count);
+  else
+    dropRefSlowly(__func__, object, count);
 }
 
 void *mlirAsyncRuntimeCreateToken() noexcept {
-  return essential([] { return track(createToken(thisThread())); });
+  Thread *self = fastThread();
+  if (self && self->blocks.hasFree(sizeof(Token))) [[likely]]
+    return loops::noteToken(*self, createToken(*self));
+  return createTokenSlowly();
 }
 
 void *mlirAsyncRuntimeCreateValue(int64_t bytes) noexcept {
-  return essential([&] { return track(createValue(thisThread(), bytes)); });
+  Thread *self = fastThread();
+  if (self && Value::holds(bytes) && self->blocks.hasFree(sizeof(Value)))
+      [[likely]]
+    return createValue(*self, bytes);
+  return createValueSlowly(bytes);
 }
 
 void *mlirAsyncRuntimeCreateGroup(int64_t size) noexcept {
@@ -100,8 +148,11 @@ int64_t mlirAsyncRuntimeAddTokenToGroup(void *token, void *group) noexcept {
   if (checking() && !checker::mayAddToGroup(__func__, token, group))
     return 0;
   return essential([&] {
-    return addToGroup(thisThread(), asObject(token),
-                      static_cast<Group *>(group));
+    Thread &self = thisThread();
+    auto *into = static_cast<Group *>(group);
+    const int64_t rank = addToGroup(self, asObject(token), into);
+    loops::noteAdd(self, asObject(token), into, rank);
+    return rank;
   });
 }
 
@@ -160,7 +211,7 @@ void mlirAsyncRuntimeExecute(void *handle, Resume resume) noexcept {
     if (checking())
       checker::execute(self, handle, resume);
     else
-      pool::push(self, census::submit(self, handle, resume));
+      loops::push(self, census::submit(self, handle, resume));
   });
 }
 

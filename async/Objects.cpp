@@ -56,17 +56,18 @@ void collect(Thread &self, Waiter *waiters, bool failed, ReadyList &ready) {
     if (Group *group = Completion::asGroup(waiters))
       return countMember(self, group, failed, ready);
     Waiter *waiter = std::exchange(waiters, waiters->next);
-    switch (waiter->kind) {
-    case Waiter::Kind::Continuation:
+    if (waiter->resume) {
       ready.prepend(waiter);
-      break;
+      continue;
+    }
+    switch (waiter->passive.kind) {
     case Waiter::Kind::Member:
       countMember(self, static_cast<Group *>(waiter->handle), failed, ready);
       waiter->destroy(self);
       break;
     case Waiter::Kind::Sleeper:
-      waiter->woken.store(1, std::memory_order_release);
-      futexWake(&waiter->woken);
+      waiter->passive.woken.store(1, std::memory_order_release);
+      futexWake(&waiter->passive.woken);
       break;
     case Waiter::Kind::Fiber:
       fibers::makeResumable(*static_cast<Fiber *>(waiter->handle));
@@ -76,20 +77,19 @@ void collect(Thread &self, Waiter *waiters, bool failed, ReadyList &ready) {
   }
 }
 
+void serve(Thread &self, Waiter *waiters, bool failed) {
+  ReadyList ready;
+  collect(self, waiters, failed, ready);
+  if (ready.first)
+    dispatch(self, ready);
+}
+
 } // namespace
 
-Value *createValue(Thread &self, int64_t bytes) {
+void *allocateLargeStorage(Thread &self, int64_t bytes) {
   if (bytes < 0)
     fail("an async value cannot have a size of ", bytes, " bytes");
-  void *large = nullptr;
-  if (static_cast<size_t>(bytes) > sizeof(Value::small))
-    large = std::memset(allocateStorage(self, bytes), 0, bytes);
-  auto *value = new (self.blocks.allocate(sizeof(Value))) Value;
-  if (large) {
-    value->storage = large;
-    value->small.largeSize = bytes;
-  }
-  return value;
+  return std::memset(allocateStorage(self, bytes), 0, bytes);
 }
 
 Group *createGroup(Thread &self, int64_t size) {
@@ -102,25 +102,20 @@ Group *createGroup(Thread &self, int64_t size) {
   return group;
 }
 
-void destroy(Thread &self, Object *object) {
+void destroy(Thread &self, Object *object) noexcept {
   if (object->kind == Kind::Group) {
     auto *group = static_cast<Group *>(object);
     return settle(self, group, group->added.load(std::memory_order_relaxed));
   }
-  if (object->kind == Kind::Value) {
-    auto *value = static_cast<Value *>(object);
-    if (value->storage != &value->small)
-      freeStorage(self, value->storage, value->small.largeSize);
-  }
-  static_assert(sizeof(Token) == sizeof(Value));
-  self.blocks.free(object, sizeof(Token));
+  auto *value = static_cast<Value *>(object);
+  freeStorage(self, value->storage, value->small.largeSize);
+  self.blocks.free(value, sizeof(Value));
 }
 
-void serveWaiters(Thread &self, Waiter *waiters, bool failed) {
-  ReadyList ready;
-  collect(self, waiters, failed, ready);
-  if (ready.first)
-    dispatch(self, ready);
+void serveAndRelease(Thread &self, Object *object, Waiter *waiters,
+                     bool failed) noexcept {
+  serve(self, waiters, failed);
+  release(self, object, 1);
 }
 
 int64_t addToGroup(Thread &self, Object *token, Group *group) {
@@ -130,7 +125,7 @@ int64_t addToGroup(Thread &self, Object *token, Group *group) {
   Waiter *member = Waiter::create(self, Waiter::Kind::Member, group);
   if (!token->completion.enlist(member)) {
     member->next = nullptr;
-    serveWaiters(self, member, token->completion.isFailed());
+    serve(self, member, token->completion.isFailed());
   }
   return rank;
 }

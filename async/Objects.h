@@ -9,30 +9,38 @@
 
 namespace gantry::async {
 
-struct Group;
-
 /// Something to do when an object completes. The completing thread frees it,
 /// unless it is a Sleeper.
 struct Waiter {
+  /// What to do if there is no `resume`.
   enum class Kind : uint32_t {
-    Continuation, ///< Call resume(handle).
-    Member,       ///< Count the token in the group `handle`.
-    Sleeper,      ///< Set `woken` and wake the thread that sleeps on it.
-    Fiber,        ///< Hand the fiber `handle` back to its thread.
+    Member,  ///< Count the token in the group `handle`.
+    Sleeper, ///< Set `woken` and wake the thread that sleeps on it.
+    Fiber,   ///< Hand the fiber `handle` back to its thread.
   };
 
-  static Waiter *create(Thread &self, Kind kind, void *handle = nullptr,
-                        Resume resume = nullptr) {
+  static Waiter *create(Thread &self, Kind kind, void *handle = nullptr) {
     return new (self.blocks.allocate(sizeof(Waiter)))
-        Waiter{.handle = handle, .resume = resume, .kind = kind};
+        Waiter{.handle = handle, .passive = {kind, 0}};
+  }
+  /// A continuation: it calls resume(handle), and then drops a reference.
+  static Waiter *create(Thread &self, Object *held, void *handle,
+                        Resume resume) {
+    return new (self.blocks.allocate(sizeof(Waiter)))
+        Waiter{.handle = handle, .resume = resume, .held = held};
   }
   void destroy(Thread &self) { self.blocks.free(this, sizeof(Waiter)); }
 
   Waiter *next = nullptr;
   void *handle;
-  Resume resume;
-  Kind kind;
-  FutexWord woken = 0;
+  Resume resume = nullptr;
+  union {
+    Object *held;
+    struct {
+      Kind kind;
+      FutexWord woken;
+    } passive;
+  };
 };
 
 /// An object's state and its waiters, in one atomic word: ready, failed, or the
@@ -90,7 +98,7 @@ struct Object {
   void addRef(int64_t count) {
     references.fetch_add(count, std::memory_order_relaxed);
   }
-  /// Returns whether those were the last; the caller then calls destroy().
+  /// Returns whether those were the last.
   bool dropRef(int64_t count) {
     // A thread that holds every reference has nobody to race with.
     return references.load(std::memory_order_acquire) == count ||
@@ -98,6 +106,8 @@ struct Object {
   }
 
   const Kind kind;
+  /// Whether it is one token-sized block and no more.
+  bool isPlain = kind != Kind::Group;
   Completion completion;
   // Past the words that a free block uses, so that AddressSanitizer sees a
   // reference dropped too many.
@@ -113,6 +123,10 @@ struct alignas(kCacheLine) Token : Object {
 struct alignas(kCacheLine) Value : Object {
   Value() : Object(Kind::Value, 2) {}
 
+  static bool holds(int64_t bytes) {
+    return static_cast<size_t>(bytes) <= sizeof(small);
+  }
+
   void *storage = &small;
   /// Holds the payload if it fits, and else its size.
   union alignas(32) {
@@ -125,8 +139,12 @@ struct alignas(kCacheLine) Value : Object {
 /// no reference: the group lives until it has no references and every member
 /// that was added has been counted.
 struct alignas(kCacheLine) Group : Object {
-  explicit Group(int64_t size) : Object(Kind::Group, 1), missing(size) {}
+  explicit Group(int64_t size)
+      : Object(Kind::Group, 1), size(size), missing(size) {}
 
+  const int64_t size;
+  /// Whether a queued task has been marked as a part of it; see Loops.h.
+  std::atomic<bool> isLoop = false;
   std::atomic<int64_t> added = 0;
 
   /// Members that must still complete.
@@ -141,26 +159,47 @@ struct alignas(kCacheLine) Group : Object {
 inline Token *createToken(Thread &self) {
   return new (self.blocks.allocate(sizeof(Token))) Token;
 }
-/// The storage is zeroed, and aligned for any type of that size.
-Value *createValue(Thread &self, int64_t bytes);
+
+/// Zeroed, and aligned for any type of that size.
+void *allocateLargeStorage(Thread &self, int64_t bytes);
+
+inline Value *createValue(Thread &self, int64_t bytes) {
+  static_assert(sizeof(Value) == sizeof(Token));
+  const bool fits = Value::holds(bytes);
+  void *large = fits ? nullptr : allocateLargeStorage(self, bytes);
+  auto *value = new (self.blocks.allocate(sizeof(Value))) Value;
+  if (!fits) {
+    value->isPlain = false;
+    value->storage = large;
+    value->small.largeSize = bytes;
+  }
+  return value;
+}
+
 Group *createGroup(Thread &self, int64_t size);
 
-/// Frees an object whose last reference has been dropped.
-void destroy(Thread &self, Object *object);
+/// Frees a group or a large value whose last reference has been dropped.
+void destroy(Thread &self, Object *object) noexcept;
 
 inline void release(Thread &self, Object *object, int64_t count) {
-  if (object->dropRef(count))
+  if (!object->dropRef(count))
+    return;
+  if (object->isPlain)
+    self.blocks.free(object, sizeof(Token));
+  else
     destroy(self, object);
 }
 
-/// Serves the list that Completion::complete() returned.
-void serveWaiters(Thread &self, Waiter *waiters, bool failed);
+/// The rest of complete(), for an object that had waiters.
+void serveAndRelease(Thread &self, Object *object, Waiter *waiters,
+                     bool failed) noexcept;
 
 /// Completes a token or value, and then drops the producer's reference.
 inline void complete(Thread &self, Object *object, bool failed) {
   if (Waiter *waiters = object->completion.complete(failed))
-    serveWaiters(self, waiters, failed);
-  release(self, object, 1);
+    serveAndRelease(self, object, waiters, failed);
+  else
+    release(self, object, 1);
 }
 
 /// Returns the member's rank.

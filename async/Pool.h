@@ -36,9 +36,7 @@ inline void notify() {
 
 /// Queues tasks that have been counted as submitted.
 inline void push(Thread &self, std::span<const Task> tasks) {
-  if (!self.queue) [[unlikely]]
-    queues::acquire(self);
-  self.queue->push(tasks);
+  queues::own(self).push(tasks);
   notify();
 }
 inline void push(Thread &self, Task task) { push(self, {&task, 1}); }

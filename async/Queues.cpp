@@ -9,30 +9,56 @@ namespace {
 
 alignas(kCacheLine) std::atomic<Queue *> newest;
 
-/// By Thread::isWorker. Only workers pop.
-alignas(kCacheLine) Queue *unowned[2];
+/// By Queue::Sort.
+alignas(kCacheLine) Queue *unowned[3];
+
+/// A loop of a few microseconds is fastest on the host alone, and even a look
+/// at its queue costs the host two cache misses. So a part may be stolen only
+/// once it has waited from one look to the next, and looks get rarer while the
+/// host keeps up.
+bool isRipe(Queue &queue) {
+  using namespace std::chrono_literals;
+  constexpr auto relaxed = std::memory_order_relaxed;
+  constexpr std::chrono::nanoseconds shortest = 500ns, longest = 16us;
+  auto &look = queue.look;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < look.next.load(relaxed))
+    return false;
+  const int64_t position = queue.oldestPosition();
+  const bool moved = look.position.exchange(position, relaxed) != position;
+  const bool hasWork = !queue.empty();
+  if (look.hadWork.exchange(hasWork, relaxed) && hasWork && !moved) {
+    look.position.store(position + 1, relaxed);
+    look.interval.store(shortest, relaxed);
+    return true;
+  }
+  const auto interval =
+      moved ? std::clamp(2 * look.interval.load(relaxed), shortest, longest)
+            : shortest;
+  look.interval.store(interval, relaxed);
+  look.next.store(now + interval, relaxed);
+  return false;
+}
 
 } // namespace
 
 constinit std::mutex mutex;
 
-void acquire(Thread &self) {
+Queue *acquire(Queue::Sort sort) {
   const std::lock_guard lock(mutex);
-  if (Queue *&first = unowned[self.isWorker]) {
-    self.queue = std::exchange(first, first->nextUnowned);
-    return;
-  }
-  self.queue = new Queue(/*pushOnly=*/!self.isWorker);
-  self.queue->older = newest.load();
-  newest.store(self.queue);
+  if (Queue *&first = unowned[sort])
+    return std::exchange(first, first->nextUnowned);
+  auto *queue = new Queue(sort);
+  queue->older = newest.load();
+  newest.store(queue);
+  return queue;
 }
 
 void release(Thread &self) {
-  if (!self.queue)
-    return;
   const std::lock_guard lock(mutex);
-  self.queue->nextUnowned = std::exchange(unowned[self.isWorker], self.queue);
-  self.queue = nullptr;
+  for (Queue **owned : {&self.queue, &self.loopQueue})
+    if (Queue *queue = std::exchange(*owned, nullptr))
+      queue->nextUnowned = std::exchange(unowned[queue->sort], queue);
 }
 
 size_t steal(Thread &self, std::span<Task> tasks) {
@@ -45,13 +71,21 @@ size_t steal(Thread &self, std::span<Task> tasks) {
   Queue *const start = after(self.lastVictim);
   Queue *victim = start;
   do {
-    if (const size_t count = victim->steal(tasks)) {
+    const bool open = victim->sort != Queue::HostLoop || isRipe(*victim);
+    if (const size_t count = open ? victim->steal(tasks) : 0) {
       self.lastVictim = victim;
       return count;
     }
     victim = after(victim);
   } while (victim != start);
   return 0;
+}
+
+bool stealPart(const Group *loop, Task &task) {
+  for (Queue *queue = newest.load(); queue; queue = queue->older)
+    if (queue->sort == Queue::Worker && queue->steal({&task, 1}, loop) != 0)
+      return true;
+  return false;
 }
 
 bool haveWork() {
@@ -63,7 +97,7 @@ bool haveWork() {
 
 void resetInChild() {
   newest = nullptr;
-  unowned[0] = unowned[1] = nullptr;
+  std::ranges::fill(unowned, nullptr);
 }
 
 } // namespace gantry::async::queues

@@ -9,23 +9,58 @@
 namespace gantry::async {
 
 struct Queue : TaskQueue {
-  using TaskQueue::TaskQueue;
+  enum Sort {
+    Worker,   ///< A worker's tasks.
+    Host,     ///< A host's tasks, which it never takes back.
+    HostLoop, ///< The parts of a host's parallel loops, which it may.
+  };
+
+  explicit Queue(Sort sort) : TaskQueue(sort == Host), sort(sort) {}
+
+  alignas(kCacheLine) const Sort sort;
   /// The queue that was made before this one.
-  alignas(kCacheLine) Queue *older = nullptr;
+  Queue *older = nullptr;
   Queue *nextUnowned = nullptr;
+
+  /// What thieves saw of a HostLoop queue, and when they may look again.
+  struct {
+    alignas(kCacheLine) std::atomic<int64_t> position = 0;
+    std::atomic<bool> hadWork = false;
+    std::atomic<std::chrono::nanoseconds> interval = {};
+    std::atomic<std::chrono::steady_clock::time_point> next = {};
+  } look;
 };
 
 namespace queues {
 
-/// Gives the thread a queue: the one of its sort that was released last.
-void acquire(Thread &self);
+/// A queue without an owner: the one of its sort that was released last.
+Queue *acquire(Queue::Sort sort);
 
-/// Gives up the thread's queue, if it has one.
+/// The queue for the thread's tasks.
+inline Queue &own(Thread &self) {
+  if (!self.queue) [[unlikely]]
+    self.queue = acquire(self.isWorker ? Queue::Worker : Queue::Host);
+  return *self.queue;
+}
+
+/// The queue for the parts of its parallel loops.
+inline Queue &ownForLoops(Thread &self) {
+  if (self.isWorker)
+    return own(self);
+  if (!self.loopQueue) [[unlikely]]
+    self.loopQueue = acquire(Queue::HostLoop);
+  return *self.loopQueue;
+}
+
+/// Gives up the thread's queues.
 void release(Thread &self);
 
 /// Tries each queue once, starting after the thread's last victim. Returns the
 /// number of tasks taken, which are in the order of their submission.
 size_t steal(Thread &self, std::span<Task> tasks);
+
+/// Steals a part of one parallel loop from a worker.
+bool stealPart(const Group *loop, Task &task);
 
 /// Whether any queue holds a task. Sequentially consistent.
 bool haveWork();

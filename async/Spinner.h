@@ -13,30 +13,30 @@ class Spinner {
 public:
   using Clock = std::chrono::steady_clock;
 
-  /// Waits a moment. Returns false once about `limit` has passed in all.
-  bool spin(Clock::duration limit) {
+  /// Waits a moment. Every so often it updates elapsed() and returns true.
+  bool spin() {
     cpuRelax();
     if (++polls % kPollsPerLook != 0)
-      return true;
-    const Clock::time_point now = Clock::now();
+      return false;
+    now = Clock::now();
     if (polls == kPollsPerLook)
       start = lastYield = now;
-    if (now - start >= limit)
-      return false;
     // The thread that is waited for may need this very CPU.
     if (now - lastYield >= kYieldInterval) {
       std::this_thread::yield();
-      lastYield = Clock::now();
+      now = lastYield = Clock::now();
     }
     return true;
   }
+
+  Clock::duration elapsed() const { return now - start; }
 
 private:
   static constexpr unsigned kPollsPerLook = 16;
   static constexpr std::chrono::microseconds kYieldInterval{3};
 
   unsigned polls = 0;
-  Clock::time_point start, lastYield;
+  Clock::time_point start, now, lastYield;
 };
 
 } // namespace gantry::async

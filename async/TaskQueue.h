@@ -8,9 +8,12 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace gantry::async {
+
+struct Group;
 
 using Resume = void (*)(void *);
 
@@ -20,13 +23,16 @@ struct Task {
   Task() = default;
   Task(void *handle, Resume resume, unsigned epoch)
       : handle(handle),
-        code(reinterpret_cast<uint64_t>(resume) | uint64_t{epoch} << 63) {}
+        code(reinterpret_cast<uint64_t>(resume) | uint64_t{epoch} << 63),
+        loop(nullptr) {}
 
   Resume resume() const { return reinterpret_cast<Resume>(code << 1 >> 1); }
   unsigned epoch() const { return code >> 63; }
 
   void *handle;
   uint64_t code;
+  /// The parallel loop that the task is a part of, if any; see Loops.h.
+  const Group *loop;
 };
 
 class TaskQueue {
@@ -48,10 +54,22 @@ public:
     bottom.store(end);
   }
 
+  /// Owner only. The task that pop() would take, if it has not been stolen.
+  std::optional<Task> newest() const {
+    if (top.load(kRelaxed) >= ownBottom)
+      return std::nullopt;
+    return ownRing->load(ownBottom - 1);
+  }
+
+  /// Owner only. Sets Task::loop of that task.
+  void markNewest(const Group *loop) {
+    std::atomic_ref(ownRing->slot(ownBottom - 1).loop).store(loop, kRelaxed);
+  }
+
   /// Owner only. Takes the newest task.
   bool pop(Task &task) {
     const int64_t last = ownBottom - 1;
-    if (top.load(std::memory_order_relaxed) > last)
+    if (top.load(kRelaxed) > last)
       return false;
     bottom.store(last);
     int64_t first = top.load();
@@ -67,8 +85,9 @@ public:
   }
 
   /// Any thread. Takes the oldest tasks and returns their number. Zero may only
-  /// mean that another thread was quicker.
-  size_t steal(std::span<Task> tasks) {
+  /// mean that another thread was quicker. If `loop` is given, takes nothing
+  /// unless the oldest task is a part of it.
+  size_t steal(std::span<Task> tasks, const Group *loop = nullptr) {
     int64_t first = top.load();
     const int64_t available = bottom.load() - first;
     if (available <= 0)
@@ -78,8 +97,13 @@ public:
     const Ring *source = ring.load(std::memory_order_acquire);
     for (size_t i = 0; i < count; ++i)
       tasks[i] = source->load(first + i);
+    if (loop && tasks[0].loop != loop)
+      return 0;
     return top.compare_exchange_strong(first, first + count) ? count : 0;
   }
+
+  /// Any thread. Grows whenever the oldest task is taken.
+  int64_t oldestPosition() const { return top.load(); }
 
   /// Any thread.
   bool empty() const {
@@ -88,23 +112,26 @@ public:
   }
 
 private:
+  static constexpr std::memory_order kRelaxed = std::memory_order_relaxed;
+
   /// A thief may read a slot while it is rewritten; its claim then fails.
   struct Ring {
     explicit Ring(int64_t size)
         : size(size), slots(std::make_unique_for_overwrite<Task[]>(size)) {}
 
-    void store(int64_t index, Task task) {
-      Task &slot = slots[index & (size - 1)];
-      std::atomic_ref(slot.handle)
-          .store(task.handle, std::memory_order_relaxed);
-      std::atomic_ref(slot.code).store(task.code, std::memory_order_relaxed);
+    Task &slot(int64_t index) const { return slots[index & (size - 1)]; }
+    void store(int64_t index, Task task) const {
+      Task &to = slot(index);
+      std::atomic_ref(to.handle).store(task.handle, kRelaxed);
+      std::atomic_ref(to.code).store(task.code, kRelaxed);
+      std::atomic_ref(to.loop).store(task.loop, kRelaxed);
     }
     Task load(int64_t index) const {
-      Task &slot = slots[index & (size - 1)];
+      Task &from = slot(index);
       Task task;
-      task.handle =
-          std::atomic_ref(slot.handle).load(std::memory_order_relaxed);
-      task.code = std::atomic_ref(slot.code).load(std::memory_order_relaxed);
+      task.handle = std::atomic_ref(from.handle).load(kRelaxed);
+      task.code = std::atomic_ref(from.code).load(kRelaxed);
+      task.loop = std::atomic_ref(from.loop).load(kRelaxed);
       return task;
     }
 

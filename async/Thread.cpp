@@ -54,7 +54,7 @@ void resetInChild(Thread *survivor) {
   Thread &self = *survivor;
   self.id = currentThreadId();
   self.older = nullptr;
-  self.queue = self.lastVictim = nullptr;
+  self.queue = self.loopQueue = self.lastVictim = nullptr;
   self.isWorker = false;
   for (const unsigned epoch : {0, 1}) {
     self.finished[epoch].reset(0);

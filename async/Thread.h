@@ -11,6 +11,7 @@ namespace gantry::async {
 
 struct Fiber;
 struct FiberSet;
+struct Object;
 struct Queue;
 struct Waiter;
 
@@ -35,6 +36,7 @@ struct alignas(kCacheLine) Thread {
 
   /// Null until the thread needs one, and while a worker sleeps.
   Queue *queue = nullptr;
+  Queue *loopQueue = nullptr;
   Queue *lastVictim = nullptr;
   /// False for the program's own threads, which are called hosts.
   std::atomic<bool> isWorker = false;
@@ -48,6 +50,14 @@ struct alignas(kCacheLine) Thread {
   Tally steps;
   /// Tasks by epoch; see Census.h.
   Tally submitted[2], finished[2];
+
+  /// How far the calls that spawn a part of a parallel loop have come; see
+  /// Loops.h. The other members count only if `group` is set.
+  struct {
+    const Group *group = nullptr;
+    const Object *token = nullptr;
+    void *handle = nullptr;
+  } spawn;
 
   /// Continuations that the running task has made ready, and those from before
   /// it. The monitor may take either list; see Continuations.h.

@@ -73,7 +73,7 @@ bool search(Thread &self, Task &task) {
     }
     if (pool::vacancies() > 0)
       pool::startSearching(self);
-    if (!spinner.spin(kSearchTime))
+    if (spinner.spin() && spinner.elapsed() >= kSearchTime)
       break;
   }
   return false;
@@ -82,11 +82,10 @@ bool search(Thread &self, Task &task) {
 bool findTask(Thread &self, unsigned turn, Task &task) {
   if (pool::vacancies() < 0) [[unlikely]]
     return false;
-  if (!self.queue) [[unlikely]]
-    queues::acquire(self);
+
   if (turn % kFairnessPeriod == 0 && queues::steal(self, {&task, 1}) != 0)
     return true;
-  return self.queue->pop(task) || search(self, task);
+  return queues::own(self).pop(task) || search(self, task);
 }
 
 } // namespace
@@ -105,6 +104,11 @@ void work(Thread &self) {
       return;
     }
   }
+}
+
+bool hostHasCpu() {
+  return !config.workersFillCpus || pool::vacancies() > 0 ||
+         lastCpu.napping.load() != 0;
 }
 
 void hostFallsAsleep() {

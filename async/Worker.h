@@ -11,6 +11,9 @@ namespace gantry::async {
 /// never on a fiber.
 void work(Thread &self);
 
+/// Whether a host can spin without keeping a worker from its task.
+bool hostHasCpu();
+
 /// Brackets a host's sleep in an await. While no host sleeps, the last worker
 /// leaves it a CPU.
 void hostFallsAsleep();

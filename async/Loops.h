@@ -1,0 +1,66 @@
+// Lets the thread that awaits a parallel loop run parts of it.
+//
+// That is safe only for a task that the await must outlast anyway, and the ABI
+// does not say which task completes which token. But -async-parallel-for spawns
+// each part of a loop with these calls, in this order, on one thread:
+//
+//   AddRef(group), token = CreateToken(), Execute(part),
+//   AddTokenToGroup(token, group)
+//
+// The token made just before an Execute is that of an async.execute, which
+// completes it as its last act. So the group cannot complete before the part
+// ends. The caller runs the loop's first block itself in any case, so a body
+// cannot tell the difference either. No other task is ever marked.
+
+#ifndef GANTRY_ASYNC_LOOPS_H
+#define GANTRY_ASYNC_LOOPS_H
+
+#include "async/Objects.h"
+#include "async/Pool.h"
+
+namespace gantry::async::loops {
+
+inline void noteAddRef(Thread &self, const Object *object) {
+  if (object->kind == Kind::Group)
+    self.spawn = {.group = static_cast<const Group *>(object)};
+}
+
+inline Token *noteToken(Thread &self, Token *token) {
+  if (self.spawn.group) {
+    if (self.spawn.token)
+      self.spawn.group = nullptr;
+    self.spawn.token = token;
+  }
+  return token;
+}
+
+/// Queues the task of an Execute.
+inline void push(Thread &self, Task task) {
+  if (!self.spawn.group || !self.spawn.token || self.spawn.handle) {
+    self.spawn.group = nullptr;
+    return pool::push(self, task);
+  }
+  self.spawn.handle = task.handle;
+  queues::ownForLoops(self).push({&task, 1});
+  pool::notify();
+}
+
+void markPart(Thread &self, Group &group);
+
+inline void noteAdd(Thread &self, const Object *token, Group *group,
+                    int64_t rank) {
+  if (self.spawn.group == group && self.spawn.token == token &&
+      self.spawn.handle && rank < group->size)
+    markPart(self, *group);
+  self.spawn.group = nullptr;
+}
+
+/// The object as a loop whose parts this thread may run, or null.
+const Group *asLoop(const Thread &self, const Object *object);
+
+/// Runs the parts of the loop that are at hand. Returns whether there were any.
+bool help(Thread &self, const Group &loop);
+
+} // namespace gantry::async::loops
+
+#endif // GANTRY_ASYNC_LOOPS_H
