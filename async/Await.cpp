@@ -27,10 +27,9 @@ bool spinUntil(Thread &self, const Completion &completion, const Group *loop) {
       continue;
     if (loop && loops::help(self, *loop))
       spinner = {};
-    else if (spinner.elapsed() >= kLongSpin ||
-             (spinner.elapsed() >= kShortSpin &&
-              (self.isWorker || !hostHasCpu())))
-      return false;
+    else if (spinner.exceeds(kLongSpin) ||
+             (spinner.exceeds(kShortSpin) && (self.isWorker || !hostHasCpu())))
+      return completion.isComplete();
   }
   return true;
 }

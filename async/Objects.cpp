@@ -112,9 +112,8 @@ void destroy(Thread &self, Object *object) noexcept {
   self.blocks.free(value, sizeof(Value));
 }
 
-void serveAndRelease(Thread &self, Object *object, Waiter *waiters,
-                     bool failed) noexcept {
-  serve(self, waiters, failed);
+void completeAndServe(Thread &self, Object *object, bool failed) noexcept {
+  serve(self, object->completion.complete(failed), failed);
   release(self, object, 1);
 }
 

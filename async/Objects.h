@@ -46,10 +46,14 @@ struct Waiter {
 /// An object's state and its waiters, in one atomic word: ready, failed, or the
 /// newest waiter of a list. A token's first waiter is most often a group, so a
 /// list may end in a tagged pointer to one, which saves a Waiter.
+///
+/// If nobody has touched the word when the producer completes it, the producer
+/// leaves its reference there for the next dropRef() to take along. That makes
+/// the whole life of such an object a single atomic operation.
 class Completion {
 public:
   bool isComplete() const { return read() & kComplete; }
-  bool isFailed() const { return read() == kFailed; }
+  bool isFailed() const { return read() & kFailed; }
 
   /// Adds a waiter. Returns false if it is too late.
   bool enlist(Waiter *waiter) {
@@ -57,23 +61,36 @@ public:
     do {
       if (old & kComplete)
         return false;
-      waiter->next = reinterpret_cast<Waiter *>(old);
+      waiter->next = asList(old);
     } while (
         !word.compare_exchange_weak(old, reinterpret_cast<uintptr_t>(waiter)));
     return true;
   }
 
-  /// Adds a group without a Waiter. Fails unless it is the very first.
+  /// Adds a group without a Waiter. Fails unless the word is untouched.
   bool enlistFirst(Group *group) {
-    uintptr_t none = 0;
-    return word.compare_exchange_strong(
-        none, reinterpret_cast<uintptr_t>(group) | kGroup);
+    return replaceUntouched(reinterpret_cast<uintptr_t>(group) | kGroup);
   }
 
   /// Publishes the state. Returns the waiters, newest first.
   Waiter *complete(bool failed) {
-    const uintptr_t old = word.exchange(failed ? kFailed : kComplete);
-    return old & kComplete ? nullptr : reinterpret_cast<Waiter *>(old);
+    const uintptr_t old = word.exchange(stateOf(failed));
+    return old & kComplete ? nullptr : asList(old);
+  }
+
+  /// Publishes the state and leaves a reference, if the word is untouched.
+  bool completeAndLeaveReference(bool failed) {
+    return replaceUntouched(stateOf(failed) | kReferenceLeft);
+  }
+
+  bool hasReferenceLeft() const { return read() & kReferenceLeft; }
+
+  /// Takes the reference that was left, or sees to it that none will be.
+  bool takeReference() {
+    if (read() == 0 && replaceUntouched(kTouched))
+      return false;
+    return hasReferenceLeft() &&
+           (word.fetch_and(~kReferenceLeft) & kReferenceLeft);
   }
 
   /// The group, if `link` is the tagged end of a list.
@@ -83,9 +100,21 @@ public:
   }
 
 private:
-  static constexpr uintptr_t kComplete = 1, kFailed = 3, kGroup = 4;
+  // A pointer in the word is to a block, so its low five bits are free.
+  static constexpr uintptr_t kComplete = 1, kFailed = 2, kReferenceLeft = 4,
+                             kGroup = 8, kTouched = 16;
 
+  static uintptr_t stateOf(bool failed) {
+    return kComplete | (failed ? kFailed : 0);
+  }
+  static Waiter *asList(uintptr_t pending) {
+    return reinterpret_cast<Waiter *>(pending & ~kTouched);
+  }
   uintptr_t read() const { return word.load(std::memory_order_acquire); }
+  bool replaceUntouched(uintptr_t value) {
+    uintptr_t untouched = 0;
+    return word.compare_exchange_strong(untouched, value);
+  }
 
   std::atomic<uintptr_t> word = 0;
 };
@@ -100,10 +129,16 @@ struct Object {
   }
   /// Returns whether those were the last.
   bool dropRef(int64_t count) {
-    // A thread that holds every reference has nobody to race with.
-    return references.load(std::memory_order_acquire) == count ||
+    // A thread that holds every other reference has nobody to race with. The
+    // second look rules out that another thread took the one that was left.
+    if (completion.hasReferenceLeft() && held() == count + 1 &&
+        completion.hasReferenceLeft())
+      return true;
+    count += completion.takeReference();
+    return held() == count ||
            references.fetch_sub(count, std::memory_order_acq_rel) == count;
   }
+  int64_t held() const { return references.load(std::memory_order_acquire); }
 
   const Kind kind;
   /// Whether it is one token-sized block and no more.
@@ -190,16 +225,13 @@ inline void release(Thread &self, Object *object, int64_t count) {
     destroy(self, object);
 }
 
-/// The rest of complete(), for an object that had waiters.
-void serveAndRelease(Thread &self, Object *object, Waiter *waiters,
-                     bool failed) noexcept;
+/// The rest of complete(), for an object that has been touched.
+void completeAndServe(Thread &self, Object *object, bool failed) noexcept;
 
-/// Completes a token or value, and then drops the producer's reference.
+/// Completes a token or value, and gives up the producer's reference.
 inline void complete(Thread &self, Object *object, bool failed) {
-  if (Waiter *waiters = object->completion.complete(failed))
-    serveAndRelease(self, object, waiters, failed);
-  else
-    release(self, object, 1);
+  if (!object->completion.completeAndLeaveReference(failed))
+    completeAndServe(self, object, failed);
 }
 
 /// Returns the member's rank.

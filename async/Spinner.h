@@ -13,7 +13,7 @@ class Spinner {
 public:
   using Clock = std::chrono::steady_clock;
 
-  /// Waits a moment. Every so often it updates elapsed() and returns true.
+  /// Waits a moment. Every so often it looks at the clock and returns true.
   bool spin() {
     cpuRelax();
     if (++polls % kPollsPerLook != 0)
@@ -24,18 +24,24 @@ public:
     // The thread that is waited for may need this very CPU.
     if (now - lastYield >= kYieldInterval) {
       std::this_thread::yield();
-      now = lastYield = Clock::now();
+      lastYield = Clock::now();
+      contended = lastYield - now >= kSlowYield;
     }
     return true;
   }
 
-  Clock::duration elapsed() const { return now - start; }
+  /// Whether it is time to sleep. That is also so if another thread has used
+  /// this CPU, since the kernel wakes a sleeper on an idle CPU if there is one.
+  bool exceeds(Clock::duration limit) const {
+    return contended || now - start >= limit;
+  }
 
 private:
   static constexpr unsigned kPollsPerLook = 16;
-  static constexpr std::chrono::microseconds kYieldInterval{3};
+  static constexpr std::chrono::microseconds kYieldInterval{3}, kSlowYield{4};
 
   unsigned polls = 0;
+  bool contended = false;
   Clock::time_point start, now, lastYield;
 };
 

@@ -73,7 +73,7 @@ bool search(Thread &self, Task &task) {
     }
     if (pool::vacancies() > 0)
       pool::startSearching(self);
-    if (spinner.spin() && spinner.elapsed() >= kSearchTime)
+    if (spinner.spin() && spinner.exceeds(kSearchTime))
       break;
   }
   return false;
