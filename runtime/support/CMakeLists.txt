@@ -7,7 +7,10 @@ target_sources(gantry_archive PRIVATE
   Error.cpp
   Futex.cpp
   KernelFile.cpp
+  Output.cpp
   Pages.cpp
   Settings.cpp
   SystemThreads.cpp
+  VectorSort.cpp
+  ZeroedMemory.cpp
   $<TARGET_OBJECTS:gantry_process>)
