@@ -15,6 +15,7 @@ find_package(LLVM 22.1 CONFIG REQUIRED QUIET HINTS /usr/lib/llvm-22)
 find_package(CudaHeaders REQUIRED)
 
 add_subdirectory(runtime)
+add_subdirectory(async)
 add_subdirectory(apfloat)
 add_subdirectory(cpu)
 add_subdirectory(cuda)

@@ -7,10 +7,14 @@ target_sources(gantry_archive PRIVATE
   Cpus.cpp
   CrashGuard.cpp
   Error.cpp
+  Futex.cpp
+  KernelFile.cpp
   Output.cpp
   Library.cpp
   Mapping.cpp
+  Pages.cpp
   Settings.cpp
+  SystemThreads.cpp
   VectorSort.cpp
   ZeroedMemory.cpp
   $<TARGET_OBJECTS:gantry_process>)
