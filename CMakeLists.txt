@@ -11,7 +11,6 @@ include(GantryLibrary)
 
 find_package(Threads REQUIRED)
 find_package(LLVM 22.1 CONFIG REQUIRED QUIET HINTS /usr/lib/llvm-22)
-
 find_package(CudaHeaders REQUIRED)
 
 add_subdirectory(runtime)
@@ -22,5 +21,6 @@ add_subdirectory(cuda)
 
 if(BUILD_TESTING)
   add_subdirectory(test)
+  add_subdirectory(bench/gpu)
   add_subdirectory(bench/utils)
 endif()

@@ -12,8 +12,8 @@ function(gantry_cuda_is_recent result folder)
 endfunction()
 
 find_path(CUDA_INCLUDE_DIR cudaTypedefs.h
-  HINTS ENV CUDA_HOME ENV CUDA_ROOT ENV CUDA_PATH /usr/local/cuda
-        ${PROJECT_SOURCE_DIR}/build/deps/cuda/nvidia/cu13
+  HINTS ${PROJECT_SOURCE_DIR}/build/deps/toolkit
+        ENV CUDA_HOME ENV CUDA_ROOT ENV CUDA_PATH /usr/local/cuda
   PATH_SUFFIXES include
   VALIDATOR gantry_cuda_is_recent)
 

@@ -1,0 +1,8 @@
+add_subdirectory(bundle)
+add_subdirectory(conformance)
+add_subdirectory(cpu)
+add_subdirectory(kernels)
+add_subdirectory(programs)
+add_subdirectory(support)
+add_subdirectory(unit)
+add_subdirectory(wrapper)

@@ -1,0 +1,93 @@
+"""Packs the built programs and the lowered tests into <build>/gantry-gpu-bundle.tar.xz."""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SOURCE = HERE.parents[2]
+NAME = "gantry-gpu-bundle"
+LIMIT_MIB = 50
+# PTX and the fatbin run on any later chip too. A cubin runs only within its major version.
+TARGETS = [("llvm", "sm_80"), ("isa", "sm_80"), ("fatbin", "sm_80")] + [
+    ("bin", chip) for chip in ("sm_80", "sm_90", "sm_100", "sm_120")
+]
+PROGRAMS = [
+    "conformance-test",
+    "cuda-probe",
+    "gpu-bench",
+    "hardware-questions",
+    "libgantry_baseline.so",
+    "libgantry_null_driver.so",
+    "wrapper-test",
+]
+RUN_TIMES = re.compile(r"lib(c|m|stdc\+\+|gcc_s)\.so")
+
+parser = argparse.ArgumentParser(description=__doc__)
+for flag in ("--build", "--llvm", "--toolkit"):
+    parser.add_argument(flag, type=Path, required=True)
+args = parser.parse_args()
+root = args.build / NAME
+
+
+def add_binary(source, target):
+    """Copies it stripped, and what it needs beyond the C and C++ run-times."""
+    (root / target).parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run([args.llvm / "llvm-strip", source, "-o", root / target], check=True)
+    listing = subprocess.check_output(["ldd", source], text=True)
+    for name, path in re.findall(r"(\S+) => (/.*) \(0x", listing):
+        if not RUN_TIMES.match(name) and not Path(path).resolve().is_relative_to(
+            args.build.resolve()
+        ):
+            shutil.copy(path, root / "lib" / name)
+
+
+def lower(test, binary_format, chip):
+    # The name that lit's %basename_t gives.
+    output = root / "lowered" / f"{binary_format}-{chip}" / test.name
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with output.open("xb") as file:
+        command = [sys.executable, SOURCE / "scripts/lower.py", test, "--format", binary_format]
+        command += ["--chip", chip, "--toolkit", args.toolkit, "--mlir-opt", args.llvm / "mlir-opt"]
+        subprocess.run(command, stdout=file, check=True)
+    if "%{link}" in test.read_text():
+        link = [HERE.parent / "link", args.llvm, args.build / "lib", f"{output}.exe"]
+        subprocess.run(link, input=output.read_bytes(), check=True)
+
+
+shutil.rmtree(root, ignore_errors=True)
+skip = shutil.ignore_patterns("__pycache__", "CMakeLists.txt", "cpu-device")
+shutil.copytree(HERE.parent / "programs", root / "test/gpu/programs", ignore=skip)
+shutil.copytree(args.build / "share/kernels", root / "share/kernels")
+shutil.copytree(args.llvm.parent / "utils/lit/lit", root / "python/lit", ignore=skip)
+shutil.copy(SOURCE / "test/lit.cfg.py", root / "test")
+shutil.copy(HERE / "run.py", root)
+
+for library in (args.build / "lib").glob("*.so"):
+    add_binary(library, f"lib/{library.name}")
+for program in PROGRAMS:
+    add_binary(args.build / "libexec" / program, f"libexec/{program}")
+add_binary(args.build / "libexec/static-mlir-runner", "bin/mlir-runner")
+add_binary(args.llvm / "FileCheck", "bin/FileCheck")
+
+tests = [
+    HERE.parent / "programs" / test.relative_to(root / "test/gpu/programs")
+    for test in root.glob("test/gpu/programs/*/*.mlir")
+]
+with ThreadPoolExecutor(os.cpu_count()) as pool:
+    for job in [pool.submit(lower, test, *target) for test in tests for target in TARGETS]:
+        job.result()
+
+archive = args.build / f"{NAME}.tar.xz"
+tar = ["tar", "-C", args.build, "--owner=0", "--group=0", "-I", "xz -T0 --x86 --lzma2=preset=1"]
+subprocess.run([*tar, "-cf", archive, NAME], check=True)
+shutil.rmtree(root)
+size = archive.stat().st_size / 2**20
+print(f"{archive}: {size:.1f} MiB")
+if size >= LIMIT_MIB:
+    sys.exit(f"the bundle must stay under {LIMIT_MIB} MiB")

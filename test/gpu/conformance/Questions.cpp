@@ -1,0 +1,48 @@
+// hardware-questions: asks each question in a child process, since some fault.
+
+#include "test/gpu/conformance/Questions.h"
+
+#include "test/gpu/support/Direct.h"
+
+#include <cstdio>
+#include <cstring>
+#include <sys/wait.h>
+#include <unistd.h>
+
+using namespace gantry::direct;
+
+namespace {
+
+/// False if the question went unanswered.
+bool ask(const Question &question) {
+  std::printf("%s\n    ", question.text.c_str());
+  std::fflush(stdout);
+  if (fork() == 0) {
+    alarm(60);
+    int status = 0;
+    try {
+      enterContext();
+      std::puts(question.answer().c_str());
+    } catch (const std::exception &error) {
+      std::printf("no answer: %s\n", error.what());
+      status = 1;
+    }
+    std::fflush(stdout);
+    _exit(status);
+  }
+  int status = 0;
+  wait(&status);
+  if (WIFSIGNALED(status))
+    std::printf("the process ended with: %s\n", strsignal(WTERMSIG(status)));
+  return WIFSIGNALED(status) || WEXITSTATUS(status) == 0;
+}
+
+} // namespace
+
+int main() {
+  bool allAnswered = true;
+  for (const auto &questions : {driverQuestions(), sparseQuestions()})
+    for (const Question &question : questions)
+      allAnswered &= ask(question);
+  return allAnswered ? 0 : 1;
+}

@@ -1,0 +1,28 @@
+// An error on a worker thread ends the program in the same way.
+// RUN: %{lower} | %{run-failing} 2>&1 | FileCheck %s --implicit-check-not={{.}} --match-full-lines
+
+// CHECK: gantry: launch of 'launch_kernel' asks for a block of 65 threads in z; device 0 ({{.+}}) allows 64
+func.func @launch(%depth: index) {
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %depth) {
+    gpu.printf "ran\n"
+    gpu.terminator
+  }
+  return
+}
+
+func.func @main() {
+  %c65 = arith.constant 65 : index
+  %a = async.execute {
+    func.call @launch(%c65) : (index) -> ()
+    async.yield
+  }
+  %b = async.execute {
+    func.call @launch(%c65) : (index) -> ()
+    async.yield
+  }
+  async.await %a : !async.token
+  async.await %b : !async.token
+  return
+}

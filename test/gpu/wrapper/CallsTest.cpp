@@ -1,0 +1,272 @@
+// The ordinary use of each call, and the message for each misuse, on any
+// device.
+
+#include "runtime/support/Mapping.h"
+#include "test/gpu/wrapper/Fixture.h"
+
+#include <sys/wait.h>
+
+using namespace gantry;
+using namespace gantry::test;
+using testing::ExitedWithCode;
+using testing::StrEq;
+
+namespace {
+
+using Calls = WrapperTest;
+using CallsDeathTest = WrapperTest;
+
+TEST_F(Calls, EachLoadSeesFreshGlobals) {
+  std::string image = direct::imageForDevice("counter");
+  int *cell = allocateInts();
+  const auto next = [&](void *module) {
+    void *stream = mgpuStreamCreate();
+    launchIn(module, "next", {}, stream, cell);
+    finish(stream);
+    return readBack(cell);
+  };
+  void *first = load(image), *second = load(image);
+  EXPECT_EQ(next(first), 100);
+  EXPECT_EQ(next(first), 101);
+  EXPECT_EQ(next(second), 100);
+  mgpuModuleUnload(first);
+  mgpuModuleUnload(second);
+  EXPECT_EQ(next(load(image)), 100);
+}
+
+TEST_F(Calls, ModulesAreMatchedByContentAndNotByAddress) {
+  std::string buffer = direct::imageForDevice("kernels");
+  void *module = load(buffer);
+  EXPECT_EQ(module, kernels());
+  mgpuModuleUnload(module);
+  const char *address = buffer.data();
+  buffer.assign(direct::imageForDevice("sizeless").c_str(),
+                direct::imageForDevice("sizeless").size());
+  ASSERT_EQ(buffer.data(), address);
+  EXPECT_NE(mgpuModuleGetFunction(load(buffer), "sizeless"), nullptr);
+}
+
+TEST_F(Calls, SharedMemoryLimitAllowsForStaticUse) {
+  // Under 48 KiB by itself, but not beside the kernel's 4 KiB.
+  constexpr int bytes = 47 * 1024;
+  int *cell = cellWith(0);
+  void *stream = mgpuStreamCreate();
+  launchIn(kernels(), "shared", {.sharedBytes = bytes}, stream, cell,
+           bytes / 4 - 1);
+  finish(stream);
+  EXPECT_EQ(readBack(cell), 78);
+  launchIn(kernels(), "shared", {.sharedBytes = 1 << 20}, nullptr, cell, 0);
+  EXPECT_ERROR("beside the kernel's 4096 static bytes");
+}
+
+TEST_F(Calls, BadShapesAreNamed) {
+  launchIn(kernels(), "empty", {.blocks = -1}, nullptr);
+  EXPECT_ERROR(
+      "launch of 'empty' asks for a grid of -1 blocks in x; the least is 0");
+  launchIn(kernels(), "empty", {.threads = 0}, nullptr);
+  EXPECT_ERROR("a block of 0 threads in x; the least is 1");
+  launchIn(kernels(), "empty", {.sharedBytes = -4}, nullptr);
+  EXPECT_ERROR("-4 bytes of dynamic shared memory");
+  launchIn(kernels(), "bounded", {.threads = 65}, nullptr);
+  EXPECT_ERROR("allows 64 for this kernel");
+  mgpuLaunchKernel(mgpuModuleGetFunction(kernels(), "empty"), 1, 1, 1,
+                   1LL << 32, 1LL << 32, 1, 0, nullptr, nullptr, nullptr, 0);
+  EXPECT_ERROR("a block of 4294967296 threads in x");
+  launchIn(kernels(), "empty", {.blocks = 0, .threads = 0}, nullptr);
+}
+
+TEST_F(Calls, MissingKernelIsNamed) {
+  EXPECT_EQ(mgpuModuleGetFunction(kernels(), "emty"), nullptr);
+  EXPECT_ERROR(
+      direct::api().cuFuncLoadFn
+          ? "no kernel named 'emty'; it has 'accumulate', 'bounded', 'empty'"
+          : "no kernel named 'emty'");
+}
+
+TEST_F(Calls, DamagedBinariesAreRefused) {
+  for (const char *file : {"kernels.bc", "kernels.cubin", "kernels.fatbin"}) {
+    std::string image = direct::readImage(file);
+    EXPECT_EQ(mgpuModuleLoad(image.data(), image.size() / 2), nullptr);
+    EXPECT_ERROR("bytes is cut short or corrupt") << file;
+  }
+  EXPECT_EQ(load(std::string(64, '\1')), nullptr);
+  EXPECT_ERROR("for data of no known format");
+  EXPECT_EQ(mgpuModuleLoad(nullptr, 0), nullptr);
+  EXPECT_ERROR("empty gpu.binary");
+}
+
+TEST_F(Calls, NullHandlesAreNamedOrIgnored) {
+  EXPECT_EQ(mgpuModuleGetFunction(nullptr, "k"), nullptr);
+  EXPECT_ERROR("kernel 'k' is in a null module");
+  mgpuLaunchKernel(nullptr, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr, 0);
+  EXPECT_ERROR("launch of a null kernel");
+  mgpuEventSynchronize(nullptr);
+  EXPECT_ERROR("null event");
+  mgpuStreamSynchronize(mgpuEventCreate());
+  EXPECT_ERROR("was passed where a stream belongs");
+  mgpuModuleUnload(nullptr);
+  mgpuStreamDestroy(nullptr);
+  mgpuEventDestroy(nullptr);
+  mgpuMemFree(nullptr, nullptr);
+  EXPECT_EQ(mgpuMemAlloc(0, nullptr, 0), nullptr);
+}
+
+TEST_F(Calls, NullStreamIsTheDefaultStream) {
+  int *cell = allocateInts(), value = 0;
+  launch("store", nullptr, cell, 4);
+  mgpuMemcpy(&value, cell, sizeof value, nullptr);
+  mgpuStreamSynchronize(nullptr);
+  EXPECT_EQ(value, 4);
+}
+
+TEST_F(Calls, NarrowArgumentsIgnoreTheirUpperBits) {
+  int *cell = static_cast<int *>(mgpuMemAlloc(4, nullptr, 0xabcd01));
+  mgpuMemset16(cell, 0xffff0102, 2, nullptr);
+  mgpuStreamSynchronize(nullptr);
+  EXPECT_EQ(*cell, 0x01020102);
+}
+
+TEST_F(Calls, CachingDoesNotHideMisuseOfMemory) {
+  int *block = allocateInts(10), host[11] = {};
+  mgpuMemcpy(block, host, sizeof host, nullptr);
+  EXPECT_ERROR("covers 44 bytes from offset 0 of an allocation of 40 bytes");
+  mgpuMemset32(block + 8, 0, 3, nullptr);
+  EXPECT_ERROR("covers 12 bytes from offset 32");
+  mgpuMemFree(block, nullptr);
+  mgpuMemcpy(host, block, 4, nullptr);
+  EXPECT_ERROR("already freed");
+  mgpuMemFree(block, nullptr);
+  EXPECT_ERROR("already freed");
+  mgpuMemFree(host, nullptr);
+  EXPECT_ERROR("cuMemFree returned CUDA_ERROR_INVALID_VALUE (1)");
+  EXPECT_EQ(mgpuMemAlloc(UINT64_MAX, nullptr, 0), nullptr);
+  EXPECT_ERROR("18446744073709551615 bytes");
+}
+
+TEST_F(Calls, FreesMemoryThatTheHostAllocated) {
+  direct::enterContext();
+  CUdeviceptr address = 0;
+  direct::check(direct::api().cuMemAllocFn(&address, 64));
+  mgpuMemFree(reinterpret_cast<void *>(address), nullptr);
+  EXPECT_EQ(direct::api().cuMemFreeFn(address), CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_F(Calls, CopySpansOverlappingRegistrations) {
+  std::vector<int> host(300, 6);
+  int *device = allocateInts(300);
+  mgpuMemHostRegister(host.data(), 100 * sizeof(int));
+  mgpuMemHostRegister(&host[200], 100 * sizeof(int));
+  mgpuMemHostRegister(&host[50], 200 * sizeof(int));
+  mgpuMemcpy(device, host.data(), 300 * sizeof(int), nullptr);
+  mgpuStreamSynchronize(nullptr);
+  EXPECT_EQ(readBack(device + 299), 6);
+  for (const int start : {50, 0, 200})
+    mgpuMemHostUnregister(&host[start]);
+  direct::enterContext();
+  EXPECT_EQ(direct::api().cuMemHostUnregisterFn(host.data()),
+            CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+}
+
+TEST_F(Calls, LeavesTheHostsOwnRegistrationAlone) {
+  int value = 0;
+  direct::enterContext();
+  direct::check(direct::api().cuMemHostRegisterFn(&value, sizeof value, 0));
+  mgpuMemHostRegister(&value, sizeof value);
+  mgpuMemHostUnregister(&value);
+  EXPECT_EQ(direct::api().cuMemHostUnregisterFn(&value), CUDA_SUCCESS);
+}
+
+TEST_F(Calls, RegisteringUnmappedMemoryFails) {
+  const Mapping guarded(4096, 4096);
+  mgpuMemHostRegister(guarded.data(), 8192);
+  EXPECT_ERROR("registering 8192 bytes of host memory at 0x");
+}
+
+TEST_F(CallsDeathTest, UseAfterForkIsExplained) {
+  const auto body = [] {
+    void *stream = mgpuStreamCreate();
+    if (fork() == 0) {
+      mgpuStreamDestroy(stream); // Cleaning up is quiet.
+      std::fputs("cleaned up\n", stderr);
+      mgpuStreamCreate();
+      _exit(0);
+    }
+    int status = 0;
+    wait(&status);
+    launchPlain("empty");
+    std::exit(WEXITSTATUS(status));
+  };
+  EXPECT_EXIT(
+      body(), ExitedWithCode(1),
+      "^cleaned up\ngantry: the device cannot be used in a process forked");
+}
+
+TEST_F(CallsDeathTest, ForkBeforeFirstUseIsFine) {
+  const auto body = [] {
+    if (fork() == 0)
+      std::exit(readBack(cellWith(3)));
+    int status = 0;
+    wait(&status);
+    _exit(WEXITSTATUS(status));
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(3), StrEq(""));
+}
+
+TEST_F(CallsDeathTest, CleaningUpAfterTheDriverHasGoneIsQuiet) {
+  const auto body = [] {
+    static void *module, *stream, *block;
+    // Before the driver's own handler is registered, so that it runs after it.
+    std::atexit([] {
+      finish(stream);
+      mgpuMemFree(block, stream);
+      mgpuModuleUnload(module);
+    });
+    module = load(direct::imageForDevice("counter"));
+    stream = mgpuStreamCreate();
+    block = allocateInts();
+    launchIn(module, "next", {}, stream, block);
+    std::exit(0);
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(0), StrEq(""));
+}
+
+TEST_F(CallsDeathTest, AfterAFaultCallsFailAndCleanUpIsQuiet) {
+  const auto body = [] {
+    setenv("GANTRY_ON_ERROR", "continue", 1);
+    int *block = allocateInts();
+    launchPlain("empty");
+    launchPlain("store", nullptr, 1);
+    mgpuMemFree(block, nullptr);
+    std::exit(mgpuStreamCreate() ? 1 : 0);
+  };
+  EXPECT_EXIT(
+      body(), ExitedWithCode(0),
+      "^gantry: kernel 'store' failed on the device[^\n]*\n(  [^\n]*\n)?"
+      "gantry: the device is unusable after an earlier kernel fault\n$");
+}
+
+TEST_F(CallsDeathTest, CompatFreeWaitsForTheDevice) {
+  const auto body = [] {
+    setenv("GANTRY_COMPAT", "1", 1);
+    int *cell = cellWith(0), *block = allocateInts();
+    const Gate gate(Gate::kBriefly);
+    launch("store", heldStream(gate), cell, 9);
+    mgpuMemFree(block, nullptr);
+    _exit(readBack(cell));
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(9), StrEq(""));
+}
+
+TEST_F(CallsDeathTest, DebugVariableLogsLaunches) {
+  const auto body = [] {
+    setenv("MLIR_CUDA_DEBUG", "1", 1);
+    launchIn(kernels(), "empty", {3, 64, 16}, nullptr);
+    _exit(0);
+  };
+  EXPECT_EXIT(
+      body(), ExitedWithCode(0),
+      StrEq("gantry: launch of 'empty': grid 3x1x1, block 64x1x1, 16 bytes of "
+            "dynamic shared memory\n"));
+}
+
+} // namespace

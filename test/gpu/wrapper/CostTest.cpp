@@ -1,0 +1,180 @@
+// What the caches save, and their bounds, counted on the CPU device. It has two
+// devices of 64 MiB here.
+
+#include "runtime/gpu/ModuleCache.h"
+#include "runtime/support/Mapping.h"
+#include "test/gpu/wrapper/CpuDevice.h"
+
+#include <sys/mman.h>
+
+using namespace gantry;
+using namespace gantry::test;
+
+namespace {
+
+using Cost = WrapperTest;
+using Devices = WrapperTest;
+
+constexpr size_t kMib = 1 << 20;
+
+/// The driver calls of `action` once it has run before.
+template <typename Action>
+uint64_t warmCalls(Action action) {
+  action();
+  return callsDuring(nullptr, action);
+}
+
+TEST_F(Cost, WarmPlainLaunchMakesThreeDriverCalls) {
+  EXPECT_EQ(warmCalls([] { launchPlain("empty"); }), 3U);
+}
+
+TEST_F(Cost, SoDoesOneWithDynamicSharedMemory) {
+  EXPECT_EQ(warmCalls([] {
+              void *stream = mgpuStreamCreate();
+              launchIn(kernels(), "empty", {.sharedBytes = 100'000}, stream);
+              finish(stream);
+            }),
+            3U);
+}
+
+TEST_F(Cost, SoDoesOneThatReloadsItsModule) {
+  std::string image = direct::imageForDevice("sizeless");
+  int *sum = allocateInts();
+  EXPECT_EQ(warmCalls([&] {
+              void *module = load(image), *stream = mgpuStreamCreate();
+              launchIn(module, "sizeless", {.sharedBytes = 4}, stream, sum);
+              finish(stream);
+              mgpuModuleUnload(module);
+            }),
+            3U);
+}
+
+TEST_F(Cost, WarmAllocateAndFreeMakeNoDriverCall) {
+  mgpuMemFree(allocateInts(1000), nullptr);
+  EXPECT_EQ(warmCalls([] { mgpuMemFree(allocateInts(1000), nullptr); }), 0U);
+}
+
+TEST_F(Cost, BlocksAreReusedOnAStreamThatIsNeverIdle) {
+  constexpr size_t count = 54'321;
+  auto earlier = std::make_unique<Gate>();
+  void *stream = heldStream(*earlier);
+  const uint64_t made = callsDuring("cuMemAlloc", [&] {
+    for (int round = 0; round < 12; ++round) {
+      mgpuMemFree(allocateInts(count), stream);
+      direct::enterContext();
+      CUevent reached = direct::createEvent();
+      direct::check(direct::api().cuEventRecordFn(
+          reached, static_cast<CUstream>(stream)));
+      auto later = std::make_unique<Gate>();
+      launch("wait", stream, later->flag());
+      earlier = std::move(later);
+      direct::check(direct::api().cuEventSynchronizeFn(reached));
+    }
+  });
+  earlier->open();
+  finish(stream);
+  EXPECT_LE(made, 4U);
+}
+
+TEST_F(Cost, StreamsMadeOnOneThreadAndDestroyedOnAnotherAreReused) {
+  const uint64_t made = callsDuring("cuStreamCreate", [] {
+    for (int i = 0; i < 200; ++i) {
+      void *stream = nullptr;
+      std::thread([&] { launch("empty", stream = mgpuStreamCreate()); }).join();
+      finish(stream);
+    }
+  });
+  EXPECT_LE(made, 20U);
+}
+
+TEST_F(Cost, CopiesThatNothingAwaitsDoNotPileUpEvents) {
+  int *cell = allocateInts(), value = 0;
+  void *stream = mgpuStreamCreate();
+  const uint64_t made = callsDuring("cuEventCreate", [&] {
+    for (int i = 0; i < 500; ++i) {
+      launch("empty", stream);
+      mgpuMemcpy(&value, cell, sizeof value, stream);
+    }
+  });
+  EXPECT_LE(made, 20U);
+}
+
+TEST_F(Cost, OutOfMemoryWaitsTrimsAndRetries) {
+  void *cached = mgpuMemAlloc(12 * kMib, nullptr, 0);
+  const Gate gate(Gate::kBriefly);
+  heldStream(gate);
+  mgpuMemFree(cached, nullptr);
+  // Its size class, 64 MiB, does not fit beside the other tests' small blocks.
+  void *large = mgpuMemAlloc(61 * kMib, nullptr, 0);
+  EXPECT_NE(large, nullptr);
+  EXPECT_FALSE(gate.isClosed());
+  mgpuMemFree(large, nullptr);
+}
+
+TEST_F(Cost, CacheHoldsAtMostAQuarterOfTheDevice) {
+  void *first = mgpuMemAlloc(10 * kMib, nullptr, 0);
+  void *second = mgpuMemAlloc(10 * kMib, nullptr, 0);
+  EXPECT_EQ(callsDuring("cuMemFree", [&] { mgpuMemFree(first, nullptr); }), 0U);
+  EXPECT_GE(callsDuring("cuMemFree", [&] { mgpuMemFree(second, nullptr); }),
+            2U);
+}
+
+TEST_F(Cost, ModulesWithGlobalsAreUnloaded) {
+  std::string image = direct::imageForDevice("counter");
+  const int64_t before = gantryCpuLiveCount("modules");
+  mgpuModuleUnload(load(image));
+  EXPECT_EQ(gantryCpuLiveCount("modules"), before);
+}
+
+TEST_F(Cost, RegisteringAgainPinsAfreshEvenIfTheOldRangeIsGone) {
+  const Mapping pages(3 * 4096);
+  mgpuMemHostRegister(pages.data(), pages.size());
+  mprotect(pages.data(), 4096, PROT_NONE);
+  const int64_t pins = gantryCpuLiveCount("registrations");
+  char *reused = pages.data() + 8192;
+  EXPECT_EQ(callsDuring("cuMemHostRegister",
+                        [&] { mgpuMemHostRegister(reused, 64); }),
+            1U);
+  mgpuMemHostUnregister(reused);
+  EXPECT_EQ(gantryCpuLiveCount("registrations"), pins - 1);
+}
+
+/// The CPU device refuses a stream, event or kernel of another device.
+TEST_F(Devices, WorkFollowsTheDefaultDeviceAndCrossesDevices) {
+  int *near = cellWith(0);
+  const Gate gate(Gate::kBriefly);
+  void *first = heldStream(gate);
+  launch("store", first, near, 7);
+
+  std::thread([&] {
+    mgpuSetDefaultDevice(1);
+    EXPECT_EQ(callsDuring("cuModuleLoadDataEx", [] { launchPlain("empty"); }),
+              1U);
+    int *far = static_cast<int *>(mgpuMemAlloc(63 * kMib, nullptr, 0));
+    void *event = mgpuEventCreate(), *second = mgpuStreamCreate();
+    mgpuEventRecord(event, first);
+    mgpuStreamWaitEvent(second, event);
+    mgpuEventDestroy(event);
+    mgpuMemcpy(far, near, sizeof(int), second);
+    launch("accumulate", second, far, far);
+    finish(second);
+    EXPECT_EQ(readBack(far), 14);
+    mgpuMemFree(far, nullptr);
+  }).join();
+
+  mgpuSetDefaultDevice(2);
+  EXPECT_ERROR("asks for device 2; there are devices 0 to 1");
+}
+
+TEST_F(Devices, TheHostsContextIsPutBack) {
+  std::thread([] {
+    CUcontext theirs = nullptr, current = nullptr;
+    direct::check(direct::api().cuDevicePrimaryCtxRetainFn(&theirs, 1));
+    direct::check(direct::api().cuCtxSetCurrentFn(theirs));
+    EXPECT_EQ(readBack(cellWith(2)), 2);
+    direct::check(direct::api().cuCtxGetCurrentFn(&current));
+    EXPECT_EQ(current, theirs);
+  }).join();
+}
+
+} // namespace

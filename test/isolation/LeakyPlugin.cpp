@@ -1,0 +1,13 @@
+// The control: a library that links LLVM statically and hides nothing.
+
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/Support/CommandLine.h"
+
+namespace {
+llvm::cl::opt<int> level("isolation-level");
+} // namespace
+
+extern "C" int leakyEntry() {
+  const llvm::LLVMContext context;
+  return level;
+}
