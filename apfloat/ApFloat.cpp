@@ -53,6 +53,7 @@ uint64_t encode(const APFloat &value) {
 /// Generated code leaves the upper bits of an i1 argument unspecified.
 bool flag(uint32_t argument) { return argument & 1; }
 
+/// What the stock library gives for arith.remf, in place of fmod.
 APFloat ieeeRemainder(APFloat dividend, const APFloat &divisor) {
   dividend.remainder(divisor);
   return dividend;
@@ -114,13 +115,14 @@ GANTRY_EXPORT uint64_t _mlir_apfloat_convert(int32_t format, int32_t newFormat,
   return encode(value);
 }
 
+/// Rounds to nearest as the stock library does, where arith.fptosi truncates.
 GANTRY_EXPORT uint64_t _mlir_apfloat_convert_to_int(int32_t format,
                                                     int32_t width,
                                                     uint32_t isUnsigned,
                                                     uint64_t a) {
   llvm::APSInt integer(integerWidth(width), flag(isUnsigned));
   bool exact = false;
-  decode(format, a).convertToInteger(integer, APFloat::rmTowardZero, &exact);
+  decode(format, a).convertToInteger(integer, kToNearest, &exact);
   return integer.getZExtValue();
 }
 

@@ -7,3 +7,4 @@ add_dependencies(check-gantry gantry-tests)
 
 add_subdirectory(support)
 add_subdirectory(utils)
+add_subdirectory(sparse)

@@ -93,10 +93,13 @@ EntryParser::readUsualLine(const char *at, const char *end,
     const char *start = skipBlanks(at);
     uint64_t index = 0;
     at = readDigits(start, index);
-    if (index - 1 >= bound || at - start > kSafeDigits || !endsField(at))
+    if (index - 1 >= bound || at - start > kSafeDigits)
       return nullptr;
     *word++ = index - 1;
-    at += isBlank(*at);
+    if (*at == ' ')
+      ++at;
+    else if (!endsField(at))
+      return nullptr;
   }
   for (size_t part = 0; part < header.valueFields; ++part) {
     at = readUsualValue(skipBlanks(at), end, *word++);

@@ -125,6 +125,8 @@ Exact parseExact(std::string_view field) {
 
 void splitFields(std::string_view line, Fields &fields) {
   line = line.substr(0, line.find_first_of("%#"));
+  // Spreadsheets pad short rows with empty cells.
+  line = line.substr(0, line.find_last_not_of(", \t") + 1);
   splitAt(line, true, fields);
   if (fields.empty() || line.find(',') == line.npos ||
       commasSeparate(line, fields))

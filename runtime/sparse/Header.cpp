@@ -235,7 +235,7 @@ private:
     // The first entry shows whether values have an imaginary part.
     if (type.domain == Domain::Complex &&
         file.place().offset != lineStart.offset &&
-        (fields.size() == shape.size() + 2 || settings().compat))
+        fields.size() == shape.size() + 2)
       header.valueFields = 2;
     file.rewind(lineStart);
   }

@@ -37,12 +37,13 @@ LevelType LevelType::decode(uint64_t code) {
                      .unique = (code & 1) == 0,
                      .ordered = (code & 2) == 0,
                      .separate = (code & 4) != 0,
+                     .batch = code >> 16 == 2,
                      .perParent = perParent};
   };
   switch (code >> 16 & 0xffff) {
   case 1:
   case 2:
-    return {Dense, true, true, false, 0};
+    return with(Dense);
   case 4:
     return with(Compressed);
   case 8:

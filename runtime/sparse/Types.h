@@ -52,6 +52,8 @@ struct LevelType {
   bool ordered;
   /// A singleton level that is assembled from a buffer of its own.
   bool separate;
+  /// A dense level that the compiler lays out as separate tensors.
+  bool batch;
   /// The entries under each parent, in a singleton or structured level.
   unsigned perParent;
 };

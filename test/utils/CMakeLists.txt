@@ -5,3 +5,7 @@ target_compile_definitions(utils-peers PRIVATE
   STOCK_LIBRARY_DIR="${LLVM_LIBRARY_DIR}")
 target_link_libraries(utils-peers PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(utils-peers mlir_runner_utils mlir_c_runner_utils)
+
+gantry_add_test(utils-test SOURCES CopyTest.cpp NumbersTest.cpp PrintTest.cpp
+                LINK utils-peers LABELS asan)
+gantry_add_lit(utils-programs)

@@ -1,0 +1,110 @@
+"""Reads files that SciPy writes, of every Matrix Market variety, and compares with its reader.
+
+Usage: against_scipy.py LIBRARY
+"""
+
+import ctypes
+import itertools
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy
+import scipy.io
+import scipy.sparse
+
+DENSE, COMPRESSED, FROM_READER = 0x10000, 0x40000, 1
+# The code, the suffix and the element of the tensor that each field is read into.
+TYPES = {
+    "real": (1, "F64", numpy.float64),
+    "pattern": (1, "F64", numpy.float64),
+    "integer": (5, "I64", numpy.int64),
+    "complex": (9, "C64", numpy.complex128),
+}
+Words = ctypes.c_uint64 * 7
+
+
+def pair(*numbers: int) -> Any:
+    """A memref descriptor, followed by its two elements."""
+    words = Words(0, 0, 0, 2, 1, *numbers)
+    words[1] = ctypes.addressof(words) + 5 * 8
+    return words
+
+
+def read_csr(library: ctypes.CDLL, path: Path, field: str) -> Any:
+    code, suffix, element = TYPES[field]
+
+    def make(name: str, *arguments: Any) -> ctypes.c_void_p:
+        function = library[f"_mlir_ciface_{name}"]
+        function.restype = ctypes.c_void_p
+        return ctypes.c_void_p(function(*arguments))
+
+    def fetch(name: str, dtype: Any, *arguments: Any) -> Any:
+        view = Words()
+        library[f"_mlir_ciface_{name}"](view, *arguments)
+        size = view[3] * numpy.dtype(dtype).itemsize
+        return numpy.frombuffer(ctypes.string_at(view[1], size), dtype)
+
+    reader = make("createCheckedSparseTensorReader", bytes(path), pair(0, 0), code)
+    shape = fetch("getSparseTensorReaderDimSizes", numpy.int64, reader).tolist()
+    layout = (pair(*shape), pair(*shape), pair(DENSE, COMPRESSED), pair(0, 1), pair(0, 1))
+    tensor = make("newSparseTensor", *layout, 0, 0, code, FROM_READER, reader)
+    level = ctypes.c_uint64(1)
+    positions = fetch("sparsePositions0", numpy.int64, tensor, level)
+    coordinates = fetch("sparseCoordinates0", numpy.int64, tensor, level)
+    values = fetch(f"sparseValues{suffix}", element, tensor)
+    library.delSparseTensorReader(reader)
+    library.delSparseTensor(tensor)
+    return shape, positions, coordinates, values
+
+
+def random_matrix(random: Any, field: str, symmetry: str, side: int) -> Any:
+    """One entry in three is listed twice, so that no sum depends on an order."""
+    shape = (side, side if symmetry != "general" else side + 3)
+    places = random.choice(shape[0] * shape[1], min(side * side // 2, 30 * side), replace=False)
+    rows, columns = numpy.divmod(numpy.append(places, places[::3]), shape[1])
+    if symmetry != "general":
+        listed = rows > columns if symmetry == "skew-symmetric" else rows >= columns
+        rows, columns = rows[listed], columns[listed]
+    values = random.normal(size=rows.size) * 10.0 ** random.integers(-30, 30, rows.size)
+    if field == "integer":
+        values = random.integers(-(2**61), 2**61, rows.size)
+    elif field == "complex":
+        values = values + 1j * random.normal(size=rows.size) * (rows != columns)
+    return scipy.sparse.coo_matrix((values, (rows, columns)), shape)
+
+
+def main(library_path: str, path: Path) -> int:
+    library = ctypes.CDLL(library_path)
+    random = numpy.random.default_rng(22)
+    symmetries = ("general", "symmetric", "skew-symmetric", "hermitian")
+    cases = [
+        (layout, field, symmetry, side)
+        for layout, field, symmetry, side in itertools.product(
+            ("coordinate", "array"), TYPES, symmetries, (4, 9, 60)
+        )
+        if (symmetry != "hermitian" or field == "complex")
+        and (field != "pattern" or (layout == "coordinate" and symmetry != "skew-symmetric"))
+    ]
+    cases.append(("coordinate", "real", "general", 3000))  # Large enough for threads.
+    if numpy.lib.NumpyVersion(scipy.__version__) < "1.12.0":  # It cannot read these back.
+        cases = [case for case in cases if case[:3] != ("array", "complex", "skew-symmetric")]
+    failures = 0
+    for layout, field, symmetry, side in cases:
+        matrix = random_matrix(random, field, symmetry, side)
+        written = matrix.toarray() if layout == "array" else matrix
+        scipy.io.mmwrite(str(path), written, field=field, symmetry=symmetry, precision=17)
+        assert scipy.io.mminfo(str(path))[3:] == (layout, field, symmetry)
+        csr = scipy.sparse.csr_matrix(scipy.io.mmread(str(path)))
+        expected = (csr.shape, csr.indptr, csr.indices, csr.data)
+        if not all(map(numpy.array_equal, read_csr(library, path, field), expected)):
+            print("differs from SciPy:", layout, field, symmetry, side)
+            failures += 1
+    print(f"{len(cases) - failures} of {len(cases)} files agree with SciPy {scipy.__version__}")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        sys.exit(main(sys.argv[1], Path(folder) / "matrix.mtx"))
