@@ -82,10 +82,11 @@ inline bool roundDecimal(uint64_t mantissa, int64_t exponent, uint64_t &bits) {
   return true;
 }
 
-/// Reads a decimal number, correctly rounded, and returns its end. Returns null
-/// if there is none, or if it is long, extreme or next to a tie.
+/// Reads a decimal number as the bits of the nearest double, and returns its
+/// end. Returns null if there is none, or if it is long, extreme or next to a
+/// tie.
 [[gnu::always_inline]] inline const char *readShortDecimal(const char *at,
-                                                           double &value) {
+                                                           uint64_t &word) {
   const bool negative = *at == '-';
   const char *start = at + negative;
   uint64_t mantissa = 0;
@@ -114,7 +115,7 @@ inline bool roundDecimal(uint64_t mantissa, int64_t exponent, uint64_t &bits) {
   uint64_t bits = 0;
   if (mantissa != 0 && !roundDecimal(mantissa, exponent, bits))
     return nullptr;
-  value = std::bit_cast<double>(bits | uint64_t(negative) << 63);
+  word = bits | uint64_t(negative) << 63;
   return at;
 }
 

@@ -21,6 +21,80 @@ const char *skipBlanks(const char *at) {
   return at;
 }
 
+/// What the lines of a file look like.
+struct AnyForm {
+  std::span<const uint64_t> bounds;
+  size_t valueFields;
+  Domain domain;
+  /// The width beyond which an integer is not usual.
+  unsigned integerWidth;
+  bool zeroDiagonal;
+};
+
+/// The commonest form, with constants for the compiler to fold.
+struct RealMatrixForm {
+  std::array<uint64_t, 2> bounds;
+  static constexpr size_t valueFields = 1;
+  static constexpr Domain domain = Domain::Real;
+  static constexpr unsigned integerWidth = 0;
+  static constexpr bool zeroDiagonal = false;
+};
+
+bool isForbiddenDiagonal(const auto &form, const uint64_t *row) {
+  return form.zeroDiagonal && row[0] == row[1] &&
+         !isZero(form.domain, reinterpret_cast<const char *>(row + 2));
+}
+
+/// Returns the end of the value, or null.
+const char *readUsualValue(const auto &form, const char *at, const char *end,
+                           uint64_t &word) {
+  if (form.domain == Domain::Integer) {
+    int64_t number = 0;
+    const auto [after, error] = std::from_chars(at, end, number);
+    word = number;
+    return error == std::errc() && fitsInteger(number, form.integerWidth)
+               ? after
+               : nullptr;
+  }
+  if (const char *after = readShortDecimal(at, word))
+    return after;
+  double number = 0;
+  const auto [after, error] = std::from_chars(at, end, number);
+  word = std::bit_cast<uint64_t>(number);
+  return error == std::errc() ? after : nullptr;
+}
+
+/// Steps from the end of a field to the next field or the line's ending.
+/// Returns false if the field does not end here.
+bool leaveField(const char *&at) {
+  if (!isBlank(*at))
+    return isLineEnd(*at);
+  if (*++at <= ' ')
+    at = skipBlanks(at);
+  return true;
+}
+
+/// Takes valid numbers between blanks. Returns the line's ending, or null.
+const char *readUsualLine(const auto &form, const char *at, const char *end,
+                          uint64_t *row) {
+  uint64_t *word = row;
+  at = skipBlanks(at);
+  for (const uint64_t bound : form.bounds) {
+    const char *start = at;
+    uint64_t index = 0;
+    at = readDigits(start, index);
+    if (index - 1 >= bound || at - start > kSafeDigits || !leaveField(at))
+      return nullptr;
+    *word++ = index - 1;
+  }
+  for (size_t part = 0; part < form.valueFields; ++part) {
+    at = readUsualValue(form, at, end, *word++);
+    if (!at || !leaveField(at))
+      return nullptr;
+  }
+  return isLineEnd(*at) && !isForbiddenDiagonal(form, row) ? at : nullptr;
+}
+
 /// What the stock library's cast of a double gives on x86-64.
 int64_t truncateLikeStock(double value, unsigned width) {
   const double bound = width == 8 ? 0x1p63 : 0x1p31;
@@ -49,65 +123,6 @@ EntryParser::EntryParser(const Header &header, const ValueTraits &type)
     if (compat) // The stock library makes a complex pattern 1+1i.
       blankRow.back() = readValue("1");
   }
-}
-
-bool EntryParser::isForbiddenDiagonal(const uint64_t *row) const {
-  return header.symmetry == Symmetry::SkewSymmetric && !header.isArray &&
-         row[0] == row[1] &&
-         !isZero(type.domain, reinterpret_cast<const char *>(row + 2));
-}
-
-/// Returns the end of the value, or null.
-[[gnu::always_inline]] inline const char *
-EntryParser::readUsualValue(const char *at, const char *end,
-                            uint64_t &word) const {
-  if (type.domain == Domain::Integer) {
-    int64_t number = 0;
-    const auto [after, error] = std::from_chars(at, end, number);
-    word = number;
-    // The stock library reads through a double, which rounds large numbers.
-    const bool usual =
-        error == std::errc() &&
-        (compat ? number == int32_t(number) : fitsInteger(number, type.width));
-    return usual ? after : nullptr;
-  }
-  double number = 0;
-  const char *after = readShortDecimal(at, number);
-  if (!after) {
-    const auto result = std::from_chars(at, end, number);
-    after = result.ec == std::errc() ? result.ptr : nullptr;
-  }
-  word = std::bit_cast<uint64_t>(number);
-  return after;
-}
-
-/// Takes valid numbers between blanks. Returns the line's ending, or null.
-[[gnu::always_inline]] inline const char *
-EntryParser::readUsualLine(const char *at, const char *end,
-                           uint64_t *__restrict row) const {
-  const auto endsField = [](const char *after) {
-    return isBlank(*after) || isLineEnd(*after);
-  };
-  uint64_t *word = row;
-  for (const uint64_t bound : bounds) {
-    const char *start = skipBlanks(at);
-    uint64_t index = 0;
-    at = readDigits(start, index);
-    if (index - 1 >= bound || at - start > kSafeDigits)
-      return nullptr;
-    *word++ = index - 1;
-    if (*at == ' ')
-      ++at;
-    else if (!endsField(at))
-      return nullptr;
-  }
-  for (size_t part = 0; part < header.valueFields; ++part) {
-    at = readUsualValue(skipBlanks(at), end, *word++);
-    if (!at || !endsField(at))
-      return nullptr;
-  }
-  at = skipBlanks(at);
-  return isLineEnd(*at) && !isForbiddenDiagonal(row) ? at : nullptr;
 }
 
 uint64_t EntryParser::readValue(std::string_view field) const {
@@ -144,11 +159,10 @@ void EntryParser::readFields(uint64_t *row) {
   }
   for (size_t i = indices; i < wanted; ++i)
     row[i] = readValue(fields[i]);
-  if (isForbiddenDiagonal(row))
-    fail("a skew-symmetric matrix has only zeros on its diagonal");
 }
 
-void EntryParser::readLines(std::string_view block, uint64_t room) {
+template <typename Form>
+void EntryParser::readLines(Form form, std::string_view block, uint64_t room) {
   const size_t stride = blankRow.size();
   for (const char *at = block.begin(); at < block.end();
        at = skipLineEnd(at), ++lines) {
@@ -157,7 +171,7 @@ void EntryParser::readLines(std::string_view block, uint64_t room) {
     uint64_t *row = &rows[count * stride];
     const bool isFull = count == room;
     if (const char *ending =
-            isFull ? nullptr : readUsualLine(at, block.end(), row)) {
+            isFull ? nullptr : readUsualLine(form, at, block.end(), row)) {
       at = ending;
       ++count;
       continue;
@@ -171,6 +185,8 @@ void EntryParser::readLines(std::string_view block, uint64_t room) {
       fail("the file goes on after the ", header.count.value_or(room),
            " entries that its header promises");
     readFields(row);
+    if (isForbiddenDiagonal(form, row))
+      fail("a skew-symmetric matrix has only zeros on its diagonal");
     ++count;
   }
 }
@@ -178,8 +194,17 @@ void EntryParser::readLines(std::string_view block, uint64_t room) {
 void EntryParser::parse(std::string_view block, uint64_t room) {
   count = lines = 0;
   fault.clear();
+  // The stock library reads integers through a double, which changes large
+  // ones.
+  const AnyForm form{
+      bounds, header.valueFields, type.domain, compat ? 2 : type.width,
+      header.symmetry == Symmetry::SkewSymmetric && !header.isArray};
   try {
-    readLines(block, room);
+    if (bounds.size() == 2 && form.valueFields == 1 &&
+        form.domain != Domain::Integer && !form.zeroDiagonal)
+      readLines(RealMatrixForm{{bounds[0], bounds[1]}}, block, room);
+    else
+      readLines(form, block, room);
   } catch (const Error &error) {
     fault = error.what();
   }

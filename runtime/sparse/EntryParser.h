@@ -32,14 +32,11 @@ public:
   std::string fault;
 
 private:
-  const char *readUsualLine(const char *at, const char *end,
-                            uint64_t *row) const;
-  const char *readUsualValue(const char *at, const char *end,
-                             uint64_t &word) const;
   void readFields(uint64_t *row);
   uint64_t readValue(std::string_view field) const;
-  bool isForbiddenDiagonal(const uint64_t *row) const;
-  void readLines(std::string_view block, uint64_t room);
+
+  template <typename Form>
+  void readLines(Form form, std::string_view block, uint64_t room);
 
   const Header &header;
   const ValueTraits &type;

@@ -16,6 +16,8 @@ bool isDigit(char c) { return c >= '0' && c <= '9'; }
 
 /// The length of the separator that `text` starts with, or 0.
 size_t separatorLength(std::string_view text, bool commas) {
+  if (text.front() >= '-' && text.front() <= '9')
+    return 0;
   // A byte order mark is met mid-file where files were joined.
   for (const std::string_view wide : {"\xEF\xBB\xBF", "\xC2\xA0"})
     if (text.starts_with(wide))
@@ -89,6 +91,8 @@ std::from_chars_result readReal(std::string_view text, T &value) {
 template <typename T>
 T parseWholeField(std::string_view field) {
   std::string text(field);
+  if (text.starts_with("\xE2\x88\x92")) // The typeset minus sign.
+    text.replace(0, 3, "-");
   if (text.find_first_of("xX") == text.npos)
     std::ranges::replace_if(
         text, [](char c) { return c == 'd' || c == 'D'; }, 'e');
@@ -142,8 +146,12 @@ bool looksNumeric(std::string_view field) {
 
 std::string quoted(std::string_view field) {
   constexpr size_t shown = 40;
-  std::string text(field.substr(0, shown));
-  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  std::string text;
+  for (const unsigned char c : field.substr(0, shown)) {
+    constexpr char hex[] = "0123456789ABCDEF";
+    text += c >= ' ' && c <= '~' ? std::string(1, c)
+                                 : concat("\\x", hex[c / 16], hex[c % 16]);
+  }
   return concat('\'', text, field.size() > shown ? "...'" : "'");
 }
 

@@ -29,16 +29,25 @@ bool splitBanner(std::string_view line, Fields &words) {
   if (mark == line.npos)
     return false;
   splitFields(line.substr(0, mark), words);
-  if (!words.empty())
-    return false;
+  const bool startsLine = words.empty() && line.find('#') > mark;
   const size_t name = std::min(line.find_first_not_of('%', mark), line.size());
   splitFields(line.substr(name), words);
-  if (words.empty() || !equalsIgnoringCase(words[0], "MatrixMarket"))
-    return false;
-  words.erase(words.begin());
+  const bool isNamed =
+      !words.empty() && equalsIgnoringCase(words[0], "MatrixMarket");
+  const bool isWorded = words.size() >= 5 &&
+                        equalsIgnoringCase(words.end()[-4], "matrix") &&
+                        (equalsIgnoringCase(words.end()[-3], "coordinate") ||
+                         equalsIgnoringCase(words.end()[-3], "array"));
+  const bool isMarked = name - mark > 1;
   // With one %, this may be a comment that merely names the format.
-  return name - mark > 1 ||
-         (words.size() == 4 && equalsIgnoringCase(words[0], "matrix"));
+  if (startsLine && isNamed && (isMarked || isWorded)) {
+    words.erase(words.begin());
+    return true;
+  }
+  // Taken as a comment, it would make the file look like FROSTT.
+  if (isMarked && isWorded && line.find('#') > mark)
+    fail("the banner must start with %%MatrixMarket, but is ", quoted(line));
+  return false;
 }
 
 size_t oneOf(std::string_view word,
@@ -105,10 +114,19 @@ private:
       const size_t numbers = std::ranges::count_if(fields, looksNumeric);
       if (looksNumeric(fields[0]) && (numbers > 1 || !bannerFollows()))
         return false;
-      if (!doubtfulTitle && numbers >= shape.size() &&
-          fields.size() <= shape.size() + 2)
+      if (!doubtfulTitle && mayBeMistypedEntry(numbers))
         doubtfulTitle = lineStart;
     }
+  }
+
+  /// Whether the current line, with so many fields that look numeric, could be
+  /// an entry with a slip at its start.
+  bool mayBeMistypedEntry(size_t numbers) const {
+    const bool hasEmptyCell =
+        fields[0].starts_with(',') &&
+        fields.back().find_first_of("0123456789") != std::string_view::npos;
+    return (numbers >= shape.size() || hasEmptyCell) &&
+           fields.size() <= shape.size() + 2;
   }
 
   /// Whether a banner comes before any further line with fields.
@@ -132,12 +150,6 @@ private:
   void expectFields(size_t count, const char *what) const {
     if (fields.size() < count || (fields.size() > count && !settings().compat))
       fail("expected ", count, " numbers (", what, "), found ", fields.size());
-  }
-
-  void checkRankIs(uint64_t rank) const {
-    if (rank != shape.size())
-      fail("the file holds a tensor of rank ", rank,
-           ", but the program expects rank ", shape.size());
   }
 
   void takeSizes() {
@@ -164,7 +176,10 @@ private:
     if (fields.size() < 4)
       fail("the banner needs four words, as in '%%MatrixMarket matrix "
            "coordinate real general'");
-    checkRankIs(1 + oneOf(fields[0], {"vector", "matrix"}));
+    if (const size_t rank = 1 + oneOf(fields[0], {"vector", "matrix"});
+        rank != shape.size())
+      fail("the file holds a tensor of rank ", rank,
+           ", but the program expects rank ", shape.size());
     header.isArray = oneOf(fields[1], {"coordinate", "array"}) == 1;
     const size_t field =
         oneOf(fields[2], {"pattern", "real", "complex", "integer",
@@ -218,7 +233,11 @@ private:
 
   void readFrostt() {
     if (isExtended()) {
-      checkRankIs(parseCount(fields[0], "rank"));
+      if (const uint64_t rank = parseCount(fields[0], "rank");
+          rank != shape.size())
+        fail("two numbers are too few for an entry, and as an extended FROSTT "
+             "header they declare rank ",
+             rank, "; the program expects rank ", shape.size());
       const uint64_t count = parseCount(fields[1], "count");
       if (!nextFields())
         fail("the file ends before the line of sizes");

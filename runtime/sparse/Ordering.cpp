@@ -78,24 +78,29 @@ private:
   std::vector<std::vector<Field>> digits;
 };
 
+/// Lets one column decide the steps that earlier columns left at 0.
+template <typename T>
+void refineSteps(int32_t *__restrict steps, const T *numbers, uint64_t count) {
+  for (uint64_t i = 0; i < count; ++i) {
+    const int32_t step =
+        (numbers[i + 1] > numbers[i]) - (numbers[i + 1] < numbers[i]);
+    steps[i] += steps[i] == 0 ? step : 0;
+  }
+}
+
 } // namespace
 
 Sortedness sortednessOf(const Entries &entries) {
   constexpr uint64_t chunk = 1024;
-  int8_t least = 1;
+  int32_t least = 1;
   for (uint64_t start = 1; start < entries.size() && least >= 0;
        start += chunk) {
     // The sign of each step from one entry to the next.
-    int8_t steps[chunk] = {};
+    int32_t steps[chunk] = {};
     const uint64_t count = std::min(chunk, entries.size() - start);
     for (const Column &column : entries.coordinates) {
-      column.visit([&steps, start, count](auto all) {
-        for (uint64_t i = 0; i < count; ++i) {
-          const int8_t step = (all[start + i] > all[start + i - 1]) -
-                              (all[start + i] < all[start + i - 1]);
-          steps[i] = steps[i] == 0 ? step : steps[i];
-        }
-      });
+      column.visit(
+          [&](auto all) { refineSteps(steps, &all[start - 1], count); });
     }
     for (uint64_t i = 0; i < count; ++i)
       least = std::min(least, steps[i]);

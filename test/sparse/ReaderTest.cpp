@@ -84,6 +84,7 @@ TEST(Reader, WaysOfSavingDoNotMatter) {
       {"1.5", "\"1.5\""},
       {"1.5", "+15D-1"},
       {"1.5", "0x1.8p0"},
+      {"-", "\u2212"},
       {"1 1 ", "1.0 1e0 "},
       {"1 1 ", "+1 000000000000000000000001 "},
       {"-2\n", "-2"},
@@ -173,11 +174,12 @@ TEST(Reader, ShortDecimalsRoundAsStrtodDoes) {
         near + (round % 2) * 0.5L * (std::nextafter(near, INFINITY) - near);
     std::snprintf(text, 48, round % 3 ? "%.*Lg" : "-%.*LE",
                   int(random.between(1, 19)), exact);
-    double value = 0;
-    if (const char *end = readShortDecimal(text, value)) {
+    uint64_t bits = 0;
+    if (const char *end = readShortDecimal(text, bits)) {
       ++taken;
       ASSERT_EQ(*end, 0) << text;
-      ASSERT_EQ(value, std::strtod(text, nullptr)) << text;
+      ASSERT_EQ(std::bit_cast<double>(bits), std::strtod(text, nullptr))
+          << text;
     }
   }
   EXPECT_GT(taken, 150'000);
@@ -225,8 +227,17 @@ TEST(Reader, FaultsNameTheLineAndTheCause) {
       {real("2 2 1\n1;1;1,5\n"),
        "f:3: '1,5' is not a number; write decimals with a point"},
       {real("2 2 1\n1,,1,5\n"), "f:3: '1,,1,5' is not a number"},
-      {"3 1\n2 2 2\n1 1 1 1\n", "f:1: the file holds a tensor of rank 3, but "
-                                "the program expects rank 2"},
+      {"3 1\n2 2 2\n1 1 1 1\n",
+       "f:1: two numbers are too few for an entry, and as an extended FROSTT "
+       "header they declare rank 3"},
+      {"%%MatrixMarket vector array real general\n",
+       "f:1: the file holds a tensor of rank 1, but the program expects rank "
+       "2"},
+      {"%%Matrix Market matrix array real general\n",
+       "f:1: the banner must start with %%MatrixMarket"},
+      {"\x1B[0m" + real(""),
+       "f:1: the banner must start with %%MatrixMarket, but is '\\x1B[0m%%"},
+      {",1,1.5\n2,2,2\n", "f:1: ',1,1.5' is not a number"},
       {"l 1 1.5\n2 2 2\n", "f:1: 'l' is not a number"},
       {"3 3 2\n1 1 5\n2 2 6\n",
        "f: the first line of numbers may be an entry, or the sizes"}};
