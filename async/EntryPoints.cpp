@@ -1,0 +1,248 @@
+// The C ABI. Each function converts its arguments, asks the checker if there is
+// one, and calls the core.
+
+#include "async/Abi.h"
+
+#include "async/Await.h"
+#include "async/Census.h"
+#include "async/Checker.h"
+#include "async/Continuations.h"
+#include "async/Lifetime.h"
+#include "async/Loops.h"
+#include "async/Pool.h"
+#include "runtime/support/Error.h"
+
+#include <cstdio>
+#include <pthread.h>
+
+using namespace gantry;
+using namespace gantry::async;
+
+namespace {
+
+Object *asObject(void *object) { return static_cast<Object *>(object); }
+
+bool checking() { return __builtin_expect(config.check, false); }
+
+/// For calls that generated code cannot do without: it never tests for null.
+template <typename Body>
+auto essential(Body &&body) noexcept -> decltype(body()) {
+  try {
+    return body();
+  } catch (const Error &error) {
+    reportFatalError(error.what());
+  } catch (const std::bad_alloc &) {
+    reportFatalError("out of host memory for async tasks");
+  }
+}
+
+/// The calling thread's record, if it has one and calls need no check. The
+/// busiest functions then make no call that they must return from.
+Thread *fastThread() { return checking() ? nullptr : currentThread; }
+
+Object *track(Object *object, int64_t size = 0) {
+  if (checking())
+    checker::created(object, size);
+  return object;
+}
+
+[[gnu::noinline]] void *createTokenSlowly() noexcept {
+  return essential([] {
+    return track(loops::noteToken(thisThread(), createToken(thisThread())));
+  });
+}
+
+[[gnu::noinline]] void *createValueSlowly(int64_t bytes) noexcept {
+  return essential([&] { return track(createValue(thisThread(), bytes)); });
+}
+
+[[gnu::noinline]] void dropRefSlowly(const char *call, void *object,
+                                     int64_t count) noexcept {
+  Thread &self = thisThread();
+  if (!checking() || checker::mayDropRef(call, object, count))
+    release(self, asObject(object), count);
+}
+
+[[gnu::noinline]] void completeSlowly(const char *call, void *object, Kind kind,
+                                      bool failed) noexcept {
+  Thread &self = thisThread();
+  if (!checking() || checker::mayComplete(call, object, kind, failed))
+    complete(self, asObject(object), failed);
+}
+
+[[gnu::always_inline]] inline void completeAs(const char *call, void *object,
+                                              Kind kind, bool failed) {
+  if (Thread *self = fastThread()) [[likely]]
+    complete(*self, asObject(object), failed);
+  else
+    completeSlowly(call, object, kind, failed);
+}
+
+bool usable(const char *call, void *object, Kind kind) {
+  return !checking() || checker::mayUse(call, object, kind);
+}
+
+[[gnu::noinline]] void blockSlowly(const char *call, void *object,
+                                   Kind kind) noexcept {
+  essential([&] {
+    if (checking())
+      checker::await(call, thisThread(), object, kind);
+    else
+      await(thisThread(), asObject(object));
+  });
+}
+
+void block(const char *call, void *object, Kind kind) {
+  if (checking() || !asObject(object)->completion.isComplete()) [[unlikely]]
+    blockSlowly(call, object, kind);
+}
+
+void suspend(const char *call, void *object, Kind kind, void *handle,
+             Resume resume) {
+  essential([&] {
+    Thread &self = thisThread();
+    if (checking())
+      checker::continueAfter(call, self, object, kind, handle, resume);
+    else
+      continueAfter(self, asObject(object), handle, resume);
+  });
+}
+
+} // namespace
+
+void mlirAsyncRuntimeAddRef(void *object, int64_t count) noexcept {
+  if (checking() && !checker::mayAddRef(__func__, object, count))
+    return;
+  asObject(object)->addRef(count);
+  loops::noteAddRef(thisThread(), asObject(object));
+}
+
+void mlirAsyncRuntimeDropRef(void *object, int64_t count) noexcept {
+  if (Thread *self = fastThread()) [[likely]]
+    release(*self, asObject(object), count);
+  else
+    dropRefSlowly(__func__, object, count);
+}
+
+void *mlirAsyncRuntimeCreateToken() noexcept {
+  Thread *self = fastThread();
+  if (self && self->blocks.hasFree(sizeof(Token))) [[likely]]
+    return loops::noteToken(*self, createToken(*self));
+  return createTokenSlowly();
+}
+
+void *mlirAsyncRuntimeCreateValue(int64_t bytes) noexcept {
+  Thread *self = fastThread();
+  if (self && Value::holds(bytes) && self->blocks.hasFree(sizeof(Value)))
+      [[likely]]
+    return createValue(*self, bytes);
+  return createValueSlowly(bytes);
+}
+
+void *mlirAsyncRuntimeCreateGroup(int64_t size) noexcept {
+  return essential(
+      [&] { return track(createGroup(thisThread(), size), size); });
+}
+
+int64_t mlirAsyncRuntimeAddTokenToGroup(void *token, void *group) noexcept {
+  if (checking() && !checker::mayAddToGroup(__func__, token, group))
+    return 0;
+  return essential([&] {
+    Thread &self = thisThread();
+    auto *into = static_cast<Group *>(group);
+    const int64_t rank = addToGroup(self, asObject(token), into);
+    loops::noteAdd(self, asObject(token), into, rank);
+    return rank;
+  });
+}
+
+void *mlirAsyncRuntimeGetValueStorage(void *value) noexcept {
+  return usable(__func__, value, Kind::Value)
+             ? static_cast<Value *>(value)->storage
+             : nullptr;
+}
+
+void mlirAsyncRuntimeEmplaceToken(void *token) noexcept {
+  completeAs(__func__, token, Kind::Token, /*failed=*/false);
+}
+
+void mlirAsyncRuntimeEmplaceValue(void *value) noexcept {
+  completeAs(__func__, value, Kind::Value, /*failed=*/false);
+}
+
+void mlirAsyncRuntimeSetTokenError(void *token) noexcept {
+  completeAs(__func__, token, Kind::Token, /*failed=*/true);
+}
+
+void mlirAsyncRuntimeSetValueError(void *value) noexcept {
+  completeAs(__func__, value, Kind::Value, /*failed=*/true);
+}
+
+bool mlirAsyncRuntimeIsTokenError(void *token) noexcept {
+  return usable(__func__, token, Kind::Token) &&
+         asObject(token)->completion.isFailed();
+}
+
+bool mlirAsyncRuntimeIsValueError(void *value) noexcept {
+  return usable(__func__, value, Kind::Value) &&
+         asObject(value)->completion.isFailed();
+}
+
+bool mlirAsyncRuntimeIsGroupError(void *group) noexcept {
+  return usable(__func__, group, Kind::Group) &&
+         static_cast<Group *>(group)->anyFailed.load(std::memory_order_acquire);
+}
+
+void mlirAsyncRuntimeAwaitToken(void *token) noexcept {
+  block(__func__, token, Kind::Token);
+}
+
+void mlirAsyncRuntimeAwaitValue(void *value) noexcept {
+  block(__func__, value, Kind::Value);
+}
+
+void mlirAsyncRuntimeAwaitAllInGroup(void *group) noexcept {
+  block(__func__, group, Kind::Group);
+}
+
+void mlirAsyncRuntimeExecute(void *handle, Resume resume) noexcept {
+  essential([&] {
+    Thread &self = thisThread();
+    if (checking())
+      checker::execute(self, handle, resume);
+    else
+      loops::push(self, census::submit(self, handle, resume));
+  });
+}
+
+void mlirAsyncRuntimeAwaitTokenAndExecute(void *token, void *handle,
+                                          Resume resume) noexcept {
+  suspend(__func__, token, Kind::Token, handle, resume);
+}
+
+void mlirAsyncRuntimeAwaitValueAndExecute(void *value, void *handle,
+                                          Resume resume) noexcept {
+  suspend(__func__, value, Kind::Value, handle, resume);
+}
+
+void mlirAsyncRuntimeAwaitAllInGroupAndExecute(void *group, void *handle,
+                                               Resume resume) noexcept {
+  suspend(__func__, group, Kind::Group, handle, resume);
+}
+
+int64_t mlirAsyncRuntimGetNumWorkerThreads() noexcept {
+  thisThread();
+  return config.workers;
+}
+
+void mlirAsyncRuntimePrintCurrentThreadId() noexcept {
+  // The number that std::thread::id prints, flushed as std::endl does.
+  std::printf("Current thread id: %lu\n", pthread_self());
+  std::fflush(stdout);
+}
+
+void __mlir_execution_engine_init(void * /*symbols*/) noexcept {
+  engineCreated();
+}
+
+void __mlir_execution_engine_destroy() noexcept { essential(engineDestroyed); }
