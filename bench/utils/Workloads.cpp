@@ -116,6 +116,8 @@ void sort(State &state, const Peer &peer, const std::string &suffix) {
 }
 
 using IndexRef = MemRef1d<uint64_t>;
+constexpr uint64_t kDense = 0x10000, kCompressed = 0x40000,
+                   kSingleton = 0x80000, kNonunique = 1;
 constexpr uint64_t kMatrixSide = 100'000;
 
 /// Gives `take` 20 entries for each row, in order.
@@ -133,11 +135,11 @@ void forEachEntry(uint64_t rows, Take take) {
   }
 }
 
-void insert(State &state, const Peer &peer) {
+void insert(State &state, const Peer &peer, std::vector<uint64_t> levelTypes) {
   std::vector<uint64_t> sizes{kMatrixSide, kMatrixSide};
-  std::vector<uint64_t> csr{0x10000, 0x40000};
+
   std::vector<uint64_t> identity{0, 1};
-  IndexRef refs[] = {memRefOf(sizes), memRefOf(csr), memRefOf(identity)};
+  IndexRef refs[] = {memRefOf(sizes), memRefOf(levelTypes), memRefOf(identity)};
   auto *add =
       peer.find<void(void *, void *, void *)>("_mlir_ciface_lexInsertF64");
   while (state.KeepRunning()) {
@@ -209,7 +211,11 @@ int main(int argc, char **argv) {
           [](State &s, const Peer &p) { sort<float>(s, p, "F32"); });
   addBoth("sort.i64",
           [](State &s, const Peer &p) { sort<int64_t>(s, p, "I64"); });
-  addBoth("sparse.insert", insert);
+  addBoth("sparse.insert_csr",
+          [](State &s, const Peer &p) { insert(s, p, {kDense, kCompressed}); });
+  addBoth("sparse.insert_coo", [](State &s, const Peer &p) {
+    insert(s, p, {kCompressed | kNonunique, kSingleton});
+  });
   addBoth("sparse.write", [](State &s, const Peer &p) { write(s, p); });
 
   benchmark::Initialize(&argc, argv);

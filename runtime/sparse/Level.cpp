@@ -43,7 +43,7 @@ Level::Level(const TensorType &tensor, unsigned index)
     positionsPerParent = type.format == LevelType::Loose ? 2 : 1;
     positions.push(0);
   } else if (!settings().compat &&
-             !(type.perParent == 1 && hasParentPerEntry(tensor, index))) {
+             (type.perParent != 1 || !hasParentPerEntry(tensor, index))) {
     // Kept only until finish has checked each parent's count.
     positionsPerParent = 1;
     positions = Column(sizeof(uint64_t));

@@ -6,13 +6,39 @@
 
 #include "runtime/sparse/Ordering.h"
 
+#include "runtime/sparse/Threads.h"
 #include "runtime/support/VectorSort.h"
 
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 
 namespace gantry::sparse {
 namespace {
+
+constexpr int kWordBits = 63;
+constexpr int kBucketBits = 10;
+constexpr size_t kBuckets = 1 << kBucketBits;
+/// Fewer words are sorted in one piece.
+constexpr uint64_t kLeastDealt = 1 << 17;
+
+/// Groups words by their top bits, into buckets that can be sorted within the
+/// cache and side by side. Returns where each starts, and then the end.
+std::vector<uint64_t> dealIntoBuckets(Column &words) {
+  constexpr int shift = kWordBits - kBucketBits;
+  std::vector<uint64_t> starts(kBuckets + 1);
+  for (const uint64_t word : words.as<uint64_t>())
+    ++starts[word >> shift];
+  std::inclusive_scan(starts.begin(), starts.end(), starts.begin());
+
+  Column dealt(words.width());
+  dealt.growTo(words.size());
+  const std::span places = dealt.as<uint64_t>();
+  for (const uint64_t word : words.as<uint64_t>())
+    places[--starts[word >> shift]] = word;
+  words = std::move(dealt);
+  return starts;
+}
 
 class DigitSorter {
 public:
@@ -35,28 +61,26 @@ public:
     }
   }
 
-  /// Sorts indices by the digits from `digit` on. Returns whether any tie.
-  bool sort(std::span<int64_t> words, size_t digit = 0) const {
-    if (digit == digits.size())
-      return true;
-    for (const Field &field : digits[digit])
-      insert(field, words);
-    vectorSort(words);
+  /// Sorts all indices. Returns whether any entries tie.
+  bool sortAll(Column &indices) const {
+    fillDigit(indices.as<int64_t>(), 0);
+    if (indices.size() < kLeastDealt)
+      return sortFilled(indices.as<int64_t>(), 0);
 
-    bool ties = false;
-    for (size_t start = 0, end = 0; start < words.size(); start = end) {
-      const int64_t value = words[start] >> indexBits;
-      for (; end < words.size() && words[end] >> indexBits == value; ++end)
-        words[end] &= indexMask;
-      if (end - start > 1)
-        ties |= sort(words.subspan(start, end - start), digit + 1);
-    }
+    const std::vector<uint64_t> starts = dealIntoBuckets(indices);
+    std::atomic<size_t> next = 0;
+    std::atomic<bool> ties = false;
+    shareWork(indices.size() / kLeastDealt, [&] {
+      for (size_t bucket; (bucket = next++) < kBuckets;)
+        if (sortFilled(indices.as<int64_t>().subspan(
+                           starts[bucket], starts[bucket + 1] - starts[bucket]),
+                       0))
+          ties = true;
+    });
     return ties;
   }
 
 private:
-  static constexpr int kWordBits = 63;
-
   /// Some bits of a coordinate, and their place in a word.
   struct Field {
     const Column *column;
@@ -65,12 +89,38 @@ private:
     int to;
   };
 
-  void insert(Field field, std::span<int64_t> words) const {
-    field.column->visit([field, words, mask = indexMask](auto numbers) {
-      for (int64_t &word : words)
-        word |= (uint64_t(numbers[word & mask]) >> field.from & field.mask)
-                << field.to;
-    });
+  void fillDigit(std::span<int64_t> words, size_t digit) const {
+    for (const Field &field : digits[digit]) {
+      field.column->visit([field, words, mask = indexMask](auto numbers) {
+        for (int64_t &word : words)
+          word |= (uint64_t(numbers[word & mask]) >> field.from & field.mask)
+                  << field.to;
+      });
+    }
+  }
+
+  /// Sorts words that hold `digit`, by it and the later ones, and leaves only
+  /// their indices. Returns whether any entries tie.
+  bool sortFilled(std::span<int64_t> words, size_t digit) const {
+    vectorSort(words);
+    const int shift = indexBits;
+    const uint64_t mask = indexMask;
+    bool ties = false;
+    for (size_t start = 0, end = 0; start < words.size(); start = end) {
+      const int64_t value = words[start] >> shift;
+      for (; end < words.size() && words[end] >> shift == value; ++end)
+        words[end] &= mask;
+      if (end - start == 1)
+        continue;
+      if (digit + 1 == digits.size()) {
+        ties = true;
+        continue;
+      }
+      const std::span run = words.subspan(start, end - start);
+      fillDigit(run, digit + 1);
+      ties |= sortFilled(run, digit + 1);
+    }
+    return ties;
   }
 
   int indexBits;
@@ -113,7 +163,7 @@ Ordering stableOrdering(const Entries &entries) {
   ordering.column.growTo(entries.size());
   const std::span<int64_t> indices = ordering.indices();
   std::iota(indices.begin(), indices.end(), 0);
-  ordering.hasDuplicates = DigitSorter(entries).sort(indices);
+  ordering.hasDuplicates = DigitSorter(entries).sortAll(ordering.column);
   return ordering;
 }
 

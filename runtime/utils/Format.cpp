@@ -28,7 +28,7 @@ double scale(double magnitude, int exponent) {
 }
 
 std::optional<Decimal> roundToSixDigits(double magnitude) {
-  if (!(magnitude >= 1e-15 && magnitude < 1e26))
+  if (std::isnan(magnitude) || magnitude < 1e-15 || magnitude >= 1e26)
     return std::nullopt;
   // 1233 / 4096 is log10(2). The estimate is right, or one too low.
   const int binade = int(std::bit_cast<uint64_t>(magnitude) >> 52) - 1023;

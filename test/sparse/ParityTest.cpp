@@ -101,7 +101,7 @@ protected:
   std::string randomFrostt(const Format &format) {
     std::vector<Numbers> points = randomPoints(format.dimensionSizes, 1);
     for (int i = 0; compat && i < 20; ++i)
-      points.push_back(Numbers(points[random() % points.size()]));
+      points.push_back(points[random() % points.size()]);
     if (random() % 4 != 0)
       std::ranges::shuffle(points, random);
     std::ostringstream text;

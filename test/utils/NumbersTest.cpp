@@ -127,7 +127,7 @@ void expectSortsAsStock(const char *type) {
     for (T &value : values)
       value = specials != 0 && random() % 8 == 0
                   ? special[random() % specials]
-                  : T(random.between(1, range) - range / 2);
+                  : T(random.between(-range, range));
     const size_t count = values.size() - round % 2;
     const std::vector<T> actual = sorted(ours(), type, values, count);
     const std::vector<T> expected = sorted(stock(), type, values, count);
