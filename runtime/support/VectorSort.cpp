@@ -5,6 +5,8 @@
 
 #include "runtime/support/VectorSort.h"
 
+#include "runtime/support/Error.h"
+
 #include <algorithm>
 
 #ifdef __x86_64__
@@ -13,9 +15,7 @@
 #define HWY_COMPILE_ONLY_STATIC
 #define HWY_DISABLE_PCLMUL_AES
 #define HWY_DISABLE_F16C
-// Highway's assertions would need its library.
-#define HWY_IS_DEBUG_BUILD 0
-// Keeps the one name defined below apart from a Highway in the same program.
+// Keeps the two names defined below apart from a Highway in the same program.
 #define hwy gantry_hwy
 
 #include <hwy/contrib/sort/traits-inl.h>
@@ -29,6 +29,12 @@ void hwy::Sorter::Fill24Bytes(const void *address, size_t count, void *bytes) {
   const uint64_t seed[] = {reinterpret_cast<uint64_t>(address), __rdtsc(),
                            count};
   std::memcpy(bytes, seed, sizeof seed);
+}
+
+/// Takes the failed assertions of a debug build.
+void hwy::Abort(const char *file, int line, const char *, ...) {
+  gantry::reportFatalError(
+      gantry::concat("assertion failed at ", file, ':', line));
 }
 
 HWY_BEFORE_NAMESPACE();
