@@ -21,12 +21,12 @@ constexpr auto kLongSpin = 100us;
 
 /// Meanwhile runs any parts of `loop` that turn up.
 bool spinUntil(Thread &self, const Completion &completion, const Group *loop) {
-  Spinner spinner;
+  Spinner spinner(self.spins);
   while (!completion.isComplete()) {
     if (!spinner.spin())
       continue;
     if (loop && loops::help(self, *loop))
-      spinner = {};
+      spinner = Spinner(self.spins);
     else if (spinner.exceeds(kLongSpin) ||
              (spinner.exceeds(kShortSpin) && (self.isWorker || !hostHasCpu())))
       return completion.isComplete();

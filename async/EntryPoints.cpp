@@ -11,8 +11,8 @@
 #include "async/Loops.h"
 #include "async/Pool.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Output.h"
 
-#include <cstdio>
 #include <pthread.h>
 
 using namespace gantry;
@@ -22,7 +22,7 @@ namespace {
 
 Object *asObject(void *object) { return static_cast<Object *>(object); }
 
-bool checking() { return __builtin_expect(config.check, false); }
+bool checking() { return config.check; }
 
 /// For calls that generated code cannot do without: it never tests for null.
 template <typename Body>
@@ -78,8 +78,25 @@ Object *track(Object *object, int64_t size = 0) {
     completeSlowly(call, object, kind, failed);
 }
 
-bool usable(const char *call, void *object, Kind kind) {
-  return !checking() || checker::mayUse(call, object, kind);
+template <typename Read>
+[[gnu::noinline]] auto querySlowly(const char *call, void *object, Kind kind,
+                                   Read read) noexcept {
+  return checker::mayUse(call, object, kind) ? read(object)
+                                             : decltype(read(object))();
+}
+
+/// Returns read(object), or null or false if the checker objects.
+template <typename Read>
+auto query(const char *call, void *object, Kind kind, Read read) {
+  if (checking()) [[unlikely]]
+    return querySlowly(call, object, kind, read);
+  return read(object);
+}
+
+bool isFailed(const char *call, void *object, Kind kind) {
+  return query(call, object, kind, [](void *object) {
+    return asObject(object)->completion.isFailed();
+  });
 }
 
 [[gnu::noinline]] void blockSlowly(const char *call, void *object,
@@ -157,9 +174,9 @@ int64_t mlirAsyncRuntimeAddTokenToGroup(void *token, void *group) noexcept {
 }
 
 void *mlirAsyncRuntimeGetValueStorage(void *value) noexcept {
-  return usable(__func__, value, Kind::Value)
-             ? static_cast<Value *>(value)->storage
-             : nullptr;
+  return query(__func__, value, Kind::Value, [](void *object) {
+    return static_cast<Value *>(object)->storage;
+  });
 }
 
 void mlirAsyncRuntimeEmplaceToken(void *token) noexcept {
@@ -179,18 +196,17 @@ void mlirAsyncRuntimeSetValueError(void *value) noexcept {
 }
 
 bool mlirAsyncRuntimeIsTokenError(void *token) noexcept {
-  return usable(__func__, token, Kind::Token) &&
-         asObject(token)->completion.isFailed();
+  return isFailed(__func__, token, Kind::Token);
 }
 
 bool mlirAsyncRuntimeIsValueError(void *value) noexcept {
-  return usable(__func__, value, Kind::Value) &&
-         asObject(value)->completion.isFailed();
+  return isFailed(__func__, value, Kind::Value);
 }
 
 bool mlirAsyncRuntimeIsGroupError(void *group) noexcept {
-  return usable(__func__, group, Kind::Group) &&
-         static_cast<Group *>(group)->anyFailed.load(std::memory_order_acquire);
+  return query(__func__, group, Kind::Group, [](void *object) {
+    return static_cast<Group *>(object)->anyFailed.load();
+  });
 }
 
 void mlirAsyncRuntimeAwaitToken(void *token) noexcept {
@@ -237,8 +253,8 @@ int64_t mlirAsyncRuntimGetNumWorkerThreads() noexcept {
 
 void mlirAsyncRuntimePrintCurrentThreadId() noexcept {
   // The number that std::thread::id prints, flushed as std::endl does.
-  std::printf("Current thread id: %lu\n", pthread_self());
-  std::fflush(stdout);
+  writeOutput(concat("Current thread id: ", pthread_self(), '\n'));
+  flushOutput();
 }
 
 void __mlir_execution_engine_init(void * /*symbols*/) noexcept {

@@ -26,7 +26,7 @@ inline void noteAddRef(Thread &self, const Object *object) {
 }
 
 inline Token *noteToken(Thread &self, Token *token) {
-  if (self.spawn.group) {
+  if (self.spawn.group) [[unlikely]] {
     if (self.spawn.token)
       self.spawn.group = nullptr;
     self.spawn.token = token;

@@ -102,7 +102,11 @@ Group *createGroup(Thread &self, int64_t size) {
   return group;
 }
 
-void destroy(Thread &self, Object *object) noexcept {
+void dropAndFree(Thread &self, Object *object, int64_t count) noexcept {
+  if (!object->dropRef(count))
+    return;
+  if (object->isPlain)
+    return self.blocks.free(object, sizeof(Token));
   if (object->kind == Kind::Group) {
     auto *group = static_cast<Group *>(object);
     return settle(self, group, group->added.load(std::memory_order_relaxed));

@@ -127,13 +127,15 @@ struct Object {
   void addRef(int64_t count) {
     references.fetch_add(count, std::memory_order_relaxed);
   }
+  /// Whether the caller's `count` references and one that the producer left are
+  /// all there are. Then there is nobody to race with.
+  bool isSolelyHeld(int64_t count) const {
+    // The second look rules out that another thread has taken the one left.
+    return completion.hasReferenceLeft() && held() == count + 1 &&
+           completion.hasReferenceLeft();
+  }
   /// Returns whether those were the last.
   bool dropRef(int64_t count) {
-    // A thread that holds every other reference has nobody to race with. The
-    // second look rules out that another thread took the one that was left.
-    if (completion.hasReferenceLeft() && held() == count + 1 &&
-        completion.hasReferenceLeft())
-      return true;
     count += completion.takeReference();
     return held() == count ||
            references.fetch_sub(count, std::memory_order_acq_rel) == count;
@@ -213,16 +215,15 @@ inline Value *createValue(Thread &self, int64_t bytes) {
 
 Group *createGroup(Thread &self, int64_t size);
 
-/// Frees a group or a large value whose last reference has been dropped.
-void destroy(Thread &self, Object *object) noexcept;
+/// The general case of release().
+void dropAndFree(Thread &self, Object *object, int64_t count) noexcept;
 
+/// Drops references, and frees the object if they were the last.
 inline void release(Thread &self, Object *object, int64_t count) {
-  if (!object->dropRef(count))
-    return;
-  if (object->isPlain)
+  if (object->isSolelyHeld(count) && object->isPlain) [[likely]]
     self.blocks.free(object, sizeof(Token));
   else
-    destroy(self, object);
+    dropAndFree(self, object, count);
 }
 
 /// The rest of complete(), for an object that has been touched.
@@ -230,7 +231,7 @@ void completeAndServe(Thread &self, Object *object, bool failed) noexcept;
 
 /// Completes a token or value, and gives up the producer's reference.
 inline void complete(Thread &self, Object *object, bool failed) {
-  if (!object->completion.completeAndLeaveReference(failed))
+  if (!object->completion.completeAndLeaveReference(failed)) [[unlikely]]
     completeAndServe(self, object, failed);
 }
 

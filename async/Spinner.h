@@ -1,47 +1,53 @@
 // Paces a thread that polls for a short while before it sleeps.
+//
+// Spinning pays only if the thread that is waited for has another CPU. So a
+// spinner offers its CPU now and then, and learns from who takes it.
 
 #ifndef GANTRY_ASYNC_SPINNER_H
 #define GANTRY_ASYNC_SPINNER_H
 
 #include "runtime/support/Futex.h"
 
-#include <thread>
-
 namespace gantry::async {
+
+/// What a thread has learnt of its CPU in earlier spins.
+struct SpinHistory {
+  /// How many yields in a row have let another thread run briefly.
+  unsigned shared = 0;
+  long preemptions = 0;
+  /// Until then, a yield would lose the CPU for a whole time slice.
+  std::chrono::steady_clock::time_point crowdedUntil = {};
+};
 
 class Spinner {
 public:
   using Clock = std::chrono::steady_clock;
 
+  explicit Spinner(SpinHistory &history) : history(&history) {}
+
   /// Waits a moment. Every so often it looks at the clock and returns true.
   bool spin() {
     cpuRelax();
-    if (++polls % kPollsPerLook != 0)
+    if (++polls % kPollsPerLook != 0 && history->shared == 0)
       return false;
-    now = Clock::now();
-    if (polls == kPollsPerLook)
-      start = lastYield = now;
-    // The thread that is waited for may need this very CPU.
-    if (now - lastYield >= kYieldInterval) {
-      std::this_thread::yield();
-      lastYield = Clock::now();
-      contended = lastYield - now >= kSlowYield;
-    }
+    look();
     return true;
   }
 
-  /// Whether it is time to sleep. That is also so if another thread has used
-  /// this CPU, since the kernel wakes a sleeper on an idle CPU if there is one.
+  /// Whether the spin has lasted that long, or should end in any case.
   bool exceeds(Clock::duration limit) const {
-    return contended || now - start >= limit;
+    return futile || now - start >= limit;
   }
 
 private:
   static constexpr unsigned kPollsPerLook = 16;
-  static constexpr std::chrono::microseconds kYieldInterval{3}, kSlowYield{4};
 
+  void look();
+
+  SpinHistory *history;
   unsigned polls = 0;
-  bool contended = false;
+  unsigned yieldsTaken = 0;
+  bool futile = false;
   Clock::time_point start, now, lastYield;
 };
 

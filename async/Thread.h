@@ -3,6 +3,7 @@
 #ifndef GANTRY_ASYNC_THREAD_H
 #define GANTRY_ASYNC_THREAD_H
 
+#include "async/Spinner.h"
 #include "async/TaskQueue.h"
 #include "runtime/support/Futex.h"
 #include "runtime/support/SystemThreads.h"
@@ -70,6 +71,7 @@ struct alignas(kCacheLine) Thread {
   std::atomic<Fiber *> resumable = nullptr;
 
   BlockCache blocks;
+  SpinHistory spins;
 
   /// Nonzero while this worker is on the pool's idle list.
   alignas(kCacheLine) FutexWord idle = 0;

@@ -60,7 +60,7 @@ bool tryNap(Thread &self) {
 
 /// Returns false if the worker should sleep or has a fiber to resume.
 bool search(Thread &self, Task &task) {
-  Spinner spinner;
+  Spinner spinner(self.spins);
   int naps = 0;
   while (pool::vacancies() >= 0 && !self.resumable.load()) {
     if (steal(self, task))

@@ -24,6 +24,9 @@ void nameThread(const char *name);
 /// The size of the stack that a new thread gets.
 size_t threadStackSize();
 
+/// How often the calling thread has lost its CPU while it could have run.
+long preemptionCount();
+
 /// Whether the thread sleeps in a system call, rather than runs or waits for a
 /// CPU. False where the kernel does not tell.
 bool isAsleep(ThreadId thread);
