@@ -50,6 +50,9 @@ public:
   /// An epoch's number is used again only once it is empty. So the tasks that
   /// exist now are gone when two more epochs could have begun.
   int64_t run() {
+    // Tasks that an earlier drain gave up on may be this engine's.
+    for (Blocked *task = blockedTasks; task; task = task->next)
+      task->readmit(self, currentEpoch);
     const uint64_t goal = generation + 2;
     while (generation < goal) {
       const unsigned old = currentEpoch ^ 1;
@@ -139,11 +142,17 @@ Blocked::~Blocked() {
   (previous ? previous->next : blockedTasks) = next;
   if (next)
     next->previous = previous;
-  self.epoch = excused ? oldestEpoch() : epoch;
-  if (excused)
-    self.submitted[self.epoch].increment();
+  readmit(self, oldestEpoch());
+  self.epoch = epoch;
   self.steps.increment();
   self.taskFrame = taskFrame;
+}
+
+void Blocked::readmit(Thread &caller, unsigned newEpoch) {
+  if (!std::exchange(excused, false))
+    return;
+  epoch = newEpoch;
+  caller.submitted[epoch].increment();
 }
 
 int64_t drain(Thread &self, Patience patience) {

@@ -40,10 +40,13 @@ public:
 private:
   friend class Drain;
 
+  /// Counts the task again if it was excused. The caller holds `mutex`.
+  void readmit(Thread &caller, unsigned newEpoch);
+
   Thread &self;
   const Completion &completion;
   const uintptr_t taskFrame;
-  const unsigned epoch;
+  unsigned epoch;
   /// Whether a drain gave up on it and counted it as finished.
   bool excused = false;
   Blocked *previous = nullptr, *next = nullptr;

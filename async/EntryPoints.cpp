@@ -38,7 +38,9 @@ auto essential(Body &&body) noexcept -> decltype(body()) {
 
 /// The calling thread's record, if it has one and calls need no check. The
 /// busiest functions then make no call that they must return from.
-Thread *fastThread() { return checking() ? nullptr : currentThread; }
+Thread *fastThread() {
+  return currentThread && !checking() ? currentThread : nullptr;
+}
 
 Object *track(Object *object, int64_t size = 0) {
   if (checking())
@@ -102,10 +104,11 @@ bool isFailed(const char *call, void *object, Kind kind) {
 [[gnu::noinline]] void blockSlowly(const char *call, void *object,
                                    Kind kind) noexcept {
   essential([&] {
+    Thread &self = thisThread();
     if (checking())
-      checker::await(call, thisThread(), object, kind);
+      checker::await(call, self, object, kind);
     else
-      await(thisThread(), asObject(object));
+      await(self, asObject(object));
   });
 }
 
