@@ -18,4 +18,5 @@ add_subdirectory(apfloat)
 
 if(BUILD_TESTING)
   add_subdirectory(test)
+  add_subdirectory(bench/async)
 endif()
