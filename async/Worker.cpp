@@ -46,10 +46,21 @@ bool steal(Thread &self, Task &task) {
 /// With a worker on every CPU, one of them competes with a running host. If it
 /// spun it would slow the host, and if it slept each task would wake it. So it
 /// naps: it counts as awake, and looks for work on a timer.
+bool mayNap() {
+  return config.workersFillCpus && pool::vacancies() <= 0 &&
+         lastCpu.hostsAsleep.load() == 0 && lastCpu.napping.load() == 0;
+}
+
+/// Such a host does the work of the last worker.
+bool hostRunsTask() {
+  for (const Thread *thread = threads::newest(); thread; thread = thread->older)
+    if (!thread->isWorker && thread->inTask())
+      return true;
+  return false;
+}
+
 bool tryNap(Thread &self) {
-  if (!config.workersFillCpus || pool::vacancies() > 0 ||
-      lastCpu.hostsAsleep.load() != 0 || lastCpu.napping.load() != 0 ||
-      lastCpu.napping.exchange(1) != 0)
+  if (lastCpu.napping.exchange(1) != 0)
     return false;
   pool::stopSearching(self);
   if (lastCpu.hostsAsleep.load() == 0)
@@ -63,11 +74,12 @@ bool search(Thread &self, Task &task) {
   Spinner spinner(self.spins);
   int naps = 0;
   while (pool::vacancies() >= 0 && !self.resumable.load()) {
-    if (steal(self, task))
+    const bool canNap = naps < kMostNaps && mayNap();
+    if (!(canNap && hostRunsTask()) && steal(self, task))
       return true;
     if (naps == kMostNaps)
       break;
-    if (tryNap(self)) {
+    if (canNap && tryNap(self)) {
       ++naps;
       continue;
     }

@@ -19,9 +19,7 @@ target_include_directories(async-bench PRIVATE ${PROJECT_SOURCE_DIR}
 target_link_libraries(async-bench PRIVATE mlir_async_runtime TBB::tbb
                       benchmark::benchmark)
 
-# In C, so that the C++ run-time counts towards the time to load.
-add_executable(async-load-bench load.c)
-target_link_libraries(async-load-bench PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(async-bench utils-load)
 
 # The workloads check their results, so one turn of each is a test.
 add_test(NAME async-bench COMMAND async-bench --benchmark_min_time=0)

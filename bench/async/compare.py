@@ -36,7 +36,7 @@ def output_of(*command: str | Path, **environment: str) -> str:
 def measure(build: Path, workload: str, library: Path) -> float:
     """Return the seconds of one run."""
     if workload == "load":
-        return float(output_of(build / "libexec/async-load-bench", library))
+        return float(output_of(build / "libexec/utils-load", library)) / 1e3
     report = output_of(
         build / "libexec/async-bench",
         f"--benchmark_filter=^{workload}/",
