@@ -35,13 +35,14 @@ inline Token *noteToken(Thread &self, Token *token) {
 }
 
 /// Queues the task of an Execute.
-inline void push(Thread &self, Task task) {
-  if (!self.spawn.group || !self.spawn.token || self.spawn.handle) {
+[[gnu::always_inline]] inline void push(Thread &self, Task task) {
+  const bool mayBePart =
+      self.spawn.group && self.spawn.token && !self.spawn.handle;
+  if (mayBePart)
+    self.spawn.handle = task.handle;
+  else
     self.spawn.group = nullptr;
-    return pool::push(self, task);
-  }
-  self.spawn.handle = task.handle;
-  queues::ownForLoops(self).push({&task, 1});
+  (mayBePart ? queues::ownForLoops(self) : queues::own(self)).push({&task, 1});
   pool::notify();
 }
 

@@ -45,6 +45,7 @@ void changeAwake(int change) {
 void waitUntilWoken(const Thread &self) {
   while (self.idle.load())
     futexWait(self.idle, 1);
+  --counts.waking;
 }
 
 void *threadMain(void *record) {
@@ -78,6 +79,7 @@ bool provideIdleWorker() {
 void activate(Thread &worker) {
   worker.searching = true;
   ++counts.searchers;
+  ++counts.waking;
   changeAwake(1);
   worker.idle.store(0);
 }
@@ -101,9 +103,9 @@ void notifyIfWork() {
 constinit detail::Counts detail::counts;
 constinit std::mutex mutex;
 
-void detail::wakeOne() {
+void detail::wakeOne(int tolerated) {
   std::unique_lock lock(mutex);
-  if (vacancies() <= 0 || counts.searchers.load() != 0)
+  if (vacancies() <= 0 || searchers() > tolerated)
     return;
   if (!provideIdleWorker()) {
     // Otherwise the monitor keeps trying.
@@ -134,8 +136,14 @@ void startSearching(Thread &self) {
 }
 
 void stopSearching(Thread &self) {
-  if (std::exchange(self.searching, false) && --counts.searchers == 0)
-    notifyIfWork();
+  if (!std::exchange(self.searching, false))
+    return;
+  const int others = --counts.searchers;
+  if (others > counts.waking.load() || vacancies() <= 0 || !queues::haveWork())
+    return;
+  // Two, so that a large pool is up after a few wake-up times.
+  detail::wakeOne(others);
+  detail::wakeOne(others + 1);
 }
 
 bool sleep(Thread &self) {
@@ -194,7 +202,7 @@ bool anyAwake() {
 
 void resetInChild() {
   delete std::exchange(sharedState, nullptr);
-  counts.searchers = 0;
+  counts.searchers = counts.waking = 0;
   counts.vacancies = config.workers;
 }
 

@@ -21,16 +21,21 @@ struct Counts {
   alignas(kCacheLine) std::atomic<int> vacancies = 0;
   /// Workers that will look at the queues again before they do anything else.
   alignas(kCacheLine) std::atomic<int> searchers = 0;
+  /// Those of them that have been woken but do not run yet.
+  std::atomic<int> waking = 0;
 };
 extern Counts counts;
-void wakeOne();
+/// Unless there is no vacancy, or more searchers than `tolerated`.
+void wakeOne(int tolerated = 0);
 } // namespace detail
 
 inline int vacancies() { return detail::counts.vacancies.load(); }
 
+inline int searchers() { return detail::counts.searchers.load(); }
+
 /// Sees to it that a worker finds the work that has been queued.
 inline void notify() {
-  if (vacancies() > 0 && detail::counts.searchers.load() == 0)
+  if (vacancies() > 0 && searchers() == 0)
     detail::wakeOne();
 }
 

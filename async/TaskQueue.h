@@ -43,7 +43,7 @@ public:
   ~TaskQueue() { delete ring.load(); }
 
   /// Owner only. Sequentially consistent, as the wake protocol needs.
-  void push(std::span<const Task> tasks) {
+  [[gnu::always_inline]] void push(std::span<const Task> tasks) {
     int64_t end = ownBottom;
     for (const Task &task : tasks) {
       if (end == roomUntil) [[unlikely]]

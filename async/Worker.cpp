@@ -17,6 +17,9 @@ using namespace std::chrono_literals;
 /// Longer than a wake-up takes, or two threads that answer each other would
 /// both keep falling asleep.
 constexpr auto kSearchTime = 100us;
+/// More searchers than this soon give up, which bounds the cost of going idle.
+constexpr int kPatientSearchers = 3;
+constexpr auto kBriefSearchTime = 10us;
 constexpr auto kNapTime = 200us;
 constexpr int kMostNaps = 8;
 constexpr size_t kStealBatch = 32;
@@ -83,9 +86,10 @@ bool search(Thread &self, Task &task) {
       ++naps;
       continue;
     }
-    if (pool::vacancies() > 0)
-      pool::startSearching(self);
-    if (spinner.spin() && spinner.exceeds(kSearchTime))
+    pool::startSearching(self);
+    if (spinner.spin() && spinner.exceeds(pool::searchers() <= kPatientSearchers
+                                              ? kSearchTime
+                                              : kBriefSearchTime))
       break;
   }
   return false;

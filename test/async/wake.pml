@@ -12,34 +12,33 @@
 #define LIMIT 2
 #define TASKS 3
 
-byte unsubmitted = TASKS, queued, searchers, blocked;
+byte unsubmitted = TASKS, queued, searchers, waking, blocked;
 short vacancies = LIMIT;
 bool napping;
 bool idle[THREADS] = true;
 bool searching[THREADS];
 
-/* pool::notify() and wakeOne(). The wake itself is `idle` turning false, which
- * the futex compares before it sleeps. */
-inline notify() {
-  if
-  :: vacancies > 0 ->
+/* The wake itself is `idle` turning false, which the futex compares before it
+ * sleeps. */
+inline wakeOne(tolerated) {
+  atomic {
     if
-    :: searchers == 0 ->
-      atomic {
-        if
-        :: vacancies > 0 && searchers == 0 ->
-          if
-          :: idle[0] -> other = 0
-          :: idle[1] -> other = 1
-          :: idle[2] -> other = 2
-          fi;
-          idle[other] = false; searching[other] = true; other = 0;
-          searchers++; vacancies--
-        :: else
-        fi
-      }
+    :: vacancies > 0 && searchers <= tolerated ->
+      if
+      :: idle[0] -> other = 0
+      :: idle[1] -> other = 1
+      :: idle[2] -> other = 2
+      fi;
+      idle[other] = false; searching[other] = true; other = 0;
+      searchers++; waking++; vacancies--
     :: else
     fi
+  }
+}
+
+inline notify() {
+  if
+  :: vacancies > 0 -> if :: searchers == 0 -> wakeOne(0) :: else fi
   :: else
   fi
 }
@@ -52,21 +51,30 @@ inline notifyIfWork() {
 }
 
 inline stopSearching() {
-  atomic {
-    last = searching[me] && searchers == 1;
-    searchers = searchers - searching[me]; searching[me] = false
-  }
+  if
+  :: atomic { searching[me] -> searching[me] = false; searchers--; others = searchers }
 #ifndef OMIT_HAND_OFF
-  if :: last -> last = false; notifyIfWork() :: else fi
+    if
+    :: others <= waking ->
+      if
+      :: vacancies > 0 ->
+        if :: queued > 0 -> wakeOne(others); wakeOne(others + 1) :: else fi
+      :: else
+      fi
+    :: else
+    fi;
 #endif
+    others = 0
+  :: else
+  fi
 }
 
 active [THREADS] proctype worker() {
-  byte me = _pid, other;
-  bool last;
+  byte me = _pid, other, others;
 asleep:
 end:
   !idle[me];
+  waking--;
 find:
   if
   :: vacancies < 0 -> goto sleep
