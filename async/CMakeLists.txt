@@ -3,7 +3,9 @@ find_library(GANTRY_BOOST_CONTEXT libboost_context.a REQUIRED)
 gantry_add_library(mlir_async_runtime EXPORTS exports.txt
   SOURCES Await.cpp Blocks.cpp Census.cpp Checker.cpp Continuations.cpp
           Deadlock.cpp EntryPoints.cpp Fibers.cpp Ledger.cpp Lifetime.cpp
-          Loops.cpp Monitor.cpp Objects.cpp Pool.cpp Queues.cpp Spinner.cpp Thread.cpp Worker.cpp
+          Loops.cpp Monitor.cpp Objects.cpp Pool.cpp Queues.cpp Spinner.cpp
+          Thread.cpp Worker.cpp
   LINK ${GANTRY_BOOST_CONTEXT})
 # The busiest entry points are a dozen instructions, so fetching them counts.
-set_source_files_properties(EntryPoints.cpp PROPERTIES COMPILE_OPTIONS -falign-functions=64)
+set_source_files_properties(EntryPoints.cpp PROPERTIES
+                            COMPILE_OPTIONS -falign-functions=64)
