@@ -17,6 +17,9 @@ using namespace std::chrono_literals;
 /// Longer than a wake-up takes, or two threads that answer each other would
 /// both keep falling asleep.
 constexpr auto kSearchTime = 100us;
+/// More searchers than this soon give up, which bounds the cost of going idle.
+constexpr int kPatientSearchers = 3;
+constexpr auto kBriefSearchTime = 10us;
 constexpr auto kNapTime = 200us;
 constexpr int kMostNaps = 8;
 constexpr size_t kStealBatch = 32;
@@ -46,10 +49,21 @@ bool steal(Thread &self, Task &task) {
 /// With a worker on every CPU, one of them competes with a running host. If it
 /// spun it would slow the host, and if it slept each task would wake it. So it
 /// naps: it counts as awake, and looks for work on a timer.
+bool mayNap() {
+  return config.workersFillCpus && pool::vacancies() <= 0 &&
+         lastCpu.hostsAsleep.load() == 0 && lastCpu.napping.load() == 0;
+}
+
+/// Such a host does the work of the last worker.
+bool hostRunsTask() {
+  for (const Thread *thread = threads::newest(); thread; thread = thread->older)
+    if (!thread->isWorker && thread->inTask())
+      return true;
+  return false;
+}
+
 bool tryNap(Thread &self) {
-  if (!config.workersFillCpus || pool::vacancies() > 0 ||
-      lastCpu.hostsAsleep.load() != 0 || lastCpu.napping.load() != 0 ||
-      lastCpu.napping.exchange(1) != 0)
+  if (lastCpu.napping.exchange(1) != 0)
     return false;
   pool::stopSearching(self);
   if (lastCpu.hostsAsleep.load() == 0)
@@ -60,20 +74,22 @@ bool tryNap(Thread &self) {
 
 /// Returns false if the worker should sleep or has a fiber to resume.
 bool search(Thread &self, Task &task) {
-  Spinner spinner;
+  Spinner spinner(self.spins);
   int naps = 0;
   while (pool::vacancies() >= 0 && !self.resumable.load()) {
-    if (steal(self, task))
+    const bool canNap = naps < kMostNaps && mayNap();
+    if (!(canNap && hostRunsTask()) && steal(self, task))
       return true;
     if (naps == kMostNaps)
       break;
-    if (tryNap(self)) {
+    if (canNap && tryNap(self)) {
       ++naps;
       continue;
     }
-    if (pool::vacancies() > 0)
-      pool::startSearching(self);
-    if (spinner.spin() && spinner.exceeds(kSearchTime))
+    pool::startSearching(self);
+    if (spinner.spin() && spinner.exceeds(pool::searchers() <= kPatientSearchers
+                                              ? kSearchTime
+                                              : kBriefSearchTime))
       break;
   }
   return false;

@@ -6,7 +6,9 @@ add_custom_target(check-gantry
 add_dependencies(check-gantry gantry-tests)
 
 add_subdirectory(support)
+add_subdirectory(async)
 add_subdirectory(utils)
+add_subdirectory(sparse)
 add_subdirectory(async)
 add_subdirectory(gpu)
 add_subdirectory(isolation)
