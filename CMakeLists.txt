@@ -21,7 +21,7 @@ add_subdirectory(cuda)
 
 if(BUILD_TESTING)
   add_subdirectory(test)
-  add_subdirectory(bench/gpu)
   add_subdirectory(bench/async)
+  add_subdirectory(bench/gpu)
   add_subdirectory(bench/utils)
 endif()

@@ -5,10 +5,9 @@ add_custom_target(check-gantry
   WORKING_DIRECTORY ${PROJECT_BINARY_DIR} USES_TERMINAL)
 add_dependencies(check-gantry gantry-tests)
 
-add_subdirectory(support)
-add_subdirectory(async)
-add_subdirectory(utils)
-add_subdirectory(sparse)
 add_subdirectory(async)
 add_subdirectory(gpu)
 add_subdirectory(isolation)
+add_subdirectory(sparse)
+add_subdirectory(support)
+add_subdirectory(utils)

@@ -100,16 +100,18 @@ private:
     UNARY(acosh)
     UNARY(asin)
     UNARY(asinh)
-    UNARY(atan) UNARY(atanh) UNARY(cbrt) UNARY(cos) UNARY(cosh) UNARY(erf)
-        UNARY(erfc) UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(ilogb)
-            UNARY(lgamma) UNARY(llrint) UNARY(llround) UNARY(log) UNARY(log10)
-                UNARY(log1p) UNARY(log2) UNARY(logb) UNARY(sin) UNARY(sinh)
-                    UNARY(tan) UNARY(tanh) UNARY(tgamma)
+    UNARY(atan)
+    UNARY(atanh)
+    UNARY(cbrt)
+    UNARY(cos) UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2)
+        UNARY(expm1) UNARY(ilogb) UNARY(lgamma) UNARY(llrint) UNARY(llround)
+            UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(logb)
+                UNARY(sin) UNARY(sinh) UNARY(tan) UNARY(tanh) UNARY(tgamma)
 #undef UNARY
 #define BINARY(name, Second)                                                   \
   add(#name + suffix, [](T x, Second y) { return std::name(x, y); });
-                        BINARY(atan2, T) BINARY(fdim, T) BINARY(fmod, T) BINARY(
-                            frexp, int *) BINARY(hypot, T) BINARY(ldexp, int)
+                    BINARY(atan2, T) BINARY(fdim, T) BINARY(fmod, T)
+                        BINARY(frexp, int *) BINARY(hypot, T) BINARY(ldexp, int)
                             BINARY(modf, T *) BINARY(nextafter, T)
                                 BINARY(pow, T) BINARY(remainder, T)
                                     BINARY(scalbn, int)

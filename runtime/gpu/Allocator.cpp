@@ -94,40 +94,45 @@ void *Allocator::allocate(int device, size_t bytes, MemoryKind kind) {
        inUse().bytes);
 }
 
-void Allocator::free(int device, void *address) {
-  if (settings().compat)
-    tracker.waitForAll();
-  const Epoch epoch = tracker.mark();
+void Allocator::freeUncached(int device, void *address) {
+  tracker.waitForAll();
+  {
+    const std::lock_guard lock(mutex);
+    if (const auto node = blocks.extract(address))
+      device = node.mapped().device;
+  }
+  describing([&] { driver.free(device, address); }, "free of ", address);
+}
 
+void Allocator::free(int device, void *address) {
   std::unique_lock lock(mutex);
   const auto found = blocks.find(address);
   if (found == blocks.end() || !isCaching()) {
-    if (found != blocks.end()) {
-      device = found->second.device;
-      blocks.erase(found);
-    }
     lock.unlock();
-    tracker.waitForAll();
-    return describing([&] { driver.free(device, address); }, "free of ",
-                      address);
+    return freeUncached(device, address);
   }
   Block &block = found->second;
   if (std::exchange(block.requested, 0) == 0)
     fail("free of ", address, ", which is already freed");
-  waiting.emplace_back(epoch, &block);
+  // Before any driver call, so that a failure does not lose the block.
+  waiting.emplace_back(tracker.mark(), &block);
   promote(tracker.passed());
-
   device = block.device;
   caches[device].bytes += block.capacity;
   const bool overLimit =
       caches[device].bytes > devices.open(device).memoryBytes / kCacheDivisor;
   lock.unlock();
+
   if (overLimit)
     trim(device);
+  else if (settings().compat)
+    tracker.waitForAll();
+  else
+    tracker.waitForForeignStreams();
 }
 
-/// Forgets one ready block and returns its address, or null if there is none.
-void *Allocator::popReady(int device) {
+/// Takes one ready block out of the table, if there is one.
+Allocator::Blocks::node_type Allocator::extractReady(int device) {
   const std::lock_guard lock(mutex);
   promote(tracker.passed());
   for (auto &lists : caches[device].ready) {
@@ -135,13 +140,12 @@ void *Allocator::popReady(int device) {
       lists.erase(lists.begin());
     if (lists.empty())
       continue;
-    const Block block = *lists.begin()->second.back();
+    const Block &block = *lists.begin()->second.back();
     lists.begin()->second.pop_back();
     caches[device].bytes -= block.capacity;
-    blocks.erase(block.address);
-    return block.address;
+    return blocks.extract(block.address);
   }
-  return nullptr;
+  return {};
 }
 
 void Allocator::trim(int device) {
@@ -151,8 +155,17 @@ void Allocator::trim(int device) {
       return;
   }
   tracker.waitForAll();
-  while (void *address = popReady(device))
-    driver.free(device, address);
+  while (Blocks::node_type node = extractReady(device)) {
+    try {
+      driver.free(device, node.mapped().address);
+    } catch (const DriverError &) {
+      const std::lock_guard lock(mutex);
+      Block &kept = blocks.insert(std::move(node)).position->second;
+      readyList(device, kept.kind, kept.capacity).push_back(&kept);
+      caches[device].bytes += kept.capacity;
+      throw;
+    }
+  }
 }
 
 bool Allocator::checkRange(const void *start, size_t bytes,

@@ -48,6 +48,8 @@ private:
     size_t requested;
   };
 
+  using Blocks = std::map<const void *, Block>;
+
   struct Cache {
     /// By MemoryKind, then by capacity.
     std::array<std::unordered_map<size_t, std::vector<Block *>>, 2> ready;
@@ -59,7 +61,8 @@ private:
   void *reuse(int device, size_t bytes, MemoryKind kind);
   void promote(Epoch passed);
   void *tryAllocate(int device, size_t capacity, size_t bytes, MemoryKind kind);
-  void *popReady(int device);
+  void freeUncached(int device, void *address);
+  Blocks::node_type extractReady(int device);
   void trim(int device);
 
   Driver &driver;
@@ -67,7 +70,7 @@ private:
   WorkTracker &tracker;
 
   std::mutex mutex;
-  std::map<const void *, Block> blocks;
+  Blocks blocks;
   std::vector<Cache> caches;
   std::deque<std::pair<Epoch, Block *>> waiting;
 };

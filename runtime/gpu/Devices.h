@@ -18,16 +18,9 @@ public:
   int count() const { return static_cast<int>(slots.size()); }
 
   const DeviceInfo &open(int device) {
-    Slot &slot = slots[device];
-    if (!slot.isOpen.load(std::memory_order_acquire)) {
-      const std::lock_guard lock(mutex);
-      if (!slot.isOpen.load()) {
-        slot.info = describing([&] { return driver.openDevice(device); },
-                               "opening device ", device);
-        slot.isOpen.store(true, std::memory_order_release);
-      }
-    }
-    return slot.info;
+    if (!slots[device].isOpen.load(std::memory_order_acquire))
+      openOnce(device);
+    return slots[device].info;
   }
 
   template <typename Visit>
@@ -42,6 +35,16 @@ private:
     std::atomic<bool> isOpen;
     DeviceInfo info;
   };
+
+  [[gnu::cold, gnu::noinline]] void openOnce(int device) {
+    const std::lock_guard lock(mutex);
+    Slot &slot = slots[device];
+    if (slot.isOpen.load())
+      return;
+    slot.info = describing([&] { return driver.openDevice(device); },
+                           "opening device ", device);
+    slot.isOpen.store(true, std::memory_order_release);
+  }
 
   Driver &driver;
   std::vector<Slot> slots;

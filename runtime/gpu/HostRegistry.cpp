@@ -76,14 +76,19 @@ void HostRegistry::repin(int device, HostRange range, Pins::iterator first,
     pins.emplace(start, std::move(merged));
 }
 
+HostRegistry::Pins::iterator HostRegistry::firstEndingAfter(char *address) {
+  const auto after = pins.upper_bound(address);
+  return after != pins.begin() && std::prev(after)->second.end > address
+             ? std::prev(after)
+             : after;
+}
+
 void HostRegistry::add(int device, HostRange range) {
   if (range.bytes == 0)
     return;
   char *end = range.start + range.bytes;
   const std::lock_guard lock(mutex);
-  auto first = pins.upper_bound(range.start);
-  if (first != pins.begin() && std::prev(first)->second.end > range.start)
-    --first;
+  const auto first = firstEndingAfter(range.start);
   const auto last = pins.lower_bound(end);
 
   if (first != last) {
@@ -101,23 +106,28 @@ void HostRegistry::add(int device, HostRange range) {
              static_cast<void *>(range.start));
 }
 
+bool HostRegistry::dropUser(char *start) {
+  const std::lock_guard lock(mutex);
+  const auto holder = firstEndingAfter(start);
+  if (holder == pins.end() || !holder->second.users.contains(start))
+    return false;
+  if (--holder->second.users[start] == 0)
+    holder->second.users.erase(start);
+  return true;
+}
+
 bool HostRegistry::remove(int device, void *start) {
+  char *address = static_cast<char *>(start);
+  if (!dropUser(address))
+    return false;
   // The program may free the memory as soon as this returns.
   tracker.waitForAll();
   const std::lock_guard lock(mutex);
-  const auto after = pins.upper_bound(static_cast<char *>(start));
-  if (after == pins.begin())
-    return false;
-  const auto holder = std::prev(after);
-  auto &users = holder->second.users;
-  const auto user = users.find(start);
-  if (user == users.end())
-    return false;
-  if (users.size() == 1 && user->second == 1) {
+  if (const auto holder = firstEndingAfter(address);
+      holder != pins.end() && holder->first <= address &&
+      holder->second.users.empty()) {
     driver.unpin(device, holder->first);
     pins.erase(holder);
-  } else if (--user->second == 0) {
-    users.erase(user);
   }
   return true;
 }

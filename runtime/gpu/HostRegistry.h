@@ -47,6 +47,8 @@ private:
   };
   using Pins = std::map<char *, Pin>;
 
+  Pins::iterator firstEndingAfter(char *address);
+  bool dropUser(char *start);
   bool pin(int device, char *start, char *end);
   void repin(int device, HostRange range, Pins::iterator first,
              Pins::iterator last);

@@ -7,20 +7,19 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 namespace gantry::gpu {
 namespace {
 
 /// A fault may be reported after the kernel's module has gone.
-const char *keepForever(const char *name) {
+const std::string &keepForever(const char *name) {
   struct Names {
     std::mutex mutex;
     std::set<std::string> all;
   };
   static Names &names = *new Names;
   const std::lock_guard lock(names.mutex);
-  return names.all.emplace(name).first->c_str();
+  return *names.all.emplace(name).first;
 }
 
 std::string listKernels(std::vector<std::string> names) {
@@ -83,6 +82,12 @@ void Module::fill(Kernel::Placed &placed, const KernelInfo &info) {
   placed.isReady.store(true, std::memory_order_release);
 }
 
+void Module::placeOnce(Kernel &kernel, int device) {
+  const std::lock_guard lock(mutex);
+  if (!kernel.placed[device].isReady.load())
+    fill(kernel.placed[device], lookUp(device, kernel.name.c_str()));
+}
+
 Kernel &Module::kernel(int device, const char *name) {
   const std::string_view wanted = name;
   const size_t hash = std::hash<std::string_view>()(wanted);
@@ -111,9 +116,11 @@ void Module::raiseSharedLimit(Kernel::Placed &placed, int device,
 }
 
 void Module::unload() {
-  for (int device = 0; device < devices.count(); ++device)
-    if (void *module = std::exchange(loaded[device], nullptr))
-      driver.unloadModule(device, module);
+  for (int device = 0; device < devices.count(); ++device) {
+    if (loaded[device])
+      driver.unloadModule(device, loaded[device]);
+    loaded[device] = nullptr;
+  }
 }
 
 } // namespace gantry::gpu

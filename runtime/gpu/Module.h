@@ -22,12 +22,12 @@ struct Kernel {
     std::atomic<int64_t> sharedLimit;
   };
 
-  Kernel(Module &module, const char *name, int deviceCount)
+  Kernel(Module &module, const std::string &name, int deviceCount)
       : module(module), name(name), placed(deviceCount) {}
 
   Module &module;
   /// Valid until the process ends.
-  const char *const name;
+  const std::string &name;
   std::vector<Placed> placed;
 };
 
@@ -44,11 +44,8 @@ public:
 
   Kernel::Placed &place(Kernel &kernel, int device) {
     Kernel::Placed &placed = kernel.placed[device];
-    if (!placed.isReady.load(std::memory_order_acquire)) {
-      const std::lock_guard lock(mutex);
-      if (!placed.isReady.load())
-        fill(placed, lookUp(device, kernel.name));
-    }
+    if (!placed.isReady.load(std::memory_order_acquire))
+      placeOnce(kernel, device);
     return placed;
   }
 
@@ -65,6 +62,7 @@ public:
 
 private:
   void *loadedOn(int device);
+  void placeOnce(Kernel &kernel, int device);
   KernelInfo lookUp(int device, const char *name);
   static void fill(Kernel::Placed &placed, const KernelInfo &info);
 

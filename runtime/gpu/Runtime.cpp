@@ -94,7 +94,7 @@ void Caller::submit(Kernel &kernel, Kernel::Placed &placed,
   state.fresh.store(false, std::memory_order_relaxed);
   state.lastKernel.store(ticket, std::memory_order_relaxed);
   Stream::RecentKernel &recent = state.recent[ticket % state.recent.size()];
-  recent.name.store(kernel.name, std::memory_order_release);
+  recent.name.store(kernel.name.c_str(), std::memory_order_release);
   recent.ticket.store(ticket, std::memory_order_relaxed);
 }
 
@@ -110,7 +110,7 @@ void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
     notify(concat("launch of '", kernel->name, "': grid ",
                   join(launch.grid, "x"), ", block ", join(launch.block, "x"),
                   ", ", launch.sharedBytes, " bytes of dynamic shared memory"));
-  if (!checkLaunch(kernel->name, launch, placed.info,
+  if (!checkLaunch(kernel->name.c_str(), launch, placed.info,
                    runtime.devices.open(device)))
     return;
   describing([&] { submit(*kernel, placed, launch, target); }, "launch of '",
@@ -125,8 +125,8 @@ void Caller::free(void *address, void *stream) {
   if (Stream &state = runtime.streams.resolve(streamState(), stream).state;
       stream && state.isForeign())
     runtime.tracker.noteSubmitted(state);
+  runtime.allocator.free(local.device, address);
   transfers.waitForDownloads();
-  runtime.allocator.free(device(), address);
 }
 
 void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {

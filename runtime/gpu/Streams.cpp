@@ -28,6 +28,12 @@ T &Streams::enter(std::deque<T> &all, Handle::Kind kind, int device,
   return handle;
 }
 
+void Streams::refuseEvent(void *event) {
+  fail("event ", event,
+       " was passed where a stream belongs; make a stream from the token with "
+       "'gpu.wait async'");
+}
+
 void *Streams::createStream(Local &local) {
   const int device = local.device;
   Stream *stream = streamPools[device].take(

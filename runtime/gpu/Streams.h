@@ -37,9 +37,7 @@ public:
     if (!handle)
       return {tracker.foreignStreams(local.device), stream};
     if (handle->kind == Handle::Kind::Event)
-      fail("event ", stream,
-           " was passed where a stream belongs; make a stream "
-           "from the token with 'gpu.wait async'");
+      refuseEvent(stream);
     return {static_cast<Stream &>(*handle), stream};
   }
 
@@ -72,6 +70,7 @@ private:
   template <typename T>
   T &enter(std::deque<T> &all, Handle::Kind kind, int device, void *native);
   void waitForStream(Local &local, StreamRef waiter, Stream &awaited);
+  [[noreturn]] static void refuseEvent(void *event);
   static Event *holderOfWork(Event &event);
 
   Driver &driver;

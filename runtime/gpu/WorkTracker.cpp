@@ -6,8 +6,7 @@ namespace gantry::gpu {
 
 WorkTracker::WorkTracker(Driver &driver) : driver(driver) {
   for (int device = 0; device < driver.deviceCount(); ++device)
-    foreign.emplace_back(Handle::Kind::ForeignStreams, device, nullptr).listed =
-        true; // For good: mark looks at these itself.
+    foreign.emplace_back(Handle::Kind::ForeignStreams, device, nullptr);
 }
 
 void WorkTracker::list(Stream &stream) {
@@ -35,7 +34,7 @@ void WorkTracker::synchronize(StreamRef stream) {
     stream.state.noteFinished(ticket);
 }
 
-Epoch WorkTracker::mark() {
+void WorkTracker::waitForForeignStreams() {
   for (Stream &streams : foreign) {
     const Ticket ticket = streams.submitted.load();
     if (!streams.hasFinished(ticket)) {
@@ -43,6 +42,9 @@ Epoch WorkTracker::mark() {
       streams.noteFinished(ticket);
     }
   }
+}
+
+Epoch WorkTracker::mark() {
   const std::lock_guard lock(mutex);
   for (Stream *stream : unfenced) {
     // In this order, a racing noteSubmitted is either counted or lists it anew.
@@ -59,6 +61,8 @@ Epoch WorkTracker::mark() {
 /// show how far it has come.
 bool WorkTracker::pollFence(const Fence &fence) {
   Stream &stream = *fence.stream;
+  if (stream.isForeign())
+    return false;
   if (!stream.hasFinished(stream.markerTicket)) {
     if (!driver.isEventComplete(stream.device, stream.marker))
       return false;
@@ -95,6 +99,7 @@ Epoch WorkTracker::poll() {
 
 void WorkTracker::waitForAll() {
   const Epoch now = mark();
+  waitForForeignStreams();
   while (passed() < now) {
     std::unique_lock lock(mutex);
     if (fencesPassed >= now)
@@ -107,6 +112,7 @@ void WorkTracker::waitForAll() {
 
 bool WorkTracker::waitForAll(std::chrono::milliseconds patience) {
   const Epoch now = mark();
+  waitForForeignStreams();
   return pollFor(patience, [&] { return poll() >= now; });
 }
 

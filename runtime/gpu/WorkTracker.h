@@ -36,9 +36,12 @@ public:
   bool isIdle(StreamRef stream);
   void synchronize(StreamRef stream);
 
-  /// A foreign stream may be gone by the time it would be asked about, so this
-  /// waits for any device that has had work on one since it last waited.
+  /// Makes no driver call.
   Epoch mark();
+
+  /// A foreign stream may be gone by the time it would be asked about, so work
+  /// on one is known to be over only when this has waited for its device.
+  void waitForForeignStreams();
 
   /// The latest epoch known to be over. Only poll asks the driver.
   Epoch passed();
@@ -46,6 +49,7 @@ public:
 
   bool isAllIdle() {
     const Epoch now = mark();
+    waitForForeignStreams();
     return poll() >= now;
   }
 

@@ -101,14 +101,13 @@ Outcome runWithFailure(uint64_t nth, CUresult result) {
   return *outcome;
 }
 
-/// Only an object whose own release was made to fail may be left.
+/// After the second run only what the pools and the module cache keep is left.
 void expectNoLeak(const Outcome &outcome) {
-  const std::string_view failed = outcome.failedCall;
   EXPECT_LE(outcome.streams, 3);
   EXPECT_LE(outcome.events, 8);
-  EXPECT_LE(outcome.modules, 1 + (failed == "cuModuleUnload"));
-  EXPECT_LE(outcome.allocations, failed == "cuMemFree");
-  EXPECT_LE(outcome.registrations, failed == "cuMemHostUnregister");
+  EXPECT_EQ(outcome.modules, 1);
+  EXPECT_EQ(outcome.allocations, 0);
+  EXPECT_EQ(outcome.registrations, 0);
 }
 
 TEST(Failure, EachDriverCallInTurn) {

@@ -63,8 +63,9 @@ func.func @main() {
 !tile = memref<16384xi32, #gpu.address_space<workgroup>>
 func.func @main() {
   %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
-      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c1, %sz = %c1)
       workgroup(%tile : !tile) {
     %t = arith.index_cast %tx : index to i32
     memref.store %t, %tile[%tx] : !tile
@@ -80,9 +81,10 @@ func.func @main() {
 //--- private.mlir
 func.func @main() {
   %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
   %i1 = arith.constant 1 : i32
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
-      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c1, %sz = %c1)
       private(%own : memref<1000000xi32>) {
     memref.store %i1, %own[%tx] : memref<1000000xi32>
     %v = memref.load %own[%bx] : memref<1000000xi32>
