@@ -2,7 +2,7 @@
 // launches that follow need streams of their own, since the first waits for the second.
 // RUN: %{lower} > %t
 // RUN: env GANTRY_CPU_COPY_DELAY_MS=30 %{run} %t 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}}
-// RUN: %if cpu-device %{ %{run-baseline} %t 2>&1 | FileCheck %s --check-prefix=BASELINE %}
+// RUN: %if baseline-control %{ %{run-baseline} %t 2>&1 | FileCheck %s --check-prefix=BASELINE %}
 
 // CHECK: 9
 // BASELINE: cuStreamDestroy

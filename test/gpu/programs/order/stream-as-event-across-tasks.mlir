@@ -2,7 +2,7 @@
 // first one's, so it is waited for and destroyed twice.
 // RUN: %{lower} > %t
 // RUN: env GANTRY_CPU_KERNEL_DELAY_MS=50 %{run} %t | FileCheck %s --match-full-lines
-// RUN: %if cpu-device %{ env GANTRY_CPU_KERNEL_DELAY_MS=1000 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
+// RUN: %if baseline-control %{ env GANTRY_CPU_KERNEL_DELAY_MS=1000 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
 
 func.func private @printMemrefI32(memref<*xi32>)
 
