@@ -59,7 +59,7 @@ public:
   }
 
   void run() {
-    const bool anyOrder = totalBytes >= kLeastReorderedBytes && reorder();
+    const bool anyOrder = mayGainFromReordering() && reorder();
     if (rank > 0 && isRow(axes[rank - 1]) && (anyOrder || rowsMoveWhole()))
       itemBytes *= axes[--rank].size;
     if (anyOrder)
@@ -93,6 +93,13 @@ private:
 
   bool isRow(const Axis &axis) const {
     return axis.fromStep == itemBytes && axis.toStep == itemBytes;
+  }
+
+  bool mayGainFromReordering() const {
+    const bool isPlainRows = rank > 0 && rank <= 2 && isRow(axes[rank - 1]);
+    return totalBytes >= (isPlainRows && rowsMoveWhole()
+                              ? kLeastStreamedBytes
+                              : kLeastReorderedBytes);
   }
 
   /// The least and greatest value of `start` plus any steps.
