@@ -59,7 +59,7 @@ void copy(State &state, const Peer *peer, const CopyCase &shape) {
       (peer ? *peer : ours())
           .find<void(int64_t, const AnyMemRef *, const AnyMemRef *)>(
               "memrefCopy");
-  while (state.KeepRunning()) {
+  const auto run = [&] {
     for (int i = 0; i < shape.calls; ++i) {
       if (peer)
         memrefCopy(shape.elementBytes, &source.unranked, &target.unranked);
@@ -67,7 +67,10 @@ void copy(State &state, const Peer *peer, const CopyCase &shape) {
         std::memcpy(to.data(), from.data(), to.size());
       benchmark::DoNotOptimize(to.data());
     }
-  }
+  };
+  run(); // Every side starts with the cache as a copy leaves it.
+  while (state.KeepRunning())
+    run();
 }
 
 template <typename Body>
