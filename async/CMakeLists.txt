@@ -6,6 +6,7 @@ gantry_add_library(mlir_async_runtime EXPORTS exports.txt
           Loops.cpp Monitor.cpp Objects.cpp Pool.cpp Queues.cpp Spinner.cpp
           Thread.cpp Worker.cpp
   LINK ${GANTRY_BOOST_CONTEXT})
+gantry_embed_cxx_runtime(mlir_async_runtime)
 # The busiest entry points are a dozen instructions, so fetching them counts.
 set_source_files_properties(EntryPoints.cpp PROPERTIES
                             COMPILE_OPTIONS -falign-functions=64)
