@@ -1,6 +1,7 @@
 // The GPU core's Driver, in terms of the CUDA driver API.
 
 #include "cuda/CudaErrors.h"
+#include "runtime/image/DynamicShared.h"
 #include "runtime/image/Ptx.h"
 #include "runtime/support/Library.h"
 
@@ -174,6 +175,7 @@ public:
   void *loadModule(int device, const std::string &image,
                    std::optional<int> optLevel) override {
     const InContext scope(*this, device);
+    const std::string repaired = image::withDynamicSharedDeclared(image);
     std::string log(16384, '\0');
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER,
                               CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
@@ -183,7 +185,7 @@ public:
                           intptr_t{std::clamp(optLevel.value_or(0), 0, 4)})};
     CUmodule module = nullptr;
     if (const CUresult result = api.cuModuleLoadDataExFn(
-            &module, image.c_str(), optLevel ? 3 : 2, options, values))
+            &module, repaired.c_str(), optLevel ? 3 : 2, options, values))
       throw loadErrorOf(api, result, image::formatOf(image),
                         devices[device].chip, log.c_str());
     try {

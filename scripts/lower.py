@@ -2,6 +2,7 @@
 """Lower an MLIR program with gpu and async operations to what mlir-runner takes."""
 
 import argparse
+import codecs
 import os
 import re
 import subprocess
@@ -11,42 +12,64 @@ from pathlib import Path
 FORMATS = ("llvm", "isa", "bin", "fatbin")
 TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_ROOT", "CUDA_PATH")
 
-# These lower only in their asynchronous form, which gpu-async-region gives them.
+ASYNC_PASSES = [
+    "async-func-to-async-runtime",
+    "async-to-async-runtime",
+    "async-runtime-ref-counting",
+    "async-runtime-ref-counting-opt",
+    "convert-async-to-llvm",
+]
+# As mlir-opt prints them. MLIR lowers these only in their asynchronous form.
 SYNCHRONOUS_OPERATION = re.compile(
-    r"\bgpu\.(alloc|dealloc|memcpy|memset)\b(?!\s*async|\s*host_shared)"
+    r"^ *(?:(?P<result>%\S+) = )?(?P<name>gpu\.(?:alloc|dealloc|memcpy|memset)) +"
+    r"(?! |async|host_shared)(?P<rest>.*)$",
+    re.MULTILINE,
 )
-ASYNC_OPERATION = re.compile(r"\basync\.(execute|func|runtime)\b")
 
 
-def passes_for(source: str, binary_format: str, chip: str) -> list[str]:
-    """The flags of mlir-opt. The stock pipeline has no place for the async passes."""
-    code = re.sub(r"//.*", "", source)
-    has_async = ASYNC_OPERATION.search(code)
-    passes = []
-    if has_async or SYNCHRONOUS_OPERATION.search(code):
-        passes += ["gpu-kernel-outlining", "func.func(gpu-async-region)"]
+def with_tokens(code: str) -> str:
+    """Give each synchronous memory operation a stream of its own, and wait for it.
+
+    The gpu-async-region pass would also rewrite the operations that are right as they are.
+    """
+
+    def rewrite(match: re.Match[str]) -> str:
+        start, done = f"%start_{match.start()}", f"%done_{match.start()}"
+        results = f"{match['result']}, {done}" if match["result"] else done
+        return (
+            f"{start} = gpu.wait async\n"
+            f"{results} = {match['name']} async [{start}] {match['rest']}\n"
+            f"gpu.wait [{done}]"
+        )
+
+    return SYNCHRONOUS_OPERATION.sub(rewrite, code)
+
+
+def passes_for(code: str, binary_format: str, chip: str) -> list[str]:
     # With no features, LLVM picks the oldest PTX version that the chip allows.
-    if not has_async:
+    if "!async.value<!gpu.async.token>" not in code:
         options = f"cubin-format={binary_format} cubin-chip={chip} cubin-features="
-        passes.append(f"gpu-lower-to-nvvm-pipeline{{{options}}}")
-    else:
-        passes += [
-            "convert-vector-to-scf",
-            "convert-scf-to-cf",
-            "expand-strided-metadata",
-            "lower-affine",
-            f"nvvm-attach-target{{chip={chip} features=}}",
-            "gpu.module(convert-gpu-to-nvvm,reconcile-unrealized-casts)",
-            "gpu-to-llvm",
-            f"gpu-module-to-binary{{format={binary_format}}}",
-            "async-to-async-runtime",
-            "async-runtime-ref-counting",
-            "async-runtime-ref-counting-opt",
-            "convert-async-to-llvm",
-            "convert-to-llvm",
-            "reconcile-unrealized-casts",
-        ]
-    return [f"-pass-pipeline=builtin.module({','.join(passes)})"]
+        stock = f"gpu-lower-to-nvvm-pipeline{{{options}}}"
+        has_async = re.search(r"\basync\.(?!token\b)\w|!async\.", code)
+        first = ["gpu-kernel-outlining", *ASYNC_PASSES[:2], "convert-scf-to-cf", *ASYNC_PASSES[2:]]
+        return [*first, stock] if has_async else [stock]
+    # A GPU token that leaves a task must become a handle before the task is lowered.
+    return [
+        "gpu-kernel-outlining",
+        "convert-vector-to-scf",
+        "expand-strided-metadata",
+        "lower-affine",
+        f"nvvm-attach-target{{chip={chip} features=}}",
+        "gpu.module(convert-scf-to-cf,convert-gpu-to-nvvm,reconcile-unrealized-casts)",
+        "gpu-to-llvm",
+        f"gpu-module-to-binary{{format={binary_format}}}",
+        *ASYNC_PASSES[:2],
+        "convert-scf-to-cf",
+        *ASYNC_PASSES[2:],
+        "convert-to-llvm",
+        "convert-cf-to-llvm",
+        "reconcile-unrealized-casts",
+    ]
 
 
 def environment_for(binary_format: str, toolkit: Path | None) -> dict[str, str]:
@@ -60,23 +83,39 @@ def environment_for(binary_format: str, toolkit: Path | None) -> dict[str, str]:
     return environment
 
 
-def main() -> int:
+def lower(args: argparse.Namespace) -> str:
+    def opt(*flags: str, text: bytes) -> str:
+        environment = environment_for(args.format, args.toolkit)
+        return subprocess.check_output(
+            [args.mlir_opt, *flags], input=text, env=environment
+        ).decode()
+
+    # mlir-opt takes no byte order mark, and keeps the file's name only if it reads the file.
+    source = args.file.read_bytes()
+    name = "-" if source.startswith(codecs.BOM_UTF8) else str(args.file)
+    flags = ["--mlir-print-debuginfo", "--mlir-print-local-scope", "--", name]
+    code = with_tokens(opt(*flags, text=source.removeprefix(codecs.BOM_UTF8)))
+    passes = ",".join(passes_for(code, args.format, args.chip))
+    lowered = opt(f"--pass-pipeline=builtin.module({passes})", text=code.encode())
+    if left := re.search(r"^ *(?:%.* = )?(gpu\.(?!launch_func|binary)\w+)", lowered, re.MULTILINE):
+        sys.exit(f"gantry: {args.file}: MLIR does not lower this use of {left[1]}")
+    return lowered
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--format", choices=FORMATS, required=True)
     parser.add_argument("--chip", default="sm_80")
     parser.add_argument("--toolkit", type=Path, help="the CUDA toolkit (default: CUDA_HOME)")
     parser.add_argument("--mlir-opt", default="mlir-opt-22")
-    args = parser.parse_args()
     try:
-        source = args.file.read_text(encoding="utf-8-sig", errors="replace")
-        command = [args.mlir_opt, *passes_for(source, args.format, args.chip), "--", str(args.file)]
-        environment = environment_for(args.format, args.toolkit)
-        return subprocess.run(command, env=environment, check=False).returncode
+        sys.stdout.write(lower(parser.parse_args()))
     except OSError as error:
-        print(f"gantry: {error.filename}: {error.strerror}", file=sys.stderr)
-        return 1
+        sys.exit(f"gantry: {error.filename}: {error.strerror}")
+    except subprocess.CalledProcessError:
+        sys.exit(1)  # mlir-opt has said why.
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

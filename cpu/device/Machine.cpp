@@ -4,8 +4,8 @@
 
 #include "runtime/support/Cpus.h"
 #include "runtime/support/CrashGuard.h"
+#include "runtime/support/Error.h"
 #include "runtime/support/Settings.h"
-#include "runtime/support/Text.h"
 
 #include <cstdio>
 #include <thread>
@@ -14,6 +14,7 @@ namespace gantry::cpu {
 namespace {
 
 constexpr unsigned kMaxSpareThreads = 256;
+constexpr std::chrono::seconds kStuckTime(3);
 /// Where a GPU would overwrite its oldest output, this writes it out.
 constexpr size_t kOutputBufferBytes = 1 << 20;
 
@@ -55,6 +56,23 @@ public:
     if (nextBlock.load() < blocks)
       recruit(machine.spares);
   }
+  void noteStillStalled() override {
+    const uint64_t started = nextBlock.load();
+    const auto now = std::chrono::steady_clock::now();
+    const std::unique_lock lock(mutex, std::try_to_lock);
+    if (!lock || started >= blocks)
+      return;
+    if (started != startedAtLastLook) {
+      startedAtLastLook = started;
+      warnAt = now + kStuckTime;
+    } else if (now > warnAt) {
+      warnAt = decltype(warnAt)::max();
+      warn(concat(
+          "the ", runners, " running blocks of '", call.kernel.name,
+          "' are all waiting, and the CPU device can start no more of its ",
+          blocks, "; if they wait for each other, the kernel will never end"));
+    }
+  }
   void print(std::string_view text) override { machine.print(text); }
 
 private:
@@ -93,6 +111,8 @@ private:
   std::mutex mutex;
   std::condition_variable runnerLeft;
   unsigned runners = 0;
+  uint64_t startedAtLastLook = 0;
+  std::chrono::steady_clock::time_point warnAt;
 };
 
 Machine::Machine()

@@ -35,6 +35,8 @@ public:
   virtual bool isCancelled() = 0;
   /// The block has spun for long, perhaps for one that has not started.
   virtual void noteStalled() = 0;
+  /// It is still spinning.
+  virtual void noteStillStalled() = 0;
   virtual void print(std::string_view text) = 0;
 };
 

@@ -175,8 +175,10 @@ void Scheduler::releaseSpinning() {
   ready.insert(ready.end(), spinning.begin(), spinning.end());
   spinning.clear();
   abandoned = fault || host->isCancelled();
-  if (stalled)
+  if (stalled) {
+    host->noteStillStalled();
     return std::this_thread::yield();
+  }
   const auto now = std::chrono::steady_clock::now();
   spinningSince = spinningSince.value_or(now);
   stalled = now - *spinningSince > kStallTime;

@@ -95,35 +95,54 @@ private:
     intrinsic("sqrt", Intrinsic::sqrt, 1);
     intrinsic("trunc", Intrinsic::trunc, 1);
 
-#define UNARY(name) add(#name + suffix, [](T x) { return std::name(x); });
-    UNARY(acos)
-    UNARY(acosh)
-    UNARY(asin)
-    UNARY(asinh)
-    UNARY(atan)
-    UNARY(atanh)
-    UNARY(cbrt)
-    UNARY(cos) UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp2)
-        UNARY(expm1) UNARY(ilogb) UNARY(lgamma) UNARY(llrint) UNARY(llround)
-            UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(logb)
-                UNARY(sin) UNARY(sinh) UNARY(tan) UNARY(tanh) UNARY(tgamma)
+#define UNARY(name) add(#name + suffix, [](T x) { return std::name(x); })
+    UNARY(acos);
+    UNARY(acosh);
+    UNARY(asin);
+    UNARY(asinh);
+    UNARY(atan);
+    UNARY(atanh);
+    UNARY(cbrt);
+    UNARY(cos);
+    UNARY(cosh);
+    UNARY(erf);
+    UNARY(erfc);
+    UNARY(exp);
+    UNARY(exp2);
+    UNARY(expm1);
+    UNARY(ilogb);
+    UNARY(lgamma);
+    UNARY(llrint);
+    UNARY(llround);
+    UNARY(log);
+    UNARY(log10);
+    UNARY(log1p);
+    UNARY(log2);
+    UNARY(logb);
+    UNARY(sin);
+    UNARY(sinh);
+    UNARY(tan);
+    UNARY(tanh);
+    UNARY(tgamma);
 #undef UNARY
 #define BINARY(name, Second)                                                   \
-  add(#name + suffix, [](T x, Second y) { return std::name(x, y); });
-                    BINARY(atan2, T) BINARY(fdim, T) BINARY(fmod, T)
-                        BINARY(frexp, int *) BINARY(hypot, T) BINARY(ldexp, int)
-                            BINARY(modf, T *) BINARY(nextafter, T)
-                                BINARY(pow, T) BINARY(remainder, T)
-                                    BINARY(scalbn, int)
+  add(#name + suffix, [](T x, Second y) { return std::name(x, y); })
+    BINARY(atan2, T);
+    BINARY(fdim, T);
+    BINARY(fmod, T);
+    BINARY(frexp, int *);
+    BINARY(hypot, T);
+    BINARY(ldexp, int);
+    BINARY(modf, T *);
+    BINARY(nextafter, T);
+    BINARY(pow, T);
+    BINARY(remainder, T);
+    BINARY(scalbn, int);
 #undef BINARY
 
-                                        const auto inDouble =
-                                            [&]<double (*Function)(double)>(
-                                                const char *name) {
-                                              add(name + suffix, [](T x) -> T {
-                                                return Function(x);
-                                              });
-                                            };
+    const auto inDouble = [&]<double (*Function)(double)>(const char *name) {
+      add(name + suffix, [](T x) -> T { return Function(x); });
+    };
     inDouble.template operator()<::exp10>("exp10");
     inDouble.template operator()<::j0>("j0");
     inDouble.template operator()<::j1>("j1");

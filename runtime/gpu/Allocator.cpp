@@ -20,7 +20,8 @@ bool isCaching() { return !settings().check; }
 } // namespace
 
 size_t sizeClass(size_t bytes) {
-  const size_t step = std::max<size_t>(512, std::bit_floor(bytes) / 8);
+  const size_t step =
+      std::clamp<size_t>(std::bit_floor(bytes) / 8, 512, 2 << 20);
   // The largest sizes would wrap around; no device has that much.
   return std::max(bytes, (bytes + step - 1) & ~(step - 1));
 }

@@ -12,7 +12,8 @@
 
 namespace gantry::gpu {
 
-/// The size that serves a request: at most an eighth more, from 4 KiB up.
+/// The size that serves a request: from 4 KiB up at most an eighth more, and
+/// never more than the 2 MiB by which the driver itself rounds a large one.
 size_t sizeClass(size_t bytes);
 
 /// A block is usable on every stream on return. A freed one is reused only when

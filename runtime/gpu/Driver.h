@@ -69,6 +69,7 @@ struct Launch {
   Dim3 grid, block;
   int64_t sharedBytes;
   void **params, **extra;
+  int64_t paramCount;
 };
 
 enum class MemoryKind { Device, Managed };

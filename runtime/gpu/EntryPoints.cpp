@@ -41,12 +41,13 @@ void *mgpuModuleGetFunction(void *module, const char *name) {
 void mgpuLaunchKernel(void *function, int64_t gridX, int64_t gridY,
                       int64_t gridZ, int64_t blockX, int64_t blockY,
                       int64_t blockZ, int32_t sharedBytes, void *stream,
-                      void **params, void **extra, int64_t /*paramCount*/) {
+                      void **params, void **extra, int64_t paramCount) {
   const Launch launch = {{gridX, gridY, gridZ},
                          {blockX, blockY, blockZ},
                          sharedBytes,
                          params,
-                         extra};
+                         extra,
+                         paramCount};
   enter([&](Caller &c) {
     c.launch(static_cast<Kernel *>(function), launch, stream);
   });
@@ -106,11 +107,7 @@ void mgpuEventRecord(void *event, void *stream) {
 void *mgpuMemAlloc(uint64_t bytes, void *stream, uint32_t hostShared) {
   const MemoryKind kind =
       hostShared & 0xff ? MemoryKind::Managed : MemoryKind::Device;
-  return enter([&](Caller &c) {
-    const int device =
-        c.runtime.streams.resolve(c.streamState(), stream).state.device;
-    return c.runtime.allocator.allocate(device, bytes, kind);
-  });
+  return enter([&](Caller &c) { return c.allocate(bytes, kind, stream); });
 }
 
 void mgpuMemFree(void *address, void *stream) {

@@ -48,6 +48,8 @@ struct Stream : Handle {
   std::atomic<Ticket> completed = 0;
   /// The last kernel, or wait for one.
   std::atomic<Ticket> lastKernel = 0;
+  /// The last kernel that may write memory which the host can read.
+  std::atomic<Ticket> lastHostKernel = 0;
   /// The last operation that the program has captured in an event.
   std::atomic<Ticket> lastCaptured = 0;
   /// No launch, copy or memset since the program got it.

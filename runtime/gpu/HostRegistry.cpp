@@ -4,6 +4,8 @@
 
 #include "runtime/support/AddressSpace.h"
 
+#include <algorithm>
+
 namespace gantry::gpu {
 namespace {
 
@@ -33,101 +35,127 @@ HostRange extentOf(int64_t rank, const void *descriptor, int64_t elementBytes) {
           static_cast<size_t>((highest - lowest + 1) * elementBytes)};
 }
 
-/// False if someone else has registered the range; it is not ours to undo.
-bool HostRegistry::pin(int device, char *start, char *end) {
+HostRegistry::Pins::iterator HostRegistry::firstEndingAfter(char *address) {
+  const auto after = pins.upper_bound(address);
+  return after != pins.begin() && std::prev(after)->second > address
+             ? std::prev(after)
+             : after;
+}
+
+bool HostRegistry::isPinnedAnywhere(HostRange range) {
+  const std::lock_guard lock(mutex);
+  return firstEndingAfter(range.start) != pins.lower_bound(range.end());
+}
+
+bool HostRegistry::isUsed(const Pins::value_type &pin) const {
+  return std::any_of(
+      users.begin(), users.lower_bound(pin.second),
+      [&](const auto &user) { return user.second.end > pin.first; });
+}
+
+void HostRegistry::pin(int device, char *start, char *end) {
   const size_t bytes = end - start;
   try {
     driver.pin(device, start, bytes, /*readOnly=*/false);
   } catch (const DriverError &error) {
     if (error.failure == Failure::AlreadyRegistered)
-      return false;
+      return; // By someone else, so it is not ours to undo.
     const bool isConstant =
         readableBytes(start) >= bytes && writableBytes(start) < bytes;
     if (error.failure == Failure::Fault || !isConstant)
       throw;
     driver.pin(device, start, bytes, /*readOnly=*/true);
   }
-  return true;
+  pins.emplace(start, end);
 }
 
-/// Replaces the pins in [first, last) by one that also covers `range`. We never
-/// see free(), so the old pins may hold pages that are no longer at these
-/// addresses, and may reach into memory that is gone.
-void HostRegistry::repin(int device, HostRange range, Pins::iterator first,
-                         Pins::iterator last) {
-  char *start = range.start;
-  Pin merged = {range.start + range.bytes, {}};
-  while (first != last) {
-    driver.unpin(device, first->first);
-    start = std::min(start, first->first);
-    merged.end = std::max(merged.end, first->second.end);
-    merged.users.merge(first->second.users);
-    first = pins.erase(first);
+void HostRegistry::pinGaps(int device, char *start, char *end) {
+  while (start < end) {
+    const auto next = firstEndingAfter(start);
+    const bool isLast = next == pins.end() || next->first >= end;
+    if (isLast || next->first > start)
+      pin(device, start, isLast ? end : next->first);
+    start = isLast ? end : next->second;
   }
-  ++merged.users[range.start];
-
-  const size_t bytes = merged.end - start;
-  if (bytes > range.bytes && writableBytes(start) < bytes &&
-      (readableBytes(start) < bytes || writableBytes(range.start) != 0)) {
-    start = range.start;
-    merged = {range.start + range.bytes, {{range.start, 1}}};
-  }
-  if (pin(device, start, merged.end))
-    pins.emplace(start, std::move(merged));
 }
 
-HostRegistry::Pins::iterator HostRegistry::firstEndingAfter(char *address) {
-  const auto after = pins.upper_bound(address);
-  return after != pins.begin() && std::prev(after)->second.end > address
-             ? std::prev(after)
-             : after;
+/// Replaces the pins that overlap `range`. We never see free(), so they may
+/// hold pages that are no longer at these addresses, or reach into memory that
+/// is gone. Each run of overlapping ranges gets one pin, as a copy cannot span
+/// two.
+void HostRegistry::repin(int device, HostRange range) {
+  char *low = range.start, *high = range.end();
+  for (auto old = firstEndingAfter(range.start);
+       old != pins.end() && old->first < range.end(); old = pins.erase(old)) {
+    driver.unpin(device, old->first);
+    low = std::min(low, old->first);
+    high = std::max(high, old->second);
+  }
+
+  std::vector<HostRange> wanted = {range};
+  for (auto &[start, user] : users) {
+    if (start >= high || user.end <= low ||
+        (start >= range.start && user.end <= range.end()))
+      continue;
+    const size_t writable = writableBytes(start);
+    user.end =
+        start + std::min<size_t>(user.end - start,
+                                 writable ? writable : readableBytes(start));
+    wanted.push_back({start, static_cast<size_t>(user.end - start)});
+  }
+  std::ranges::sort(wanted, {}, &HostRange::start);
+  for (size_t i = 0; i < wanted.size();) {
+    char *start = wanted[i].start, *end = wanted[i].end();
+    while (++i < wanted.size() && wanted[i].start < end)
+      end = std::max(end, wanted[i].end());
+    pinGaps(device, start, end);
+  }
 }
 
 void HostRegistry::add(int device, HostRange range) {
   if (range.bytes == 0)
     return;
-  char *end = range.start + range.bytes;
-  const std::lock_guard lock(mutex);
-  const auto first = firstEndingAfter(range.start);
-  const auto last = pins.lower_bound(end);
+  // The old pins stay if work is still running or being submitted after a
+  // while: it may be waiting for something that this thread has yet to do.
+  std::unique_lock alone(submitting, std::defer_lock);
+  if (isPinnedAnywhere(range) &&
+      pollFor(kRepinPatience, [&] { return alone.try_lock(); }) &&
+      !tracker.waitForAll(kRepinPatience))
+    alone.unlock();
 
-  if (first != last) {
-    const bool covered =
-        first->first <= range.start && end <= first->second.end;
-    // The lock keeps out the launch that a kernel may be waiting for.
-    if (covered && !tracker.waitForAll(kRepinPatience)) {
-      ++first->second.users[range.start];
-      return;
-    }
-    tracker.waitForAll();
-  }
-  describing([&] { repin(device, range, first, last); }, "registering ",
-             range.bytes, " bytes of host memory at ",
-             static_cast<void *>(range.start));
-}
-
-bool HostRegistry::dropUser(char *start) {
   const std::lock_guard lock(mutex);
-  const auto holder = firstEndingAfter(start);
-  if (holder == pins.end() || !holder->second.users.contains(start))
-    return false;
-  if (--holder->second.users[start] == 0)
-    holder->second.users.erase(start);
-  return true;
+  describing(
+      [&] {
+        alone ? repin(device, range)
+              : pinGaps(device, range.start, range.end());
+      },
+      "registering ", range.bytes, " bytes of host memory at ",
+      static_cast<void *>(range.start));
+  User &user = users[range.start];
+  user = {std::max(user.end, range.end()), user.count + 1};
 }
 
 bool HostRegistry::remove(int device, void *start) {
-  char *address = static_cast<char *>(start);
-  if (!dropUser(address))
+  std::unique_lock lock(mutex);
+  const auto user = users.find(static_cast<char *>(start));
+  if (user == users.end())
     return false;
+  char *begin = user->first, *end = user->second.end;
+  if (--user->second.count == 0)
+    users.erase(user);
+  lock.unlock();
+
   // The program may free the memory as soon as this returns.
   tracker.waitForAll();
-  const std::lock_guard lock(mutex);
-  if (const auto holder = firstEndingAfter(address);
-      holder != pins.end() && holder->first <= address &&
-      holder->second.users.empty()) {
-    driver.unpin(device, holder->first);
-    pins.erase(holder);
+  lock.lock();
+  for (auto pin = firstEndingAfter(begin);
+       pin != pins.end() && pin->first < end;) {
+    if (isUsed(*pin)) {
+      ++pin;
+    } else {
+      driver.unpin(device, pin->first);
+      pin = pins.erase(pin);
+    }
   }
   return true;
 }

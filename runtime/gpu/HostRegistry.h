@@ -13,6 +13,8 @@ namespace gantry::gpu {
 struct HostRange {
   char *start;
   size_t bytes;
+
+  char *end() const { return start + bytes; }
 };
 
 /// The smallest range that holds every element of a memref, whatever its
@@ -21,7 +23,7 @@ HostRange extentOf(int64_t rank, const void *descriptor, int64_t elementBytes);
 
 /// The driver refuses a range that overlaps a registered one, but programs
 /// register twice, register views, and free without unregistering. So ranges
-/// that overlap share one pin, which lasts until all are unregistered.
+/// that overlap share a pin, which lasts until all are unregistered.
 /// Thread-safe.
 class HostRegistry {
 public:
@@ -36,26 +38,31 @@ public:
   /// Hold this while submitting work, so that it cannot start while a range
   /// that it uses is between two pins.
   std::shared_lock<std::shared_mutex> keepPinned() {
-    return std::shared_lock(mutex);
+    return std::shared_lock(submitting);
   }
 
 private:
-  struct Pin {
+  /// The registrations that begin at one address.
+  struct User {
     char *end;
-    /// How often each start address has been registered.
-    std::map<void *, size_t> users;
+    size_t count;
   };
-  using Pins = std::map<char *, Pin>;
+  /// From start to end. They do not overlap.
+  using Pins = std::map<char *, char *>;
 
   Pins::iterator firstEndingAfter(char *address);
-  bool dropUser(char *start);
-  bool pin(int device, char *start, char *end);
-  void repin(int device, HostRange range, Pins::iterator first,
-             Pins::iterator last);
+  bool isPinnedAnywhere(HostRange range);
+  bool isUsed(const Pins::value_type &pin) const;
+  void pin(int device, char *start, char *end);
+  void pinGaps(int device, char *start, char *end);
+  void repin(int device, HostRange range);
 
   Driver &driver;
   WorkTracker &tracker;
-  std::shared_mutex mutex;
+  /// Taken before `mutex`.
+  std::shared_mutex submitting;
+  std::mutex mutex;
+  std::map<char *, User> users;
   Pins pins;
 };
 

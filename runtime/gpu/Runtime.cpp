@@ -11,8 +11,9 @@
 namespace gantry::gpu {
 namespace {
 
-/// How long a checked run waits for a kernel. It may need a later one to end.
-constexpr std::chrono::seconds kCheckPatience(1);
+/// How long a checked launch, and a free, wait for a kernel. It may be waiting
+/// for something that the program has yet to do.
+constexpr std::chrono::seconds kCheckPatience(1), kFreePatience(5);
 
 } // namespace
 
@@ -93,6 +94,9 @@ void Caller::submit(Kernel &kernel, Kernel::Placed &placed,
   const Ticket ticket = runtime.tracker.noteSubmitted(state);
   state.fresh.store(false, std::memory_order_relaxed);
   state.lastKernel.store(ticket, std::memory_order_relaxed);
+  if (runtime.registered.mayHoldAny(launch.params, launch.paramCount) ||
+      runtime.managed.mayHoldAny(launch.params, launch.paramCount))
+    state.lastHostKernel.store(ticket, std::memory_order_relaxed);
   Stream::RecentKernel &recent = state.recent[ticket % state.recent.size()];
   recent.name.store(kernel.name.c_str(), std::memory_order_release);
   recent.ticket.store(ticket, std::memory_order_relaxed);
@@ -115,18 +119,36 @@ void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
     return;
   describing([&] { submit(*kernel, placed, launch, target); }, "launch of '",
              kernel->name, '\'');
-  if (chosen.check &&
-      pollFor(kCheckPatience, [&] { return runtime.tracker.isIdle(target); }))
-    runtime.tracker.synchronize(target);
+  if (chosen.check)
+    waitWithin(kCheckPatience, target);
+}
+
+void *Caller::allocate(size_t bytes, MemoryKind kind, void *stream) {
+  const int device =
+      runtime.streams.resolveLoosely(streamState(), stream).state.device;
+  void *address = runtime.allocator.allocate(device, bytes, kind);
+  if (address && kind == MemoryKind::Managed)
+    runtime.managed.add(address, bytes);
+  return address;
 }
 
 void Caller::free(void *address, void *stream) {
+  const StreamRef on = runtime.streams.resolveLoosely(streamState(), stream);
   // The host may have put work of its own on its stream.
-  if (Stream &state = runtime.streams.resolve(streamState(), stream).state;
-      stream && state.isForeign())
-    runtime.tracker.noteSubmitted(state);
+  if (on.native && on.state.isForeign())
+    runtime.tracker.noteSubmitted(on.state);
   runtime.allocator.free(local.device, address);
+
+  // The lowering can erase the gpu.wait after a free, and the host then reads
+  // what the stream wrote. LLVM's free waits for the device, which hides that.
   transfers.waitForDownloads();
+  if (!on.state.hasFinished(on.state.lastHostKernel.load()))
+    waitWithin(kFreePatience, on);
+}
+
+void Caller::waitWithin(std::chrono::milliseconds patience, StreamRef stream) {
+  if (pollFor(patience, [&] { return runtime.tracker.isIdle(stream); }))
+    runtime.tracker.synchronize(stream); // Flushes device output.
 }
 
 void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
@@ -166,6 +188,8 @@ void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
 void Caller::registerHost(HostRange range) {
   registeredSinceLoad = true;
   runtime.hostRegistry.add(device(), range);
+  if (range.bytes != 0)
+    runtime.registered.add(range.start, range.bytes);
 }
 
 void Caller::unregisterHost(void *start) {

@@ -3,6 +3,7 @@
 #ifndef GANTRY_RUNTIME_GPU_RUNTIME_H
 #define GANTRY_RUNTIME_GPU_RUNTIME_H
 
+#include "runtime/gpu/AddressHull.h"
 #include "runtime/gpu/Allocator.h"
 #include "runtime/gpu/HostRegistry.h"
 #include "runtime/gpu/ModuleCache.h"
@@ -21,6 +22,8 @@ struct Runtime {
   Allocator allocator;
   HostRegistry hostRegistry;
   ModuleCache modules;
+  /// The two kinds of memory that kernels and the host share.
+  AddressHull registered, managed;
 };
 
 /// One host thread's view of the runtime.
@@ -48,6 +51,7 @@ public:
   Kernel &findKernel(Module *module, const char *name);
   void launch(Kernel *kernel, const Launch &launch, void *stream);
 
+  void *allocate(size_t bytes, MemoryKind kind, void *stream);
   void free(void *address, void *stream);
   void copy(void *to, const void *from, size_t bytes, void *stream);
   void fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
@@ -60,6 +64,8 @@ public:
 private:
   void submit(Kernel &kernel, Kernel::Placed &placed, const Launch &launch,
               StreamRef stream);
+
+  void waitWithin(std::chrono::milliseconds patience, StreamRef stream);
 
   Streams::Local local;
   TransferLog transfers;

@@ -41,6 +41,13 @@ public:
     return {static_cast<Stream &>(*handle), stream};
   }
 
+  /// For the argument of an allocation or a free, which may be any token.
+  StreamRef resolveLoosely(const Local &local, void *token) {
+    const Handle *handle = find(token);
+    const bool isEvent = handle && handle->kind == Handle::Kind::Event;
+    return resolve(local, isEvent ? nullptr : token);
+  }
+
   /// The stream is idle, so it adds no dependency.
   void *createStream(Local &local);
   void destroyStream(Local &local, void *stream);

@@ -1,5 +1,6 @@
 target_sources(gantry_archive PRIVATE
   Containers.cpp
+  DynamicShared.cpp
   Format.cpp
   Globals.cpp
   Ptx.cpp)

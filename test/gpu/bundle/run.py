@@ -43,7 +43,7 @@ def lit_step(binary_format, device, scratch):
         return f"{device['name']} does not take it"
     chip = f"{device['chip'][:-1]}0" if binary_format == "bin" else "sm_80"
     lowered = ROOT / "lowered" / f"{binary_format}-{chip}"
-    if int(device["chip"].removeprefix("sm_")) < 80 or not lowered.is_dir():
+    if not lowered.is_dir():
         return f"the bundle has nothing for {device['chip']}"
     params = {"build": ROOT, "llvm": ROOT / "bin", "format": binary_format, "lowered": lowered}
     params["output"] = Path(scratch, binary_format)
@@ -65,6 +65,10 @@ def outcome_of(step):
 
 
 device = probe()
+if tuple(map(int, device["driver"].split("."))) < (12, 4):
+    environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
+if int(device["chip"].removeprefix("sm_")) < 80 and not args.only:
+    sys.exit(f"the programs need sm_80 or later, not {device['chip']}; --only runs the other steps")
 title = f"{device['name']} ({device['chip']}), driver API {device['driver']}"
 bench = [ROOT / "libexec/gpu-bench"]
 bench += ["--benchmark_min_time=0.001", "--benchmark_repetitions=2"] if args.quick else []

@@ -34,7 +34,8 @@ bool ask(const Question &question) {
   wait(&status);
   if (WIFSIGNALED(status))
     std::printf("the process ended with: %s\n", strsignal(WTERMSIG(status)));
-  return WIFSIGNALED(status) || WEXITSTATUS(status) == 0;
+  // A crash inside the driver is an answer of a kind. A hang is not.
+  return WIFSIGNALED(status) ? WTERMSIG(status) != SIGALRM : status == 0;
 }
 
 } // namespace

@@ -19,7 +19,7 @@ TEST(SizeClass, CoversTheRequestAndWastesAtMostAnEighth) {
     const size_t bytes = 1 + (random() >> (1 + random() % 63));
     const size_t size = sizeClass(bytes);
     ASSERT_GE(size, bytes);
-    ASSERT_LE(size - bytes, std::max<size_t>(511, bytes / 8));
+    ASSERT_LE(size - bytes, std::clamp<size_t>(bytes / 8, 511, 2 << 20));
     ASSERT_EQ(sizeClass(size), size);
   }
   EXPECT_EQ(sizeClass(SIZE_MAX), SIZE_MAX);

@@ -1,5 +1,6 @@
 // Reading the outline of PTX, bitcode, cubins and fatbins.
 
+#include "runtime/image/DynamicShared.h"
 #include "runtime/image/Format.h"
 #include "runtime/image/Globals.h"
 #include "runtime/image/Ptx.h"
@@ -82,6 +83,19 @@ TEST(Ptx, FindsEveryGlobalVariable) {
       ".global .attribute(.managed) .b8 c[2] = {1, 2};\n"
       ".const .u32 no;\n.func g() { .global .u32 d; ret; }\n";
   EXPECT_THAT(ptxVariables(text), ElementsAre("a", "b", "c", "d"));
+}
+
+TEST(Ptx, SizelessSharedMemoryBecomesDynamic) {
+  const std::string text = direct::readImage("sizeless.ptx");
+  const std::string repaired = withDynamicSharedDeclared(text);
+  EXPECT_THAT(
+      repaired,
+      testing::HasSubstr(
+          ".address_size 64 .extern .shared .align 16 .b8 dynamic[];\n"));
+  EXPECT_THAT(repaired, testing::Not(testing::HasSubstr(".b8 dynamic;")));
+  EXPECT_EQ(std::ranges::count(repaired, '\n'), std::ranges::count(text, '\n'));
+  const std::string sound = direct::readImage("kernels.ptx");
+  EXPECT_EQ(withDynamicSharedDeclared(sound), sound);
 }
 
 const auto kBinarySuffixes = {".bc", ".cubin", ".fatbin"};

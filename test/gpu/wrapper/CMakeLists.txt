@@ -1,6 +1,6 @@
 # These run on whichever device there is, and are in the GPU bundle.
 gantry_add_test(wrapper-test
-  SOURCES CallsTest.cpp OrderTest.cpp RandomProgramTest.cpp
+  SOURCES CallsTest.cpp OrderTest.cpp RandomProgramTest.cpp RegistrationTest.cpp
   LINK mlir_cuda_runtime gantry_direct
   LABELS asan tsan)
 

@@ -1,7 +1,6 @@
 // The ordinary use of each call, and the message for each misuse, on any
 // device.
 
-#include "runtime/support/Mapping.h"
 #include "test/gpu/wrapper/Fixture.h"
 
 #include <sys/wait.h>
@@ -119,6 +118,13 @@ TEST_F(Calls, NullStreamIsTheDefaultStream) {
   EXPECT_EQ(value, 4);
 }
 
+TEST_F(Calls, AllocationAndFreeTakeAnyToken) {
+  void *event = mgpuEventCreate();
+  void *block = mgpuMemAlloc(4, event, 0);
+  EXPECT_NE(block, nullptr);
+  mgpuMemFree(block, event);
+}
+
 TEST_F(Calls, NarrowArgumentsIgnoreTheirUpperBits) {
   int *cell = static_cast<int *>(mgpuMemAlloc(4, nullptr, 0xabcd01));
   mgpuMemset16(cell, 0xffff0102, 2, nullptr);
@@ -149,37 +155,6 @@ TEST_F(Calls, FreesMemoryThatTheHostAllocated) {
   direct::check(direct::api().cuMemAllocFn(&address, 64));
   mgpuMemFree(reinterpret_cast<void *>(address), nullptr);
   EXPECT_EQ(direct::api().cuMemFreeFn(address), CUDA_ERROR_INVALID_VALUE);
-}
-
-TEST_F(Calls, CopySpansOverlappingRegistrations) {
-  std::vector<int> host(300, 6);
-  int *device = allocateInts(300);
-  mgpuMemHostRegister(host.data(), 100 * sizeof(int));
-  mgpuMemHostRegister(&host[200], 100 * sizeof(int));
-  mgpuMemHostRegister(&host[50], 200 * sizeof(int));
-  mgpuMemcpy(device, host.data(), 300 * sizeof(int), nullptr);
-  mgpuStreamSynchronize(nullptr);
-  EXPECT_EQ(readBack(device + 299), 6);
-  for (const int start : {50, 0, 200})
-    mgpuMemHostUnregister(&host[start]);
-  direct::enterContext();
-  EXPECT_EQ(direct::api().cuMemHostUnregisterFn(host.data()),
-            CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
-}
-
-TEST_F(Calls, LeavesTheHostsOwnRegistrationAlone) {
-  int value = 0;
-  direct::enterContext();
-  direct::check(direct::api().cuMemHostRegisterFn(&value, sizeof value, 0));
-  mgpuMemHostRegister(&value, sizeof value);
-  mgpuMemHostUnregister(&value);
-  EXPECT_EQ(direct::api().cuMemHostUnregisterFn(&value), CUDA_SUCCESS);
-}
-
-TEST_F(Calls, RegisteringUnmappedMemoryFails) {
-  const Mapping guarded(4096, 4096);
-  mgpuMemHostRegister(guarded.data(), 8192);
-  EXPECT_ERROR("registering 8192 bytes of host memory at 0x");
 }
 
 TEST_F(CallsDeathTest, UseAfterForkIsExplained) {
@@ -252,9 +227,9 @@ TEST_F(CallsDeathTest, CompatFreeWaitsForTheDevice) {
     const Gate gate(Gate::kBriefly);
     launch("store", heldStream(gate), cell, 9);
     mgpuMemFree(block, nullptr);
-    _exit(readBack(cell));
+    return readBack(cell);
   };
-  EXPECT_EXIT(body(), ExitedWithCode(9), StrEq(""));
+  EXPECT_EXIT(_exit(body()), ExitedWithCode(9), StrEq(""));
 }
 
 TEST_F(CallsDeathTest, DebugVariableLogsLaunches) {

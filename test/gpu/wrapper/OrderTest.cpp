@@ -189,17 +189,22 @@ TEST_F(Order, UnregisterWaitsForPendingKernels) {
   EXPECT_EQ(value, 1);
 }
 
-TEST_F(Order, RegisteringAgainDoesNotHangBehindAWaitingKernel) {
-  int value = 0;
-  mgpuMemHostRegister(&value, sizeof value);
-  Gate gate;
-  setsLate(&value, gate);
-  mgpuMemHostRegister(&value, sizeof value);
+TEST_F(Order, FreeWaitsOnlyForKernelsThatTheHostCanSee) {
+  int *managed = static_cast<int *>(mgpuMemAlloc(sizeof(int), nullptr, 1));
+  *managed = 0;
+  const Gate brief(Gate::kBriefly);
+  mgpuMemFree(allocateInts(), setsLate(managed, brief));
+  EXPECT_EQ(*managed, 1);
+
+  direct::enterContext();
+  CUfunction wait = direct::loadKernel("kernels", "wait");
+  const Gate gate;
+  void *stream = mgpuStreamCreate();
+  direct::check(
+      direct::launch(wait, static_cast<CUstream>(stream), gate.flag()));
+  launch("empty", stream);
+  mgpuMemFree(managed, stream);
   EXPECT_TRUE(gate.isClosed());
-  gate.open();
-  mgpuMemHostUnregister(&value);
-  mgpuMemHostUnregister(&value);
-  EXPECT_EQ(value, 1);
 }
 
 } // namespace

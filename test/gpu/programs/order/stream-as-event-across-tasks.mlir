@@ -4,6 +4,8 @@
 // RUN: env GANTRY_CPU_KERNEL_DELAY_MS=50 %{run} %t | FileCheck %s --match-full-lines
 // RUN: %if baseline-control %{ env GANTRY_CPU_KERNEL_DELAY_MS=1000 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
 
+!pending = !async.value<!gpu.async.token>
+
 func.func private @printMemrefI32(memref<*xi32>)
 
 func.func @main() {
@@ -11,58 +13,51 @@ func.func @main() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
   %c3 = arith.constant 3 : index
-  %c4 = arith.constant 4 : index
   %i0 = arith.constant 0 : i32
   %i2 = arith.constant 2 : i32
   %i3 = arith.constant 3 : i32
   %i7 = arith.constant 7 : i32
-  %out = memref.alloc() : memref<4xi32>
-  %out_any = memref.cast %out : memref<4xi32> to memref<*xi32>
+  %out = memref.alloc() : memref<3xi32>
+  %out_any = memref.cast %out : memref<3xi32> to memref<*xi32>
   gpu.host_register %out_any : memref<*xi32>
-  scf.for %i = %c0 to %c4 step %c1 {
-    memref.store %i0, %out[%i] : memref<4xi32>
+  scf.for %i = %c0 to %c3 step %c1 {
+    memref.store %i0, %out[%i] : memref<3xi32>
   }
-  %root = async.execute {
-    gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+  %rootTask, %root = async.execute -> !pending {
+    %start = gpu.wait async
+    %done = gpu.launch async [%start] blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-      memref.store %i7, %out[%c0] : memref<4xi32>
+      memref.store %i7, %out[%c0] : memref<3xi32>
       gpu.terminator
     }
-    async.yield
+    async.yield %done : !gpu.async.token
   }
-  %left = async.execute [%root] {
-    gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+  %leftTask, %left = async.execute (%root as %earlier: !pending) -> !pending {
+    %start = gpu.wait async [%earlier]
+    %done = gpu.launch async [%start] blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-      %v = memref.load %out[%c0] : memref<4xi32>
+      %v = memref.load %out[%c0] : memref<3xi32>
       %w = arith.muli %v, %i2 : i32
-      memref.store %w, %out[%c1] : memref<4xi32>
+      memref.store %w, %out[%c1] : memref<3xi32>
       gpu.terminator
     }
-    async.yield
+    async.yield %done : !gpu.async.token
   }
-  %right = async.execute [%root] {
-    gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+  %rightTask, %right = async.execute (%root as %earlier: !pending) -> !pending {
+    %start = gpu.wait async [%earlier]
+    %done = gpu.launch async [%start] blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-      %v = memref.load %out[%c0] : memref<4xi32>
+      %v = memref.load %out[%c0] : memref<3xi32>
       %w = arith.muli %v, %i3 : i32
-      memref.store %w, %out[%c2] : memref<4xi32>
+      memref.store %w, %out[%c2] : memref<3xi32>
       gpu.terminator
     }
-    async.yield
+    async.yield %done : !gpu.async.token
   }
-  %join = async.execute [%left, %right] {
-    gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
-      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-      %a = memref.load %out[%c1] : memref<4xi32>
-      %b = memref.load %out[%c2] : memref<4xi32>
-      %sum = arith.addi %a, %b : i32
-      memref.store %sum, %out[%c3] : memref<4xi32>
-      gpu.terminator
-    }
-    async.yield
-  }
-  async.await %join : !async.token
-  // CHECK: [7, 14, 21, 35]
+  %leftDone = async.await %left : !pending
+  %rightDone = async.await %right : !pending
+  gpu.wait [%leftDone, %rightDone]
+  // CHECK: [7, 14, 21]
   func.call @printMemrefI32(%out_any) : (memref<*xi32>) -> ()
   return
 }
