@@ -5,9 +5,9 @@
 #include "runtime/support/Cpus.h"
 #include "runtime/support/CrashGuard.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Output.h"
 #include "runtime/support/Settings.h"
 
-#include <cstdio>
 #include <thread>
 
 namespace gantry::cpu {
@@ -163,8 +163,8 @@ void Machine::flushOutput() {
   const std::lock_guard lock(outputMutex);
   if (output.empty())
     return;
-  std::fwrite(output.data(), 1, output.size(), stdout);
-  std::fflush(stdout);
+  writeOutput(output);
+  gantry::flushOutput();
   output.clear();
 }
 

@@ -2,9 +2,8 @@
 
 #include "cpu/fibers/Printf.h"
 #include "cpu/fibers/Scheduler.h"
+#include "runtime/support/Output.h"
 #include "runtime/support/Text.h"
-
-#include <cstdio>
 
 namespace gantry::cpu {
 namespace {
@@ -31,7 +30,7 @@ void assertFail(const char *message, const char *file, uint32_t line,
     const std::string report =
         concat(file, ':', line, ": ", function, ": ", block().location(),
                " Assertion `", message, "` failed.\n");
-    std::fputs(report.c_str(), stderr);
+    writeOutput(report, OutputStream::Err);
     block().noteFault(Fault::Kind::Assertion,
                       concat(file, ':', line, ": ", message));
   }

@@ -115,6 +115,7 @@ void HostRegistry::repin(int device, HostRange range) {
 void HostRegistry::add(int device, HostRange range) {
   if (range.bytes == 0)
     return;
+  everUsed.store(true);
   // The old pins stay if work is still running or being submitted after a
   // while: it may be waiting for something that this thread has yet to do.
   std::unique_lock alone(submitting, std::defer_lock);

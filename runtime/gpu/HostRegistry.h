@@ -38,7 +38,8 @@ public:
   /// Hold this while submitting work, so that it cannot start while a range
   /// that it uses is between two pins.
   std::shared_lock<std::shared_mutex> keepPinned() {
-    return std::shared_lock(submitting);
+    return everUsed.load() ? std::shared_lock(submitting)
+                           : std::shared_lock<std::shared_mutex>();
   }
 
 private:
@@ -59,6 +60,7 @@ private:
 
   Driver &driver;
   WorkTracker &tracker;
+  std::atomic<bool> everUsed = false;
   /// Taken before `mutex`.
   std::shared_mutex submitting;
   std::mutex mutex;

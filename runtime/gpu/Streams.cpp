@@ -45,6 +45,7 @@ void *Streams::createStream(Local &local) {
                                "creating a stream"));
   stream->fresh.store(true, std::memory_order_relaxed);
   stream->released.store(false, std::memory_order_release);
+  local.latest = stream;
   return stream->native;
 }
 

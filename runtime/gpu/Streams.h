@@ -23,6 +23,8 @@ public:
         : streams(deviceCount), events(deviceCount) {}
 
     int device = 0;
+    /// The last one it created, which most calls name.
+    Stream *latest = nullptr;
     std::vector<Pool<Stream>::List> streams;
     std::vector<Pool<Event>::List> events;
   };
@@ -33,6 +35,8 @@ public:
   void retire(Local &local);
 
   StreamRef resolve(const Local &local, void *stream) {
+    if (local.latest && local.latest->native == stream)
+      return {*local.latest, stream};
     Handle *handle = find(stream);
     if (!handle)
       return {tracker.foreignStreams(local.device), stream};

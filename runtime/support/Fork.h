@@ -3,8 +3,9 @@
 #ifndef GANTRY_RUNTIME_SUPPORT_FORK_H
 #define GANTRY_RUNTIME_SUPPORT_FORK_H
 
+#include "runtime/support/SystemThreads.h"
+
 #include <atomic>
-#include <pthread.h>
 
 namespace gantry {
 
@@ -13,7 +14,7 @@ class ForkWatch {
 public:
   /// Forks that happen after this call are noticed.
   static void start() {
-    pthread_atfork(nullptr, nullptr, [] { forked.store(true); });
+    onFork(nullptr, nullptr, [] { forked.store(true); });
   }
 
   static bool inChild() { return forked.load(std::memory_order_relaxed); }

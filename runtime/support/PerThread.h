@@ -3,7 +3,7 @@
 #ifndef GANTRY_RUNTIME_SUPPORT_PERTHREAD_H
 #define GANTRY_RUNTIME_SUPPORT_PERTHREAD_H
 
-#include <pthread.h>
+#include "runtime/support/SystemThreads.h"
 
 namespace gantry {
 
@@ -20,15 +20,15 @@ public:
 
 private:
   [[gnu::cold]] static T &adopt(T *made) {
-    static const pthread_key_t key = [] {
-      pthread_key_t created = 0;
-      pthread_key_create(&created, [](void *value) {
+    static const ThreadExitHook hook = [] {
+      ThreadExitHook installed;
+      installed.install([](void *value) {
         instance = nullptr;
         delete static_cast<T *>(value);
       });
-      return created;
+      return installed;
     }();
-    pthread_setspecific(key, made);
+    hook.arm(made);
     return *(instance = made);
   }
 
