@@ -176,7 +176,7 @@ public:
                    std::optional<int> optLevel) override {
     const InContext scope(*this, device);
     const std::string repaired = image::withDynamicSharedDeclared(image);
-    std::string log(16384, '\0');
+    std::vector<char> log(16384);
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER,
                               CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
                               CU_JIT_OPTIMIZATION_LEVEL};
@@ -187,7 +187,7 @@ public:
     if (const CUresult result = api.cuModuleLoadDataExFn(
             &module, repaired.c_str(), optLevel ? 3 : 2, options, values))
       throw loadErrorOf(api, result, image::formatOf(image),
-                        devices[device].chip, log.c_str());
+                        devices[device].chip, log.data());
     try {
       // Loading one later may wait for kernels that are waiting for it.
       if (api.cuFuncLoadFn)

@@ -56,12 +56,12 @@ std::string lastLogLine(const CudaApi &api) {
   static CUlogIterator position = 0;
   if (!api.cuLogsDumpToMemoryFn)
     return "";
-  std::string log(25600, '\0'); // The most that the driver keeps.
+  std::vector<char> log(25600); // The most that the driver keeps.
   size_t size = log.size();
   const std::lock_guard lock(mutex);
   if (api.cuLogsDumpToMemoryFn(&position, log.data(), &size, 0) != CUDA_SUCCESS)
     return "";
-  const std::string_view text = trim(log.c_str());
+  const std::string_view text = trim(log.data());
   return std::string(text.substr(text.rfind('\n') + 1));
 }
 

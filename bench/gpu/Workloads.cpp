@@ -11,6 +11,7 @@
 namespace gantry::bench {
 namespace {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared.
 #define ENTRY_POINT(name)                                                      \
   decltype(&mgpu##name) name = library.find<decltype(name)>("mgpu" #name)
 

@@ -106,7 +106,7 @@ void HostRegistry::repin(int device, HostRange range) {
   std::ranges::sort(wanted, {}, &HostRange::start);
   for (size_t i = 0; i < wanted.size();) {
     char *start = wanted[i].start, *end = wanted[i].end();
-    while (++i < wanted.size() && wanted[i].start < end)
+    for (++i; i < wanted.size() && wanted[i].start < end; ++i)
       end = std::max(end, wanted[i].end());
     pinGaps(device, start, end);
   }

@@ -81,9 +81,12 @@ private:
   }
 
   void skipString() {
-    while (at(position) != '\0' && text[position++] != '"')
-      if (text[position - 1] == '\\' && at(position) != '\0')
-        ++position;
+    while (const char byte = at(position)) {
+      ++position;
+      if (byte == '"')
+        return;
+      position += byte == '\\' && at(position) != '\0';
+    }
   }
 
   void skipBlockComment() {

@@ -16,6 +16,7 @@
 
 namespace {
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 llvm::cl::opt<int> level("isolation-level");
 
 std::vector<void *> libraries;

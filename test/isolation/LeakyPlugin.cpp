@@ -4,6 +4,7 @@
 #include "llvm/Support/CommandLine.h"
 
 namespace {
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization)
 llvm::cl::opt<int> level("isolation-level");
 } // namespace
 

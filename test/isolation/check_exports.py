@@ -1,4 +1,4 @@
-"""check_exports.py READOBJ LEAKY LIBRARY=LIST...: each library is sealed, and the control is not."""
+"""check_exports.py READOBJ LEAKY LIBRARY=LIST...: each is sealed, and the control is not."""
 
 import json
 import re

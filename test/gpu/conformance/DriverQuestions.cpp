@@ -56,8 +56,9 @@ std::string remapped() {
     return yesOrNo(CU(cuCtxSynchronize) == CUDA_SUCCESS && *word == value);
   };
   check(CU(cuMemHostRegister, page.data(), 4096, 0));
-  mmap(page.data(), 4096, PROT_READ | PROT_WRITE,
-       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+  if (mmap(page.data(), 4096, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+    throw std::bad_alloc();
   std::string answer = "registering again gives " +
                        named(CU(cuMemHostRegister, page.data(), 4096, 0));
   answer += "; a kernel's write reaches the new page: " + reaches(1);

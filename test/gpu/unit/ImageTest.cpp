@@ -35,6 +35,7 @@ public:
 const char *const kHeader =
     "//\n// by hand\n//\n\n.version 7.0\n.target sm_80\n";
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma,*-static-initialization)
 const std::vector<std::string> kDeclarations = {
     ".visible .entry k(\n.param .u64 .ptr .global .align 1 p\n)\n{\n{ "
     "ld.global.u32 %r1, [p]; }\n}\n",
@@ -44,6 +45,7 @@ const std::vector<std::string> kDeclarations = {
     ".file 1 \"a;{.mlir\"\n",
     ".section .debug_loc\t{\t}\n",
     ".shared .align 4 .b8 tile[64];\r\n"};
+// NOLINTEND(bugprone-suspicious-missing-comma,*-static-initialization)
 
 TEST(Ptx, EndsAtItsLastDeclarationWhateverFollows) {
   const std::vector<std::string> followers = {"",
