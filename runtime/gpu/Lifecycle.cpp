@@ -9,9 +9,7 @@
 namespace gantry::gpu {
 namespace {
 
-/// Set once and never freed, so that it survives static destructors.
-std::atomic<Runtime *> theRuntime;
-std::atomic<bool> faulted;
+using detail::theRuntime;
 
 void reportLeaks(Runtime &runtime) {
   if (const Allocator::Usage usage = runtime.allocator.inUse(); usage.blocks)
@@ -50,13 +48,10 @@ Runtime &start() {
   ForkWatch::start();
   // Later than the driver's own handler, so it runs before that one.
   std::atexit(finishAtExit);
-  detail::usableRuntime.store(made.get(), std::memory_order_release);
   return *made.release();
 }
 
 } // namespace
-
-std::atomic<Runtime *> detail::usableRuntime;
 
 Runtime &detail::startOrRefuse() {
   if (ForkWatch::inChild())
@@ -81,7 +76,6 @@ void detail::reportDriverError(const DriverError &error) noexcept {
                  : concat("one of the kernels '", join(names, "', '"), '\''),
              " failed on the device: ", error.what());
   faulted.store(true);
-  usableRuntime.store(nullptr);
   reportError(message);
 }
 

@@ -11,8 +11,9 @@
 namespace gantry::gpu {
 namespace detail {
 
-/// Null before the first call and after a fault.
-extern std::atomic<Runtime *> usableRuntime;
+/// Set once and never freed, so that it survives static destructors.
+inline std::atomic<Runtime *> theRuntime;
+inline std::atomic<bool> faulted;
 
 /// Starts the runtime, or fails with the reason why it cannot be used.
 Runtime &startOrRefuse();
@@ -20,8 +21,7 @@ Runtime &startOrRefuse();
 void reportDriverError(const DriverError &error) noexcept;
 
 inline Runtime *runtimeIfUsable() {
-  return ForkWatch::inChild() ? nullptr
-                              : usableRuntime.load(std::memory_order_acquire);
+  return ForkWatch::inChild() || faulted.load() ? nullptr : theRuntime.load();
 }
 
 template <bool QuietAtExit, typename Body>
