@@ -4,8 +4,11 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/VectorSort.h"
 #include "runtime/utils/MemRef.h"
+#include "runtime/utils/Sort32.h"
 
 #include <cmath>
+#include <cstring>
+#include <limits>
 
 using namespace gantry;
 
@@ -13,25 +16,33 @@ namespace {
 
 void sortValues(std::span<int64_t> values) { vectorSort(values); }
 
-/// Moves -inf to the front, inf and then NaNs to the back, and returns the
-/// rest.
+/// Turns the bits of floats into integers of the same order, and back.
+template <typename Key>
+void flipNegatives(std::span<Key> keys) {
+  for (Key &place : keys) {
+    Key bits;
+    std::memcpy(&bits, &place, sizeof bits);
+    bits ^= bits < 0 ? std::numeric_limits<Key>::max() : 0;
+    std::memcpy(&place, &bits, sizeof bits);
+  }
+}
+
+/// Highway 1.0 takes the float before x to be x - epsilon, and so can leave the
+/// values between the two unsorted. For integers that step is exact.
 template <typename T>
-std::span<T> finitePart(std::span<T> values) {
-  const auto nans = std::partition(values.begin(), values.end(),
-                                   [](T v) { return !std::isnan(v); });
-  const auto last =
-      std::partition(values.begin(), nans, [](T v) { return v < INFINITY; });
-  return {
-      std::partition(values.begin(), last, [](T v) { return std::isinf(v); }),
-      last};
+void sortAsIntegers(std::span<T> values) {
+  using Key = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
+  const std::span keys(reinterpret_cast<Key *>(values.data()), values.size());
+  flipNegatives(keys);
+  vectorSort(keys);
+  flipNegatives(keys);
 }
 
 template <std::floating_point T>
 void sortValues(std::span<T> values) {
-  // A product with zero is NaN unless the value is finite.
-  const auto isRare = [](T v) { return v == 0 || v * 0 != 0; };
+  const auto isRare = [](T v) { return v == 0 || std::isnan(v); };
   if (std::ranges::count_if(values, isRare) == 0)
-    return vectorSort(values);
+    return sortAsIntegers(values);
 
   bool hasZero[2] = {};
   bool hasNan = false;
@@ -39,13 +50,16 @@ void sortValues(std::span<T> values) {
     hasZero[std::signbit(value)] |= value == 0;
     hasNan |= std::isnan(value);
   }
-  if (!hasZero[0] || !hasZero[1])
-    return vectorSort(finitePart(values));
+  if (hasNan)
+    values = {values.begin(),
+              std::partition(values.begin(), values.end(),
+                             [](T v) { return !std::isnan(v); })};
   // The two zeros are equal but print differently. Only the stock library's
   // algorithm leaves them in the stock library's order.
-  if (hasNan)
-    values = finitePart(values);
-  std::sort(values.begin(), values.end());
+  if (hasZero[0] && hasZero[1])
+    std::sort(values.begin(), values.end());
+  else
+    sortAsIntegers(values);
 }
 
 template <typename T>

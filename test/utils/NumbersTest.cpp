@@ -143,6 +143,29 @@ TEST(Sort, EqualsStockBitForBit) {
   expectSortsAsStock<float>("F32");
 }
 
+/// Nearly all values are the greatest, as after clamping, so that is the pivot.
+template <typename T>
+void expectSortsClamped(const char *type) {
+  Random random;
+  const std::pair<T, T> limitsAndSteps[] = {
+      {0, 1e-22}, {1e-17, 1e-22}, {100, 1}, {-100, 1}};
+  for (const auto &[limit, step] : limitsAndSteps) {
+    for (int round = 0; round < 10; ++round) {
+      std::vector<T> values(3000, limit);
+      for (int i = 0; i < 60; ++i)
+        values[random() % values.size()] -= step * T(random.between(1, 1000));
+      const std::vector<T> actual = sorted(ours(), type, values, values.size());
+      std::ranges::sort(values);
+      ASSERT_TRUE(actual == values) << type << " up to " << limit;
+    }
+  }
+}
+
+TEST(Sort, OrdersTheFewValuesBelowACommonGreatest) {
+  expectSortsClamped<double>("F64");
+  expectSortsClamped<float>("F32");
+}
+
 TEST(Sort, PutsNansLast) {
   std::vector<double> values(100, NAN);
   for (int i = 0; i < 50; ++i)
