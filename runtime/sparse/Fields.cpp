@@ -53,6 +53,16 @@ bool commasSeparate(std::string_view line, const Fields &fields) {
   return true;
 }
 
+/// A mark within 1.#INF, 1.#IND or 1.#QNAN, as Microsoft's older printf wrote
+/// them, starts no comment, which would leave the number 1.
+std::string_view withoutComment(std::string_view line) {
+  const size_t mark = line.find_first_of("%#");
+  if (mark != line.npos && line.substr(0, mark + 1).ends_with("1.#") &&
+      line.find_first_of("IQSJR", mark) == mark + 1)
+    return line;
+  return line.substr(0, mark);
+}
+
 void splitComplex(Fields &fields) {
   if (fields.empty())
     return;
@@ -128,7 +138,7 @@ Exact parseExact(std::string_view field) {
 } // namespace
 
 void splitFields(std::string_view line, Fields &fields) {
-  line = line.substr(0, line.find_first_of("%#"));
+  line = withoutComment(line);
   // Spreadsheets pad short rows with empty cells.
   line = line.substr(0, line.find_last_not_of(", \t") + 1);
   splitAt(line, true, fields);

@@ -222,6 +222,8 @@ TEST(Reader, FaultsNameTheLineAndTheCause) {
       {real("2 2 1\n1 1 1 1\n"),
        "f:3: expected 2 indices and a value, found 4 numbers"},
       {real("2 2 1\n1 1 1.5x\n"), "f:3: '1.5x' is not a number"},
+      {real("2 2 1\n1 1 -1.#INF00\n"), "f:3: '-1.#INF00' is not a number"},
+      {real("2 2 1\n1 1 1.#QNAN\n"), "f:3: '1.#QNAN' is not a number"},
       {real("2 2 1\n1 1 1e\n"), "f:3: '1e' is not a number"},
       {real("2 2 1\n1 1 +-1\n"), "f:3: '+-1' is not a number"},
       {real("2 2 1\n1;1;1,5\n"),
