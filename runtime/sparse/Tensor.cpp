@@ -176,9 +176,10 @@ void Tensor::fill(Entries entries, bool mayCoincide) {
 
 void Tensor::assemble(const void *const *buffers) {
   // The runtime is not told how far apart the batches lie in the buffers.
-  if (levels[0].type.batch && state != State::AllDense)
-    fail("sparse_tensor.assemble does not support batch levels above sparse "
-         "ones with the runtime library; use enable-runtime-library=false");
+  for (const Level &level : levels)
+    if (level.type.batch && level.size > 1 && state != State::AllDense)
+      fail("sparse_tensor.assemble does not support several batches of sparse "
+           "levels with the runtime library; use enable-runtime-library=false");
   uint64_t nodes = 1;
   for (size_t l = 0, end = 0; l < levels.size(); l = end) {
     const LevelType &type = levels[l].type;

@@ -33,7 +33,16 @@ TEST(Tensor, BatchLevelsAreDense) {
             build(kCsr, points));
   expectStop(
       [] { Client(ours(), {{kBatch, kCompressed}, {3, 3}}).assemble({}); },
-      "assemble does not support batch levels");
+      "assemble does not support several batches");
+}
+
+TEST(Tensor, AssemblesASingleBatch) {
+  const uint64_t positions[] = {0, 2}, columns[] = {1, 3};
+  const double values[] = {1, 2};
+  const Format format{{kBatch, kCompressed}, {1, 4}};
+  Client client(ours(), format);
+  client.assemble({positions, columns, values});
+  EXPECT_EQ(client.storage(), build(format, {{0, 1}, {0, 3}}));
 }
 
 TEST(Tensor, UnorderedLevelsKeepTheOrderOfInsertion) {
