@@ -105,6 +105,16 @@ char *Tensor::insert(const uint64_t *coordinates) {
   return valueColumn.at(slot);
 }
 
+char *Tensor::insertBeside(const uint64_t *coordinates) {
+  const size_t l = levels.size() - 1;
+  Level &last = levels[l];
+  if (last.type.format == LevelType::Singleton || coordinates[l] <= last.cursor)
+    return insert(coordinates);
+  const uint64_t slot = last.enter(parentSlot(l), coordinates[l]);
+  valueColumn.growTo(slot + 1);
+  return valueColumn.at(slot);
+}
+
 void Tensor::refuseOrder(const uint64_t *coordinates) const {
   std::vector<uint64_t> previous;
   previous.reserve(levels.size());

@@ -20,6 +20,10 @@ public:
   /// ordered; an all-dense tensor takes them in any order, at any time.
   char *insert(const uint64_t *coordinates);
 
+  /// Like insert, for an entry in the same row as the previous one. They share
+  /// their parent even under a non-unique level, unless it has room for one.
+  char *insertBeside(const uint64_t *coordinates);
+
   /// A shortcut for insert, for an entry that follows the previous one in the
   /// same row of a sparse last level. Returns null, having done nothing, if it
   /// does not apply.

@@ -104,7 +104,9 @@ void insertRow(Tensor &tensor, ValueType type, const IndexRef *coordinates,
       char *value = row->aligned + (row->offset + column) * width;
       char *place = tensor.extendRow(path.data());
       if (!place)
-        place = tensor.insert(path.data());
+        place = column == uint64_t(columns[0])
+                    ? tensor.insert(path.data())
+                    : tensor.insertBeside(path.data());
       withElement(width, [=]<typename T>(T zero) {
         std::memcpy(place, value, sizeof zero);
         std::memcpy(value, &zero, sizeof zero);

@@ -149,9 +149,12 @@ TEST_F(Parity, Insertion) {
 
 TEST_F(Parity, Expansion) {
   for (int round = 0; round < 100 && !HasFailure(); ++round) {
-    Format format{{random.oneOf({kDense, kCompressed}),
-                   random.oneOf({kCompressed, kLoose})},
-                  {4, 40}};
+    const uint64_t last = random.oneOf({kDense, kCompressed, kLoose});
+    // The stock library cannot expand into a tensor that is all dense.
+    const uint64_t first =
+        random.oneOf({last == kDense ? kLoose : kDense, kCompressed,
+                      kCompressed | kNonunique});
+    Format format{{first, last}, {4, 40}};
     format.value = kValueKinds[round % std::size(kValueKinds)];
     std::map<uint64_t, Numbers> rows;
     for (const Numbers &point : randomPoints(format.levelSizes))

@@ -82,6 +82,14 @@ TEST(Tensor, AssemblesSeparateAndStructuredLevels) {
   EXPECT_EQ(block.storage(), build(structured, {{0, 0}, {0, 1}}));
 }
 
+TEST(Tensor, ExpansionGivesEachCooEntryItsRow) {
+  Client coo(ours(), {{kCompressed | kNonunique, kSingleton}, {2, 4}});
+  coo.makeEmpty();
+  coo.compress({1, 0}, {3, 0}, std::vector<char>(4 * sizeof(double)));
+  coo.finish();
+  EXPECT_THAT(coo.interleaved(0), ElementsAre(1, 0, 1, 3));
+}
+
 TEST(Tensor, GrowsPastHugePages) {
   Client client(ours(), {{kCompressed, kDense}, {9, 200'000}});
   client.makeEmpty();
