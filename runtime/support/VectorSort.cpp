@@ -72,7 +72,6 @@ void sortKeys(std::span<T> keys) {
 } // namespace
 
 void vectorSort(std::span<int64_t> keys) { sortKeys(keys); }
-void vectorSort(std::span<float> keys) { sortKeys(keys); }
-void vectorSort(std::span<double> keys) { sortKeys(keys); }
+void vectorSort(std::span<int32_t> keys) { sortKeys(keys); }
 
 } // namespace gantry

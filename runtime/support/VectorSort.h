@@ -8,11 +8,9 @@
 
 namespace gantry {
 
-/// Sorts in ascending order, in place. Floats must be finite, and zeros of
-/// one sign.
+/// Sorts in ascending order, in place.
 void vectorSort(std::span<int64_t> keys);
-void vectorSort(std::span<float> keys);
-void vectorSort(std::span<double> keys);
+void vectorSort(std::span<int32_t> keys);
 
 } // namespace gantry
 

@@ -12,7 +12,6 @@ target_sources(gantry_archive PRIVATE
   Printer.cpp
   Random.cpp
   Sort.cpp
-  Sort32.cpp
   Verify.cpp)
 
 # Loading the shared libstdc++ takes longer than loading all four utility

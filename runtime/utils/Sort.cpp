@@ -4,7 +4,6 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/VectorSort.h"
 #include "runtime/utils/MemRef.h"
-#include "runtime/utils/Sort32.h"
 
 #include <cmath>
 #include <cstring>
