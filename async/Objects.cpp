@@ -39,22 +39,31 @@ void settle(Thread &self, Group *group, int64_t change) {
     self.blocks.free(group, sizeof(Group));
 }
 
-void collect(Thread &self, Waiter *waiters, bool failed, ReadyList &ready);
+/// Comes before a token's error is published, so that whoever sees that error
+/// finds the token's groups in error too.
+void failGroups(Waiter *waiter) {
+  for (; waiter; waiter = waiter->next) {
+    if (Group *group = Completion::asGroup(waiter))
+      return group->anyFailed.store(true);
+    if (!waiter->resume && waiter->passive.kind == Waiter::Kind::Member)
+      static_cast<Group *>(waiter->handle)->anyFailed.store(true);
+  }
+}
 
-void countMember(Thread &self, Group *group, bool failed, ReadyList &ready) {
-  if (failed)
-    group->anyFailed.store(true, std::memory_order_release);
+void collect(Thread &self, Waiter *waiters, ReadyList &ready);
+
+void countMember(Thread &self, Group *group, ReadyList &ready) {
   if (group->missing.fetch_sub(1, std::memory_order_acq_rel) == 1)
-    collect(self, group->completion.complete(false), false, ready);
+    collect(self, group->completion.succeed(), ready);
   settle(self, group, -1);
 }
 
 /// Does at once all that cannot block, and adds the continuations to `ready`.
 /// Groups do not nest, so this recurses one level at most.
-void collect(Thread &self, Waiter *waiters, bool failed, ReadyList &ready) {
+void collect(Thread &self, Waiter *waiters, ReadyList &ready) {
   while (waiters) {
     if (Group *group = Completion::asGroup(waiters))
-      return countMember(self, group, failed, ready);
+      return countMember(self, group, ready);
     Waiter *waiter = std::exchange(waiters, waiters->next);
     if (waiter->resume) {
       ready.prepend(waiter);
@@ -62,7 +71,7 @@ void collect(Thread &self, Waiter *waiters, bool failed, ReadyList &ready) {
     }
     switch (waiter->passive.kind) {
     case Waiter::Kind::Member:
-      countMember(self, static_cast<Group *>(waiter->handle), failed, ready);
+      countMember(self, static_cast<Group *>(waiter->handle), ready);
       waiter->destroy(self);
       break;
     case Waiter::Kind::Sleeper:
@@ -77,9 +86,9 @@ void collect(Thread &self, Waiter *waiters, bool failed, ReadyList &ready) {
   }
 }
 
-void serve(Thread &self, Waiter *waiters, bool failed) {
+void serve(Thread &self, Waiter *waiters) {
   ReadyList ready;
-  collect(self, waiters, failed, ready);
+  collect(self, waiters, ready);
   if (ready.first)
     dispatch(self, ready);
 }
@@ -98,7 +107,7 @@ Group *createGroup(Thread &self, int64_t size) {
          "; it must be the number of tokens to be added");
   auto *group = new (self.blocks.allocate(sizeof(Group))) Group(size);
   if (size == 0)
-    group->completion.complete(false);
+    group->completion.succeed();
   return group;
 }
 
@@ -117,7 +126,8 @@ void dropAndFree(Thread &self, Object *object, int64_t count) noexcept {
 }
 
 void completeAndServe(Thread &self, Object *object, bool failed) noexcept {
-  serve(self, object->completion.complete(failed), failed);
+  Completion &completion = object->completion;
+  serve(self, failed ? completion.fail(failGroups) : completion.succeed());
   release(self, object, 1);
 }
 
@@ -128,7 +138,9 @@ int64_t addToGroup(Thread &self, Object *token, Group *group) {
   Waiter *member = Waiter::create(self, Waiter::Kind::Member, group);
   if (!token->completion.enlist(member)) {
     member->next = nullptr;
-    serve(self, member, token->completion.isFailed());
+    if (token->completion.isFailed())
+      failGroups(member);
+    serve(self, member);
   }
   return rank;
 }

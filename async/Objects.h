@@ -72,10 +72,21 @@ public:
     return replaceUntouched(reinterpret_cast<uintptr_t>(group) | kGroup);
   }
 
-  /// Publishes the state. Returns the waiters, newest first.
-  Waiter *complete(bool failed) {
-    const uintptr_t old = word.exchange(stateOf(failed));
+  /// Publishes success. Returns the waiters, newest first.
+  Waiter *succeed() {
+    const uintptr_t old = word.exchange(kComplete);
     return old & kComplete ? nullptr : asList(old);
+  }
+
+  /// Likewise for failure, but only after prepare() has seen those waiters.
+  Waiter *fail(void (*prepare)(Waiter *)) {
+    uintptr_t old = read();
+    do {
+      if (old & kComplete)
+        return nullptr;
+      prepare(asList(old));
+    } while (!word.compare_exchange_strong(old, stateOf(/*failed=*/true)));
+    return asList(old);
   }
 
   /// Publishes the state and leaves a reference, if the word is untouched.

@@ -72,6 +72,25 @@ TEST_F(Abi, AGroupCountsToItsSizeAndRanksItsMembers) {
   EXPECT_TRUE(complete);
 }
 
+TEST_F(Abi, AGroupIsInErrorAsSoonAsAMemberIs) {
+  // So many that marking them all takes longer than waking the host.
+  std::vector<void *> groups(20'000);
+  for (int round = 0; round < 10; ++round) {
+    void *token = newToken();
+    for (void *&group : groups) {
+      group = mlirAsyncRuntimeCreateGroup(1);
+      mlirAsyncRuntimeAddTokenToGroup(token, group);
+    }
+    execute([=] {
+      std::this_thread::sleep_for(1ms);
+      mlirAsyncRuntimeSetTokenError(token);
+    });
+    join(token);
+    EXPECT_TRUE(std::ranges::all_of(groups, mlirAsyncRuntimeIsGroupError));
+    std::ranges::for_each(groups, joinGroup);
+  }
+}
+
 TEST_F(Abi, AnEmptyGroupIsComplete) {
   void *group = mlirAsyncRuntimeCreateGroup(0);
   EXPECT_FALSE(mlirAsyncRuntimeIsGroupError(group));
