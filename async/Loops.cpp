@@ -24,13 +24,11 @@ bool takePart(Thread &self, const Group &loop, Task &task) {
 
 } // namespace
 
-void markPart(Thread &self, Group &group) {
+void markPart(Thread &self, const Group &group) {
   Queue &queue = queues::ownForLoops(self);
   const std::optional<Task> newest = queue.newest();
-  if (!newest || newest->handle != self.spawn.handle)
-    return;
-  queue.markNewest(&group);
-  group.isLoop.store(true, std::memory_order_relaxed);
+  if (newest && newest->handle == self.spawn.handle)
+    queue.markNewest(&group);
 }
 
 const Group *asLoop(const Thread &self, const Object *object) {

@@ -10,7 +10,11 @@
 // The token made just before an Execute is that of an async.execute, which
 // completes it as its last act. So the group cannot complete before the part
 // ends. The caller runs the loop's first block itself in any case, so a body
-// cannot tell the difference either. No other task is ever marked.
+// cannot tell the difference either.
+//
+// A function that takes a group and spawns one member makes the same calls. So
+// a group counts as a loop only if it also begins as one: with two AddRefs in a
+// row, for the call of the dispatch function and for its first part.
 
 #ifndef GANTRY_ASYNC_LOOPS_H
 #define GANTRY_ASYNC_LOOPS_H
@@ -20,14 +24,19 @@
 
 namespace gantry::async::loops {
 
-inline void noteAddRef(Thread &self, const Object *object) {
-  if (object->kind == Kind::Group)
-    self.spawn = {.group = static_cast<const Group *>(object)};
+inline void noteAddRef(Thread &self, Object *object) {
+  if (object->kind != Kind::Group)
+    return;
+  auto *group = static_cast<Group *>(object);
+  if (self.spawn.group == group && !self.spawn.token && group->held() == 3)
+    group->isLoop.store(true, std::memory_order_relaxed);
+  self.spawn = {.group = group,
+                .isLoop = group->isLoop.load(std::memory_order_relaxed)};
 }
 
 inline Token *noteToken(Thread &self, Token *token) {
   if (self.spawn.group) [[unlikely]] {
-    if (self.spawn.token)
+    if (self.spawn.token || !self.spawn.isLoop)
       self.spawn.group = nullptr;
     self.spawn.token = token;
   }
@@ -46,7 +55,7 @@ inline Token *noteToken(Thread &self, Token *token) {
   pool::notify();
 }
 
-void markPart(Thread &self, Group &group);
+void markPart(Thread &self, const Group &group);
 
 inline void noteAdd(Thread &self, const Object *token, Group *group,
                     int64_t rank) {

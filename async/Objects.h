@@ -191,7 +191,7 @@ struct alignas(kCacheLine) Group : Object {
       : Object(Kind::Group, 1), size(size), missing(size) {}
 
   const int64_t size;
-  /// Whether a queued task has been marked as a part of it; see Loops.h.
+  /// Whether it began as a parallel loop does; see Loops.h.
   std::atomic<bool> isLoop = false;
   std::atomic<int64_t> added = 0;
 

@@ -56,6 +56,7 @@ struct alignas(kCacheLine) Thread {
   /// Loops.h. The other members count only if `group` is set.
   struct {
     const Group *group = nullptr;
+    bool isLoop = false;
     const Object *token = nullptr;
     void *handle = nullptr;
   } spawn;
