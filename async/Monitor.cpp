@@ -1,6 +1,7 @@
 // Looks at every thread once a tick. One that has begun nothing new since the
 // last tick is stuck: asleep in the kernel, or busy, which is either a spin
-// loop or a long computation.
+// loop or a long computation. A worker that begins only its own loops' parts
+// and continuations is busy too, since it serves no other task.
 
 #include "async/Monitor.h"
 
@@ -73,14 +74,16 @@ private:
   Survey surveyThreads() {
     Survey survey;
     for (Thread *thread = threads::newest(); thread; thread = thread->older) {
-      const uint64_t steps = thread->steps.read();
+      const uint64_t steps = thread->steps.read(), turns = thread->turns.read();
+      const bool tookTask = std::exchange(thread->seenTurns, turns) != turns;
+      survey.workerProgress |= tookTask;
       if (steps == thread->seen.steps && thread->inTask()) {
         ++thread->seen.stuckTicks;
         inspectStuck(*thread, survey);
       } else if (steps != thread->seen.steps) {
         thread->seen = {.steps = steps};
         survey.progress = true;
-        survey.workerProgress |= thread->isWorker;
+        survey.busy += !tookTask && thread->isWorker && thread->inTask();
       }
     }
     return survey;
@@ -104,8 +107,8 @@ private:
   }
 
   /// A sleeping worker is replaced at once. For busy ones a single worker is
-  /// added, and only when no queue has moved for a while, which grows each
-  /// time.
+  /// added, and only when no worker has come for a task for a while, which
+  /// grows each time.
   void adjustLimit(const Survey &survey) {
     stalledTicks =
         survey.workWaits && !survey.workerProgress ? stalledTicks + 1 : 0;

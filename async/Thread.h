@@ -49,6 +49,9 @@ struct alignas(kCacheLine) Thread {
   std::atomic<uintptr_t> taskFrame = 0;
   /// Tasks and continuations begun.
   Tally steps;
+  /// Those that it took as a worker between tasks, when it was free to take
+  /// any.
+  Tally turns;
   /// Tasks by epoch; see Census.h.
   Tally submitted[2], finished[2];
 
@@ -86,6 +89,7 @@ struct alignas(kCacheLine) Thread {
     unsigned stuckTicks = 0;
     bool asleep = false;
   } seen;
+  uint64_t seenTurns = 0;
 };
 
 /// Initial-exec makes an access one load, in a library that was dlopened too.

@@ -115,6 +115,7 @@ void work(Thread &self) {
     if (findTask(self, turn, task)) {
       if (self.searching)
         pool::stopSearching(self);
+      self.turns.increment();
       runTask(self, task);
     } else if (!pool::sleep(self)) {
       return;

@@ -94,6 +94,22 @@ TEST_F(Blocking, TasksThatRespawnDoNotStarveOthers) {
   EXPECT_TRUE(stop);
 }
 
+TEST_F(Blocking, TasksThatRepeatALoopDoNotStarveOthers) {
+  std::atomic<bool> stop = false;
+  std::vector<void *> tokens(mlirAsyncRuntimGetNumWorkerThreads());
+  std::latch started(std::ssize(tokens));
+  for (void *&token : tokens)
+    token = spawn([&] {
+      started.count_down();
+      while (!stop)
+        parallelFor(4, [](int) {});
+    });
+  started.wait();
+  join(spawn([&] { stop = true; }));
+  for (void *token : tokens)
+    join(token);
+}
+
 /// Each way in which a task might wait for what follows an await.
 void awaitThenRaise() {
   Flag afterToken, afterGroup;
