@@ -8,8 +8,6 @@
 #include "async/Monitor.h"
 #include "async/Pool.h"
 
-#include <utility>
-
 namespace gantry::async {
 namespace {
 
@@ -84,8 +82,14 @@ void dispatch(Thread &self, ReadyList ready) {
     return runOnHost(self, ready.first, runList);
   if (!config.compat || !mayNest(self))
     return defer(self, ready);
-  while (ready.first)
-    invoke(self, std::exchange(ready.first, ready.first->next));
+  // Through the backlog, so that one that blocks does not hold up the others.
+  Waiter *const outer = take(self.backlog);
+  ready.last->next = outer;
+  Waiter *next = ready.first;
+  for (; next && next != outer; next = take(self.backlog))
+    runList(next);
+  if (next)
+    publish(self, self.backlog, outer);
 }
 
 void continueAfter(Thread &self, Object *object, void *handle, Resume resume) {
