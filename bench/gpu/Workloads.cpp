@@ -11,9 +11,10 @@
 namespace gantry::bench {
 namespace {
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define ENTRY_POINT(name)                                                      \
   decltype(&mgpu##name) name = library.find<decltype(name)>("mgpu" #name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Wrapper {
   Wrapper(const std::string &path, Cells cells) : library(path), cells(cells) {}
