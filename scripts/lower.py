@@ -67,7 +67,6 @@ def passes_for(code: str, binary_format: str, chip: str) -> list[str]:
         "convert-scf-to-cf",
         *ASYNC_PASSES[2:],
         "convert-to-llvm",
-        "convert-cf-to-llvm",
         "reconcile-unrealized-casts",
     ]
 

@@ -12,7 +12,6 @@ func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
-  %c3 = arith.constant 3 : index
   %i0 = arith.constant 0 : i32
   %i2 = arith.constant 2 : i32
   %i3 = arith.constant 3 : i32
@@ -20,9 +19,9 @@ func.func @main() {
   %out = memref.alloc() : memref<3xi32>
   %out_any = memref.cast %out : memref<3xi32> to memref<*xi32>
   gpu.host_register %out_any : memref<*xi32>
-  scf.for %i = %c0 to %c3 step %c1 {
-    memref.store %i0, %out[%i] : memref<3xi32>
-  }
+  memref.store %i0, %out[%c0] : memref<3xi32>
+  memref.store %i0, %out[%c1] : memref<3xi32>
+  memref.store %i0, %out[%c2] : memref<3xi32>
   %rootTask, %root = async.execute -> !pending {
     %start = gpu.wait async
     %done = gpu.launch async [%start] blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
