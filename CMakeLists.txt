@@ -18,6 +18,7 @@ add_subdirectory(async)
 add_subdirectory(apfloat)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
+add_subdirectory(tools)
 
 if(BUILD_TESTING)
   add_subdirectory(test)

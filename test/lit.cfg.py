@@ -15,7 +15,7 @@ config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = lit_config.params["output"]
 
 config.environment["PATH"] = os.pathsep.join(
-    [str(build / "libexec"), lit_config.params["llvm"], os.environ["PATH"]]
+    [str(build / "bin"), str(build / "libexec"), lit_config.params["llvm"], os.environ["PATH"]]
 )
 # A crash should fail at once, without a slow symbolised backtrace.
 config.environment["LLVM_DISABLE_SYMBOLIZATION"] = "1"

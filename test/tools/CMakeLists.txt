@@ -1,0 +1,1 @@
+# The tests of the commands, a folder for each.

@@ -1,0 +1,2 @@
+# The commands, which go to bin/.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
