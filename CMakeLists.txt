@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Gantry VERSION 0.1.0 LANGUAGES C CXX)
 
 set(GANTRY_SANITIZER "" CACHE STRING "Value for -fsanitize=, or empty")
+set(GANTRY_SHARED_BUILD "" CACHE PATH "A build folder whose compiler archives to reuse")
 option(GANTRY_WERROR "Treat warnings as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)

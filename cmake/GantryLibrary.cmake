@@ -35,3 +35,23 @@ function(gantry_add_library name)
   set_property(GLOBAL APPEND PROPERTY GANTRY_LIBRARIES ${name})
   add_dependencies(gantry-libraries ${name})
 endfunction()
+
+# gantry_share_between_builds(<archive target> <variable>)
+#
+# For an archive that is slow to compile and the same in every build type. Sets
+# <variable> to what to link: the target, or, if GANTRY_SHARED_BUILD names
+# another configured build folder, that folder's copy, brought up to date first.
+function(gantry_share_between_builds target variable)
+  if(NOT GANTRY_SHARED_BUILD)
+    set(${variable} ${target} PARENT_SCOPE)
+    return()
+  endif()
+  set(archive ${GANTRY_SHARED_BUILD}/lib/lib${target}.a)
+  add_custom_target(${target}-update BYPRODUCTS ${archive}
+    COMMAND ${CMAKE_COMMAND} --build ${GANTRY_SHARED_BUILD} --target ${target})
+  add_library(Shared::${target} STATIC IMPORTED GLOBAL)
+  set_target_properties(Shared::${target} PROPERTIES IMPORTED_LOCATION ${archive})
+  target_link_libraries(Shared::${target} INTERFACE Gantry::archive)
+  add_dependencies(Shared::${target} ${target}-update)
+  set(${variable} Shared::${target} PARENT_SCOPE)
+endfunction()

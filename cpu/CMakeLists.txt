@@ -1,50 +1,36 @@
 # libgantry_cpu.so, with a private static copy of LLVM. A shared libLLVM breaks
 # in a host that exports another version's symbols.
+#
+# Each folder adds its sources to one of three targets.
 
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS context)
 llvm_map_components_to_libnames(llvm_archives bitreader nativecodegen orcjit passes)
 
-add_library(gantry_cpu_compiler OBJECT
-  compile/Backend.cpp
-  compile/FiberAbi.cpp
-  compile/Jit.cpp
-  compile/Program.cpp
-  compile/Retarget.cpp
-  compile/SharedMemory.cpp
-  compile/SpinPoints.cpp
-  nvvm/FrontEnd.cpp
-  nvvm/Intrinsics.cpp
-  nvvm/Libdevice.cpp
-  simt/Builder.cpp)
+# What includes LLVM's headers. This only directs LLVM, whose own code is
+# optimised and has no sanitizer, so every build type compiles it alike, with the
+# flags that take least time.
+add_library(gantry_cpu_compiler STATIC EXCLUDE_FROM_ALL)
 target_include_directories(gantry_cpu_compiler SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(gantry_cpu_compiler PRIVATE Gantry::archive)
-# This only directs LLVM, whose own code is optimised and has no sanitizer. Less
-# optimisation and no debug information cut the time that it takes to build.
 target_compile_options(gantry_cpu_compiler PRIVATE -O1 -g0 -fno-sanitize=all)
+target_precompile_headers(gantry_cpu_compiler PRIVATE <llvm/IR/IRBuilder.h>
+                          <llvm/IR/InstIterator.h> <llvm/IR/IntrinsicInst.h>
+                          <llvm/IR/Module.h>)
+gantry_share_between_builds(gantry_cpu_compiler compiler)
 
-add_library(gantry_cpu_fibers OBJECT
-  fibers/Operations.cpp
-  fibers/Printf.cpp
-  fibers/Rendezvous.cpp
-  fibers/Scheduler.cpp)
+# What runs on a fiber. The sanitizers cannot follow a switch of stacks.
+add_library(gantry_cpu_fibers OBJECT)
 target_link_libraries(gantry_cpu_fibers PRIVATE Gantry::archive Boost::headers)
-# The sanitizers cannot follow a switch of stacks.
 target_compile_options(gantry_cpu_fibers PRIVATE -fno-sanitize=all)
 
-gantry_add_library(gantry_cpu
-  EXPORTS exports.txt
-  SOURCES
-    cuda/Contexts.cpp
-    cuda/Errors.cpp
-    cuda/Exports.cpp
-    cuda/Functions.cpp
-    cuda/Memory.cpp
-    cuda/Modules.cpp
-    cuda/Streams.cpp
-    device/Machine.cpp
-    device/Memory.cpp
-    device/Queues.cpp
-    device/ThreadPool.cpp
-  LINK gantry_cpu_compiler gantry_cpu_fibers Boost::context Cuda::headers
-       ${llvm_archives})
+# The rest.
+gantry_add_library(gantry_cpu EXPORTS exports.txt
+  LINK ${compiler} gantry_cpu_fibers Boost::context Cuda::headers ${llvm_archives})
+
+add_subdirectory(compile)
+add_subdirectory(cuda)
+add_subdirectory(device)
+add_subdirectory(fibers)
+add_subdirectory(nvvm)
+add_subdirectory(simt)

@@ -1,21 +1,18 @@
-// Takes bitcode through the front end and the passes to a Program.
+// Takes a module through a front end and the passes to a Program.
 
 #include "cpu/compile/Program.h"
 
 #include "cpu/compile/Jit.h"
 #include "cpu/compile/Passes.h"
 #include "cpu/fibers/Block.h"
-#include "cpu/nvvm/FrontEnd.h"
 #include "cpu/simt/Builder.h"
 #include "runtime/image/Globals.h"
 #include "runtime/support/CrashGuard.h"
 #include "runtime/support/Error.h"
 
-#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/Verifier.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -44,20 +41,6 @@ struct Diagnostics : DiagnosticHandler {
 std::string entrySymbol(size_t kernel) { return concat("entry.", kernel); }
 std::string globalSymbol(std::string_view name) {
   return concat("global.", name);
-}
-
-std::unique_ptr<Module> parse(std::string_view bitcode, LLVMContext &context) {
-  auto module =
-      parseBitcodeFile(MemoryBufferRef(bitcode, "gpu.binary"), context);
-  if (!module)
-    fail("the bitcode is corrupt, or from an LLVM newer than ",
-         LLVM_VERSION_MAJOR, ": ", toString(module.takeError()));
-  std::string problems;
-  raw_string_ostream stream(problems);
-  if (verifyModule(**module, &stream))
-    fail("the bitcode is corrupt: ",
-         StringRef(problems).split('\n').first.str());
-  return std::move(*module);
 }
 
 /// Lists the globals that cuModuleGetGlobal can find.
@@ -117,34 +100,35 @@ void link(std::unique_ptr<MemoryBuffer> object, simt::HostSymbols imports,
       global.address = exports[globalSymbol(name)];
 }
 
-void compile(std::string_view bitcode, Program &program) {
+void compile(const FrontEnd &frontEnd, Program &program) {
   LLVMContext context;
   auto handler = std::make_unique<Diagnostics>();
   const Diagnostics &diagnostics = *handler;
   context.setDiagnosticHandler(std::move(handler));
-  const std::unique_ptr<Module> module = parse(bitcode, context);
   const std::unique_ptr<TargetMachine> target = createHostTarget();
 
-  simt::Form form = nvvm::translate(*module);
+  simt::Form form = frontEnd(context);
+  Module &module = form.module;
   const std::vector<size_t> sharedBytes = placeSharedMemory(form);
   for (const auto &[kernel, bytes] : zip(form.kernels, sharedBytes))
     program.kernels.push_back({.name = kernel.function->getName().str(),
                                .maxThreads = kernel.maxThreads,
+                               .warpSize = form.warpSize,
                                .staticSharedBytes = bytes});
-  retarget(*module, *target);
-  exportGlobals(*module, program);
-  insertSpinPoints(*module);
+  retarget(module, *target);
+  exportGlobals(module, program);
+  insertSpinPoints(module);
   for (auto [index, kernel] : enumerate(program.kernels))
     addEntry(*form.kernels[index].function, entrySymbol(index), kernel);
-  lowerThreadState(*module);
-  optimize(*module, *target);
+  lowerThreadState(module);
+  optimize(module, *target);
 
-  const bool checksStack = insertStackChecks(*module);
+  const bool checksStack = insertStackChecks(module);
   for (Kernel &kernel : program.kernels)
     kernel.checksStack = checksStack;
-  for (Function &function : *module)
+  for (Function &function : module)
     function.addFnAttr("warn-stack-size", "0");
-  std::unique_ptr<MemoryBuffer> object = emitObject(*module, *target);
+  std::unique_ptr<MemoryBuffer> object = emitObject(module, *target);
   if (!diagnostics.firstError.empty())
     fail("LLVM cannot compile the module for the CPU: ",
          diagnostics.firstError);
@@ -154,7 +138,8 @@ void compile(std::string_view bitcode, Program &program) {
 
 } // namespace
 
-std::shared_ptr<const Program> compileBitcode(std::string_view bitcode) {
+std::shared_ptr<const Program> compileProgram(std::string_view inputName,
+                                              const FrontEnd &frontEnd) {
   // LLVM's reader trusts its input. This copy of LLVM is ours alone, and so are
   // its handlers.
   [[maybe_unused]] static const bool installed = [] {
@@ -166,8 +151,9 @@ std::shared_ptr<const Program> compileBitcode(std::string_view bitcode) {
     return true;
   }();
   auto program = std::make_shared<Program>();
-  if (const auto crash = runGuarded([&] { compile(bitcode, *program); }))
-    fail("the bitcode is corrupt, or LLVM cannot compile it for the CPU: ",
+  if (const auto crash = runGuarded([&] { compile(frontEnd, *program); }))
+    fail("the ", inputName,
+         " is corrupt, or LLVM cannot compile it for the CPU: ",
          crash->reason.empty() ? "LLVM crashed" : crash->reason);
   return program;
 }

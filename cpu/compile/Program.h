@@ -3,7 +3,10 @@
 #ifndef GANTRY_CPU_COMPILE_PROGRAM_H
 #define GANTRY_CPU_COMPILE_PROGRAM_H
 
+#include "cpu/simt/Form.h"
+
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -24,6 +27,7 @@ struct Kernel {
   std::vector<Parameter> parameters = {};
   size_t argumentBytes = 0;
   unsigned maxThreads = 0;
+  unsigned warpSize = 0;
   size_t staticSharedBytes = 0;
   /// All the stack that a thread's own frames need between two stack checks.
   size_t frameBytes = 0;
@@ -44,9 +48,12 @@ struct Program {
   std::shared_ptr<void> code;
 };
 
-/// Throws an Error that says what is wrong with the bitcode, or what in it
-/// cannot run here. Thread-safe.
-std::shared_ptr<const Program> compileBitcode(std::string_view bitcode);
+using FrontEnd = std::function<simt::Form(llvm::LLVMContext &)>;
+
+/// Throws an Error that says what is wrong with the front end's input, which is
+/// called `inputName`, or what in it cannot run here. Thread-safe.
+std::shared_ptr<const Program> compileProgram(std::string_view inputName,
+                                              const FrontEnd &frontEnd);
 
 } // namespace gantry::cpu
 

@@ -1,6 +1,7 @@
 // Devices, their attributes and their primary contexts.
 
 #include "cpu/cuda/Front.h"
+#include "cpu/nvvm/FrontEnd.h"
 #include "cpu/simt/Operations.h"
 #include "runtime/support/PerThread.h"
 
@@ -48,7 +49,7 @@ int attributeOf(CUdevice_attribute attribute) {
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
     return simt::kMaxSharedBytes;
   case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
-    return simt::kWarpSize;
+    return nvvm::kWarpSize;
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
     return driver().machine.workers;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:

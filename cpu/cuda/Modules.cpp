@@ -1,6 +1,7 @@
 // Loading modules, and looking into them.
 
 #include "cpu/cuda/Front.h"
+#include "cpu/nvvm/FrontEnd.h"
 #include "cpu/simt/Operations.h"
 #include "runtime/image/Format.h"
 #include "runtime/support/AddressSpace.h"
@@ -26,7 +27,9 @@ std::shared_ptr<const Program> compile(const void *start) {
     throw Refusal(CUDA_ERROR_INVALID_IMAGE,
                   "the bitcode is cut short or corrupt");
   try {
-    return compileBitcode(readable.substr(0, *size));
+    return compileProgram("bitcode", [&](llvm::LLVMContext &context) {
+      return nvvm::translate(readable.substr(0, *size), context);
+    });
   } catch (const std::exception &error) {
     throw Refusal(CUDA_ERROR_INVALID_IMAGE, error.what());
   }

@@ -46,6 +46,10 @@ simt::HostSymbols fiberOperations() {
   };
   add(Op::Thread, [] { return &block().thread(); });
   add(Op::Barrier, [](uint32_t flag) { return block().barrier(flag != 0); });
+  add(Op::NamedBarrier,
+      [](uint32_t id, uint32_t threads, uint32_t flag, uint32_t waits) {
+        return block().namedBarrier(id, threads, flag != 0, waits != 0);
+      });
   add(Op::Shuffle,
       [](LaneMask mask, uint32_t value, uint32_t lane) -> uint32_t {
         return block().exchange({Op::Shuffle, mask, value, lane});
@@ -56,6 +60,10 @@ simt::HostSymbols fiberOperations() {
   add(Op::Reduce, [](LaneMask mask, uint32_t value, uint32_t kind) -> uint32_t {
     return block().exchange({Op::Reduce, mask, value, kind});
   });
+  add(Op::Collective,
+      [](LaneMask mask, simt::CollectiveFunction function, void *operands) {
+        block().exchange({Op::Collective, mask, 0, 0, function, operands});
+      });
   add(Op::Converge, [](uint32_t site) { return block().converge(site); });
   add(Op::Printf, devicePrintf);
   add(Op::AssertFail, assertFail);

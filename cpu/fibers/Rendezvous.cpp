@@ -56,6 +56,8 @@ void Scheduler::endThread() {
   });
   if (!atBarrier.empty())
     releaseBarrierIfFull();
+  for (NamedBarrier &barrier : namedBarriers)
+    countWarpIfFull(barrier, ids[simt::Warp]);
 }
 
 uint32_t Scheduler::barrier(bool flag) {
@@ -75,6 +77,47 @@ void Scheduler::releaseBarrierIfFull() {
   }
   atBarrier.clear();
   barrierFlags = 0;
+}
+
+uint32_t Scheduler::namedBarrier(uint32_t id, uint32_t threads, bool flag,
+                                 bool waits) {
+  if (threads == 0)
+    return barrier(flag);
+  namedBarriers.resize(simt::kNamedBarriers);
+  NamedBarrier &named = namedBarriers[id % simt::kNamedBarriers];
+  const uint32_t *ids = running->state.ids;
+  // Arriving is a warp's act, so no lane gets a round ahead of the others.
+  if (!waits)
+    exchange({simt::Op::NamedBarrier, ~LaneMask{0}, 0, 0});
+  named.come[ids[simt::Warp]] |= bitOf(ids[simt::Lane]);
+  named.wanted = threads;
+  named.flags += flag;
+  if (waits)
+    named.waiting.push_back(running);
+  countWarpIfFull(named, ids[simt::Warp]);
+  if (!waits)
+    return 0;
+  suspend();
+  return running->result;
+}
+
+void Scheduler::countWarpIfFull(NamedBarrier &barrier, uint32_t warp) {
+  LaneMask &come = barrier.come[warp];
+  if (come == 0 || (warps[warp].live & ~come) != 0)
+    return;
+  come = 0;
+  barrier.counted += call->kernel.warpSize;
+  if (barrier.counted < barrier.wanted)
+    return;
+  // Lanes of a warp that is still arriving wait for the next round.
+  std::erase_if(barrier.waiting, [&](Fiber *fiber) {
+    if (barrier.come[fiber->state.ids[simt::Warp]] != 0)
+      return false;
+    fiber->result = barrier.flags;
+    ready.push_back(fiber);
+    return true;
+  });
+  barrier.counted = barrier.flags = 0;
 }
 
 uint64_t Scheduler::exchange(const Exchange &part) {
@@ -101,7 +144,8 @@ void Scheduler::completeExchangeIfFull(Warp &warp, const Exchange &part) {
   LaneMask ballot = 0;
   forEachLane(members, [&](int lane) {
     const Exchange &other = warp.lanes[lane]->part;
-    agreed &= other.op == part.op && (other.mask & warp.live) == members;
+    agreed &= other.op == part.op && other.function == part.function &&
+              (other.mask & warp.live) == members;
     ballot |= other.value != 0 ? bitOf(lane) : 0;
     if (part.op == simt::Op::Reduce)
       total = total
@@ -112,12 +156,22 @@ void Scheduler::completeExchangeIfFull(Warp &warp, const Exchange &part) {
     return;
 
   warp.waiting &= ~members;
+  if (part.function) {
+    void *operands[simt::kMaxWarpSize] = {};
+    forEachLane(members, [&](int lane) {
+      operands[lane] = warp.lanes[lane]->part.operands;
+    });
+    part.function(operands, members);
+  }
   forEachLane(members, [&](int lane) {
     Fiber &fiber = *warp.lanes[lane];
     const uint32_t source = fiber.part.operand;
     if (part.op == simt::Op::Shuffle)
       fiber.result =
-          warp.lanes[members & bitOf(source) ? source : lane]->part.value;
+          warp.lanes[source < simt::kMaxWarpSize && members & bitOf(source)
+                         ? source
+                         : lane]
+              ->part.value;
     else
       fiber.result = total ? *total : ballot;
     ready.push_back(&fiber);
@@ -151,10 +205,13 @@ void Scheduler::releaseConverged() {
 }
 
 void Scheduler::noteDeadlock() {
+  size_t atBarriers = atBarrier.size();
+  for (const NamedBarrier &barrier : namedBarriers)
+    atBarriers += barrier.waiting.size();
   noteFault(
       Fault::Kind::Stopped,
-      concat("deadlock: ", atBarrier.size(), " threads wait at a barrier and ",
-             live - atBarrier.size(),
+      concat("deadlock: ", atBarriers, " threads wait at a barrier and ",
+             live - atBarriers,
              " in warp operations that the lanes in their masks never reach"));
   abandoned = true;
 }

@@ -43,14 +43,15 @@ void Scheduler::reset(Dim3 id) {
   std::ranges::copy(call->block, next.ids + simt::BlockSize);
   std::ranges::copy(id, next.ids + simt::BlockId);
   std::ranges::copy(call->grid, next.ids + simt::GridSize);
-  for (unsigned first = 0; first < live; first += simt::kWarpSize) {
-    Warp &warp = warps[first / simt::kWarpSize];
-    const unsigned lanes = std::min(simt::kWarpSize, live - first);
+  for (unsigned first = 0; first < live; first += kernel.warpSize) {
+    Warp &warp = warps[first / kernel.warpSize];
+    const unsigned lanes = std::min(kernel.warpSize, live - first);
     warp.live = ~simt::LaneMask{0} >> (64 - lanes);
     warp.waiting = 0;
   }
   for (auto *list : {&ready, &atBarrier, &converging, &spinning, &unused})
     list->clear();
+  namedBarriers.clear();
   fault.reset();
   spinningSince.reset();
   abandoned = stalled = false;
@@ -144,7 +145,7 @@ void Scheduler::beginThread() {
   uint32_t *ids = next.ids;
   warps[ids[simt::Warp]].lanes[ids[simt::Lane]] = running;
   --unstarted;
-  if (++ids[simt::Lane] == simt::kWarpSize) {
+  if (++ids[simt::Lane] == call->kernel.warpSize) {
     ids[simt::Lane] = 0;
     ++ids[simt::Warp];
   }

@@ -18,6 +18,8 @@ struct Exchange {
   simt::Op op;
   simt::LaneMask mask;
   uint32_t value, operand;
+  simt::CollectiveFunction function = nullptr;
+  void *operands = nullptr;
 };
 
 /// One for each host thread that runs blocks. A fiber runs GPU threads one
@@ -33,6 +35,7 @@ public:
   simt::ThreadState &thread() { return running->state; }
   BlockHost &blockHost() { return *host; }
   uint32_t barrier(bool flag);
+  uint32_t namedBarrier(uint32_t id, uint32_t threads, bool flag, bool waits);
   uint64_t exchange(const Exchange &part);
   simt::LaneMask converge(uint32_t site);
   void spin();
@@ -57,7 +60,17 @@ private:
   struct Warp {
     /// Lanes that have not ended, and those among them that are in an exchange.
     simt::LaneMask live, waiting;
-    std::array<Fiber *, simt::kWarpSize> lanes;
+    std::array<Fiber *, simt::kMaxWarpSize> lanes;
+  };
+
+  struct NamedBarrier {
+    /// For each warp, the lanes that have come since it was last counted.
+    std::array<simt::LaneMask, simt::kMaxThreadsPerBlock / simt::kMinWarpSize>
+        come;
+    /// The threads that open it, and those of the warps counted so far.
+    uint32_t wanted, counted;
+    uint32_t flags;
+    std::vector<Fiber *> waiting;
   };
 
   void reset(Dim3 id);
@@ -69,6 +82,7 @@ private:
   void beginThread();
   void endThread();
   void releaseBarrierIfFull();
+  void countWarpIfFull(NamedBarrier &barrier, uint32_t warp);
   void completeExchangeIfFull(Warp &warp, const Exchange &part);
   void releaseConverged();
   void releaseSpinning();
@@ -82,8 +96,10 @@ private:
   /// The state that the next thread starts with.
   simt::ThreadState next = {};
   unsigned unstarted = 0, live = 0;
-  std::array<Warp, simt::kMaxThreadsPerBlock / simt::kWarpSize> warps = {};
+  std::array<Warp, simt::kMaxThreadsPerBlock / simt::kMinWarpSize> warps = {};
   uint32_t barrierFlags = 0;
+  /// Empty until the block uses one.
+  std::vector<NamedBarrier> namedBarriers;
   std::optional<std::chrono::steady_clock::time_point> spinningSince;
   bool stalled = false;
 

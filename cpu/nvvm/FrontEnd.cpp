@@ -3,12 +3,11 @@
 #include "cpu/nvvm/FrontEnd.h"
 
 #include "cpu/simt/Builder.h"
+#include "cpu/simt/Input.h"
 #include "runtime/support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -17,6 +16,7 @@ namespace gantry::cpu::nvvm {
 namespace {
 
 using simt::Op;
+using simt::requireSignature;
 
 constexpr const char *kUseGpu =
     "; run it on a GPU, with cubin-format=isa, bin or fatbin";
@@ -37,19 +37,6 @@ unsigned maxThreadsOf(const Function &kernel) {
     most = std::min(most, product);
   }
   return most;
-}
-
-void refuseInlineAssembly(Function &function) {
-  for (const Instruction &instruction : instructions(function)) {
-    const auto *call = dyn_cast<CallBase>(&instruction);
-    if (!call || !call->isInlineAsm())
-      continue;
-    const StringRef text =
-        cast<InlineAsm>(call->getCalledOperand())->getAsmString();
-    fail('\'', function.getName().str(), "' has the inline PTX \"",
-         text.ltrim(" \t\r\n{").split('\n').first.take_front(80).str(),
-         "\", which the CPU device cannot run", kUseGpu, kUnlinkLibdevice);
-  }
 }
 
 /// gpu.printf allocates its arguments where it stands, which in a loop would
@@ -107,44 +94,25 @@ void resolve(Function &declaration, simt::HostSymbols &symbols) {
   }
 }
 
-void checkGlobals(const Module &module) {
-  if (!module.getModuleInlineAsm().empty())
-    fail("the module has top-level inline PTX, which the CPU device cannot run",
-         kUseGpu);
-  for (const GlobalVariable &global : module.globals()) {
-    const std::string name = global.getName().str();
-    if (name == "llvm.global_ctors" || name == "llvm.global_dtors")
-      fail("the module has ", name, ", which device code cannot have");
-    if (global.isDeclaration() && !global.use_empty() &&
-        global.getAddressSpace() != simt::kSharedAddressSpace)
-      fail(simt::firstUserOf(global), " uses the global ", name,
-           ", which the module does not define");
-  }
-}
-
 } // namespace
 
-void requireSignature(const Function &function, const char *signature) {
-  FunctionType *wanted = simt::functionType(function.getContext(), signature);
-  if (function.getFunctionType() == wanted)
-    return;
-  std::string types;
-  raw_string_ostream(types)
-      << *function.getFunctionType() << "', but it is '" << *wanted;
-  fail("the module declares ", function.getName().str(), " as '", types, '\'');
-}
-
-simt::Form translate(Module &module) {
+simt::Form translate(std::string_view bitcode, LLVMContext &context) {
+  Module &module = simt::readBitcode(bitcode, context);
   if (module.getTargetTriple().getArch() != Triple::nvptx64)
     fail("the bitcode is for '", module.getTargetTriple().str(),
          "'; the CUDA wrapper needs nvptx64, as from "
          "-gpu-lower-to-nvvm-pipeline");
-  checkGlobals(module);
+  if (!module.getModuleInlineAsm().empty())
+    fail("the module has top-level inline PTX, which the CPU device cannot run",
+         kUseGpu);
+  simt::checkGlobals(module);
 
-  simt::Form form = {module};
+  simt::Form form = {module, kWarpSize};
   SmallVector<Function *> declarations;
   for (Function &function : module) {
-    refuseInlineAssembly(function);
+    if (const auto text = simt::firstInlineAssembly(function))
+      fail('\'', function.getName().str(), "' has the inline PTX \"", *text,
+           "\", which the CPU device cannot run", kUseGpu, kUnlinkLibdevice);
     if (function.isDeclaration()) {
       if (!function.use_empty())
         declarations.push_back(&function);

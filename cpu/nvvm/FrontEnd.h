@@ -7,16 +7,15 @@
 
 namespace gantry::cpu::nvvm {
 
-/// Rewrites the module in place. Throws an Error that names the first thing in
-/// it that cannot run here.
-simt::Form translate(llvm::Module &module);
+inline constexpr unsigned kWarpSize = 32;
+
+/// Throws an Error that names the first thing in the module that cannot run
+/// here.
+simt::Form translate(std::string_view bitcode, llvm::LLVMContext &context);
 
 /// Each replaces or binds one declaration. False if it does not know the name.
 bool translateIntrinsic(llvm::Function &intrinsic);
 bool translateLibdevice(llvm::Function &function, simt::HostSymbols &symbols);
-
-/// Fails unless the declaration has this type, in the letters of functionType.
-void requireSignature(const llvm::Function &function, const char *signature);
 
 } // namespace gantry::cpu::nvvm
 

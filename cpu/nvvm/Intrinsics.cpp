@@ -45,7 +45,7 @@ Rewrite specialRegister(StringRef name) {
   if (name == "laneid" || name == "warpid")
     return readId(name == "laneid" ? simt::Lane : simt::Warp);
   if (name == "warpsize")
-    return [](Builder &b, CallInst &) { return b.getInt32(simt::kWarpSize); };
+    return [](Builder &b, CallInst &) { return b.getInt32(kWarpSize); };
   if (name == "clock" || name == "clock64")
     return [](Builder &b, CallInst &call) {
       return b.CreateTrunc(b.CreateIntrinsic(Intrinsic::readcyclecounter, {}),

@@ -2,6 +2,7 @@
 
 #include "cpu/nvvm/FrontEnd.h"
 #include "cpu/simt/Builder.h"
+#include "cpu/simt/Input.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -208,7 +209,7 @@ bool translateLibdevice(Function &function, simt::HostSymbols &symbols) {
   const Entry *entry = table.find(function.getName().substr(strlen("__nv_")));
   if (!entry)
     return false;
-  requireSignature(function, entry->signature.c_str());
+  simt::requireSignature(function, entry->signature.c_str());
   if (entry->address) {
     symbols[function.getName().str()] = entry->address;
     return true;

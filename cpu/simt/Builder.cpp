@@ -67,6 +67,16 @@ CallInst *Builder::emit(Op op, ArrayRef<Value *> arguments) {
   return CreateCall(&callee, widened);
 }
 
+AllocaInst *Builder::temporary(Type *type) {
+  BasicBlock &entry = GetInsertBlock()->getParent()->getEntryBlock();
+  return IRBuilder<>(&entry, entry.begin()).CreateAlloca(type, 0U, nullptr);
+}
+
+Constant *Builder::hostAddress(void *address) {
+  return ConstantExpr::getIntToPtr(
+      getInt64(reinterpret_cast<uintptr_t>(address)), getPtrTy());
+}
+
 void replaceCalls(Function &callee,
                   function_ref<Value *(Builder &, CallInst &)> rewrite) {
   for (Use &use : make_early_inc_range(callee.uses())) {

@@ -23,6 +23,12 @@ public:
   /// Narrower integer arguments are zero-extended.
   llvm::CallInst *emit(Op op, llvm::ArrayRef<llvm::Value *> arguments = {});
 
+  /// An alloca in the entry block, such as for a Collective's operands.
+  llvm::AllocaInst *temporary(llvm::Type *type);
+
+  /// The address of a function or a table of this library.
+  llvm::Constant *hostAddress(void *address);
+
   llvm::Value *id(uint32_t which) { return emit(Op::Id, {getInt32(which)}); }
 };
 

@@ -9,6 +9,7 @@
 
 namespace llvm {
 class Function;
+class LLVMContext;
 class Module;
 } // namespace llvm
 
@@ -27,7 +28,10 @@ struct Form {
     unsigned maxThreads;
   };
 
+  /// Its context owns it.
   llvm::Module &module;
+  /// 32 or 64.
+  unsigned warpSize;
   std::vector<Kernel> kernels = {};
   HostSymbols symbols = {};
 };

@@ -8,7 +8,8 @@
 
 namespace gantry::cpu::simt {
 
-inline constexpr unsigned kWarpSize = 32;
+inline constexpr unsigned kMinWarpSize = 32, kMaxWarpSize = 64;
+inline constexpr unsigned kNamedBarriers = 16;
 inline constexpr unsigned kMaxThreadsPerBlock = 1024;
 /// As on sm_80: static, and static and dynamic together.
 inline constexpr unsigned kMaxStaticSharedBytes = 48 * 1024;
@@ -31,6 +32,10 @@ enum Id : uint32_t {
 
 enum class Reduction : uint32_t { Add, And, Or, Xor, Min, Max, UMin, UMax };
 
+/// Computes for a whole warp. `operands[n]` is what lane n gave, if `lanes` has
+/// it.
+using CollectiveFunction = void (*)(void *const *operands, LaneMask lanes);
+
 /// An operation is a call of the function "simt.<name>". Threads that have
 /// ended, or that the block does not have, are never waited for.
 enum class Op {
@@ -40,14 +45,21 @@ enum class Op {
   Shared,
   /// i32 (i32 flag): waits for the block; gives how many set the flag.
   Barrier,
+  /// i32 (i32 id, i32 threads, i32 flag, i32 waits): one of kNamedBarriers,
+  /// which
+  /// opens once whole warps of that many threads have come, or for 0 the block.
+  /// Gives how many set the flag. A thread that does not wait only arrives.
+  NamedBarrier,
   /// i32 (i64 mask, i32 value, i32 lane): waits for the lanes in the mask;
-  /// gives
-  /// that lane's value, or the caller's own if that lane takes no part.
+  /// gives that lane's value, or the caller's own if that lane takes no part.
   Shuffle,
   /// i64 (i64 mask, i32 flag): likewise; gives the lanes that set the flag.
   Ballot,
   /// i32 (i64 mask, i32 value, Reduction)
   Reduce,
+  /// void (i64 mask, ptr CollectiveFunction, ptr operands): likewise; then the
+  /// function runs once, and leaves each lane's results in its operands.
+  Collective,
   /// i64 (i32 site): lets the warp catch up; gives the lanes at the same site.
   Converge,
   /// i32 (ptr format, ptr arguments), each argument naturally aligned.
@@ -74,9 +86,11 @@ constexpr OpInfo infoOf(Op op) {
   constexpr OpInfo table[] = {{"simt.id", "ii"},
                               {"simt.shared", "pi"},
                               {"simt.barrier", "ii"},
+                              {"simt.named_barrier", "iiiii"},
                               {"simt.shuffle", "ilii"},
                               {"simt.ballot", "lli"},
                               {"simt.reduce", "ilii"},
+                              {"simt.collective", "vlpp"},
                               {"simt.converge", "li"},
                               {"simt.printf", "ipp"},
                               {"simt.assert_fail", "vppip"},

@@ -1,0 +1,8 @@
+target_sources(gantry_cpu PRIVATE
+  Contexts.cpp
+  Errors.cpp
+  Exports.cpp
+  Functions.cpp
+  Memory.cpp
+  Modules.cpp
+  Streams.cpp)

@@ -1,0 +1,5 @@
+target_sources(gantry_cpu PRIVATE
+  Machine.cpp
+  Memory.cpp
+  Queues.cpp
+  ThreadPool.cpp)

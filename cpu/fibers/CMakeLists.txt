@@ -1,0 +1,5 @@
+target_sources(gantry_cpu_fibers PRIVATE
+  Operations.cpp
+  Printf.cpp
+  Rendezvous.cpp
+  Scheduler.cpp)

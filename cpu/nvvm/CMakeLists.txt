@@ -1,0 +1,4 @@
+target_sources(gantry_cpu_compiler PRIVATE
+  FrontEnd.cpp
+  Intrinsics.cpp
+  Libdevice.cpp)
