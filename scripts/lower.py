@@ -10,6 +10,8 @@ import sys
 from pathlib import Path
 
 FORMATS = ("llvm", "isa", "bin", "fatbin")
+DEFAULT_CHIPS = {"cuda": "sm_80", "rocm": "gfx90a"}
+SET_UP_ROCM = Path(__file__).resolve().parents[1] / "build/deps/rocm"
 TOOLKIT_VARIABLES = ("CUDA_HOME", "CUDA_ROOT", "CUDA_PATH")
 
 ASYNC_PASSES = [
@@ -45,35 +47,49 @@ def with_tokens(code: str) -> str:
     return SYNCHRONOUS_OPERATION.sub(rewrite, code)
 
 
-def passes_for(code: str, binary_format: str, chip: str) -> list[str]:
-    # With no features, LLVM picks the oldest PTX version that the chip allows.
-    if "!async.value<!gpu.async.token>" not in code:
-        options = f"cubin-format={binary_format} cubin-chip={chip} cubin-features="
-        stock = f"gpu-lower-to-nvvm-pipeline{{{options}}}"
-        has_async = re.search(r"\basync\.(?!token\b)\w|!async\.", code)
-        first = ["gpu-kernel-outlining", *ASYNC_PASSES[:2], "convert-scf-to-cf", *ASYNC_PASSES[2:]]
-        return [*first, stock] if has_async else [stock]
+def device_passes(target: str, chip: str) -> list[str]:
+    if target == "cuda":
+        attach = f"nvvm-attach-target{{chip={chip} features=}}"
+        convert = "convert-gpu-to-nvvm"
+    else:
+        # MLIR asks for waves of 64 unless told. HIP gives 32 from gfx10 on.
+        attach = f"rocdl-attach-target{{chip={chip} wave64={int(not chip.startswith('gfx1'))}}}"
+        convert = f"convert-gpu-to-rocdl{{chipset={chip} runtime=HIP}}"
+    return [attach, f"gpu.module(convert-scf-to-cf,{convert},reconcile-unrealized-casts)"]
+
+
+def passes_for(code: str, target: str, binary_format: str, chip: str) -> list[str]:
+    has_async = re.search(r"\basync\.(?!token\b)\w|!async\.", code)
+    tasks = [*ASYNC_PASSES[:2], "convert-scf-to-cf", *ASYNC_PASSES[2:]]
     # A GPU token that leaves a task must become a handle before the task is lowered.
+    tasks_last = "!async.value<!gpu.async.token>" in code
+    first = ["gpu-kernel-outlining", *(tasks if has_async and not tasks_last else [])]
+    if target == "cuda" and not tasks_last:
+        # With no features, LLVM picks the oldest PTX version that the chip allows.
+        options = f"cubin-format={binary_format} cubin-chip={chip} cubin-features="
+        return [*(first if has_async else []), f"gpu-lower-to-nvvm-pipeline{{{options}}}"]
     return [
-        "gpu-kernel-outlining",
+        *first,
         "convert-vector-to-scf",
+        *([] if tasks_last else ["convert-scf-to-cf"]),
         "expand-strided-metadata",
         "lower-affine",
-        f"nvvm-attach-target{{chip={chip} features=}}",
-        "gpu.module(convert-scf-to-cf,convert-gpu-to-nvvm,reconcile-unrealized-casts)",
+        *device_passes(target, chip),
         "gpu-to-llvm",
         f"gpu-module-to-binary{{format={binary_format}}}",
-        *ASYNC_PASSES[:2],
-        "convert-scf-to-cf",
-        *ASYNC_PASSES[2:],
+        *(tasks if tasks_last else []),
         "convert-to-llvm",
         "reconcile-unrealized-casts",
     ]
 
 
-def environment_for(binary_format: str, toolkit: Path | None) -> dict[str, str]:
-    """With a toolkit mlir-opt links libdevice. A GPU needs that, and the CPU device refuses it."""
+def environment_for(target: str, binary_format: str, toolkit: Path | None) -> dict[str, str]:
+    """With a toolkit mlir-opt links libdevice, which only a GPU needs. ROCDL always links."""
     environment = dict(os.environ)
+    if target == "rocm":
+        if toolkit or "ROCM_PATH" not in environment:
+            environment["ROCM_PATH"] = str(toolkit or SET_UP_ROCM)
+        return environment
     if binary_format == "llvm" or toolkit:
         for name in TOOLKIT_VARIABLES:
             environment.pop(name, None)
@@ -84,7 +100,7 @@ def environment_for(binary_format: str, toolkit: Path | None) -> dict[str, str]:
 
 def lower(args: argparse.Namespace) -> str:
     def opt(*flags: str, text: bytes) -> str:
-        environment = environment_for(args.format, args.toolkit)
+        environment = environment_for(args.target, args.format, args.toolkit)
         return subprocess.check_output(
             [args.mlir_opt, *flags], input=text, env=environment
         ).decode()
@@ -94,7 +110,8 @@ def lower(args: argparse.Namespace) -> str:
     name = "-" if source.startswith(codecs.BOM_UTF8) else str(args.file)
     flags = ["--mlir-print-debuginfo", "--mlir-print-local-scope", "--", name]
     code = with_tokens(opt(*flags, text=source.removeprefix(codecs.BOM_UTF8)))
-    passes = ",".join(passes_for(code, args.format, args.chip))
+    chip = args.chip or DEFAULT_CHIPS[args.target]
+    passes = ",".join(passes_for(code, args.target, args.format, chip))
     lowered = opt(f"--pass-pipeline=builtin.module({passes})", text=code.encode())
     if left := re.search(r"^ *(?:%.* = )?(gpu\.(?!launch_func|binary)\w+)", lowered, re.MULTILINE):
         sys.exit(f"gantry: {args.file}: MLIR does not lower this use of {left[1]}")
@@ -105,8 +122,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--format", choices=FORMATS, required=True)
-    parser.add_argument("--chip", default="sm_80")
-    parser.add_argument("--toolkit", type=Path, help="the CUDA toolkit (default: CUDA_HOME)")
+    parser.add_argument("--target", choices=DEFAULT_CHIPS, default="cuda")
+    parser.add_argument("--chip", help="default: sm_80 or gfx90a")
+    parser.add_argument("--toolkit", type=Path, help="default: CUDA_HOME or ROCM_PATH")
     parser.add_argument("--mlir-opt", default="mlir-opt-22")
     try:
         sys.stdout.write(lower(parser.parse_args()))
