@@ -1,2 +1,3 @@
 # The commands, which go to bin/.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_subdirectory(inspect)

@@ -1,1 +1,2 @@
 # The tests of the commands, a folder for each.
+add_subdirectory(inspect)

@@ -1,0 +1,29 @@
+# The parts of the plugin matrix, in each form that check_matrix.py links.
+set(flags_Debug -O0 -UNDEBUG)
+set(flags_Release -O3 -DNDEBUG)
+set(objects)
+foreach(level IN ITEMS Debug Release)
+  foreach(visibility IN ITEMS default hidden)
+    set(name inspect_parts_${level}_${visibility})
+    add_library(${name} OBJECT matrix/Context.cpp matrix/Entry.c matrix/Host.c
+                matrix/Option.cpp matrix/Parse.cpp matrix/Pool.cpp)
+    target_include_directories(${name} SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+    target_compile_options(${name} PRIVATE -fno-sanitize=all
+                           ${flags_${level}})
+    set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET ${visibility}
+                          VISIBILITY_INLINES_HIDDEN OFF EXPORT_COMPILE_COMMANDS OFF)
+    list(APPEND objects "${level},${visibility},$<JOIN:$<TARGET_OBJECTS:${name}>,$<COMMA>>")
+    add_dependencies(gantry-tests ${name})
+  endforeach()
+endforeach()
+# clang-tidy reads a file once for each entry.
+set_target_properties(inspect_parts_Debug_default PROPERTIES EXPORT_COMPILE_COMMANDS ON)
+
+set(environment GANTRY_INSPECT=$<TARGET_FILE:gantry-inspect> CXX=${CMAKE_CXX_COMPILER}
+    LLVM_BIN=${LLVM_TOOLS_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+add_test(NAME inspect-matrix
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_matrix.py ${objects})
+add_test(NAME inspect-cases
+  COMMAND Python3::Interpreter -m unittest discover -s ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(inspect-matrix inspect-cases PROPERTIES ENVIRONMENT "${environment}")
+add_dependencies(gantry-tests gantry-inspect)

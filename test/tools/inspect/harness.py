@@ -1,0 +1,74 @@
+"""Runs gantry-inspect, and builds small libraries for it to read."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+INSPECT = os.environ["GANTRY_INSPECT"]
+CXX = os.environ["CXX"]
+LLVM_BIN = Path(os.environ["LLVM_BIN"])
+ENVIRONMENT = {"LLVM_DISABLE_SYMBOLIZATION": "1"}
+
+
+def run(*arguments, env=ENVIRONMENT, **options):
+    return subprocess.run(
+        [INSPECT, *arguments], capture_output=True, env=env, timeout=120, **options
+    )
+
+
+def inspect(*files, **options):
+    """The JSON report, after checking that the exit status agrees with it."""
+    done = run("--json", "--", *files, **options)
+    assert done.returncode in (0, 1, 2) and not done.stderr, done
+    report = json.loads(done.stdout.decode())
+    assert done.returncode == (2 if report["errors"] else 1 if report["findings"] else 0), done
+    return report
+
+
+def kinds(entries):
+    return sorted(entry["kind"] for entry in entries)
+
+
+def only(entries, kind):
+    (entry,) = [entry for entry in entries if entry["kind"] == kind]
+    return entry
+
+
+def function(name, body="ret", binding="globl"):
+    return f'.text\n.{binding} "{name}"\n.type "{name}",@function\n"{name}":\n{body}\n'
+
+
+def constructor(name):
+    return f'.section .init_array,"aw"\n.quad {name}\n'
+
+
+def constant(text, label=".Ltext"):
+    return f'.section .rodata\n{label}: .asciz "{text}"\n'
+
+
+class Case(unittest.TestCase):
+    """Has a scratch folder. Libraries are written in assembly, which builds fast."""
+
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name).resolve()
+
+    def library(self, name, source="", *flags, triple="x86_64-linux", linker=LLVM_BIN / "ld.lld"):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        assemble = [LLVM_BIN / "llvm-mc", "-filetype=obj", f"-triple={triple}", "-o", f"{path}.o"]
+        subprocess.run(assemble, input=source, text=True, check=True)
+        link = [linker, "-shared", "-soname", path.name, "-z", "noexecstack", "-o", path]
+        subprocess.run([*link, f"{path}.o", *flags], check=True)
+        return path
+
+    def expect(self, files, findings=(), notes=(), **options):
+        report = inspect(*files, **options)
+        self.assertEqual(report["errors"], [])
+        self.assertEqual(kinds(report["findings"]), sorted(findings), report["findings"])
+        self.assertEqual(kinds(report["notes"]), sorted(notes), report["notes"])
+        return report

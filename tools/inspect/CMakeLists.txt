@@ -1,0 +1,21 @@
+# LLVM is static, so that the command works where the shared one is the trouble.
+llvm_map_components_to_libnames(llvm_archives demangle object X86Desc X86Disassembler X86Info)
+
+# The same flags in both presets that need it, so that ccache builds it once.
+set(CMAKE_CXX_FLAGS_DEBUG -O1)
+set(CMAKE_CXX_FLAGS_RELEASE -O1)
+
+add_executable(gantry-inspect
+  Binary.cpp
+  Constructors.cpp
+  Decoder.cpp
+  File.cpp
+  FileChecks.cpp
+  Main.cpp
+  Names.cpp
+  Process.cpp
+  ProcessChecks.cpp
+  Report.cpp)
+target_include_directories(gantry-inspect PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(gantry-inspect SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(gantry-inspect PRIVATE ${llvm_archives})

@@ -1,0 +1,30 @@
+// Follows a file's static constructors to LLVM's option registry.
+
+#ifndef GANTRY_TOOLS_INSPECT_CONSTRUCTORS_H
+#define GANTRY_TOOLS_INSPECT_CONSTRUCTORS_H
+
+#include "tools/inspect/Binary.h"
+
+#include <set>
+
+namespace gantry::inspect {
+
+struct RegistryUse {
+  /// The symbols of llvm::cl that constructors use, and that the loader may
+  /// bind to another file. If there are none, the rest is empty too.
+  std::set<std::string_view> symbols;
+  /// Whether any of them is not defined in the file.
+  bool isImported = false;
+  /// The constructors that lead there, each by name or else by address.
+  std::vector<std::string> constructors;
+  /// The options that they register, where the code shows the name.
+  std::set<std::string_view> options;
+};
+
+/// Follows direct calls, and calls by name, through x86-64 code. For another
+/// processor, assumes that any constructor reaches all that the file uses.
+RegistryUse traceConstructors(const Binary &binary);
+
+} // namespace gantry::inspect
+
+#endif // GANTRY_TOOLS_INSPECT_CONSTRUCTORS_H

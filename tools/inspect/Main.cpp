@@ -1,0 +1,78 @@
+// gantry-inspect: the command line and the exit status.
+
+#include "tools/inspect/Report.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <getopt.h>
+
+using namespace gantry::inspect;
+
+namespace {
+
+enum Status { Clean = 0, Found = 1, Trouble = 2 };
+
+constexpr const char *kUsage =
+    "usage: gantry-inspect [--json] [--all] FILE...\n";
+constexpr const char *kHelp = R"(
+Says whether shared libraries, Python extensions and the program that loads them
+can clash over LLVM or MLIR in one process. Nothing is loaded or run.
+
+  --json   print the whole result as JSON
+  --all    list every symbol, option and constructor, not the first few
+
+Exit status: 0 if clean, 1 on a finding, 2 on unreadable input.
+)";
+
+Status inspect(const std::vector<std::string> &paths, bool json, size_t most) {
+  const Process process(paths);
+  Findings findings;
+  for (const File &file : process.files)
+    checkFile(file, findings);
+  checkCopies(process, findings);
+  checkDuplicates(process, findings);
+
+  if (json)
+    printJson(process, findings);
+  else
+    printText(process, findings, most);
+  if (std::fflush(stdout) || std::ferror(stdout)) {
+    std::perror("gantry-inspect: cannot write the report");
+    return Trouble;
+  }
+  if (!process.unreadable.empty())
+    return Trouble;
+  return std::ranges::all_of(findings, &Finding::isNote) ? Clean : Found;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  const option options[] = {{"json", no_argument, nullptr, 'j'},
+                            {"all", no_argument, nullptr, 'a'},
+                            {"help", no_argument, nullptr, 'h'},
+                            {}};
+  bool json = false;
+  size_t most = 5;
+  for (int flag; (flag = getopt_long(argc, argv, "h", options, nullptr)) > 0;) {
+    switch (flag) {
+    case 'j':
+      json = true;
+      break;
+    case 'a':
+      most = SIZE_MAX;
+      break;
+    case 'h':
+      std::printf("%s%s", kUsage, kHelp);
+      return Clean;
+    default:
+      std::fputs(kUsage, stderr);
+      return Trouble;
+    }
+  }
+  if (optind == argc) {
+    std::fputs(kUsage, stderr);
+    return Trouble;
+  }
+  return inspect({argv + optind, argv + argc}, json, most);
+}

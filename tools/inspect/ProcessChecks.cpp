@@ -1,0 +1,200 @@
+// What is wrong with files only when they are loaded together.
+
+#include "tools/inspect/Checks.h"
+
+#include "runtime/support/Text.h"
+#include "tools/inspect/Names.h"
+
+#include <unordered_map>
+
+namespace gantry::inspect {
+namespace {
+
+using Files = std::vector<const File *>;
+
+void addOnce(Files &files, const File *file) {
+  if (std::ranges::find(files, file) == files.end())
+    files.push_back(file);
+}
+
+/// A copy of LLVM that the loader can see.
+struct VisibleCopy {
+  std::string_view version;
+  bool isShared;
+  /// The file that is or holds it, or that needs it in vain.
+  const File *file;
+  std::string_view missingName = {};
+
+  std::string_view major() const {
+    return version.substr(0, version.find('.'));
+  }
+};
+
+std::vector<VisibleCopy> findCopies(const Process &process) {
+  std::vector<VisibleCopy> copies;
+  for (const File &file : process.files)
+    if (file.copy == Copy::Exposed || isSharedLlvm(file.binary.name()))
+      copies.push_back({file.version, file.copy == Copy::Shared, &file});
+
+  // The name of any other part, even a missing one, tells of its version.
+  const auto addShared = [&](const VisibleCopy &copy) {
+    if (std::ranges::none_of(copies, [&](const VisibleCopy &other) {
+          return other.isShared &&
+                 (other.version.empty() || other.major() == copy.major());
+        }))
+      copies.push_back(copy);
+  };
+  for (const File &file : process.files) {
+    if (file.copy == Copy::Shared && !file.version.empty())
+      addShared({file.version, true, &file});
+    for (const File::Dependency &dependency : file.dependencies)
+      if (!dependency.file && !llvmVersionInName(dependency.name).empty())
+        addShared(
+            {llvmVersionInName(dependency.name), true, &file, dependency.name});
+  }
+  return copies;
+}
+
+const File *namedFileAbove(const File *file) {
+  while (file->neededBy)
+    file = file->neededBy;
+  return file;
+}
+
+/// "LLVM 22.1, shared: plugin.so -> libLLVM.so.22.1".
+std::string describe(const VisibleCopy &copy) {
+  std::string chain = copy.file->binary.path;
+  for (const File *file = copy.file->neededBy; file; file = file->neededBy)
+    chain = concat(file->binary.path, " -> ", chain);
+  if (!copy.missingName.empty())
+    chain += concat(" -> ", copy.missingName, " (not found)");
+  return concat(
+      llvmWithVersion(copy.version),
+      copy.isShared ? ", shared: " : ", static and exported: ", chain);
+}
+
+struct Definition {
+  const File *file;
+  const Symbol *symbol;
+};
+
+/// An unversioned definition answers for every version of its name.
+bool collide(const Definition &a, const Definition &b) {
+  return a.file != b.file &&
+         (a.symbol->version.empty() || b.symbol->version.empty() ||
+          a.symbol->version == b.symbol->version);
+}
+
+enum class Sharing { Clash, ByDesign, StandardTemplate };
+
+Sharing classify(const std::vector<Definition> &definitions) {
+  const std::string_view name = definitions.front().symbol->name;
+  if (isSharedByDesign(name))
+    return Sharing::ByDesign;
+  // Link-time optimisation can make a vtable or a constant strong.
+  const bool isInline =
+      std::ranges::any_of(definitions, [](const Definition &one) {
+        return one.symbol->isVague || !one.symbol->isFunction;
+      });
+  return isInline && isStandardCxx(name) ? Sharing::StandardTemplate
+                                         : Sharing::Clash;
+}
+
+Files collidingFiles(const std::vector<Definition> &definitions) {
+  Files files;
+  for (const Definition &one : definitions)
+    if (std::ranges::any_of(definitions, [&](const Definition &other) {
+          return collide(one, other);
+        }))
+      addOnce(files, one.file);
+  return files;
+}
+
+Finding duplicates(Sharing sharing) {
+  Finding finding{.kind = "duplicate-export",
+                  .isNote = sharing != Sharing::Clash,
+                  .files = {},
+                  .message = {}};
+  switch (sharing) {
+  case Sharing::ByDesign:
+    finding.message = "by design";
+    break;
+  case Sharing::StandardTemplate:
+    finding.message = "as inline code of the C++ library";
+    break;
+  case Sharing::Clash:
+    finding.message = "so a caller gets whichever was loaded first";
+    finding.fix = {.advice = "load only one of them, rename the symbols, or "
+                             "hide them in all but one",
+                   .flags = {"-Wl,--version-script=exports.map"},
+                   .versionScript = "{ global: YOUR_FUNCTIONS; local: *; };"};
+  }
+  return finding;
+}
+
+} // namespace
+
+void checkCopies(const Process &process, Findings &findings) {
+  const std::vector<VisibleCopy> copies = findCopies(process);
+  if (copies.size() < 2)
+    return;
+  Finding finding{.kind = "two-llvms", .files = {}, .message = {}};
+  std::set<std::string_view> versions;
+  for (const VisibleCopy &copy : copies) {
+    addOnce(finding.files, namedFileAbove(copy.file));
+    finding.details.push_back(describe(copy));
+    if (!copy.version.empty())
+      versions.insert(copy.major());
+  }
+  finding.message = concat(
+      finding.files.size() == 1 ? "brings " : "bring ", copies.size(),
+      " copies of LLVM into one process",
+      versions.size() > 1 ? ", of versions " + join(versions, " and ") : "");
+  finding.fix = {
+      .advice = "build all against one shared LLVM, or link LLVM's archives "
+                "(llvm-config --link-static) into all but one and seal them",
+      .flags = {"-Wl,--version-script=exports.map", "-Wl,--exclude-libs,ALL"},
+      .versionScript = "{ global: YOUR_FUNCTIONS; local: *; };"};
+  findings.push_back(std::move(finding));
+}
+
+void checkDuplicates(const Process &process, Findings &findings) {
+  // LLVM's own symbols have the other checks.
+  std::unordered_map<std::string_view, std::vector<Definition>> definitions;
+  Names repeated;
+  for (const File &file : process.files)
+    for (const Symbol &symbol : file.binary.symbols)
+      if (file.isNamed && symbol.isExport && !belongsToLlvm(symbol) &&
+          !isLinkerMade(symbol.name)) {
+        std::vector<Definition> &known = definitions[symbol.name];
+        known.push_back({&file, &symbol});
+        if (known.size() == 2)
+          repeated.push_back(symbol.name);
+      }
+  std::sort(repeated.begin(), repeated.end());
+
+  Findings groups;
+  std::map<std::pair<Sharing, Files>, size_t> positions;
+  for (const std::string_view name : repeated) {
+    const Sharing sharing = classify(definitions[name]);
+    const Files files = collidingFiles(definitions[name]);
+    if (files.empty())
+      continue;
+    // A finding for each set of files, but only one note for each reason.
+    const auto [position, isNew] = positions.try_emplace(
+        {sharing, sharing == Sharing::Clash ? files : Files()}, groups.size());
+    if (isNew)
+      groups.push_back(duplicates(sharing));
+    Finding &group = groups[position->second];
+    group.symbols.push_back(name);
+    for (const File *file : files)
+      addOnce(group.files, file);
+  }
+  for (Finding &group : groups) {
+    group.message = concat("repeat ", counted(group.symbols.size(), "export"),
+                           ", ", group.message);
+    findings.push_back(std::move(group));
+  }
+}
+
+} // namespace gantry::inspect
