@@ -26,14 +26,15 @@ target_link_libraries(leaky_plugin PRIVATE ${llvm_core} -Wl,--no-as-needed resol
 foreach(fixture IN ITEMS isolation_host isolation-host-static isolation-host-shared leaky_plugin)
   gantry_isolation_fixture(${fixture})
 endforeach()
-add_dependencies(isolation-tests gantry-libraries gpu-test-kernels)
+add_dependencies(isolation-tests gantry-inspect gantry-libraries gpu-test-kernels)
 add_dependencies(gantry-tests isolation-tests)
 
 get_property(libraries GLOBAL PROPERTY GANTRY_LIBRARIES)
 list(TRANSFORM libraries REPLACE ".+" "$<TARGET_FILE:\\0>=$<TARGET_PROPERTY:\\0,GANTRY_EXPORTS>")
 add_test(NAME isolation-exports
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.py
-          ${LLVM_TOOLS_BINARY_DIR}/llvm-readobj $<TARGET_FILE:leaky_plugin> ${libraries})
+          $<TARGET_FILE:gantry-inspect> ${LLVM_TOOLS_BINARY_DIR}/llvm-readobj
+          $<TARGET_FILE:leaky_plugin> ${libraries})
 add_test(NAME isolation-load-orders
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_load_orders.py
           ${PROJECT_BINARY_DIR} ${LLVM_TOOLS_BINARY_DIR}/mlir-runner $<TARGET_FILE:leaky_plugin>
