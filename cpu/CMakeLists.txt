@@ -28,9 +28,12 @@ target_compile_options(gantry_cpu_fibers PRIVATE -fno-sanitize=all)
 gantry_add_library(gantry_cpu EXPORTS exports.txt
   LINK ${compiler} gantry_cpu_fibers Boost::context Cuda::headers ${llvm_archives})
 
+add_subdirectory(amdgpu)
 add_subdirectory(compile)
 add_subdirectory(cuda)
 add_subdirectory(device)
+add_subdirectory(driver)
 add_subdirectory(fibers)
+add_subdirectory(hip)
 add_subdirectory(nvvm)
 add_subdirectory(simt)

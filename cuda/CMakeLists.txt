@@ -4,9 +4,7 @@ target_link_libraries(gantry_cuda_api PUBLIC Gantry::archive Cuda::headers)
 
 gantry_add_library(mlir_cuda_runtime
   EXPORTS exports.txt
-  SOURCES CudaDriver.cpp CudaErrors.cpp
+  SOURCES CudaDriver.cpp CudaErrors.cpp Exports.cpp
   LINK gantry_cuda_api gantry_gpu_entry_points)
 
-add_executable(cuda-probe Probe.cpp)
-target_link_libraries(cuda-probe PRIVATE gantry_cuda_api)
-add_dependencies(gantry-libraries cuda-probe)
+gantry_add_probe(cuda gantryCudaDescribe)

@@ -2,18 +2,10 @@
 
 #include "cuda/CudaApi.h"
 
-#include "runtime/support/Error.h"
-#include "runtime/support/Library.h"
-#include "runtime/support/Settings.h"
-
 namespace gantry::cuda {
 namespace {
 
-/// There is no driver or no GPU, which is all that `auto` falls back for. A
-/// broken driver is an error: running on the CPU instead would hide it.
-struct Absent : Error {
-  using Error::Error;
-};
+using gpu::Absent;
 
 /// A plain dlsym of most names would give their oldest signature.
 void *lookUp(const Library &library, const char *name, int version) {
@@ -64,38 +56,17 @@ CudaApi initialize(const Library &library, const std::string &file) {
   return api;
 }
 
-template <typename Failure>
-Library open(const std::string &file, const char *prefix) {
-  try {
-    return Library(file);
-  } catch (const Error &error) {
-    throw Failure(prefix, error.what());
-  }
-}
-
 } // namespace
 
-CudaApi openCudaApi(const std::string &cpuDevicePath) {
-  const DeviceChoice choice = settings().device;
-  std::string notice;
-  if (choice != DeviceChoice::Cpu) {
-    try {
-      // Plain libcuda.so comes only with the toolkit.
-      const std::string file = "libcuda.so.1";
-      return initialize(open<Absent>(file, ""), file);
-    } catch (const Absent &absent) {
-      if (choice == DeviceChoice::Gpu)
-        fail("GANTRY_DEVICE=gpu, but there is no NVIDIA GPU: ", absent.what());
-      notice = concat("no NVIDIA GPU (", absent.what(),
-                      "); kernels run on the "
-                      "CPU device. GANTRY_DEVICE=cpu hides this line.");
-    }
-  }
-  CudaApi api =
-      initialize(open<Error>(cpuDevicePath, "cannot open the CPU device: "),
-                 cpuDevicePath);
-  api.isCpuDevice = true;
-  api.notice = std::move(notice);
+CudaApi openCudaApi(const std::string &cpuDevicePath,
+                    gpu::DriverChoice &choice) {
+  CudaApi api;
+  const auto start = [&](const Library &library, const std::string &file) {
+    api = initialize(library, file);
+  };
+  // Plain libcuda.so comes only with the toolkit.
+  gpu::chooseDriver({"NVIDIA", {"libcuda.so.1"}, start}, cpuDevicePath, choice);
+  api.isCpuDevice = choice.isCpuDevice;
   return api;
 }
 

@@ -3,6 +3,8 @@
 #ifndef GANTRY_CUDA_CUDAAPI_H
 #define GANTRY_CUDA_CUDAAPI_H
 
+#include "runtime/gpu/DriverChoice.h"
+
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
@@ -19,12 +21,11 @@ struct CudaApi {
 
   int deviceCount = 0;
   bool isCpuDevice = false;
-  /// Why GANTRY_DEVICE=auto chose the CPU device, or empty.
-  std::string notice;
 };
 
 /// Opens the driver that GANTRY_DEVICE chooses, or throws an Error.
-CudaApi openCudaApi(const std::string &cpuDevicePath);
+CudaApi openCudaApi(const std::string &cpuDevicePath,
+                    gpu::DriverChoice &choice);
 
 /// Such as "CUDA_ERROR_INVALID_VALUE (1)".
 std::string nameOf(const CudaApi &api, CUresult result);

@@ -2,6 +2,8 @@
 
 #include "cuda/CudaErrors.h"
 #include "runtime/image/DynamicShared.h"
+#include "runtime/image/Format.h"
+#include "runtime/image/Globals.h"
 #include "runtime/image/Ptx.h"
 #include "runtime/support/Library.h"
 
@@ -26,11 +28,21 @@ CUdeviceptr asAddress(const void *p) {
 class CudaDriver final : public Driver {
 public:
   explicit CudaDriver(CudaApi opened)
-      : api(std::move(opened)), devices(api.deviceCount) {}
+      : Driver({}), api(std::move(opened)), contexts(api.deviceCount) {}
+
+  std::string version() override {
+    int number = 0;
+    CALL(cuDriverGetVersion, &number);
+    return concat(number / 1000, '.', number % 1000 / 10);
+  }
+
+  const char *formats() const override {
+    return api.isCpuDevice ? "llvm" : "isa,bin,fatbin";
+  }
 
   int deviceCount() const override { return api.deviceCount; }
 
-  DeviceInfo openDevice(int ordinal) override {
+  DeviceInfo describeDevice(int ordinal) override {
     CUdevice device = 0;
     CALL(cuDeviceGet, &device, ordinal);
     const auto attribute = [&](CUdevice_attribute which) -> int64_t {
@@ -42,25 +54,31 @@ public:
     CALL(cuDeviceGetName, name, sizeof name - 1, device);
     size_t memoryBytes = 0;
     CALL(cuDeviceTotalMem, &memoryBytes, device);
-    DeviceInfo info = {
-        concat("device ", ordinal, " (", name, ')'),
-        memoryBytes,
-        {attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
-         attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
-         attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},
-        {attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
-         attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
-         attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)},
-        attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
-        std::max(
+    return {
+        .name = name,
+        .chip = concat("sm_",
+                       attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                       attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+        .memoryBytes = memoryBytes,
+        .warpSize = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+        .maxGrid = {attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+                    attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
+                    attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)},
+        .maxBlock = {attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+                     attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                     attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)},
+        .maxThreadsPerBlock =
+            attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+        .maxSharedBytes = std::max(
             attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
             attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN))};
-    devices[ordinal].chip =
-        concat("sm_", attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-               attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  }
+
+  void openDevice(int ordinal) override {
+    CUdevice device = 0;
+    CALL(cuDeviceGet, &device, ordinal);
     // Never released: the last release would reset it under other libraries.
-    CALL(cuDevicePrimaryCtxRetain, &devices[ordinal].context, device);
-    return info;
+    CALL(cuDevicePrimaryCtxRetain, &contexts[ordinal], device);
   }
 
   void synchronizeDevice(int device) override {
@@ -186,8 +204,8 @@ public:
     CUmodule module = nullptr;
     if (const CUresult result = api.cuModuleLoadDataExFn(
             &module, repaired.c_str(), optLevel ? 3 : 2, options, values))
-      throw loadErrorOf(api, result, image::formatOf(image),
-                        devices[device].chip, log.data());
+      throw loadErrorOf(api, result, image, describeDevice(device).chip,
+                        log.data());
     try {
       // Loading one later may wait for kernels that are waiting for it.
       if (api.cuFuncLoadFn)
@@ -205,7 +223,8 @@ public:
     CALL(cuModuleUnload, asModule(module));
   }
 
-  std::vector<std::string> kernelNames(int device, void *module) override {
+  std::vector<std::string> kernelNames(int device, void *module,
+                                       std::string_view) override {
     const InContext scope(*this, device);
     std::vector<std::string> names;
     for (CUfunction function : functionsOf(asModule(module))) {
@@ -217,12 +236,14 @@ public:
     return names;
   }
 
-  bool hasGlobal(int device, void *module, const char *name) override {
+  bool isStateless(int device, void *module, std::string_view image) override {
+    if (image::formatOf(image) != image::Format::Bitcode)
+      return image::isStateless(image);
     const InContext scope(*this, device);
     CUdeviceptr address = 0;
-    return isFound(
-        api.cuModuleGetGlobalFn(&address, nullptr, asModule(module), name),
-        "cuModuleGetGlobal");
+    return isFound(api.cuModuleGetGlobalFn(&address, nullptr, asModule(module),
+                                           image::kStatelessMarker),
+                   "cuModuleGetGlobal");
   }
 
   std::optional<KernelInfo> findKernel(int device, void *module,
@@ -264,7 +285,7 @@ private:
   class InContext {
   public:
     InContext(const CudaDriver &driver, int device) : api(driver.api) {
-      CUcontext wanted = driver.devices[device].context, current = nullptr;
+      CUcontext wanted = driver.contexts[device], current = nullptr;
       driver.check(api.cuCtxGetCurrentFn(&current), "cuCtxGetCurrent");
       if (current == wanted)
         return;
@@ -328,21 +349,17 @@ private:
     return functions;
   }
 
-  struct Device {
-    CUcontext context = nullptr;
-    std::string chip;
-  };
-
   const CudaApi api;
-  std::vector<Device> devices;
+  std::vector<CUcontext> contexts;
 };
 
 } // namespace
 } // namespace gantry::cuda
 
-gantry::gpu::OpenedDriver gantry::gpu::openDriver() {
-  cuda::CudaApi api = cuda::openCudaApi(siblingPath("libgantry_cpu.so"));
-  std::string notice = std::move(api.notice);
-  return {std::make_unique<cuda::CudaDriver>(std::move(api)),
-          std::move(notice)};
+const char *const gantry::gpu::kWrapperName = "libmlir_cuda_runtime.so";
+
+std::unique_ptr<gantry::gpu::Driver>
+gantry::gpu::openDriver(DriverChoice &choice) {
+  return std::make_unique<cuda::CudaDriver>(
+      cuda::openCudaApi(siblingPath("libgantry_cpu.so"), choice));
 }

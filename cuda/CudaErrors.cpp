@@ -2,6 +2,9 @@
 
 #include "cuda/CudaErrors.h"
 
+#include "runtime/image/Containers.h"
+#include "runtime/image/Format.h"
+
 #include <mutex>
 
 namespace gantry::cuda {
@@ -105,11 +108,17 @@ gpu::DriverError errorOf(const CudaApi &api, CUresult result,
 }
 
 gpu::DriverError loadErrorOf(const CudaApi &api, CUresult result,
-                             image::Format format, const std::string &chip,
+                             std::string_view image, const std::string &chip,
                              std::string_view jitLog) {
   if (failureOf(result) != Failure::Other)
     return errorOf(api, result, "cuModuleLoadDataEx");
   const std::string logLine = lastLogLine(api);
+  if (image::isAmdCodeObject(image))
+    return {
+        Failure::Other,
+        concat(nameOf(api, result),
+               " for an AMD code object, which needs libmlir_rocm_runtime.so")};
+  const image::Format format = image::formatOf(image);
   const bool needsCpuDevice =
       format == image::Format::Bitcode && !api.isCpuDevice;
   return {Failure::Other,

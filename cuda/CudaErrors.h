@@ -5,7 +5,6 @@
 
 #include "cuda/CudaApi.h"
 #include "runtime/gpu/Driver.h"
-#include "runtime/image/Format.h"
 
 namespace gantry::cuda {
 
@@ -15,7 +14,7 @@ gpu::DriverError errorOf(const CudaApi &api, CUresult result, const char *call);
 
 /// The error for a failed module load. `chip` is the device's, such as sm_90.
 gpu::DriverError loadErrorOf(const CudaApi &api, CUresult result,
-                             image::Format format, const std::string &chip,
+                             std::string_view image, const std::string &chip,
                              std::string_view jitLog);
 
 } // namespace gantry::cuda

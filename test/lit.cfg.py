@@ -26,6 +26,7 @@ for name in (
     "c_runner_utils",
     "cuda_runtime",
     "float16_utils",
+    "rocm_runtime",
     "runner_utils",
 ):
     config.substitutions.append((f"%mlir_{name}", str(build / "lib" / f"libmlir_{name}.so")))

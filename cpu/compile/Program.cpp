@@ -114,6 +114,7 @@ void compile(const FrontEnd &frontEnd, Program &program) {
     program.kernels.push_back({.name = kernel.function->getName().str(),
                                .maxThreads = kernel.maxThreads,
                                .warpSize = form.warpSize,
+                               .isLockstep = form.isLockstep,
                                .staticSharedBytes = bytes});
   retarget(module, *target);
   exportGlobals(module, program);

@@ -28,6 +28,7 @@ struct Kernel {
   size_t argumentBytes = 0;
   unsigned maxThreads = 0;
   unsigned warpSize = 0;
+  bool isLockstep = false;
   size_t staticSharedBytes = 0;
   /// All the stack that a thread's own frames need between two stack checks.
   size_t frameBytes = 0;

@@ -79,10 +79,10 @@ std::vector<size_t> placeSharedMemory(simt::Form &form) {
     global.eraseFromParent();
   }
   for (const auto &[kernel, size] : zip(form.kernels, sizes))
-    if (size > simt::kMaxStaticSharedBytes)
+    if (size > form.maxStaticSharedBytes)
       fail('\'', kernel.function->getName().str(), "' has ", size,
            " bytes of static workgroup memory; the limit is ",
-           simt::kMaxStaticSharedBytes,
+           form.maxStaticSharedBytes,
            ". Use gpu.dynamic_shared_memory for more");
   return sizes;
 }

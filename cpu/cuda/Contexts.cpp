@@ -7,8 +7,19 @@
 
 #include <cstdio>
 
+/// cuda.h leaves this for the driver to define.
+struct CUctx_st { // NOLINT(readability-identifier-naming)
+  std::atomic<bool> isRetained = false;
+};
+
 namespace gantry::cpu::cuda {
 namespace {
+
+/// The primary ones, by device.
+std::vector<CUctx_st> &contexts() {
+  static auto &all = *new std::vector<CUctx_st>(driver().machine.deviceCount);
+  return all;
+}
 
 struct ContextStack : std::vector<CUcontext> {};
 
@@ -17,13 +28,8 @@ ContextStack &contextStack() {
   return PerThread<ContextStack>::get();
 }
 
-void requireDevice(CUdevice device) {
-  require(device >= 0 && device < driver().machine.deviceCount,
-          CUDA_ERROR_INVALID_DEVICE, "there is no device ", device);
-}
-
 void requireContext(CUcontext context) {
-  require(std::ranges::any_of(driver().contexts,
+  require(std::ranges::any_of(contexts(),
                               [&](const CUctx_st &known) {
                                 return &known == context &&
                                        known.isRetained.load();
@@ -39,11 +45,12 @@ int attributeOf(CUdevice_attribute attribute) {
   case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X:
   case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y:
   case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z:
-    return kMaxBlock[attribute - CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X];
+    return kLaunchRules
+        .maxBlock[attribute - CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X];
   case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X:
   case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y:
   case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z:
-    return kMaxGrid[attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X];
+    return kLaunchRules.maxGrid[attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X];
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK:
     return simt::kMaxStaticSharedBytes;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
@@ -76,15 +83,9 @@ int currentDevice() {
   const ContextStack &stack = contextStack();
   require(!stack.empty(), CUDA_ERROR_INVALID_CONTEXT,
           "this thread has no current context");
-  requireSound(stack.back()->device);
-  return stack.back()->device;
-}
-
-void synchronize(int device) {
-  Machine &machine = driver().machine;
-  machine.queues.waitForDevice(device);
-  machine.flushOutput();
-  requireSound(device);
+  const int device = stack.back() - contexts().data();
+  driver().requireSound(device);
+  return device;
 }
 
 CUresult cuDriverGetVersionBody(int *version) {
@@ -98,33 +99,33 @@ CUresult cuDeviceGetCountBody(int *count) {
 }
 
 CUresult cuDeviceGetBody(CUdevice *device, int ordinal) {
-  requireDevice(ordinal);
+  driver().requireDevice(ordinal);
   output(device) = ordinal;
   return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetNameBody(char *name, int length, CUdevice device) {
-  requireDevice(device);
-  std::snprintf(&output(name), std::max(length, 0), "Gantry CPU device");
+  driver().requireDevice(device);
+  std::snprintf(&output(name), std::max(length, 0), "%s", kDeviceName);
   return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetAttributeBody(int *value, CUdevice_attribute attribute,
                                   CUdevice device) {
-  requireDevice(device);
+  driver().requireDevice(device);
   output(value) = attributeOf(attribute);
   return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceTotalMemBody(size_t *bytes, CUdevice device) {
-  requireDevice(device);
+  driver().requireDevice(device);
   output(bytes) = driver().machine.memory.capacity;
   return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRetainBody(CUcontext *context, CUdevice device) {
-  requireDevice(device);
-  output(context) = &driver().contexts[device];
+  driver().requireDevice(device);
+  output(context) = &contexts()[device];
   (*context)->isRetained.store(true);
   return CUDA_SUCCESS;
 }
@@ -163,7 +164,7 @@ CUresult cuCtxPopCurrentBody(CUcontext *context) {
 }
 
 CUresult cuCtxSynchronizeBody() {
-  synchronize(currentDevice());
+  driver().synchronize(currentDevice());
   return CUDA_SUCCESS;
 }
 

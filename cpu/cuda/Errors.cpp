@@ -1,4 +1,4 @@
-// Error names, the error log, and how faults become results.
+// Error names and the error log.
 
 #include "cpu/cuda/Front.h"
 
@@ -20,30 +20,28 @@ Log &theLog() {
   return instance;
 }
 
-CUresult resultOf(Fault::Kind kind) {
-  switch (kind) {
-  case Fault::Kind::BadAddress:
-    return CUDA_ERROR_ILLEGAL_ADDRESS;
-  case Fault::Kind::Misaligned:
-    return CUDA_ERROR_MISALIGNED_ADDRESS;
-  case Fault::Kind::Assertion:
-    return CUDA_ERROR_ASSERT;
-  case Fault::Kind::StackOverflow:
-    return CUDA_ERROR_HARDWARE_STACK_ERROR;
-  case Fault::Kind::Stopped:
-    break;
-  }
-  return CUDA_ERROR_LAUNCH_FAILED;
+constexpr bool same(Status status, CUresult result) {
+  return static_cast<unsigned>(status) == result;
 }
+
+static_assert(same(Status::InvalidValue, CUDA_ERROR_INVALID_VALUE) &&
+              same(Status::OutOfMemory, CUDA_ERROR_OUT_OF_MEMORY) &&
+              same(Status::NotInitialized, CUDA_ERROR_NOT_INITIALIZED) &&
+              same(Status::Deinitialized, CUDA_ERROR_DEINITIALIZED) &&
+              same(Status::InvalidDevice, CUDA_ERROR_INVALID_DEVICE) &&
+              same(Status::InvalidImage, CUDA_ERROR_INVALID_IMAGE) &&
+              same(Status::InvalidHandle, CUDA_ERROR_INVALID_HANDLE) &&
+              same(Status::IllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS) &&
+              same(Status::Assert, CUDA_ERROR_ASSERT) &&
+              same(Status::AlreadyRegistered,
+                   CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED) &&
+              same(Status::NotRegistered,
+                   CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED) &&
+              same(Status::StackError, CUDA_ERROR_HARDWARE_STACK_ERROR) &&
+              same(Status::MisalignedAddress, CUDA_ERROR_MISALIGNED_ADDRESS) &&
+              same(Status::LaunchFailed, CUDA_ERROR_LAUNCH_FAILED));
 
 } // namespace
-
-void requireSound(int device) {
-  if (const Fault *fault = driver().machine.faultOf(device)) {
-    driver().machine.flushOutput();
-    throw Refusal(resultOf(fault->kind), fault->message);
-  }
-}
 
 void log(std::string line) {
   Log &log = theLog();

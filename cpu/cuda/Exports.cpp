@@ -1,27 +1,18 @@
-// The library's exports: cuInit, cuGetProcAddress and the test controls. Every
-// other driver function is reached through cuGetProcAddress.
+// The front's exports: cuInit and cuGetProcAddress. Every other driver function
+// is reached through cuGetProcAddress.
 
-#include "cpu/Control.h"
 #include "cpu/cuda/Front.h"
+#include "cpu/driver/Calls.h"
+#include "gantry/export.h"
 #include "runtime/support/Fork.h"
-
-#include <cstdlib>
 
 namespace gantry::cpu::cuda {
 namespace {
-
-std::atomic<Driver *> theDriver;
-std::atomic<bool> isExiting;
-
-std::atomic<uint64_t> allCalls, failAt;
-std::atomic<int> failResult;
-std::atomic<const char *> failedCall;
 
 struct Row {
   const char *name;
   int version;
   void *function;
-  const std::atomic<uint64_t> &calls;
 };
 
 /// Wraps a body with counting, injected failure and logging.
@@ -29,29 +20,24 @@ template <auto Body>
 struct Entry;
 template <typename... Parameters, CUresult (*Body)(Parameters...)>
 struct Entry<Body> {
-  static inline const char *name;
-  static inline std::atomic<uint64_t> calls;
+  static inline CallCounter *counter;
 
   static CUresult call(Parameters... arguments) noexcept {
-    ++calls;
     try {
-      if (++allCalls == failAt.load()) {
-        failedCall.store(name);
-        throw Refusal(static_cast<CUresult>(failResult.load()),
-                      "injected failure");
-      }
+      counter->count();
       return Body(arguments...);
     } catch (const Refusal &refusal) {
       if (!ForkWatch::inChild())
         log(refusal.what());
-      return refusal.result;
+      return static_cast<CUresult>(refusal.result);
     } catch (const std::bad_alloc &) {
       return CUDA_ERROR_OUT_OF_MEMORY;
     }
   }
 
-  static Row row(const char *baseName, int version) {
-    return {name = baseName, version, reinterpret_cast<void *>(call), calls};
+  static Row row(const char *name, int version) {
+    counter = new CallCounter(name);
+    return {name, version, reinterpret_cast<void *>(call)};
   }
 };
 
@@ -67,20 +53,6 @@ const Row *findRow(std::string_view name) {
 
 } // namespace
 
-Driver::Driver() : contexts(machine.deviceCount) {
-  for (int device = 0; device < machine.deviceCount; ++device)
-    contexts[device].device = device;
-}
-
-Driver &driver() {
-  Driver *started = theDriver.load();
-  require(started, CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
-  require(!ForkWatch::inChild(), CUDA_ERROR_NOT_INITIALIZED, "used after fork");
-  require(!isExiting.load(), CUDA_ERROR_DEINITIALIZED,
-          "the process is exiting");
-  return *started;
-}
-
 } // namespace gantry::cpu::cuda
 
 using namespace gantry::cpu::cuda;
@@ -90,12 +62,7 @@ GANTRY_EXPORT CUresult cuInit(unsigned flags) {
     return CUDA_ERROR_INVALID_VALUE;
   if (gantry::ForkWatch::inChild())
     return CUDA_ERROR_NOT_INITIALIZED;
-  static std::once_flag once;
-  std::call_once(once, [] {
-    gantry::ForkWatch::start();
-    std::atexit([] { isExiting.store(true); });
-    theDriver.store(new Driver);
-  });
+  gantry::cpu::Driver::start(gantry::cpu::Driver::Vendor::Cuda);
   return CUDA_SUCCESS;
 }
 
@@ -114,32 +81,3 @@ GANTRY_EXPORT CUresult cuGetProcAddress(
                           : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   return CUDA_SUCCESS;
 }
-
-uint64_t gantryCpuCallCount(const char *name) {
-  if (!name)
-    return allCalls.load();
-  const Row *row = findRow(name);
-  return row ? row->calls.load() : 0;
-}
-
-int64_t gantryCpuLiveCount(const char *kind) {
-  Driver *started = theDriver.load();
-  const std::string_view word = kind;
-  if (word == "streams")
-    return started ? started->streams.count() : 0;
-  if (word == "events")
-    return started ? started->events.count() : 0;
-  if (word == "modules")
-    return started ? started->modules.count() : 0;
-  if (word == "allocations" || word == "registrations")
-    return started ? started->machine.memory.count(word == "registrations") : 0;
-  return -1;
-}
-
-void gantryCpuFailCall(uint64_t nth, int result) {
-  failedCall.store(nullptr);
-  failResult.store(result);
-  failAt.store(nth == 0 ? 0 : allCalls.load() + nth);
-}
-
-const char *gantryCpuFailedCall() { return failedCall.load(); }

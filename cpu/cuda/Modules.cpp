@@ -3,8 +3,6 @@
 #include "cpu/cuda/Front.h"
 #include "cpu/nvvm/FrontEnd.h"
 #include "cpu/simt/Operations.h"
-#include "runtime/image/Format.h"
-#include "runtime/support/AddressSpace.h"
 
 #include <cstdio>
 
@@ -12,9 +10,7 @@ namespace gantry::cpu::cuda {
 namespace {
 
 std::shared_ptr<const Program> compile(const void *start) {
-  // The call gives no size, so the image's own headers must.
-  const std::string_view readable(static_cast<const char *>(start),
-                                  readableBytes(start));
+  const std::string_view readable = imageAt(start);
   const image::Format format = image::formatOf(readable);
   if (format == image::Format::Unknown)
     throw Refusal(CUDA_ERROR_INVALID_IMAGE,
@@ -22,17 +18,7 @@ std::shared_ptr<const Program> compile(const void *start) {
   require(
       format == image::Format::Bitcode, CUDA_ERROR_NOT_SUPPORTED,
       "the CPU device runs only NVVM bitcode: lower with cubin-format=llvm");
-  const std::optional<size_t> size = image::declaredSize(readable);
-  if (!size)
-    throw Refusal(CUDA_ERROR_INVALID_IMAGE,
-                  "the bitcode is cut short or corrupt");
-  try {
-    return compileProgram("bitcode", [&](llvm::LLVMContext &context) {
-      return nvvm::translate(readable.substr(0, *size), context);
-    });
-  } catch (const std::exception &error) {
-    throw Refusal(CUDA_ERROR_INVALID_IMAGE, error.what());
-  }
+  return compileBitcode(readable, nvvm::translate);
 }
 
 /// The size option is the capacity going in and the length coming out.
@@ -53,9 +39,9 @@ void writeErrorLog(const char *text, unsigned count,
   *size = reinterpret_cast<void *>(std::min(length, capacity - 1));
 }
 
-std::shared_ptr<CUmod_st> currentModule(CUmodule handle) {
+std::shared_ptr<Module> currentModule(CUmodule handle) {
   const int device = currentDevice();
-  std::shared_ptr<CUmod_st> module = driver().modules.get(handle);
+  std::shared_ptr<Module> module = driver().modules.get(handle);
   require(module->device == device, CUDA_ERROR_INVALID_CONTEXT,
           "the module is not in the current context");
   return module;
@@ -69,55 +55,35 @@ CUresult cuModuleLoadDataExBody(CUmodule *handle, const void *image,
   CUmodule &result = output(handle);
   require(image && (optionCount == 0 || (options && values)),
           CUDA_ERROR_INVALID_VALUE, "the image or the options are null");
-  auto module = std::make_shared<CUmod_st>();
-  module->device = currentDevice();
+  const int device = currentDevice();
   driver().machine.flushOutput();
   try {
-    module->program = compile(image);
+    result = static_cast<CUmodule>(driver().addModule(
+        device, compile(image), simt::kMaxStaticSharedBytes));
   } catch (const Refusal &refusal) {
     writeErrorLog(refusal.what(), optionCount, options, values);
     throw;
   }
   writeErrorLog("", optionCount, options, values);
-  for (const Kernel &kernel : module->program->kernels) {
-    auto function = std::make_shared<CUfunc_st>();
-    function->device = module->device;
-    function->program = module->program;
-    function->kernel = &kernel;
-    function->dynamicSharedLimit =
-        simt::kMaxStaticSharedBytes - kernel.staticSharedBytes;
-    module->functions.push_back(driver().functions.add(std::move(function)));
-  }
-  result = driver().modules.add(std::move(module));
   return CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnloadBody(CUmodule handle) {
-  const std::shared_ptr<CUmod_st> module = currentModule(handle);
-  synchronize(module->device);
-  for (CUfunction function : module->functions)
-    driver().functions.remove(function);
-  driver().modules.remove(handle);
+  currentModule(handle);
+  driver().unloadModule(handle);
   return CUDA_SUCCESS;
 }
 
 CUresult cuModuleGetFunctionBody(CUfunction *result, CUmodule handle,
                                  const char *name) {
-  require(name, CUDA_ERROR_INVALID_VALUE, "the name is null");
-  const std::shared_ptr<CUmod_st> module = currentModule(handle);
-  for (CUfunction function : module->functions) {
-    if (function->kernel->name == name) {
-      output(result) = function;
-      return CUDA_SUCCESS;
-    }
-  }
-  return CUDA_ERROR_NOT_FOUND;
+  output(result) = static_cast<CUfunction>(currentModule(handle)->find(name));
+  return *result ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult cuModuleGetGlobalBody(CUdeviceptr *address, size_t *bytes,
                                CUmodule handle, const char *name) {
   require(name, CUDA_ERROR_INVALID_VALUE, "the name is null");
-  const std::shared_ptr<CUmod_st> module = currentModule(handle);
+  const std::shared_ptr<Module> module = currentModule(handle);
   const auto found = module->program->globals.find(name);
   if (found == module->program->globals.end())
     return CUDA_ERROR_NOT_FOUND;
@@ -135,10 +101,9 @@ CUresult cuModuleGetFunctionCountBody(unsigned *count, CUmodule handle) {
 
 CUresult cuModuleEnumerateFunctionsBody(CUfunction *functions, unsigned count,
                                         CUmodule handle) {
-  const std::shared_ptr<CUmod_st> module = currentModule(handle);
-  std::copy_n(module->functions.begin(),
-              std::min<size_t>(count, module->functions.size()),
-              &output(functions));
+  const std::shared_ptr<Module> module = currentModule(handle);
+  for (size_t i = 0; i < count && i < module->functions.size(); ++i)
+    (&output(functions))[i] = static_cast<CUfunction>(module->functions[i]);
   return CUDA_SUCCESS;
 }
 

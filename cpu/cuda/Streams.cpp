@@ -7,31 +7,12 @@ namespace {
 
 Queues &queues() { return driver().machine.queues; }
 
-CUresult query(int device, const Position &position) {
-  const bool isPast = queues().isPast(position);
-  requireSound(device);
-  return isPast ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
-}
-
-CUresult wait(int device, const Position &position) {
-  Machine &machine = driver().machine;
-  machine.queues.waitFor(position);
-  machine.flushOutput();
-  requireSound(device);
-  return CUDA_SUCCESS;
-}
-
-Position positionOf(CUevent_st &event) {
-  const std::lock_guard lock(event.mutex);
-  return event.position;
-}
-
 } // namespace
 
 std::shared_ptr<Queue> queueOf(CUstream stream) {
   if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
     return queues().defaultQueue(currentDevice());
-  return driver().streams.get(stream)->queue;
+  return driver().streams.get(stream);
 }
 
 std::shared_ptr<Queue> currentQueueOf(CUstream stream) {
@@ -47,9 +28,8 @@ CUresult cuStreamCreateBody(CUstream *stream, unsigned flags) {
   require(flags <= CU_STREAM_NON_BLOCKING, CUDA_ERROR_INVALID_VALUE,
           "unknown stream flags ", flags);
   CUstream &result = output(stream);
-  auto made = std::make_shared<CUstream_st>();
-  made->queue = std::make_shared<Queue>(currentDevice(), flags == 0);
-  result = driver().streams.add(std::move(made));
+  result = static_cast<CUstream>(driver().streams.add(
+      std::make_shared<Queue>(currentDevice(), flags == 0)));
   return CUDA_SUCCESS;
 }
 
@@ -60,18 +40,20 @@ CUresult cuStreamDestroyBody(CUstream stream) {
 
 CUresult cuStreamQueryBody(CUstream stream) {
   const std::shared_ptr<Queue> queue = queueOf(stream);
-  return query(queue->device, queues().end(queue));
+  return driver().isPast(queue->device, queues().end(queue))
+             ? CUDA_SUCCESS
+             : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamSynchronizeBody(CUstream stream) {
   const std::shared_ptr<Queue> queue = queueOf(stream);
-  return wait(queue->device, queues().end(queue));
+  driver().waitFor(queue->device, queues().end(queue));
+  return CUDA_SUCCESS;
 }
 
 CUresult cuStreamWaitEventBody(CUstream stream, CUevent event, unsigned flags) {
   require(flags == 0, CUDA_ERROR_INVALID_VALUE, "unknown wait flags ", flags);
-  queues().submitWait(currentQueueOf(stream),
-                      positionOf(*driver().events.get(event)));
+  queues().submitWait(currentQueueOf(stream), driver().positionOf(event));
   return CUDA_SUCCESS;
 }
 
@@ -79,9 +61,7 @@ CUresult cuEventCreateBody(CUevent *event, unsigned flags) {
   require((flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) == 0,
           CUDA_ERROR_INVALID_VALUE, "unsupported event flags ", flags);
   CUevent &result = output(event);
-  auto made = std::make_shared<CUevent_st>();
-  made->device = currentDevice();
-  result = driver().events.add(std::move(made));
+  result = static_cast<CUevent>(driver().createEvent(currentDevice()));
   return CUDA_SUCCESS;
 }
 
@@ -90,25 +70,18 @@ CUresult cuEventDestroyBody(CUevent event) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuEventRecordBody(CUevent handle, CUstream stream) {
-  const std::shared_ptr<Queue> queue = currentQueueOf(stream);
-  const std::shared_ptr<CUevent_st> event = driver().events.get(handle);
-  require(event->device == queue->device, CUDA_ERROR_INVALID_HANDLE,
-          "the event is on device ", event->device,
-          " and the stream on device ", queue->device);
-  const std::lock_guard lock(event->mutex);
-  event->position = queues().end(queue);
+CUresult cuEventRecordBody(CUevent event, CUstream stream) {
+  driver().record(event, currentQueueOf(stream));
   return CUDA_SUCCESS;
 }
 
-CUresult cuEventQueryBody(CUevent handle) {
-  const std::shared_ptr<CUevent_st> event = driver().events.get(handle);
-  return query(event->device, positionOf(*event));
+CUresult cuEventQueryBody(CUevent event) {
+  return driver().isEventComplete(event) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
-CUresult cuEventSynchronizeBody(CUevent handle) {
-  const std::shared_ptr<CUevent_st> event = driver().events.get(handle);
-  return wait(event->device, positionOf(*event));
+CUresult cuEventSynchronizeBody(CUevent event) {
+  driver().waitForEvent(event);
+  return CUDA_SUCCESS;
 }
 
 } // namespace gantry::cpu::cuda

@@ -29,6 +29,8 @@ public:
   /// The device's first fault, or null. After one, its queued work is skipped.
   const Fault *faultOf(int device) const { return faults[device].load(); }
 
+  void noteFault(int device, Fault fault);
+
   /// As on a GPU, what kernels print appears only at certain driver calls.
   void flushOutput();
 
@@ -40,7 +42,6 @@ public:
 private:
   class Grid;
 
-  void noteFault(int device, Fault fault);
   void print(std::string_view text);
 
   std::vector<std::atomic<const Fault *>> faults;

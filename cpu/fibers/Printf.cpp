@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 namespace gantry::cpu {
@@ -15,6 +16,10 @@ class Formatter {
 public:
   Formatter(const char *format, const char *arguments)
       : rest(format), arguments(arguments) {}
+
+  explicit Formatter(std::string_view whole) : message(whole) {
+    rest = nextString();
+  }
 
   Formatted run() {
     while (!rest.empty()) {
@@ -37,10 +42,27 @@ private:
     return take(rest.find_first_not_of(characters));
   }
 
+  std::string_view takeWords(size_t bytes) {
+    const std::string_view whole = message.value_or("");
+    message = whole.substr(std::min((bytes + 7) / 8 * 8, whole.size()));
+    return whole.substr(0, bytes);
+  }
+
+  std::string_view nextString() {
+    const std::string_view text =
+        message.value_or("").substr(0, message.value_or("").find('\0'));
+    takeWords(text.size() + 1);
+    return text;
+  }
+
   /// Zero if the call had no arguments at all.
   template <typename T>
   T nextArgument() {
     T value = {};
+    if (message) {
+      takeWords(8).copy(reinterpret_cast<char *>(&value), sizeof value);
+      return value;
+    }
     offset = (offset + sizeof(T) - 1) / sizeof(T) * sizeof(T);
     if (arguments)
       std::memcpy(&value, arguments + offset, sizeof(T));
@@ -92,6 +114,8 @@ private:
       append(head + type, nextArgument<int>());
     else if (isOneOf("aAeEfFgG"))
       append(head + type, nextArgument<double>());
+    else if (type == "s" && message)
+      append(head + type, std::string(nextString()).c_str());
     else if (isOneOf("ps"))
       append(head + type, nextArgument<const char *>());
     else
@@ -99,7 +123,9 @@ private:
   }
 
   std::string_view rest;
-  const char *arguments;
+  /// What is left of a message, or else the buffer of arguments.
+  std::optional<std::string_view> message;
+  const char *arguments = nullptr;
   size_t offset = 0;
   Formatted result;
 };
@@ -108,6 +134,10 @@ private:
 
 Formatted formatDevicePrintf(const char *format, const char *arguments) {
   return Formatter(format, arguments).run();
+}
+
+std::string formatPrintfMessage(std::string_view message) {
+  return Formatter(message).run().text;
 }
 
 } // namespace gantry::cpu

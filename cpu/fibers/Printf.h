@@ -16,6 +16,10 @@ struct Formatted {
 /// not have, such as %n, is printed as it stands.
 Formatted formatDevicePrintf(const char *format, const char *arguments);
 
+/// As AMD's device library sends one: the format, then a word for each
+/// argument. A string is there itself, padded to whole words.
+std::string formatPrintfMessage(std::string_view message);
+
 } // namespace gantry::cpu
 
 #endif // GANTRY_CPU_FIBERS_PRINTF_H

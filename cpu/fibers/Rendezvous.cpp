@@ -5,6 +5,7 @@
 #include "runtime/support/Text.h"
 
 #include <bit>
+#include <span>
 
 namespace gantry::cpu {
 namespace {
@@ -185,23 +186,43 @@ LaneMask Scheduler::converge(uint32_t site) {
   return running->result;
 }
 
-/// Called when nothing else can run, so all who will come have come.
+/// Called when nothing else can run, so all who will come have come, but for
+/// those that spin.
 void Scheduler::releaseConverged() {
-  const auto order = [](const Fiber *fiber) {
-    return std::pair(fiber->state.ids[simt::Warp],
-                     fiber->state.ids[simt::Lane]);
+  const auto warpOf = [](const Fiber *fiber) {
+    return fiber->state.ids[simt::Warp];
   };
-  std::ranges::sort(converging, {}, order);
-  for (Fiber *fiber : converging) {
-    fiber->result = 0;
-    for (const Fiber *other : std::ranges::equal_range(
-             converging, order(fiber).first, {},
-             [&](const Fiber *each) { return order(each).first; }))
-      if (other->part.operand == fiber->part.operand)
-        fiber->result |= bitOf(order(other).second);
-    ready.push_back(fiber);
+  const auto siteOf = [&](const Fiber *fiber) {
+    return std::pair(warpOf(fiber), fiber->part.operand);
+  };
+  std::ranges::sort(converging, {}, [&](const Fiber *fiber) {
+    return std::pair(siteOf(fiber), fiber->state.ids[simt::Lane]);
+  });
+  uint32_t heldWarps = 0;
+  const bool isLockstep = call->kernel.isLockstep;
+  for (const Fiber *fiber : spinning)
+    heldWarps |= uint32_t{isLockstep} << warpOf(fiber);
+
+  auto kept = converging.begin();
+  for (auto first = converging.begin(); first != converging.end();) {
+    const std::span group(first,
+                          std::ranges::upper_bound(first, converging.end(),
+                                                   siteOf(*first), {}, siteOf));
+    first += group.size();
+    const bool isHeld = heldWarps >> warpOf(group[0]) & 1;
+    heldWarps |= uint32_t{isLockstep} << warpOf(group[0]);
+    LaneMask lanes = 0;
+    for (const Fiber *fiber : group)
+      lanes |= bitOf(fiber->state.ids[simt::Lane]);
+    for (Fiber *fiber : group) {
+      fiber->result = lanes;
+      if (isHeld)
+        *kept++ = fiber;
+      else
+        ready.push_back(fiber);
+    }
   }
-  converging.clear();
+  converging.erase(kept, converging.end());
 }
 
 void Scheduler::noteDeadlock() {

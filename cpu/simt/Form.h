@@ -3,6 +3,8 @@
 #ifndef GANTRY_CPU_SIMT_FORM_H
 #define GANTRY_CPU_SIMT_FORM_H
 
+#include "cpu/simt/Operations.h"
+
 #include <map>
 #include <string>
 #include <vector>
@@ -32,6 +34,10 @@ struct Form {
   llvm::Module &module;
   /// 32 or 64.
   unsigned warpSize;
+  /// A warp's lanes share a program counter. Converge then waits for all of
+  /// them, and lets on only those at the lowest site.
+  bool isLockstep = false;
+  unsigned maxStaticSharedBytes = kMaxStaticSharedBytes;
   std::vector<Kernel> kernels = {};
   HostSymbols symbols = {};
 };

@@ -1,5 +1,6 @@
 target_sources(gantry_archive PRIVATE
   Allocator.cpp
+  DriverChoice.cpp
   HostRegistry.cpp
   LaunchLimits.cpp
   Module.cpp
@@ -11,5 +12,16 @@ target_sources(gantry_archive PRIVATE
 
 # These call the vendor's openDriver. In the archive, they would break the link
 # of a program that names the archive before a wrapper.
-add_library(gantry_gpu_entry_points OBJECT EntryPoints.cpp Lifecycle.cpp)
+add_library(gantry_gpu_entry_points OBJECT Describe.cpp EntryPoints.cpp Lifecycle.cpp)
 target_link_libraries(gantry_gpu_entry_points PRIVATE Gantry::archive)
+
+# gantry_add_probe(<vendor> <function>): libexec/<vendor>-probe, which prints what
+# that function of the vendor's wrapper returns.
+function(gantry_add_probe vendor function)
+  add_executable(${vendor}-probe ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Probe.cpp)
+  target_compile_definitions(${vendor}-probe PRIVATE GANTRY_DESCRIBE=${function})
+  target_link_libraries(${vendor}-probe PRIVATE mlir_${vendor}_runtime Gantry::archive)
+  # RPATH, so that LD_LIBRARY_PATH cannot bring in LLVM's wrapper instead.
+  target_link_options(${vendor}-probe PRIVATE LINKER:--disable-new-dtags)
+  add_dependencies(gantry-libraries ${vendor}-probe)
+endfunction()

@@ -41,8 +41,13 @@ private:
     Slot &slot = slots[device];
     if (slot.isOpen.load())
       return;
-    slot.info = describing([&] { return driver.openDevice(device); },
-                           "opening device ", device);
+    describing(
+        [&] {
+          slot.info = driver.describeDevice(device);
+          driver.openDevice(device);
+        },
+        "opening device ", device);
+    slot.info.label = concat("device ", device, " (", slot.info.name, ')');
     slot.isOpen.store(true, std::memory_order_release);
   }
 

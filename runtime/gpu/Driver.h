@@ -3,7 +3,7 @@
 #ifndef GANTRY_RUNTIME_GPU_DRIVER_H
 #define GANTRY_RUNTIME_GPU_DRIVER_H
 
-#include "runtime/support/Error.h"
+#include "runtime/gpu/DriverChoice.h"
 
 #include <array>
 #include <memory>
@@ -48,13 +48,18 @@ auto describing(Call &&call, const Parts &...subject) -> decltype(call()) {
 using Dim3 = std::array<int64_t, 3>;
 
 struct DeviceInfo {
-  /// As messages name it: "device 0 (NVIDIA H100)".
-  std::string label;
+  /// Such as "NVIDIA H100" and "sm_90".
+  std::string name, chip;
   size_t memoryBytes;
+  int64_t warpSize;
   Dim3 maxGrid, maxBlock;
   int64_t maxThreadsPerBlock;
   /// Static and dynamic together, once a kernel has opted in.
   int64_t maxSharedBytes;
+  /// The grid's size times the block's, in each of x, y and z.
+  int64_t maxThreadsPerAxis = INT64_MAX;
+  /// As messages name it: "device 0 (NVIDIA H100)". The core sets it.
+  std::string label = {};
 };
 
 struct KernelInfo {
@@ -62,7 +67,7 @@ struct KernelInfo {
   int64_t maxThreadsPerBlock;
   int64_t staticSharedBytes;
   /// What a launch may ask for without raiseSharedLimit.
-  int64_t dynamicSharedLimit;
+  int64_t dynamicSharedLimit = INT64_MAX;
 };
 
 struct Launch {
@@ -74,14 +79,34 @@ struct Launch {
 
 enum class MemoryKind { Device, Managed };
 
+/// Where vendors differ in what the core may do.
+struct Traits {
+  /// Otherwise an event must have completed before it is recorded again.
+  bool canRecordPendingEvent = true;
+  /// The driver keeps a device for each thread, which the host may set too. It
+  /// is then the default device.
+  bool hasThreadDevice = false;
+};
+
 /// Any thread may call any method. Each throws DriverError on failure. Handles
 /// are the vendor's, and `device` is an ordinal that openDevice has accepted.
 class Driver {
 public:
+  explicit Driver(Traits traits) : traits(traits) {}
   virtual ~Driver() = default;
 
+  const Traits traits;
+  virtual std::string version() = 0;
+  /// As gantry/gpu.h describes under gantryCudaDescribe.
+  virtual const char *formats() const = 0;
+
   virtual int deviceCount() const = 0;
-  virtual DeviceInfo openDevice(int device) = 0;
+  /// This alone needs no openDevice first.
+  virtual DeviceInfo describeDevice(int device) = 0;
+  virtual void openDevice(int /*device*/) {}
+  /// Called only with hasThreadDevice.
+  virtual int threadDevice() { return 0; }
+  virtual void setThreadDevice(int /*device*/) {}
   virtual void synchronizeDevice(int device) = 0;
 
   virtual void *createStream(int device) = 0;
@@ -115,25 +140,27 @@ public:
                            std::optional<int> optLevel) = 0;
   virtual void unloadModule(int device, void *module) = 0;
   /// The names may be missing where the driver cannot give them.
-  virtual std::vector<std::string> kernelNames(int device, void *module) = 0;
-  virtual bool hasGlobal(int device, void *module, const char *name) = 0;
+  virtual std::vector<std::string> kernelNames(int device, void *module,
+                                               std::string_view image) = 0;
+  /// Whether a further load of the image could not tell this module from a
+  /// fresh one.
+  virtual bool isStateless(int device, void *module,
+                           std::string_view image) = 0;
   virtual std::optional<KernelInfo> findKernel(int device, void *module,
                                                const char *name) = 0;
-  virtual void raiseSharedLimit(int device, void *kernel, int64_t bytes) = 0;
+  /// Called only for a launch above the kernel's dynamicSharedLimit.
+  virtual void raiseSharedLimit(int /*device*/, void * /*kernel*/,
+                                int64_t /*bytes*/) {}
   /// The core has checked the sizes against the device's limits.
   virtual void launch(int device, void *kernel, const Launch &launch,
                       void *stream) = 0;
 };
 
-struct OpenedDriver {
-  std::unique_ptr<Driver> driver;
-  /// A line for stderr, or empty.
-  std::string notice;
-};
-
-/// Defined by the vendor's wrapper. Threads that race to make the first call
-/// may each call it; one result is kept.
-OpenedDriver openDriver();
+/// The vendor's wrapper defines these two.
+extern const char *const kWrapperName;
+/// Threads that race to make the first call may each call it; one result is
+/// kept.
+std::unique_ptr<Driver> openDriver(DriverChoice &choice);
 
 } // namespace gantry::gpu
 

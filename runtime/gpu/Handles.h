@@ -83,7 +83,7 @@ struct Event : Handle {
   std::atomic<Ticket> lastKernel = 0;
   /// Recorded since the program got it.
   std::atomic<bool> recorded = false;
-  /// Recorded in its place, on a stream of another device.
+  /// Recorded in its place, where the driver could not record this one.
   std::atomic<Event *> standIn = nullptr;
 };
 

@@ -42,9 +42,19 @@ HostRegistry::Pins::iterator HostRegistry::firstEndingAfter(char *address) {
              : after;
 }
 
-bool HostRegistry::isPinnedAnywhere(HostRange range) {
+bool HostRegistry::needsRepin(HostRange range) {
   const std::lock_guard lock(mutex);
-  return firstEndingAfter(range.start) != pins.lower_bound(range.end());
+  const auto pin = firstEndingAfter(range.start);
+  return pin != pins.lower_bound(range.end()) &&
+         !(addressTaken.contains(pin->first) && pin->first <= range.start &&
+           range.end() <= pin->second);
+}
+
+void HostRegistry::noteAddressTaken(HostRange range) {
+  const std::lock_guard lock(mutex);
+  if (const auto pin = firstEndingAfter(range.start);
+      pin != pins.end() && pin->first <= range.start)
+    addressTaken.insert(pin->first);
 }
 
 bool HostRegistry::isUsed(const Pins::value_type &pin) const {
@@ -69,6 +79,13 @@ void HostRegistry::pin(int device, char *start, char *end) {
   pins.emplace(start, end);
 }
 
+HostRegistry::Pins::iterator HostRegistry::unpin(int device,
+                                                 Pins::iterator pin) {
+  driver.unpin(device, pin->first);
+  addressTaken.erase(pin->first);
+  return pins.erase(pin);
+}
+
 void HostRegistry::pinGaps(int device, char *start, char *end) {
   while (start < end) {
     const auto next = firstEndingAfter(start);
@@ -86,8 +103,8 @@ void HostRegistry::pinGaps(int device, char *start, char *end) {
 void HostRegistry::repin(int device, HostRange range) {
   char *low = range.start, *high = range.end();
   for (auto old = firstEndingAfter(range.start);
-       old != pins.end() && old->first < range.end(); old = pins.erase(old)) {
-    driver.unpin(device, old->first);
+       old != pins.end() && old->first < range.end();
+       old = unpin(device, old)) {
     low = std::min(low, old->first);
     high = std::max(high, old->second);
   }
@@ -119,7 +136,7 @@ void HostRegistry::add(int device, HostRange range) {
   // The old pins stay if work is still running or being submitted after a
   // while: it may be waiting for something that this thread has yet to do.
   std::unique_lock alone(submitting, std::defer_lock);
-  if (isPinnedAnywhere(range) &&
+  if (needsRepin(range) &&
       pollFor(kRepinPatience, [&] { return alone.try_lock(); }) &&
       !tracker.waitForAll(kRepinPatience))
     alone.unlock();
@@ -150,14 +167,8 @@ bool HostRegistry::remove(int device, void *start) {
   tracker.waitForAll();
   lock.lock();
   for (auto pin = firstEndingAfter(begin);
-       pin != pins.end() && pin->first < end;) {
-    if (isUsed(*pin)) {
-      ++pin;
-    } else {
-      driver.unpin(device, pin->first);
-      pin = pins.erase(pin);
-    }
-  }
+       pin != pins.end() && pin->first < end;)
+    pin = isUsed(*pin) ? std::next(pin) : unpin(device, pin);
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/gpu/WorkTracker.h"
 
 #include <map>
+#include <set>
 #include <shared_mutex>
 
 namespace gantry::gpu {
@@ -35,6 +36,10 @@ public:
   /// False if nothing was registered at `start`.
   bool remove(int device, void *start);
 
+  /// The program has the range's device address, which a new pin would change.
+  /// Registering it, or a part of it, again will leave the pin as it is.
+  void noteAddressTaken(HostRange range);
+
   /// Hold this while submitting work, so that it cannot start while a range
   /// that it uses is between two pins.
   std::shared_lock<std::shared_mutex> keepPinned() {
@@ -52,9 +57,10 @@ private:
   using Pins = std::map<char *, char *>;
 
   Pins::iterator firstEndingAfter(char *address);
-  bool isPinnedAnywhere(HostRange range);
+  bool needsRepin(HostRange range);
   bool isUsed(const Pins::value_type &pin) const;
   void pin(int device, char *start, char *end);
+  Pins::iterator unpin(int device, Pins::iterator pin);
   void pinGaps(int device, char *start, char *end);
   void repin(int device, HostRange range);
 
@@ -66,6 +72,8 @@ private:
   std::mutex mutex;
   std::map<char *, User> users;
   Pins pins;
+  /// The starts of the pins whose device address the program has.
+  std::set<char *> addressTaken;
 };
 
 } // namespace gantry::gpu

@@ -66,6 +66,12 @@ bool checkLaunch(const char *name, const Launch &launch,
       refuse(name, "a grid of ", grid[axis], " blocks in ", axisName(axis),
              "; ", device.label, " allows ", device.maxGrid[axis]);
   checkBlock(name, launch.block, kernel, device);
+  for (size_t axis = 0; axis < 3; ++axis)
+    if (const int64_t threads = grid[axis] * launch.block[axis];
+        threads > device.maxThreadsPerAxis)
+      refuse(name, threads, " threads in ", axisName(axis),
+             " over the whole grid; ", device.label, " allows ",
+             device.maxThreadsPerAxis);
   checkShared(name, launch.sharedBytes, kernel, device);
   return true;
 }

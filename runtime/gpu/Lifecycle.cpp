@@ -2,6 +2,7 @@
 
 #include "runtime/gpu/Lifecycle.h"
 
+#include "gantry/process.h"
 #include "runtime/support/Settings.h"
 
 #include <cstdlib>
@@ -38,13 +39,16 @@ void finishAtExit() {
 /// Holds no lock while the driver is opened: that runs the constructors of
 /// other libraries, which may call in here, or wait for a thread that does.
 Runtime &start() {
-  OpenedDriver opened = openDriver();
-  auto made = std::make_unique<Runtime>(std::move(opened.driver));
+  DriverChoice choice;
+  auto made = std::make_unique<Runtime>(openDriver(choice));
   Runtime *earlier = nullptr;
   if (!theRuntime.compare_exchange_strong(earlier, made.get()))
     return *earlier;
-  if (!opened.notice.empty())
-    notify(opened.notice);
+  const char *none = nullptr;
+  std::atomic_ref(gantry_process_v1.gpuWrapper)
+      .compare_exchange_strong(none, kWrapperName);
+  if (!choice.notice.empty())
+    notify(choice.notice);
   ForkWatch::start();
   // Later than the driver's own handler, so it runs before that one.
   std::atexit(finishAtExit);
@@ -62,6 +66,14 @@ Runtime &detail::startOrRefuse() {
     fail("the device is unusable after an earlier kernel fault");
   Runtime *runtime = theRuntime.load();
   return runtime ? *runtime : start();
+}
+
+void detail::refuseIfShadowed(const char *function) {
+  const char *first = std::atomic_ref(gantry_process_v1.gpuWrapper).load();
+  if (first && !theRuntime.load())
+    fail(function, " is from ", kWrapperName, ", but ", first,
+         " was loaded before it and serves the program's other mgpu functions; "
+         "load only the wrapper that the program was lowered for");
 }
 
 void detail::reportDriverError(const DriverError &error) noexcept {

@@ -18,6 +18,9 @@ inline std::atomic<bool> faulted;
 /// Starts the runtime, or fails with the reason why it cannot be used.
 Runtime &startOrRefuse();
 
+/// Fails if another wrapper is in use and this one is not.
+void refuseIfShadowed(const char *function);
+
 void reportDriverError(const DriverError &error) noexcept;
 
 inline Runtime *runtimeIfUsable() {
@@ -44,6 +47,16 @@ auto enter(Body &&body) noexcept -> decltype(body(std::declval<Caller &>())) {
 template <typename Body>
 auto enter(Body &&body) noexcept {
   return detail::enter<false>(body);
+}
+
+/// For a function that the other vendor's wrapper lacks. A program finds it
+/// here even if it finds all the shared names there.
+template <typename Body>
+auto enterVendorOnly(const char *function, Body &&body) noexcept {
+  return guarded([&] {
+    detail::refuseIfShadowed(function);
+    return enter(body);
+  });
 }
 
 /// For a wait. It may come from a destructor, after the driver has shut down.

@@ -3,7 +3,6 @@
 #include "runtime/gpu/Module.h"
 
 #include "runtime/image/Format.h"
-#include "runtime/image/Globals.h"
 
 #include <algorithm>
 #include <set>
@@ -46,9 +45,7 @@ Module::Module(Driver &driver, Devices &devices, int device,
          "its headers point outside it");
   void *module = loadedOn(device);
   try {
-    reusable = image::formatOf(image) == image::Format::Bitcode
-                   ? driver.hasGlobal(device, module, image::kStatelessMarker)
-                   : image::isStateless(image);
+    reusable = driver.isStateless(device, module, image);
   } catch (...) {
     unload();
     throw;
@@ -72,7 +69,7 @@ KernelInfo Module::lookUp(int device, const char *name) {
                  "looking up kernel '", name, '\'');
   if (!info)
     fail("the module has no kernel named '", name, '\'',
-         listKernels(driver.kernelNames(device, module)));
+         listKernels(driver.kernelNames(device, module, image)));
   return *info;
 }
 

@@ -39,6 +39,8 @@ void Caller::setDevice(int ordinal) {
     fail("gpu.set_default_device asks for device ", ordinal, "; there ",
          count == 1 ? "is only device 0"
                     : concat("are devices 0 to ", count - 1));
+  if (runtime.driver->traits.hasThreadDevice)
+    runtime.driver->setThreadDevice(ordinal);
   local.device = ordinal;
 }
 

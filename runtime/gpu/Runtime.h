@@ -34,14 +34,14 @@ public:
 
   /// The thread's device, opened if need be.
   int device() {
-    runtime.devices.open(local.device);
+    runtime.devices.open(runtime.streams.defaultDevice(local));
     return local.device;
   }
   void setDevice(int ordinal);
 
   /// The argument for the calls of Streams.
   Streams::Local &streamState() {
-    device();
+    runtime.devices.open(local.device);
     return local;
   }
 

@@ -4,6 +4,8 @@
 
 #include "runtime/support/ScopeExit.h"
 
+#include <utility>
+
 namespace gantry::gpu {
 
 Streams::Streams(Driver &driver, WorkTracker &tracker)
@@ -35,7 +37,7 @@ void Streams::refuseEvent(void *event) {
 }
 
 void *Streams::createStream(Local &local) {
-  const int device = local.device;
+  const int device = defaultDevice(local);
   Stream *stream = streamPools[device].take(
       local.streams[device], [](Stream &s) { return s.isKnownIdle(); },
       [&](Stream &s) { return tracker.isIdle({s, s.native}); });
@@ -57,9 +59,19 @@ void Streams::destroyStream(Local &local, void *stream) {
     streamPools[state.device].give(local.streams[state.device], &state);
 }
 
+bool Streams::isKnownRecordable(const Event &event) const {
+  return driver.traits.canRecordPendingEvent || !event.source.load();
+}
+
+bool Streams::isRecordable(const Event &event) {
+  return isKnownRecordable(event) ||
+         driver.isEventComplete(event.device, event.native);
+}
+
 Event &Streams::takeEvent(Local &local, int device) {
-  const auto any = [](Event &) { return true; };
-  Event *event = eventPools[device].take(local.events[device], any, any);
+  Event *event = eventPools[device].take(
+      local.events[device], [&](Event &e) { return isKnownRecordable(e); },
+      [&](Event &e) { return isRecordable(e); });
   if (!event)
     event = &enter(allEvents, Handle::Kind::Event, device,
                    describing([&] { return driver.createEvent(device); },
@@ -75,6 +87,11 @@ void Streams::giveEvent(Local &local, Event &event) {
   if (Event *standIn = event.standIn.exchange(nullptr))
     giveEvent(local, *standIn);
   eventPools[event.device].give(local.events[event.device], &event);
+}
+
+void Streams::renew(Local &local, Event *&event) {
+  if (!isRecordable(*event))
+    giveEvent(local, *std::exchange(event, &takeEvent(local, event->device)));
 }
 
 void Streams::record(Event &event, StreamRef stream) {
@@ -152,9 +169,10 @@ void Streams::recordEvent(Local &local, void *event, void *stream) {
   if (handle->kind != Handle::Kind::Event)
     fail("stream ", event, " cannot be recorded as an event");
 
-  // The driver records an event only on a stream of its own device.
+  // The driver records an event only on a stream of its own device, and perhaps
+  // only once it has completed.
   auto &own = static_cast<Event &>(*handle);
-  Event *standIn = own.device == target.state.device
+  Event *standIn = own.device == target.state.device && isRecordable(own)
                        ? nullptr
                        : &takeEvent(local, target.state.device);
   if (Event *earlier = own.standIn.exchange(standIn))

@@ -22,6 +22,7 @@ public:
     explicit Local(int deviceCount)
         : streams(deviceCount), events(deviceCount) {}
 
+    /// The default device, as last set or asked for.
     int device = 0;
     /// The last one it created, which most calls name.
     Stream *latest = nullptr;
@@ -34,19 +35,25 @@ public:
   /// Shares what an ending thread holds.
   void retire(Local &local);
 
-  StreamRef resolve(const Local &local, void *stream) {
+  int defaultDevice(Local &local) {
+    if (driver.traits.hasThreadDevice)
+      local.device = driver.threadDevice();
+    return local.device;
+  }
+
+  StreamRef resolve(Local &local, void *stream) {
     if (local.latest && local.latest->native == stream)
       return {*local.latest, stream};
     Handle *handle = find(stream);
     if (!handle)
-      return {tracker.foreignStreams(local.device), stream};
+      return {tracker.foreignStreams(defaultDevice(local)), stream};
     if (handle->kind == Handle::Kind::Event)
       refuseEvent(stream);
     return {static_cast<Stream &>(*handle), stream};
   }
 
   /// For the argument of an allocation or a free, which may be any token.
-  StreamRef resolveLoosely(const Local &local, void *token) {
+  StreamRef resolveLoosely(Local &local, void *token) {
     const Handle *handle = find(token);
     const bool isEvent = handle && handle->kind == Handle::Kind::Event;
     return resolve(local, isEvent ? nullptr : token);
@@ -65,6 +72,8 @@ public:
   /// Events for the core's own use.
   Event &takeEvent(Local &local, int device);
   void giveEvent(Local &local, Event &event);
+  /// Replaces the event, if need be, by one that can be recorded now.
+  void renew(Local &local, Event *&event);
   void record(Event &event, StreamRef stream);
   void wait(StreamRef stream, Event &event);
 
@@ -82,6 +91,8 @@ private:
   T &enter(std::deque<T> &all, Handle::Kind kind, int device, void *native);
   void waitForStream(Local &local, StreamRef waiter, Stream &awaited);
   [[noreturn]] static void refuseEvent(void *event);
+  bool isKnownRecordable(const Event &event) const;
+  bool isRecordable(const Event &event);
   static Event *holderOfWork(Event &event);
 
   Driver &driver;

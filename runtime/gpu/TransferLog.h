@@ -24,6 +24,7 @@ public:
     run.ticket = tracker.noteSubmitted(stream.state);
     run.toHost |= toHost;
     stream.state.fresh.store(false, std::memory_order_relaxed);
+    streams.renew(local, run.done);
     streams.record(*run.done, stream);
   }
 

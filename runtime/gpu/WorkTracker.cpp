@@ -72,6 +72,9 @@ bool WorkTracker::pollFence(const Fence &fence) {
     return true;
   if (!stream.marker)
     stream.marker = driver.createEvent(stream.device);
+  else if (!driver.traits.canRecordPendingEvent &&
+           !driver.isEventComplete(stream.device, stream.marker))
+    return false;
   const Ticket ticket = stream.submitted.load();
   driver.recordEvent(stream.device, stream.marker, stream.native);
   stream.markerTicket = ticket;

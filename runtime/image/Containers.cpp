@@ -72,21 +72,9 @@ std::string_view stringAt(std::string_view table, size_t offset) {
   return table.substr(0, table.find('\0'));
 }
 
-} // namespace
-
-std::optional<size_t> elfSize(std::string_view image) {
-  const auto elf = readElf(image);
-  return elf ? std::optional(elf->size) : std::nullopt;
-}
-
-std::optional<size_t> fatbinSize(std::string_view image) {
-  const auto header = readAt<FatbinHeader>(image, 0);
-  if (!header || !slice(image, header->headerBytes, header->bodyBytes))
-    return std::nullopt;
-  return header->headerBytes + header->bodyBytes;
-}
-
-std::optional<Names> elfVariables(std::string_view image) {
+/// The names for which `isWanted(symbol, its section, the section's name)`.
+template <typename IsWanted>
+std::optional<Names> elfSymbols(std::string_view image, IsWanted isWanted) {
   const auto header = readAt<Elf64_Ehdr>(image, 0);
   const auto elf = readElf(image);
   if (!header || !elf)
@@ -107,12 +95,48 @@ std::optional<Names> elfVariables(std::string_view image) {
   Names names;
   for (const Elf64_Sym &symbol : readAll<Elf64_Sym>(contents(*symbols))) {
     const Elf64_Shdr home = section(symbol.st_shndx);
-    const bool perLaunch =
-        stringAt(sectionNames, home.sh_name).starts_with(".nv.shared");
-    if (symbol.st_size != 0 && (home.sh_flags & SHF_WRITE) && !perLaunch)
+    if (isWanted(symbol, home, stringAt(sectionNames, home.sh_name)))
       names.push_back(stringAt(symbolNames, symbol.st_name));
   }
   return names;
+}
+
+} // namespace
+
+std::optional<size_t> elfSize(std::string_view image) {
+  const auto elf = readElf(image);
+  return elf ? std::optional(elf->size) : std::nullopt;
+}
+
+std::optional<size_t> fatbinSize(std::string_view image) {
+  const auto header = readAt<FatbinHeader>(image, 0);
+  if (!header || !slice(image, header->headerBytes, header->bodyBytes))
+    return std::nullopt;
+  return header->headerBytes + header->bodyBytes;
+}
+
+std::optional<Names> elfVariables(std::string_view image) {
+  return elfSymbols(image, [](const Elf64_Sym &symbol, const Elf64_Shdr &home,
+                              std::string_view homeName) {
+    const bool perLaunch = homeName.starts_with(".nv.shared");
+    return symbol.st_size != 0 && (home.sh_flags & SHF_WRITE) && !perLaunch;
+  });
+}
+
+bool isAmdCodeObject(std::string_view image) {
+  const auto header = readAt<Elf64_Ehdr>(image, 0);
+  return header && formatOf(image) == Format::Elf &&
+         header->e_machine == EM_AMDGPU;
+}
+
+std::vector<std::string> codeObjectKernels(std::string_view image) {
+  constexpr std::string_view descriptor = ".kd";
+  std::vector<std::string> kernels;
+  for (const std::string_view name :
+       elfSymbols(image, [](auto &&...) { return true; }).value_or(Names()))
+    if (name.ends_with(descriptor))
+      kernels.emplace_back(name.substr(0, name.size() - descriptor.size()));
+  return kernels;
 }
 
 std::optional<Names> fatbinVariables(std::string_view image) {

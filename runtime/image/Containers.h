@@ -4,6 +4,7 @@
 #define GANTRY_RUNTIME_IMAGE_CONTAINERS_H
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,6 +20,10 @@ std::optional<size_t> fatbinSize(std::string_view image);
 /// cannot be told: the image is damaged, or compressed.
 std::optional<Names> elfVariables(std::string_view image);
 std::optional<Names> fatbinVariables(std::string_view image);
+
+/// Whether it is an ELF object for an AMD GPU, and the kernels in one.
+bool isAmdCodeObject(std::string_view image);
+std::vector<std::string> codeObjectKernels(std::string_view image);
 
 } // namespace gantry::image
 

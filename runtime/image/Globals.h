@@ -11,6 +11,10 @@ namespace gantry::image {
 /// of this name in each module that has no mutable globals.
 inline constexpr const char *kStatelessMarker = "__gantry_stateless";
 
+/// And, as HIP has no call that lists kernels, one of this name in each AMDGPU
+/// module: their names, each with a terminator, and then an empty one.
+inline constexpr const char *kKernelNamesMarker = "__gantry_kernels";
+
 /// True only if the image is known to have no device globals that a kernel can
 /// change. Always false for bitcode.
 bool isStateless(std::string_view image);

@@ -15,6 +15,10 @@ Library::Library(const std::string &path)
     fail(dlerror());
 }
 
+bool Library::isLoaded(const std::string &path) {
+  return dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
 void *Library::address(const char *name) const { return dlsym(handle, name); }
 
 std::string siblingPath(const std::string &fileName) {

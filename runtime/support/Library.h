@@ -13,6 +13,9 @@ public:
   /// Throws an Error with the loader's reason.
   explicit Library(const std::string &path);
 
+  /// Whether the process already has a library of this name.
+  static bool isLoaded(const std::string &path);
+
   /// Null if the library has no such symbol.
   template <typename Pointer>
   Pointer find(const char *name) const {

@@ -77,6 +77,16 @@ constexpr Row kTable[] = {
      [](Settings &s, std::string_view v) {
        s.cpuMemoryMib = number(v, 1, 1U << 30);
      }},
+    {"GANTRY_CPU_AMD_CHIP",
+     [](Settings &s, std::string_view v) {
+       const std::initializer_list<std::string_view> chips = {
+           "gfx900",  "gfx906",  "gfx908",  "gfx90a",  "gfx942",
+           "gfx1010", "gfx1030", "gfx1100", "gfx1101", "gfx1102",
+           "gfx1151", "gfx1200", "gfx1201"};
+       s.cpuAmdChip = chips.begin()[oneOf<int>(v, chips)];
+     }},
+    {"GANTRY_CPU_REMAP_HOST",
+     [](Settings &s, std::string_view v) { s.cpuRemapHost = flag(v); }},
     {"GANTRY_CPU_KERNEL_DELAY_MS",
      [](Settings &s, std::string_view v) {
        s.cpuKernelDelayMs = number(v, 0, 60'000);

@@ -25,6 +25,8 @@ struct Settings {
   unsigned cpuMemoryMib = 0;
   unsigned cpuKernelDelayMs = 0;
   unsigned cpuCopyDelayMs = 0;
+  std::string cpuAmdChip = "gfx90a";
+  bool cpuRemapHost = false;
 };
 
 /// The settings of this library, read from the environment at first use.

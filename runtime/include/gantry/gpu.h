@@ -1,4 +1,5 @@
-/* The functions that MLIR's GPU lowering calls. docs/cuda.md describes them.
+/* The functions that MLIR's GPU lowering calls. docs/cuda.md and docs/rocm.md
+ * describe them.
  *
  * MLIR passes 8- and 16-bit arguments without extending them, so they are
  * declared here as 32 bits, of which only the low ones are read. */
@@ -49,5 +50,35 @@ GANTRY_EXPORT void mgpuMemHostUnregisterMemRef(int64_t rank, void *descriptor,
                                                int64_t elementBytes);
 
 GANTRY_EXPORT void mgpuSetDefaultDevice(int32_t ordinal);
+
+/* ROCm only: a view of registered memory, at the address that the kernels of
+ * the calling thread's device must use. */
+struct GantryMemRef1d {
+  void *allocated, *aligned;
+  int64_t offset, size, stride;
+};
+GANTRY_EXPORT struct GantryMemRef1d
+mgpuMemGetDeviceMemRef1dFloat(float *allocated, float *aligned, int64_t offset,
+                              int64_t size, int64_t stride);
+GANTRY_EXPORT struct GantryMemRef1d
+mgpuMemGetDeviceMemRef1dInt32(int32_t *allocated, int32_t *aligned,
+                              int64_t offset, int64_t size, int64_t stride);
+
+/* What each wrapper would run on, as lines of key=value. They last until the
+ * thread calls again. No failure to find a device is printed or ends the
+ * process.
+ *
+ *   error        why there is no device. It is first, and only `tried` follows
+ *   kind         gpu or cpu
+ *   name, chip   those of device 0; the chip is empty if it cannot be learnt
+ *   driver       the version of the driver's API
+ *   formats      those of gpu-module-to-binary that it takes, the preferred
+ *                first, with commas between
+ *   devices      how many. Each has device.N.name, .chip, .memory_bytes,
+ *                .warp_size, .max_threads_per_block, .max_block, .max_grid and
+ *                .max_shared_bytes
+ *   tried        one for each driver, in order: "<file>: <what came of it>" */
+GANTRY_EXPORT const char *gantryCudaDescribe(void);
+GANTRY_EXPORT const char *gantryRocmDescribe(void);
 
 #endif /* GANTRY_GPU_H */

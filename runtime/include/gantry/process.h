@@ -16,7 +16,9 @@ struct GantryProcess {
   void *errorContext;
   /* Private: nonzero once a thread has begun to end the process. */
   uintptr_t failing;
-  void *reserved[29];
+  /* Private: the file name of the first GPU wrapper to be used. */
+  const char *gpuWrapper;
+  void *reserved[28];
 };
 
 /* Every library defines this with STB_GNU_UNIQUE binding, so the dynamic loader

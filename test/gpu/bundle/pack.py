@@ -56,7 +56,7 @@ def lower(test, binary_format, chip):
         command += ["--chip", chip, "--toolkit", args.toolkit, "--mlir-opt", args.llvm / "mlir-opt"]
         subprocess.run(command, stdout=file, check=True)
     if "%{link}" in test.read_text():
-        link = [HERE.parent / "link", args.llvm, args.build / "lib", f"{output}.exe"]
+        link = [HERE.parent / "link", args.llvm, args.build / "lib", "cuda", f"{output}.exe"]
         subprocess.run(link, input=output.read_bytes(), check=True)
 
 

@@ -11,8 +11,9 @@
 namespace gantry::direct {
 
 const cuda::CudaApi &api() {
+  gpu::DriverChoice choice;
   static const auto &opened = *new cuda::CudaApi(
-      cuda::openCudaApi(siblingPath("../lib/libgantry_cpu.so")));
+      cuda::openCudaApi(siblingPath("../lib/libgantry_cpu.so"), choice));
   return opened;
 }
 

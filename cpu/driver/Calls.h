@@ -1,0 +1,26 @@
+// Counts driver calls, and fails the one that a test has chosen.
+
+#ifndef GANTRY_CPU_DRIVER_CALLS_H
+#define GANTRY_CPU_DRIVER_CALLS_H
+
+#include <atomic>
+#include <cstdint>
+
+namespace gantry::cpu {
+
+/// One for each driver function, never destroyed.
+class CallCounter {
+public:
+  explicit CallCounter(const char *name);
+
+  /// Throws a Refusal if this call is to fail.
+  void count();
+
+  const char *const name;
+  std::atomic<uint64_t> calls = 0;
+  const CallCounter *next = nullptr;
+};
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_DRIVER_CALLS_H

@@ -1,0 +1,120 @@
+// What the CUDA and HIP fronts share: the objects behind their handles, and the
+// rules on which their documents agree. It is strict: what those forbid fails,
+// even if it could have worked.
+
+#ifndef GANTRY_CPU_DRIVER_DRIVER_H
+#define GANTRY_CPU_DRIVER_DRIVER_H
+
+#include "cpu/device/Machine.h"
+#include "cpu/driver/Handles.h"
+#include "runtime/image/Format.h"
+
+namespace gantry::cpu {
+
+struct Event {
+  int device = 0;
+  std::mutex mutex;
+  Position position;
+};
+
+struct Function {
+  int device = 0;
+  std::shared_ptr<const Program> program;
+  const Kernel *kernel = nullptr;
+  std::atomic<int> dynamicSharedLimit = 0;
+};
+
+struct Module {
+  /// The handle of the function with this name, or null.
+  void *find(const char *name) const;
+
+  int device = 0;
+  std::shared_ptr<const Program> program;
+  /// Handles, in the order of the program's kernels.
+  std::vector<void *> functions;
+};
+
+struct LaunchRequest {
+  Dim3 grid, block;
+  unsigned sharedBytes;
+  /// Pointers to the arguments, or else a list of options that has them packed.
+  void **params, **extra;
+};
+
+/// What differs between the vendors' launches.
+struct LaunchRules {
+  Dim3 maxGrid, maxBlock;
+  /// What ends the list `extra`.
+  void *endOfExtra;
+  /// The result for a block that is larger than its kernel allows.
+  Status overKernelLimit;
+};
+
+inline constexpr const char *kDeviceName = "Gantry CPU device";
+
+/// Each vendor's front has one, and so devices of its own. Thread-safe. Methods
+/// throw a Refusal.
+class Driver {
+public:
+  enum class Vendor { Cuda, Hip };
+
+  /// Does nothing the second time.
+  static void start(Vendor vendor);
+  /// Refuses before start, in a forked child, and once the process is exiting.
+  static Driver &of(Vendor vendor);
+
+  void requireDevice(int device) const;
+  /// Throws the device's fault, if it has had one.
+  void requireSound(int device);
+  /// Waits for all the device's work, flushes its output, and reports a fault.
+  void synchronize(int device);
+
+  bool isPast(int device, const Position &position);
+  void waitFor(int device, const Position &position);
+  void *createEvent(int device);
+  void record(const void *event, const std::shared_ptr<Queue> &queue);
+  Position positionOf(const void *event);
+  bool isEventComplete(const void *event);
+  void waitForEvent(const void *event);
+
+  void *allocate(int device, size_t bytes, Memory::Kind kind);
+  void registerHost(int device, void *start, size_t bytes, bool readOnly);
+  /// Like the real drivers, these first wait for the whole device.
+  void free(void *start);
+  void unregisterHost(void *start);
+  void copy(const std::shared_ptr<Queue> &queue, void *to, const void *from,
+            size_t bytes);
+  void fill(const std::shared_ptr<Queue> &queue, void *to, uint16_t value,
+            size_t count);
+  void fill(const std::shared_ptr<Queue> &queue, void *to, uint32_t value,
+            size_t count);
+
+  /// `sharedLimit` is what its kernels may use in all, until that is raised.
+  void *addModule(int device, std::shared_ptr<const Program> program,
+                  int sharedLimit);
+  void unloadModule(const void *module);
+  /// Checks a launch and packs its arguments.
+  KernelCall prepareLaunch(const Queue &queue, const Function &function,
+                           const LaunchRequest &request,
+                           const LaunchRules &rules);
+
+  Machine machine;
+  Handles<Queue> streams{"stream"};
+  Handles<Event> events{"event"};
+  Handles<Module> modules{"module"};
+  Handles<Function> functions{"function"};
+};
+
+/// The readable memory from `start` on. A load gives no size, so the image's
+/// own headers must.
+std::string_view imageAt(const void *start);
+
+/// Compiles the bitcode that `image` begins with.
+std::shared_ptr<const Program> compileBitcode(
+    std::string_view image,
+    const std::function<simt::Form(std::string_view, llvm::LLVMContext &)>
+        &frontEnd);
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_DRIVER_DRIVER_H

@@ -1,0 +1,8 @@
+target_sources(gantry_cpu PRIVATE
+  Devices.cpp
+  Errors.cpp
+  Memory.cpp
+  Mirrors.cpp
+  Modules.cpp
+  Streams.cpp)
+target_link_libraries(gantry_cpu PRIVATE Hip::headers)

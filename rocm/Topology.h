@@ -1,0 +1,19 @@
+// Finds a card's chip. HIP gives it only in a struct whose layout changed
+// between versions, so the kernel driver is asked instead.
+
+#ifndef GANTRY_ROCM_TOPOLOGY_H
+#define GANTRY_ROCM_TOPOLOGY_H
+
+#include <string>
+
+namespace gantry::rocm {
+
+/// Such as "gfx90a", for a PCI address such as "0000:c1:00.0". Empty if the
+/// kernel driver lists no such card.
+std::string
+chipAt(const std::string &pciAddress,
+       const std::string &nodes = "/sys/class/kfd/kfd/topology/nodes");
+
+} // namespace gantry::rocm
+
+#endif // GANTRY_ROCM_TOPOLOGY_H
