@@ -37,7 +37,7 @@ public:
   }
 
   const char *formats() const override {
-    return api.isCpuDevice ? "llvm" : "isa,bin,fatbin";
+    return api.isCpuDevice ? "llvm,isa,fatbin" : "isa,bin,fatbin";
   }
 
   int deviceCount() const override { return api.deviceCount; }

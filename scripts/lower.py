@@ -84,7 +84,7 @@ def passes_for(code: str, target: str, binary_format: str, chip: str) -> list[st
 
 
 def environment_for(target: str, binary_format: str, toolkit: Path | None) -> dict[str, str]:
-    """With a toolkit mlir-opt links libdevice, which only a GPU needs. ROCDL always links."""
+    """With a toolkit mlir-opt links libdevice, which only PTX needs. ROCDL always links."""
     environment = dict(os.environ)
     if target == "rocm":
         if toolkit or "ROCM_PATH" not in environment:

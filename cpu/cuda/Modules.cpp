@@ -2,6 +2,7 @@
 
 #include "cpu/cuda/Front.h"
 #include "cpu/nvvm/FrontEnd.h"
+#include "cpu/ptx/Fatbin.h"
 #include "cpu/simt/Operations.h"
 
 #include <cstdio>
@@ -9,16 +10,56 @@
 namespace gantry::cpu::cuda {
 namespace {
 
+constexpr const char *kOtherFormats =
+    ": lower with cubin-format=isa, fatbin or llvm";
+
+/// Runs `work`, turning what it throws into a refusal with the code.
+template <typename Work>
+auto refusingAs(CUresult code, Work work) {
+  try {
+    return work();
+  } catch (const std::exception &error) {
+    throw Refusal(code, error.what());
+  }
+}
+
+std::shared_ptr<const Program> compilePtx(std::string_view text) {
+  return refusingAs(CUDA_ERROR_INVALID_PTX, [&] {
+    return compileProgram("PTX", [&](llvm::LLVMContext &context) {
+      return ptx::translate(text, context);
+    });
+  });
+}
+
+std::shared_ptr<const Program> compileFatbin(std::string_view readable) {
+  const std::optional<std::string> text = refusingAs(
+      CUDA_ERROR_INVALID_IMAGE, [&] { return ptx::ptxOfFatbin(readable); });
+  if (!text)
+    throw Refusal(CUDA_ERROR_NOT_SUPPORTED,
+                  concat("the fatbin has no PTX, and the CPU device cannot run "
+                         "a GPU's machine code",
+                         kOtherFormats));
+  return compilePtx(*text);
+}
+
 std::shared_ptr<const Program> compile(const void *start) {
   const std::string_view readable = imageAt(start);
-  const image::Format format = image::formatOf(readable);
-  if (format == image::Format::Unknown)
-    throw Refusal(CUDA_ERROR_INVALID_IMAGE,
-                  "it begins as neither bitcode, PTX, a cubin nor a fatbin");
-  require(
-      format == image::Format::Bitcode, CUDA_ERROR_NOT_SUPPORTED,
-      "the CPU device runs only NVVM bitcode: lower with cubin-format=llvm");
-  return compileBitcode(readable, nvvm::translate);
+  switch (image::formatOf(readable)) {
+  case image::Format::Bitcode:
+    return compileBitcode(readable, nvvm::translate);
+  case image::Format::Text:
+    return compilePtx(static_cast<const char *>(start));
+  case image::Format::Fatbin:
+    return compileFatbin(readable);
+  case image::Format::Elf:
+    throw Refusal(CUDA_ERROR_NOT_SUPPORTED,
+                  concat("the CPU device cannot run a GPU's machine code",
+                         kOtherFormats));
+  case image::Format::Unknown:
+    break;
+  }
+  throw Refusal(CUDA_ERROR_INVALID_IMAGE,
+                "it begins as neither bitcode, PTX, a cubin nor a fatbin");
 }
 
 /// The size option is the capacity going in and the length coming out.

@@ -1,4 +1,5 @@
-// Finds the kernels, resolves every declaration, and refuses the rest.
+// Finds the kernels, expands PTX, resolves every declaration, and refuses the
+// rest.
 
 #include "cpu/nvvm/FrontEnd.h"
 
@@ -15,14 +16,8 @@ using namespace llvm;
 namespace gantry::cpu::nvvm {
 namespace {
 
-using simt::Op;
-using simt::requireSignature;
-
 constexpr const char *kUseGpu =
     "; run it on a GPU, with cubin-format=isa, bin or fatbin";
-constexpr const char *kUnlinkLibdevice =
-    ". If it comes from libdevice, lower with CUDA_HOME, CUDA_ROOT and "
-    "CUDA_PATH unset, which leaves the math to the CPU device";
 
 unsigned maxThreadsOf(const Function &kernel) {
   uint64_t most = simt::kMaxThreadsPerBlock;
@@ -39,56 +34,40 @@ unsigned maxThreadsOf(const Function &kernel) {
   return most;
 }
 
-/// gpu.printf allocates its arguments where it stands, which in a loop would
-/// use up the stack.
-void hoistArguments(CallInst &call) {
-  auto *buffer =
-      dyn_cast<AllocaInst>(getUnderlyingObject(call.getArgOperand(1)));
-  if (buffer && isa<Constant>(buffer->getArraySize()) &&
-      !buffer->isStaticAlloca())
-    buffer->moveBefore(call.getFunction()->getEntryBlock().begin());
-}
-
-/// The calls that the driver itself provides to device code.
-bool translateSystemCall(Function &function, simt::HostSymbols &symbols) {
-  const StringRef name = function.getName();
-  if (name == "vprintf") {
-    requireSignature(function, "ipp");
-    simt::replaceCalls(function, [](simt::Builder &b, CallInst &call) {
-      hoistArguments(call);
-      return b.emit(Op::Printf, {call.getArgOperand(0), call.getArgOperand(1)});
-    });
-  } else if (name == "__assertfail") {
-    requireSignature(function, "vppipl");
-    simt::replaceCalls(function, [](simt::Builder &b, CallInst &call) {
-      return b.emit(Op::AssertFail,
-                    {call.getArgOperand(0), call.getArgOperand(1),
-                     call.getArgOperand(2), call.getArgOperand(3)});
-    });
-  } else if (name == "malloc") {
-    requireSignature(function, "pl");
-    symbols["malloc"] = reinterpret_cast<void *>(&malloc);
-  } else if (name == "free") {
-    requireSignature(function, "vp");
-    symbols["free"] = reinterpret_cast<void *>(&free);
-  } else {
-    return false;
-  }
-  return true;
+/// libdevice asks how it is compiled, unless the optimiser has answered
+/// already.
+void answerReflection(Function &reflect) {
+  simt::requireSignature(reflect, "ip");
+  const auto *flushes = mdconst::dyn_extract_or_null<ConstantInt>(
+      reflect.getParent()->getModuleFlag("nvvm-reflect-ftz"));
+  simt::replaceCalls(reflect, [&](simt::Builder &b, CallInst &call) {
+    StringRef question;
+    if (!getConstantStringInfo(call.getArgOperand(0)->stripPointerCasts(),
+                               question))
+      fail(simt::firstUserOf(reflect), " calls __nvvm_reflect with a variable");
+    if (question == "__CUDA_ARCH")
+      return b.getInt32(800);
+    return b.getInt32(question == "__CUDA_FTZ" && flushes &&
+                      !flushes->isZero());
+  });
 }
 
 void resolve(Function &declaration, simt::HostSymbols &symbols) {
   const std::string name = declaration.getName().str();
-  if (name.starts_with("llvm.nvvm.") || declaration.isTargetIntrinsic()) {
-    if (!translateIntrinsic(declaration))
-      fail(simt::firstUserOf(declaration), " calls ", name,
-           ", which the CPU device cannot run", kUseGpu, kUnlinkLibdevice);
+  if (name == "__nvvm_reflect" || name == "llvm.nvvm.reflect") {
+    answerReflection(declaration);
+  } else if (name.starts_with("llvm.nvvm.") ||
+             declaration.isTargetIntrinsic()) {
+    fail(simt::firstUserOf(declaration), " calls ", name,
+         ", which the CPU device cannot run", kUseGpu);
   } else if (name.starts_with("__nv_")) {
     if (!translateLibdevice(declaration, symbols))
       fail(simt::firstUserOf(declaration), " calls libdevice's ", name,
-           ", which the CPU device does not have", kUseGpu);
-  } else if (declaration.getIntrinsicID() == Intrinsic::not_intrinsic &&
-             !translateSystemCall(declaration, symbols)) {
+           ", which the CPU device does not have. To link libdevice, lower "
+           "with CUDA_ROOT set to the toolkit");
+  } else if (ptx::systemCallSignature(name)) {
+    ptx::translateSystemCall(declaration, symbols);
+  } else if (declaration.getIntrinsicID() == Intrinsic::not_intrinsic) {
     fail(simt::firstUserOf(declaration), " calls ", name,
          ", which the module does not define");
   }
@@ -109,13 +88,12 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context) {
 
   simt::Form form = {module, kWarpSize};
   SmallVector<Function *> declarations;
+  DenseMap<const Value *, std::string> spellings;
   for (Function &function : module) {
-    if (const auto text = simt::firstInlineAssembly(function))
-      fail('\'', function.getName().str(), "' has the inline PTX \"", *text,
-           "\", which the CPU device cannot run", kUseGpu, kUnlinkLibdevice);
     if (function.isDeclaration()) {
+      declarations.push_back(&function);
       if (!function.use_empty())
-        declarations.push_back(&function);
+        spellings[&function] = spellIntrinsic(function);
     } else if (function.getCallingConv() == CallingConv::PTX_Kernel) {
       if (function.hasFnAttribute("nvvm.cluster_dim"))
         fail('\'', function.getName().str(),
@@ -123,8 +101,14 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context) {
       form.kernels.push_back({&function, maxThreadsOf(function)});
     }
   }
+  ptx::expandInline(form, [&](const CallInst &call) {
+    return spellings.lookup(call.getCalledOperand());
+  });
   for (Function *declaration : declarations)
-    resolve(*declaration, form.symbols);
+    if (declaration->use_empty())
+      declaration->eraseFromParent();
+    else
+      resolve(*declaration, form.symbols);
   return form;
 }
 

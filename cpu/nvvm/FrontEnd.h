@@ -3,18 +3,20 @@
 #ifndef GANTRY_CPU_NVVM_FRONTEND_H
 #define GANTRY_CPU_NVVM_FRONTEND_H
 
-#include "cpu/simt/Form.h"
+#include "cpu/ptx/FrontEnd.h"
 
 namespace gantry::cpu::nvvm {
 
-inline constexpr unsigned kWarpSize = 32;
+using ptx::kWarpSize;
 
 /// Throws an Error that names the first thing in the module that cannot run
 /// here.
 simt::Form translate(std::string_view bitcode, llvm::LLVMContext &context);
 
-/// Each replaces or binds one declaration. False if it does not know the name.
-bool translateIntrinsic(llvm::Function &intrinsic);
+/// The PTX that an intrinsic stands for, as a ptx::Spelling gives it.
+std::string spellIntrinsic(const llvm::Function &intrinsic);
+
+/// Replaces or binds the declaration. False if it does not know the name.
 bool translateLibdevice(llvm::Function &function, simt::HostSymbols &symbols);
 
 } // namespace gantry::cpu::nvvm

@@ -1,211 +1,210 @@
-// NVVM's intrinsics in terms of the SIMT operations.
+// Spells NVVM's intrinsics as PTX, so that each operation has its meaning in
+// one place.
 
 #include "cpu/nvvm/FrontEnd.h"
 #include "cpu/simt/Builder.h"
+#include "runtime/support/Text.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
 namespace gantry::cpu::nvvm {
 namespace {
 
-using simt::Builder;
-using simt::Op;
+/// The first pattern that matches the whole of the name, after "llvm.nvvm.",
+/// gives the text. In that, $0 and so on are the results and then the
+/// arguments, and what is in angle brackets goes through `meaningOf`. The order
+/// of modifiers makes no difference, but for that of types.
+struct Rule {
+  const char *pattern, *text;
+};
 
-/// Empty for a name that the family does not have. The verifier has checked the
-/// type of every intrinsic that LLVM knows.
-using Rewrite = std::function<Value *(Builder &, CallInst &)>;
+// clang-format off
+constexpr Rule kRules[] = {
+    // Special registers and synchronisation.
+    {"read.ptx.sreg.warpsize", "mov.u32 $0, WARP_SZ"},
+    {"read.ptx.sreg.(lanemask|globaltimer)[.](.*)", R"(mov.u32 $0, %\1_\2)"},
+    {"read.ptx.sreg.(.*)", R"(mov.u<bits> $0, %\1)"},
+    {"barrier.cta.(sync|arrive).*", R"(barrier.\1 <all>)"},
+    {"barrier.cta.red.popc.*", "barrier.red.popc.u32 <all>"},
+    {"barrier.cta.red.(and|or).*", R"(barrier.red.\1.pred <all>)"},
+    {"bar.warp.sync|membar.*|fence.sc.cluster|exit", R"(\0 <all>)"},
+    {"fence.proxy.(alias|async)(.global|.shared_cta)?", R"(fence.proxy.\1)"},
+    {"griddepcontrol.*", "griddepcontrol.wait"},
+    {"nanosleep", "nanosleep.u32 $0"},
 
-Rewrite readId(uint32_t which) {
-  return [=](Builder &b, CallInst &) { return b.id(which); };
+    // Warps.
+    {"activemask", "activemask.b32 $0"},
+    {"(shfl.sync.*)[.].32", R"(\1.b32 $0, $2, $3, $4, $1)"},
+    {"(shfl.sync.*)[.].32p", R"(\1.b32 $0|$1, $3, $4, $5, $2)"},
+    {"(shfl.*)[.].32", R"(\1.b32 <all>)"},
+    {"(shfl.*)[.].32p", R"(\1.b32 $0|$1, $2, $3, $4)"},
+    {"vote.*sync", R"(\0.<type> $0, $2, $1)"},
+    {"vote.*", R"(\0.<type> <all>)"},
+    {"redux.sync.u(min|max)", R"(redux.sync.\1.u32 <all>)"},
+    {"redux.sync.(add|and|or|xor|min|max)", R"(\0.s32 <all>)"},
+    {"match.any.sync.i(..)", R"(match.any.sync.b\1 $0, $2, $1)"},
+    {"match.all.sync.i(..)p", R"(match.all.sync.b\1 $0|$1, $3, $2)"},
+    {"elect.sync", "elect.sync $0|$1, $2"},
+
+    // Floating point.
+    {"(add|mul|fma|div|rcp|r?sqrt|sin|cos|lg2|ex2|neg)"
+     "(([.](r[nzmp]|ftz|sat|relu|approx|full))*)([.](d|f|b?f16|b?f16x2))?",
+     R"(\1\2.<type> <all>)"},
+    {"f(abs|min|max)(.ftz)?(.nan)?(.xorsign.abs)?([.].*)?", R"(\1\2<\3>\4.<type> <all>)"},
+    {"(floor|ceil|trunc|round|saturate)(.ftz)?[.][fd]", R"(cvt.<\1>\2.<type>.<type> <all>)"},
+
+    // Conversions.
+    {"([fd])2(u?i|u?ll)[.](r[nzmp])(.ftz)?", R"(cvt.\3i\4.<\2>.<\1> <all>)"},
+    {"(u?i|u?ll|d|ff?)2([fdh]|b?f16|b?f16x2|tf32)([.]r.*)", R"(cvt\3.<\2>.<\1> <all>)"},
+    {"(ff|f16x2).to.(e4m3x2|e5m2x2)(.*)", R"(cvt\3.satfinite.\2.<\1> <all>)"},
+    {"(e4m3x2|e5m2x2).to.f16x2(.*)", R"(cvt\2.f16x2.\1 <all>)"},
+    {"d2i.lo", "mov.b64 {$0, _}, $1"},
+    {"d2i.hi", "mov.b64 {_, $0}, $1"},
+    {"lohi.i2d", "mov.b64 $0, {$1, $2}"},
+    {"move[.].*", "mov.b<bits> $0, $1"},
+
+    // Integers and bits.
+    {"(mulhi|mul24|sad)[.](.*)", R"(<\1>.<\2> <all>)"},
+    {"idp4a.(.).(.)", R"(dp4a.\132.\232 <all>)"},
+    {"idp2a.(.).(.)", R"(@$3 dp2a.hi.\132.\232 $0, $1, $2, $4; @!$3 dp2a.lo.\132.\232 $0, $1, $2, $4)"},
+    {"flo.(.)", R"(@$2 bfind.shiftamt.\1<argument> $0, $1; @!$2 bfind.\1<argument> $0, $1)"},
+    {"prmt(.f4e|.b4e)?|fns|bmsk.*", R"(\0.b32 <all>)"},
+    {"prmt.*", R"(\0.b32 $0, $1, 0, $2)"},
+    {"sext(.*)", R"(szext\1.s32 <all>)"},
+    {"zext(.*)", R"(szext\1.u32 <all>)"},
+    {"fsh([lr]).clamp", R"(shf.\1.clamp.b<bits> $0, $2, $1, $3)"},
+
+    // Memory.
+    {"ldu.global.*", "ld.global.b<bits> $0, [$1]"},
+    {"atomic.(min|max).gen.i.*", R"(atom.\1<space>.s<bits> <all>)"},
+    {"atomic.([a-z]*).gen.*", R"(atom.\1<space>.<type> <all>)"},
+    {"isspacep.(const|global|local|shared)", R"(\0 $0, $1)"},
+    {"(prefetchu?|applypriority|discard).*[.]L[12].*", "prefetch.L2 [$0]"},
+    {"(cp.async.c[ag].shared.global)[.]([0-9]*)", R"(\1 [$0], [$1], \2)"},
+    {"(cp.async.c[ag].shared.global)[.]([0-9]*).s", R"(\1 [$0], [$1], \2, $2)"},
+    {"cp.async.(commit|wait).(group|all)", R"(cp.async.\1_\2 <all>)"},
+
+    // Matrices. The name of a product gives only the types that can vary.
+    {"(ld|st)matrix.*", R"(\0<space> <all>)"},
+    {"(wmma.*(load|store).*[.](row|col))(.stride)?(.*)", R"(\1\5.sync<space> <all>)"},
+    {"mma(.sp)?(.ordered.metadata)?(.*e[45]m[32].*)", R"(mma\1\3.sync <all>)"},
+    {"(w?mma)(.sp)?(.ordered.metadata)?(.*[.](row|col))(.satfinite|.r[nzmp])?[.]"
+     "([a-z]+[0-9]+([.][a-z]+[0-9]+)?)(.satfinite)?", R"(\1\2\4\6\9.sync.<*\7> <all>)"}};
+// clang-format on
+
+/// The types of D, A, B and C, from those in an intrinsic's name.
+std::string productTypes(StringRef named) {
+  const auto [first, second] = named.split('.');
+  if (first == "f16" || first == "f32")
+    return concat(first, ".f16.f16.", second);
+  const char *sum = first == "f64"        ? "f64"
+                    : first.contains('f') ? "f32"
+                                          : "s32";
+  return concat(sum, '.', first, '.', second.empty() ? first : second, '.',
+                sum);
 }
 
-Rewrite laneMask(StringRef relation) {
-  // Each mask is (scale << lane) - less, or its complement.
-  struct Shape {
-    uint32_t scale, less;
-    bool complement;
-  };
-  const Shape shape = StringSwitch<Shape>(relation)
-                          .Case("lt", {1, 1, false})
-                          .Case("le", {2, 1, false})
-                          .Case("ge", {1, 1, true})
-                          .Case("gt", {2, 1, true})
-                          .Default({1, 0, false});
-  return [=](Builder &b, CallInst &) {
-    Value *mask =
-        b.CreateSub(b.CreateShl(b.getInt32(shape.scale), b.id(simt::Lane)),
-                    b.getInt32(shape.less));
-    return shape.complement ? b.CreateNot(mask) : mask;
-  };
+std::string typeName(const Type *type) {
+  if (const auto *pair = dyn_cast<FixedVectorType>(type))
+    return concat(typeName(pair->getElementType()), 'x',
+                  pair->getNumElements());
+  if (type->isIntegerTy(1))
+    return "pred";
+  const char *letter = type->isIntegerTy() ? "b" : "f";
+  return concat(type->isBFloatTy() ? "bf" : letter,
+                type->getScalarSizeInBits());
 }
 
-Rewrite specialRegister(StringRef name) {
-  if (name == "laneid" || name == "warpid")
-    return readId(name == "laneid" ? simt::Lane : simt::Warp);
-  if (name == "warpsize")
-    return [](Builder &b, CallInst &) { return b.getInt32(kWarpSize); };
-  if (name == "clock" || name == "clock64")
-    return [](Builder &b, CallInst &call) {
-      return b.CreateTrunc(b.CreateIntrinsic(Intrinsic::readcyclecounter, {}),
-                           call.getType());
-    };
-  if (name.consume_front("lanemask."))
-    return laneMask(name);
-  const auto [group, axisName] = name.split('.');
-  const uint32_t first = StringSwitch<uint32_t>(group)
-                             .Case("tid", simt::ThreadId)
-                             .Case("ntid", simt::BlockSize)
-                             .Case("ctaid", simt::BlockId)
-                             .Case("nctaid", simt::GridSize)
-                             .Default(simt::IdCount);
-  const size_t axis = StringRef("xyz").find(axisName);
-  return first == simt::IdCount || axis > 2 ? Rewrite() : readId(first + axis);
+/// With the addresses in brackets.
+std::string operandList(const FunctionType &type) {
+  const Type *result = type.getReturnType();
+  const unsigned results = result->isStructTy() ? result->getStructNumElements()
+                                                : !result->isVoidTy();
+  std::vector<std::string> operands;
+  for (unsigned index = 0; index < results + type.getNumParams(); ++index)
+    operands.push_back(index >= results &&
+                               type.getParamType(index - results)->isPointerTy()
+                           ? concat("[$", index, ']')
+                           : concat('$', index));
+  return gantry::join(operands, ", ");
 }
 
-/// Those that wait for the whole block. Which of the 16 barriers it is makes no
-/// difference when every thread must come to the same one.
-Rewrite barrier(StringRef name) {
-  if (!name.ends_with(".all"))
-    return {};
-  if (name.starts_with("sync."))
-    return [](Builder &b, CallInst &) {
-      return b.emit(Op::Barrier, {b.getInt32(0)});
-    };
-  const bool isAnd = name.starts_with("red.and.");
-  return [=](Builder &b, CallInst &call) -> Value * {
-    Value *flag = call.getArgOperand(1);
-    Value *count = b.emit(Op::Barrier, {isAnd ? b.CreateNot(flag) : flag});
-    if (!call.getType()->isIntegerTy(1))
-      return count;
-    return isAnd ? b.CreateIsNull(count) : b.CreateIsNotNull(count);
-  };
+std::string meaningOf(StringRef word, const Function &intrinsic) {
+  Type *result = intrinsic.getReturnType();
+  if (word.consume_front("*"))
+    return productTypes(word);
+  if (word == "all")
+    return operandList(*intrinsic.getFunctionType());
+  if (word == "type")
+    return typeName(result);
+  if (word == "bits")
+    return concat(
+        intrinsic.getDataLayout().getTypeSizeInBits(result).getFixedValue());
+  if (word == "argument")
+    return concat(intrinsic.getArg(0)->getType()->getScalarSizeInBits());
+  if (word == "space")
+    return intrinsic.getArg(0)->getType()->getPointerAddressSpace() ==
+                   simt::kSharedAddressSpace
+               ? ".shared"
+               : "";
+  return StringSwitch<StringRef>(word)
+      .Cases({"f", "ff"}, "f32")
+      .Case("d", "f64")
+      .Case("h", "f16")
+      .Case("s", "s16")
+      .Case("us", "u16")
+      .Case("i", "s32")
+      .Case("ui", "u32")
+      .Case("ll", "s64")
+      .Case("ull", "u64")
+      .Case(".nan", ".NaN")
+      .Case("floor", "rmi")
+      .Case("ceil", "rpi")
+      .Case("trunc", "rzi")
+      .Case("round", "rni")
+      .Case("saturate", "sat")
+      .Case("mulhi", "mul.hi")
+      .Case("mul24", "mul24.lo")
+      .Default(word)
+      .str();
 }
 
-/// The lane arithmetic is that of shfl.sync in the PTX manual. Its last operand
-/// packs a clamp in bits 0 to 4, and in bits 8 to 12 a mask of the lane bits
-/// that select a segment.
-Rewrite shuffle(StringRef name) {
-  const std::string mode = name.split('.').first.str();
-  return [=](Builder &b, CallInst &call) -> Value * {
-    Value *lane = b.id(simt::Lane);
-    Value *operand = b.CreateAnd(call.getArgOperand(2), 31);
-    Value *packed = call.getArgOperand(3);
-    Value *segmentBits = b.CreateAnd(b.CreateLShr(packed, 8), 31);
-    Value *innerBits = b.CreateXor(segmentBits, 31);
-    Value *segment = b.CreateAnd(lane, segmentBits);
-    Value *bound = b.CreateOr(segment, b.CreateAnd(packed, innerBits));
-    Value *source = mode == "up"     ? b.CreateSub(lane, operand)
-                    : mode == "down" ? b.CreateAdd(lane, operand)
-                    : mode == "bfly"
-                        ? b.CreateXor(lane, operand)
-                        : b.CreateOr(segment, b.CreateAnd(operand, innerBits));
-    Value *inRange = mode == "up" ? b.CreateICmpSGE(source, bound)
-                                  : b.CreateICmpSLE(source, bound);
-    Value *value = call.getArgOperand(1);
-    Value *result = b.CreateBitCast(
-        b.emit(Op::Shuffle, {call.getArgOperand(0), value,
-                             b.CreateSelect(inRange, source, lane)}),
-        value->getType());
-    if (!call.getType()->isStructTy())
-      return result;
-    return b.CreateInsertValue(
-        b.CreateInsertValue(PoisonValue::get(call.getType()), result, 0),
-        inRange, 1);
-  };
-}
-
-Rewrite vote(StringRef name) {
-  if (!name.consume_back(".sync"))
-    return {};
-  return [kind = name.str()](Builder &b, CallInst &call) -> Value * {
-    const auto ballot = [&](Value *flag) {
-      return b.emit(Op::Ballot, {call.getArgOperand(0), flag});
-    };
-    Value *flag = call.getArgOperand(1);
-    if (kind == "all")
-      return b.CreateIsNull(ballot(b.CreateNot(flag)));
-    Value *yes = ballot(flag);
-    if (kind == "ballot")
-      return b.CreateTrunc(yes, call.getType());
-    if (kind == "any")
-      return b.CreateIsNotNull(yes);
-    Value *no = ballot(b.CreateNot(flag));
-    return b.CreateOr(b.CreateIsNull(yes), b.CreateIsNull(no));
-  };
-}
-
-Rewrite reduction(StringRef name) {
-  using enum simt::Reduction;
-  const auto kind = StringSwitch<std::optional<simt::Reduction>>(name)
-                        .Case("add", Add)
-                        .Case("and", And)
-                        .Case("or", Or)
-                        .Case("xor", Xor)
-                        .Case("min", Min)
-                        .Case("max", Max)
-                        .Case("umin", UMin)
-                        .Case("umax", UMax)
-                        .Default(std::nullopt);
-  if (!kind)
-    return {};
-  return [code = static_cast<uint32_t>(*kind)](Builder &b, CallInst &call) {
-    return b.emit(Op::Reduce, {call.getArgOperand(1), call.getArgOperand(0),
-                               b.getInt32(code)});
-  };
-}
-
-Rewrite activeMask() {
-  return [site = 0U](Builder &b, CallInst &) mutable {
-    return b.CreateTrunc(b.emit(Op::Converge, {b.getInt32(++site)}),
-                         b.getInt32Ty());
-  };
-}
-
-Rewrite rewriteOf(StringRef name) {
-  if (name.consume_front("read.ptx.sreg."))
-    return specialRegister(name);
-  if (name.consume_front("barrier.cta."))
-    return barrier(name);
-  if (name.consume_front("shfl.sync."))
-    return shuffle(name);
-  if (name.consume_front("vote."))
-    return vote(name);
-  if (name.consume_front("redux.sync."))
-    return reduction(name);
-  if (name == "activemask")
-    return activeMask();
-  if (name == "bar.warp.sync")
-    return [](Builder &b, CallInst &call) {
-      return b.emit(Op::Ballot, {call.getArgOperand(0), b.getInt32(0)});
-    };
-  if (name.starts_with("membar."))
-    return [](Builder &b, CallInst &) {
-      return b.CreateFence(AtomicOrdering::SequentiallyConsistent);
-    };
-  if (name == "nanosleep" || name == "exit")
-    return [op = name == "exit" ? Op::Exit : Op::Spin](Builder &b, CallInst &) {
-      return b.emit(op);
-    };
-  if (name == "rcp.approx.ftz.f") // MLIR divides f16 with it.
-    return [](Builder &b, CallInst &call) {
-      return b.CreateFDiv(ConstantFP::get(call.getType(), 1.0),
-                          call.getArgOperand(0));
-    };
-  return {};
+/// Replaces \0 to \9, and then what is in angle brackets.
+std::string fillIn(StringRef text, ArrayRef<StringRef> groups,
+                   const Function &intrinsic) {
+  std::string result;
+  size_t opened = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\\')
+      result += groups[text[++i] - '0'];
+    else if (text[i] == '<')
+      opened = result.size();
+    else if (text[i] == '>')
+      result.replace(opened, result.size(),
+                     meaningOf(StringRef(result).substr(opened), intrinsic));
+    else
+      result += text[i];
+  }
+  return result + ';';
 }
 
 } // namespace
 
-bool translateIntrinsic(Function &intrinsic) {
-  StringRef name = intrinsic.getName();
-  if (!intrinsic.isTargetIntrinsic() || !name.consume_front("llvm.nvvm."))
-    return false;
-  const Rewrite rewrite = rewriteOf(name);
-  if (rewrite)
-    simt::replaceCalls(intrinsic, rewrite);
-  return static_cast<bool>(rewrite);
+std::string spellIntrinsic(const Function &intrinsic) {
+  // The verifier has checked the type of every intrinsic that LLVM knows.
+  if (!intrinsic.isTargetIntrinsic())
+    return "";
+  StringRef name = Intrinsic::getBaseName(intrinsic.getIntrinsicID());
+  if (!name.consume_front("llvm.nvvm."))
+    return "";
+  SmallVector<StringRef> groups;
+  for (const Rule &rule : kRules)
+    if (Regex(rule.pattern).match(name, &groups) && groups[0] == name)
+      return fillIn(rule.text, groups, intrinsic);
+  return "";
 }
 
 } // namespace gantry::cpu::nvvm

@@ -17,11 +17,16 @@ struct FatbinHeader {
   uint64_t bodyBytes;
 };
 
-struct FatbinEntry {
-  static constexpr uint16_t kElf = 2;
-  uint16_t kind, version;
+struct FatbinEntryHeader {
+  static constexpr uint64_t kLz4 = 0x2000, kZstd = 0x8000;
+  FatbinEntry::Kind kind;
+  uint16_t version;
   uint32_t headerBytes;
+  /// With padding, and if compressed, without.
   uint64_t payloadBytes;
+  uint32_t compressedBytes;
+  uint32_t optionsOffset, codeVersion, chip, nameOffset, nameBytes;
+  uint64_t flags, reserved, plainBytes;
 };
 
 std::optional<std::string_view> slice(std::string_view bytes, uint64_t offset,
@@ -139,19 +144,41 @@ std::vector<std::string> codeObjectKernels(std::string_view image) {
   return kernels;
 }
 
-std::optional<Names> fatbinVariables(std::string_view image) {
-  const auto header = readAt<FatbinHeader>(image, 0);
-  // The entries are builds of one module, so the first cubin speaks for all.
-  size_t offset = header ? header->headerBytes : image.size();
-  while (const auto entry = readAt<FatbinEntry>(image, offset)) {
+std::optional<std::vector<FatbinEntry>> fatbinEntries(std::string_view image) {
+  using enum FatbinEntry::Compression;
+  const auto outer = readAt<FatbinHeader>(image, 0);
+  auto rest =
+      outer ? slice(image, outer->headerBytes, outer->bodyBytes) : std::nullopt;
+  if (!rest)
+    return std::nullopt;
+  std::vector<FatbinEntry> entries;
+  while (!rest->empty()) {
+    const auto header = readAt<FatbinEntryHeader>(*rest, 0);
+    if (!header || header->headerBytes < sizeof *header)
+      return std::nullopt;
     const auto payload =
-        slice(image, offset + entry->headerBytes, entry->payloadBytes);
-    if (!payload || entry->headerBytes < sizeof(FatbinEntry))
-      break;
-    if (entry->kind == FatbinEntry::kElf && formatOf(*payload) == Format::Elf)
-      return elfVariables(*payload);
-    offset += entry->headerBytes + entry->payloadBytes;
+        slice(*rest, header->headerBytes, header->payloadBytes);
+    if (!payload)
+      return std::nullopt;
+    FatbinEntry entry = {header->kind, header->chip, None, *payload, 0};
+    if (header->flags & (header->kLz4 | header->kZstd)) {
+      entry.compression = header->flags & header->kZstd ? Zstd : Lz4;
+      entry.contents = payload->substr(0, header->compressedBytes);
+      entry.plainBytes = header->plainBytes;
+    }
+    entries.push_back(entry);
+    rest->remove_prefix(header->headerBytes + header->payloadBytes);
   }
+  return entries;
+}
+
+std::optional<Names> fatbinVariables(std::string_view image) {
+  // The entries are builds of one module, so the first cubin speaks for all.
+  if (const auto entries = fatbinEntries(image))
+    for (const FatbinEntry &entry : *entries)
+      if (entry.kind == FatbinEntry::Kind::Elf &&
+          formatOf(entry.contents) == Format::Elf)
+        return elfVariables(entry.contents);
   return std::nullopt;
 }
 

@@ -3,6 +3,7 @@
 #ifndef GANTRY_RUNTIME_IMAGE_CONTAINERS_H
 #define GANTRY_RUNTIME_IMAGE_CONTAINERS_H
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,23 @@ using Names = std::vector<std::string_view>;
 /// As declaredSize, for one format.
 std::optional<size_t> elfSize(std::string_view image);
 std::optional<size_t> fatbinSize(std::string_view image);
+
+/// One build of a fatbin's module.
+struct FatbinEntry {
+  enum class Kind : uint16_t { Ptx = 1, Elf = 2 };
+  enum class Compression { None, Lz4, Zstd };
+
+  Kind kind;
+  /// 80 for sm_80.
+  unsigned chip;
+  Compression compression;
+  std::string_view contents;
+  /// What compressed contents claim to expand to.
+  size_t plainBytes;
+};
+
+/// Nothing if the fatbin is damaged.
+std::optional<std::vector<FatbinEntry>> fatbinEntries(std::string_view image);
 
 /// The variables in device memory that kernels could change, or nothing if that
 /// cannot be told: the image is damaged, or compressed.

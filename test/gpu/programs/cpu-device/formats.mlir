@@ -1,14 +1,18 @@
-// The CPU device refuses what it cannot run, with the flag that would work.
-// RUN: %{lower-as} isa %s | %{run-failing} 2>&1 | FileCheck %s -DWHAT="PTX text (cubin-format=isa)"
-// RUN: %{lower-as} bin %s | %{run-failing} 2>&1 | FileCheck %s -DWHAT="a cubin (cubin-format=bin)"
-// RUN: %{lower-as} fatbin %s | %{run-failing} 2>&1 | FileCheck %s -DWHAT="a fatbin (cubin-format=fatbin)"
+// The CPU device runs what has bitcode or PTX, and otherwise gives the flag that would work.
 // RUN: env CUDA_ROOT=%{toolkit} mlir-opt %s -gpu-lower-to-nvvm-pipeline=cubin-format=llvm \
-// RUN:   | %{run-failing} 2>&1 | FileCheck %s --check-prefix=LINKED
+// RUN:   | %{run} | FileCheck %s
+// RUN: env CUDA_ROOT=%{toolkit} mlir-opt %s -gpu-lower-to-nvvm-pipeline=cubin-format=isa \
+// RUN:   | %{run} | FileCheck %s
+// RUN: %{lower-as} bin %s | %{run-failing} 2>&1 | FileCheck %s --check-prefix=CUBIN
+// RUN: mlir-opt %s -gpu-lower-to-nvvm-pipeline=cubin-format=isa \
+// RUN:   | %{run-failing} 2>&1 | FileCheck %s --check-prefix=UNLINKED
 
-// CHECK: gantry: loading a gpu.binary of {{[0-9]+}} bytes on device 0 (Gantry CPU device) failed: {{.*}} for [[WHAT]]
-// CHECK-NEXT: the CPU device runs only NVVM bitcode: lower with cubin-format=llvm
+// CHECK: 0.841471
 
-// LINKED: 'sine_kernel' {{.*}}, which the CPU device cannot run{{.*}} lower with CUDA_HOME, CUDA_ROOT and CUDA_PATH unset
+// CUBIN: gantry: loading a gpu.binary of {{[0-9]+}} bytes on device 0 (Gantry CPU device) failed: {{.*}} for a cubin (cubin-format=bin)
+// CUBIN-NEXT: the CPU device cannot run a GPU's machine code: lower with cubin-format=isa, fatbin or llvm
+
+// UNLINKED: 'sine_kernel' calls __nv_sinf, which the module does not define. To link libdevice, lower with CUDA_ROOT set
 func.func @sine(%x: f32) {
   %c1 = arith.constant 1 : index
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)

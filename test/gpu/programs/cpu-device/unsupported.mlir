@@ -7,19 +7,20 @@
 // RUN: %{lower-as} llvm %t/workgroup.mlir | %{run-failing} 2>&1 | FileCheck %s --check-prefix=WORKGROUP
 // RUN: %{lower-as} llvm %t/private.mlir | %{run-failing} 2>&1 | FileCheck %s --check-prefix=PRIVATE
 
-// INTRINSIC: 'main_kernel' calls llvm.nvvm.cp.async.commit.group, which the CPU device cannot run; run it on a GPU, with cubin-format=isa
+// INTRINSIC: 'main_kernel' calls llvm.nvvm.read.ptx.sreg.envreg0, which the CPU device cannot run
 //--- intrinsic.mlir
 func.func @main() {
   %c1 = arith.constant 1 : index
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-    nvvm.cp.async.commit.group
+    %e = nvvm.read.ptx.sreg.envreg0 : i32
+    gpu.printf "%d", %e : i32
     gpu.terminator
   }
   return
 }
 
-// ASSEMBLY: 'main_kernel' has the inline PTX "pmevent 1;", which the CPU device cannot run
+// ASSEMBLY: 'main_kernel' has inline PTX that the CPU device cannot run: {{.*}}"pmevent 1;": the CPU device does not know the instruction "pmevent"
 //--- assembly.mlir
 func.func @main() {
   %c1 = arith.constant 1 : index
