@@ -32,7 +32,7 @@ std::string_view scoped(std::string_view symbol) {
     return {};
   const bool isThunk = startsWithAny(symbol, {"_ZTh", "_ZTv", "_ZTc"});
   const size_t start = symbol.find_first_not_of(
-      isThunk ? "Thvcn_0123456789" : "TVICHWGRZP", symbol[2] == 'T' ? 4 : 2);
+      isThunk ? "Thvcn_0123456789" : "TVICHWGRZP", symbol.starts_with("_ZT") ? 4 : 2);
   if (start == kNone)
     return {};
   symbol.remove_prefix(start);

@@ -27,6 +27,7 @@ class Leaks(Case):
             "_ZN3foo4mlir3barEv",
             "_ZN14llvmIsNotThere1fEv",
             "_Z4llvmv",
+            "_Z",
             "_Z5parseN4llvm9StringRefE",
             "LLVMPY_Parse",
             "mlirAlloc",
