@@ -136,10 +136,10 @@ void checkExtension(const File &file, Findings &findings) {
   const Names &imports = file.internalImports;
   if (!file.isExtension || (imports.empty() && !file.hasSecondMlir))
     return;
-  Fix fix = seal(file);
-  fix.advice = "call only mlir-c/ and llvm-c/; move C++ code into the one "
-               "library that provides the C API, and link that instead of "
-               "libMLIR, libLLVM or MLIR's archives";
+  const Fix fix{.advice =
+                    "call only mlir-c/ and llvm-c/; move the C++ code into "
+                    "the library that provides the C API, and link that "
+                    "instead of -lMLIR, -lLLVM or MLIR's archives"};
   findings.push_back(
       {.kind = "bypasses-c-api",
        .files = {&file},
@@ -151,7 +151,7 @@ void checkExtension(const File &file, Findings &findings) {
                         counted(imports.size(), "C++ symbol"),
                         " of LLVM or MLIR, which ties it to one build of them"),
        .symbols = mostTellingFirst(imports.empty() ? file.apiImports : imports),
-       .fix = std::move(fix)});
+       .fix = fix});
 }
 
 void checkDependencies(const File &file, Findings &findings) {

@@ -31,8 +31,9 @@ std::string_view scoped(std::string_view symbol) {
   if (!symbol.starts_with("_Z"))
     return {};
   const bool isThunk = startsWithAny(symbol, {"_ZTh", "_ZTv", "_ZTc"});
-  const size_t start = symbol.find_first_not_of(
-      isThunk ? "Thvcn_0123456789" : "TVICHWGRZP", symbol.starts_with("_ZT") ? 4 : 2);
+  const size_t start =
+      symbol.find_first_not_of(isThunk ? "Thvcn_0123456789" : "TVICHWGRZP",
+                               symbol.starts_with("_ZT") ? 4 : 2);
   if (start == kNone)
     return {};
   symbol.remove_prefix(start);
