@@ -40,43 +40,77 @@ unsigned number(std::string_view text, unsigned least, unsigned most) {
   return value;
 }
 
+constexpr std::initializer_list<std::string_view> kDevices = {"auto", "gpu",
+                                                              "cpu"};
+constexpr std::initializer_list<std::string_view> kPolicies = {"exit", "abort",
+                                                               "continue"};
+
+std::string spell(bool on) { return on ? "on" : "off"; }
+std::string spell(unsigned count) { return concat(count); }
+std::string spell(const std::string &text) { return text; }
+
+template <auto member>
+std::string show(const Settings &s) {
+  return spell(s.*member);
+}
+
+template <auto member, const auto &words>
+std::string showWord(const Settings &s) {
+  return std::string(words.begin()[static_cast<int>(s.*member)]);
+}
+
+/// For a number whose default depends on the machine.
+template <auto member>
+std::string showOrAuto(const Settings &s) {
+  return s.*member ? spell(s.*member) : "auto";
+}
+
 struct Row {
   const char *name;
   void (*parse)(Settings &, std::string_view);
+  /// The value in force. Without this, it is listed as it was typed.
+  std::string (*show)(const Settings &) = nullptr;
 };
 
 constexpr Row kTable[] = {
     {"GANTRY_DEVICE",
      [](Settings &s, std::string_view v) {
-       s.device = oneOf<DeviceChoice>(v, {"auto", "gpu", "cpu"});
-     }},
+       s.device = oneOf<DeviceChoice>(v, kDevices);
+     },
+     showWord<&Settings::device, kDevices>},
     // Before GANTRY_ON_ERROR, whose default it changes.
     {"GANTRY_COMPAT",
      [](Settings &s, std::string_view v) {
        s.compat = flag(v);
        if (s.compat)
          s.onError = OnError::Continue;
-     }},
+     },
+     show<&Settings::compat>},
     {"GANTRY_ON_ERROR",
      [](Settings &s, std::string_view v) {
-       s.onError = oneOf<OnError>(v, {"exit", "abort", "continue"});
-     }},
-    {"GANTRY_CHECK",
-     [](Settings &s, std::string_view v) { s.check = flag(v); }},
+       s.onError = oneOf<OnError>(v, kPolicies);
+     },
+     showWord<&Settings::onError, kPolicies>},
+    {"GANTRY_CHECK", [](Settings &s, std::string_view v) { s.check = flag(v); },
+     show<&Settings::check>},
     {"GANTRY_THREADS",
-     [](Settings &s, std::string_view v) { s.threads = number(v, 1, 1024); }},
+     [](Settings &s, std::string_view v) { s.threads = number(v, 1, 1024); },
+     showOrAuto<&Settings::threads>},
     {"GANTRY_TRACE",
      [](Settings &, std::string_view) {
        fail("asks for a timeline, which this version cannot write; unset it");
      }},
     {"MLIR_CUDA_DEBUG",
-     [](Settings &s, std::string_view) { s.logLaunches = true; }},
+     [](Settings &s, std::string_view) { s.logLaunches = true; },
+     show<&Settings::logLaunches>},
     {"GANTRY_CPU_DEVICES",
-     [](Settings &s, std::string_view v) { s.cpuDevices = number(v, 1, 16); }},
+     [](Settings &s, std::string_view v) { s.cpuDevices = number(v, 1, 16); },
+     show<&Settings::cpuDevices>},
     {"GANTRY_CPU_MEMORY_MIB",
      [](Settings &s, std::string_view v) {
        s.cpuMemoryMib = number(v, 1, 1U << 30);
-     }},
+     },
+     showOrAuto<&Settings::cpuMemoryMib>},
     {"GANTRY_CPU_AMD_CHIP",
      [](Settings &s, std::string_view v) {
        const std::initializer_list<std::string_view> chips = {
@@ -84,17 +118,21 @@ constexpr Row kTable[] = {
            "gfx1010", "gfx1030", "gfx1100", "gfx1101", "gfx1102",
            "gfx1151", "gfx1200", "gfx1201"};
        s.cpuAmdChip = chips.begin()[oneOf<int>(v, chips)];
-     }},
+     },
+     show<&Settings::cpuAmdChip>},
     {"GANTRY_CPU_REMAP_HOST",
-     [](Settings &s, std::string_view v) { s.cpuRemapHost = flag(v); }},
+     [](Settings &s, std::string_view v) { s.cpuRemapHost = flag(v); },
+     show<&Settings::cpuRemapHost>},
     {"GANTRY_CPU_KERNEL_DELAY_MS",
      [](Settings &s, std::string_view v) {
        s.cpuKernelDelayMs = number(v, 0, 60'000);
-     }},
+     },
+     show<&Settings::cpuKernelDelayMs>},
     {"GANTRY_CPU_COPY_DELAY_MS",
      [](Settings &s, std::string_view v) {
        s.cpuCopyDelayMs = number(v, 0, 60'000);
-     }},
+     },
+     show<&Settings::cpuCopyDelayMs>},
 };
 
 std::atomic<const Settings *> current;
@@ -130,6 +168,27 @@ Settings parseSettings(const std::function<const char *(const char *)> &lookUp,
     }
   }
   return result;
+}
+
+std::vector<SettingInForce>
+listSettings(const std::function<const char *(const char *)> &lookUp) {
+  std::vector<std::string> errors;
+  const Settings parsed = parseSettings(lookUp, errors);
+  std::vector<SettingInForce> list;
+  for (const Row &row : kTable) {
+    const char *raw = lookUp(row.name);
+    const std::string typed(trim(raw ? raw : ""));
+    SettingInForce &entry = list.emplace_back();
+    entry.name = row.name;
+    entry.isSet = !typed.empty();
+    entry.value = entry.isSet ? typed : "unset";
+    if (row.show)
+      entry.value = row.show(parsed);
+    for (const std::string &error : errors)
+      if (error.starts_with(concat(row.name, '=')))
+        entry.error = error;
+  }
+  return list;
 }
 
 const Settings &settings() {

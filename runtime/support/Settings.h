@@ -37,6 +37,17 @@ const Settings &settings();
 Settings parseSettings(const std::function<const char *(const char *)> &lookUp,
                        std::vector<std::string> &errors);
 
+struct SettingInForce {
+  std::string name, value;
+  bool isSet = false;
+  /// Empty if the value is understood.
+  std::string error;
+};
+
+/// Every setting, as parseSettings reads it.
+std::vector<SettingInForce>
+listSettings(const std::function<const char *(const char *)> &lookUp);
+
 } // namespace gantry
 
 #endif // GANTRY_RUNTIME_SUPPORT_SETTINGS_H
