@@ -1,3 +1,4 @@
 # The commands, which go to bin/.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_subdirectory(inspect)
+add_subdirectory(info)

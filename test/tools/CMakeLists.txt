@@ -1,2 +1,3 @@
 # The tests of the commands, a folder for each.
 add_subdirectory(inspect)
+add_subdirectory(info)

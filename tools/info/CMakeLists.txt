@@ -1,0 +1,5 @@
+add_executable(gantry-info Main.cpp Report.cpp SharedLibs.cpp)
+target_compile_definitions(gantry-info PRIVATE GANTRY_VERSION="${PROJECT_VERSION}")
+target_compile_options(gantry-info PRIVATE -O0) # It only prints.
+target_link_libraries(gantry-info PRIVATE Gantry::archive)
+add_dependencies(gantry-info gantry-libraries)

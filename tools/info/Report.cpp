@@ -1,0 +1,144 @@
+// The report. Each wrapper describes its own driver, so this is what a program
+// would get.
+
+#include "tools/info/Info.h"
+
+#include "gantry/gpu.h"
+#include "runtime/support/Cpus.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/Library.h"
+#include "runtime/support/Settings.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <sstream>
+#include <unistd.h>
+
+namespace gantry::info {
+namespace {
+
+void printRow(int indent, const std::string &label, const std::string &value) {
+  std::printf("%*s%-*s %s\n", indent, "", 30 - indent, label.c_str(),
+              value.c_str());
+}
+
+/// The lines of key=value that gantry/gpu.h describes.
+class Description {
+public:
+  explicit Description(const char *text) {
+    std::istringstream lines(text);
+    for (std::string key, value;
+         std::getline(lines, key, '=') && std::getline(lines, value);)
+      values[key].push_back(value);
+  }
+
+  std::vector<std::string> all(const std::string &key) const {
+    const auto found = values.find(key);
+    return found == values.end() ? std::vector<std::string>() : found->second;
+  }
+
+  std::string operator[](const std::string &key) const {
+    const std::string value = join(all(key), ", ");
+    return value.empty() ? "unknown" : value;
+  }
+
+private:
+  std::map<std::string, std::vector<std::string>> values;
+};
+
+void printDevice(const Description &description, int ordinal) {
+  const auto get = [&](const char *key) {
+    return description[concat("device.", ordinal, '.', key)];
+  };
+  printRow(2, concat("Device ", ordinal), get("name"));
+  printRow(4, "Chip", get("chip"));
+  printRow(4, "Memory", concat(std::stoull(get("memory_bytes")) >> 20, " MiB"));
+  printRow(4, "Warp size", get("warp_size"));
+  printRow(4, "Threads per block", get("max_threads_per_block"));
+  printRow(4, "Largest block", get("max_block"));
+  printRow(4, "Largest grid", get("max_grid"));
+  printRow(4, "Shared memory per block", get("max_shared_bytes") + " bytes");
+}
+
+Description describe(const std::string &path, const char *function) {
+  const auto call = Library(path).find<decltype(&gantryCudaDescribe)>(function);
+  if (!call)
+    fail(path, " is not Gantry's: it has no ", function);
+  return Description(call());
+}
+
+/// Returns whether it has a device.
+bool printWrapper(const Description &description) {
+  for (const std::string &attempt : description.all("tried"))
+    printRow(2, "Tried", attempt);
+  if (!description.all("error").empty()) {
+    printRow(2, "No device", description["error"]);
+    return false;
+  }
+  printRow(2, "Runs on",
+           description["kind"] == "cpu" ? "the CPU device" : "a GPU");
+  printRow(2, "Driver version", description["driver"]);
+  printRow(2, "Binary formats", description["formats"]);
+  for (int i = 0, count = std::stoi(description["devices"]); i < count; ++i)
+    printDevice(description, i);
+  return true;
+}
+
+bool printWrappers(const std::string &folder) {
+  bool allLoad = true, anyHasDevice = false;
+  for (const auto &[title, file, function] :
+       {std::array{"CUDA", "libmlir_cuda_runtime.so", "gantryCudaDescribe"},
+        std::array{"ROCm", "libmlir_rocm_runtime.so", "gantryRocmDescribe"}}) {
+    std::printf("\n%s\n", title);
+    std::fflush(stdout); // A broken driver may hang or crash.
+    try {
+      anyHasDevice |=
+          printWrapper(describe(concat(folder, '/', file), function));
+    } catch (const Error &error) {
+      printRow(2, "Cannot load", error.what());
+      allLoad = false;
+    }
+  }
+  return allLoad && anyHasDevice;
+}
+
+void printSettings(const std::vector<SettingInForce> &table) {
+  std::printf("\nSettings\n");
+  for (const SettingInForce &row : table) {
+    const char *origin = row.isSet ? "set" : "default";
+    printRow(2, row.name,
+             row.error.empty() ? concat(row.value, " (", origin, ')')
+                               : "error: " + row.error);
+  }
+  // Most likely a misspelling.
+  for (char **entry = environ; *entry; ++entry) {
+    const std::string_view text = *entry;
+    const std::string name(text.substr(0, text.find('=')));
+    if (name.starts_with("GANTRY_") &&
+        !std::ranges::count(table, name, &SettingInForce::name))
+      printRow(2, name, "is not a setting, and is ignored");
+  }
+}
+
+} // namespace
+
+bool printReport(const std::string &folder) {
+  // A library would exit at a value that it does not understand.
+  const std::vector<SettingInForce> table = listSettings(std::getenv);
+  bool understood = true;
+  for (const SettingInForce &row : table)
+    if (!row.error.empty()) {
+      unsetenv(row.name.c_str());
+      understood = false;
+    }
+
+  std::printf("Gantry %s\n", GANTRY_VERSION);
+  printRow(2, "Libraries", folder);
+  printRow(2, "Worker threads", concat(workerCount()));
+  const bool usable = printWrappers(folder);
+  printSettings(table);
+  return understood && usable;
+}
+
+} // namespace gantry::info
