@@ -2,3 +2,5 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_subdirectory(inspect)
 add_subdirectory(info)
+add_subdirectory(engine)
+add_subdirectory(run)

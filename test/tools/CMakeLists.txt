@@ -1,3 +1,4 @@
 # The tests of the commands, a folder for each.
 add_subdirectory(inspect)
 add_subdirectory(info)
+add_subdirectory(run)

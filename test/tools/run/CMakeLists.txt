@@ -1,0 +1,19 @@
+# What the tests load goes to libexec/run-test/.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/run-test)
+add_compile_options(-O0)
+
+add_library(cycle-plugin MODULE Inputs/CyclePlugin.cpp)
+target_link_libraries(cycle-plugin PRIVATE gantry_shared_mlir)
+
+add_library(user-library MODULE Inputs/UserLibrary.cpp)
+target_link_libraries(user-library PRIVATE gantry_shared_mlir)
+
+add_library(described-wrapper MODULE Inputs/DescribedWrapper.c)
+target_link_libraries(described-wrapper PRIVATE Gantry::archive)
+
+add_executable(engine-client Inputs/EngineClient.c)
+target_link_libraries(engine-client PRIVATE gantry_engine gantry_shared_mlir)
+
+add_dependencies(gantry-tests cycle-plugin described-wrapper engine-client gantry-run
+                 user-library)
+gantry_add_lit(gantry-run --param toolkit=${CUDA_TOOLKIT})

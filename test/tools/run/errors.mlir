@@ -1,0 +1,85 @@
+// What cannot be lowered is reported at its place in the source.
+// RUN: rm -rf %t && split-file --leading-lines %s %t
+// DEFINE: %{part} =
+// DEFINE: %{check} = %{status} 1 gantry-run %t/%{part}.mlir 2>&1 \
+// DEFINE:   | FileCheck %s --check-prefix=%{part} --implicit-check-not=error:
+
+//--- HOST.mlir
+// REDEFINE: %{part} = HOST
+// RUN: %{check}
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %byte = arith.constant 1 : i8
+  %bytes = gpu.alloc () : memref<4xi8>
+  // HOST:      HOST.mlir:[[@LINE+2]]:3: error: this 'gpu.memset' does not lower to LLVM in host code
+  // HOST-NEXT: gpu.memset %bytes, %byte
+  gpu.memset %bytes, %byte : memref<4xi8>, i8
+  return
+}
+
+//--- KERNEL.mlir
+// REDEFINE: %{part} = KERNEL
+// RUN: %{check}
+func.func @main(%n: i32, %out: memref<i32>) {
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    // KERNEL: KERNEL.mlir:[[@LINE+1]]:14: error: this 'math.ipowi' does not lower to LLVM in a kernel
+    %power = math.ipowi %n, %n : i32
+    memref.store %power, %out[] : memref<i32>
+    gpu.terminator
+  }
+  return
+}
+
+//--- WARP.mlir
+// REDEFINE: %{part} = WARP
+// RUN: %{check}
+func.func @main(%x: f32) {
+  %c1 = arith.constant 1 : index
+  %c20 = arith.constant 20 : index
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c20, %sy = %c1, %sz = %c1) {
+    // WARP: WARP.mlir:[[@LINE+1]]:12: error: this reduction needs whole groups of 32 threads, and a block has 20
+    %sum = gpu.subgroup_reduce add %x : (f32) -> f32
+    gpu.terminator
+  }
+  return
+}
+
+//--- TENSOR.mlir
+// REDEFINE: %{part} = TENSOR
+// RUN: %{check}
+func.func @main(%from: tensor<4xf32>, %at: tensor<2x1xindex>) -> tensor<2xf32> {
+  // TENSOR: TENSOR.mlir:[[@LINE+1]]:13: error: op was not bufferized
+  %picked = tensor.gather %from[%at] gather_dims([0]) : (tensor<4xf32>, tensor<2x1xindex>) -> tensor<2xf32>
+  return %picked : tensor<2xf32>
+}
+
+//--- SYNTAX.mlir
+// REDEFINE: %{part} = SYNTAX
+// RUN: %{check}
+func.func @main() {
+  // SYNTAX: SYNTAX.mlir:[[@LINE+1]]:16: error: use of undeclared SSA value name
+  vector.print %nothing : i32
+  return
+}
+
+//--- ASSEMBLY.mlir
+// REDEFINE: %{part} = ASSEMBLY
+// RUN: %{check}
+// ASSEMBLY: gantry: {{.*}}invalid instruction mnemonic 'frobnicate'
+llvm.func @main() {
+  llvm.inline_asm has_side_effects "frobnicate", "" : () -> ()
+  llvm.return
+}
+
+//--- SELECT.mlir
+// LLVM would abort here.
+// REDEFINE: %{part} = SELECT
+// RUN: %{check}
+// SELECT: gantry: LLVM gave up while compiling the host code: Cannot select: intrinsic %llvm.nvvm.read.ptx.sreg.tid.x
+llvm.func @main() -> i32 {
+  %id = nvvm.read.ptx.sreg.tid.x : i32
+  llvm.return %id : i32
+}

@@ -1,0 +1,215 @@
+// Rewrites that MLIR has, but offers as no pass or not with these options.
+
+#include "tools/engine/Passes.h"
+
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/SparseTensor/Transforms/Passes.h"
+#include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+using namespace mlir;
+
+namespace gantry::engine {
+namespace {
+
+void loadDialectsOfPatterns(MLIRContext *context) {
+  for (const char *name :
+       {"affine", "arith", "gpu", "index", "memref", "scf", "ub", "vector"})
+    context->getOrLoadDialect(name);
+}
+
+/// Leaves the operations that no pattern is about as they are.
+void apply(Operation *root, RewritePatternSet patterns) {
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (isa_and_nonnull<vector::VectorDialect>(op->getDialect()) ||
+        isa<gpu::SubgroupReduceOp, gpu::SubgroupIdOp>(op))
+      ops.push_back(op);
+  });
+  GreedyRewriteConfig config;
+  config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
+  // Whatever is left is reported at the end, at its location.
+  (void)applyOpPatternsGreedily(ops, std::move(patterns), config);
+}
+
+/// Operations that neither the host's conversions nor a kernel's know.
+struct ExpandPass : PassWrapper<ExpandPass, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ExpandPass)
+
+  ExpandPass() = default;
+  ExpandPass(const ExpandPass &other) : PassWrapper(other) {}
+
+  StringRef getArgument() const override { return "gantry-expand"; }
+
+  LogicalResult initialize(MLIRContext *context) override {
+    loadDialectsOfPatterns(context);
+    return success();
+  }
+
+  void runOnOperation() override {
+    const WalkResult checked = getOperation()->walk(
+        [&](gpu::SubgroupReduceOp op) { return checkWholeSubgroups(op); });
+    if (checked.wasInterrupted())
+      return signalPassFailure();
+    RewritePatternSet patterns(&getContext());
+    vector::MaskOp::getCanonicalizationPatterns(patterns, &getContext());
+    vector::populateVectorMaskLoweringPatternsForSideEffectingOps(patterns);
+    vector::populateVectorMultiReductionLoweringPatterns(
+        patterns, vector::VectorMultiReductionLowering::InnerReduction);
+    vector::populateVectorScanLoweringPatterns(patterns);
+    populateGpuSubgroupIdPatterns(patterns);
+    populateGpuBreakDownSubgroupReducePatterns(patterns, 32, /*benefit=*/2);
+    populateGpuLowerSubgroupReduceToShufflePatterns(patterns, subgroupSize);
+    populateGpuLowerClusteredSubgroupReduceToShufflePatterns(patterns,
+                                                             subgroupSize);
+    apply(getOperation(), std::move(patterns));
+    getOperation()->walk([&](Operation *op) {
+      if (isa<gpu::SubgroupSizeOp, gpu::NumSubgroupsOp>(op))
+        replaceCount(op);
+    });
+  }
+
+  void replaceCount(Operation *op) {
+    IRRewriter builder(op);
+    const Location place = op->getLoc();
+    Value count = arith::ConstantIndexOp::create(builder, place, subgroupSize);
+    if (isa<gpu::NumSubgroupsOp>(op)) {
+      using enum gpu::Dimension;
+      Value threads = gpu::BlockDimOp::create(builder, place, x);
+      for (const gpu::Dimension dimension : {y, z})
+        threads = arith::MulIOp::create(
+            builder, place, threads,
+            gpu::BlockDimOp::create(builder, place, dimension));
+      count = arith::CeilDivUIOp::create(builder, place, threads, count);
+    }
+    builder.replaceOp(op, count);
+  }
+
+  /// The shuffles that a reduction becomes read every lane.
+  WalkResult checkWholeSubgroups(gpu::SubgroupReduceOp op) {
+    auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+    const auto sizes = kernel ? kernel.getKnownBlockSize() : std::nullopt;
+    const int64_t threads = sizes ? llvm::product_of(*sizes) : 0;
+    const int64_t lanes = op.getClusterSize()
+                              ? *op.getClusterSize() * op.getClusterStride()
+                              : subgroupSize;
+    if (threads % lanes == 0)
+      return WalkResult::advance();
+    return op.emitError() << "this reduction needs whole groups of " << lanes
+                          << " threads, and a block has " << threads;
+  }
+
+  Option<unsigned> subgroupSize{*this, "subgroup-size", llvm::cl::init(32)};
+};
+
+/// What convert-vector-to-llvm does first. That pass cannot run on a kernel,
+/// whose address spaces it does not know.
+struct KernelVectorsPass : PassWrapper<KernelVectorsPass, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(KernelVectorsPass)
+
+  StringRef getArgument() const override {
+    return "gantry-expand-kernel-vectors";
+  }
+
+  LogicalResult initialize(MLIRContext *context) override {
+    loadDialectsOfPatterns(context);
+    return success();
+  }
+
+  void runOnOperation() override {
+    using namespace vector;
+    RewritePatternSet patterns(&getContext());
+    populateVectorBitCastLoweringPatterns(patterns);
+    populateVectorBroadcastLoweringPatterns(patterns);
+    populateVectorContractLoweringPatterns(patterns,
+                                           VectorContractLowering::Dot);
+    populateVectorFromElementsUnrollPatterns(patterns);
+    populateVectorGatherLoweringPatterns(patterns);
+    populateVectorInsertExtractStridedSliceTransforms(patterns);
+    populateVectorInterleaveLoweringPatterns(patterns);
+    populateVectorMaskMaterializationPatterns(
+        patterns, /*force32BitVectorIndices=*/false);
+    populateVectorMaskOpLoweringPatterns(patterns);
+    populateVectorRankReducingFMAPattern(patterns);
+    populateVectorShapeCastLoweringPatterns(patterns);
+    populateVectorStepLoweringPatterns(patterns);
+    populateVectorToElementsUnrollPatterns(patterns);
+    populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
+    populateVectorTransposeLoweringPatterns(patterns,
+                                            VectorTransposeLowering::EltWise);
+    apply(getOperation(), std::move(patterns));
+  }
+};
+
+/// Linalg operations that are no loop nest. MLIR takes them apart only through
+/// the transform dialect, so a script is put in the module for a moment.
+struct DecomposePass : PassWrapper<DecomposePass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DecomposePass)
+
+  static constexpr StringLiteral kScript = R"(
+    !any = !transform.any_op
+    module attributes {transform.with_named_sequence} {
+      transform.named_sequence @gantry_decompose(%root: !any {transform.readonly}) {
+        %softmax = transform.structured.match ops{["linalg.softmax"]} in %root : (!any) -> !any
+        %parts = transform.structured.decompose_interface %softmax : (!any) -> !any
+        %packs = transform.structured.match ops{["linalg.pack"]} in %root
+            : (!any) -> !transform.op<"linalg.pack">
+        %packed:3 = transform.structured.lower_pack %packs : (!transform.op<"linalg.pack">)
+            -> (!transform.op<"tensor.pad">, !transform.op<"tensor.expand_shape">,
+                !transform.op<"linalg.transpose">)
+        %unpacks = transform.structured.match ops{["linalg.unpack"]} in %root
+            : (!any) -> !transform.op<"linalg.unpack">
+        %unpacked:4 = transform.structured.lower_unpack %unpacks : (!transform.op<"linalg.unpack">)
+            -> (!transform.op<"tensor.empty">, !transform.op<"linalg.transpose">,
+                !transform.op<"tensor.collapse_shape">, !transform.op<"tensor.extract_slice">)
+        transform.yield
+      }
+    })";
+
+  StringRef getArgument() const override { return "gantry-decompose"; }
+
+  LogicalResult initialize(MLIRContext *context) override {
+    context->getOrLoadDialect("transform");
+    return success();
+  }
+
+  void runOnOperation() override {
+    const OwningOpRef<ModuleOp> script =
+        parseSourceString<ModuleOp>(kScript, &getContext(), getArgument());
+    if (!script)
+      return signalPassFailure();
+    getOperation().push_back(*script);
+    OpPassManager passes(ModuleOp::getOperationName());
+    if (failed(parsePassPipeline(
+            "transform-interpreter{entry-point=gantry_decompose}", passes)) ||
+        failed(runPipeline(passes, getOperation())))
+      signalPassFailure();
+  }
+};
+
+/// The registered sparsification-and-bufferization never frees a sparse tensor.
+std::unique_ptr<Pass> createSparsifier() {
+  constexpr auto serial = SparseParallelizationStrategy::kNone;
+  return createSparsificationAndBufferizationPass(
+      getBufferizationOptionsForSparsification(/*analysisOnly=*/false),
+      SparsificationOptions(serial, /*enableRT=*/false),
+      /*createSparseDeallocs=*/true, /*enableRuntimeLibrary=*/false,
+      /*enableBufferInitialization=*/false, /*vectorLength=*/0,
+      /*enableVLAVectorization=*/false, /*enableSIMDIndex32=*/false,
+      /*enableGPULibgen=*/false, SparseEmitStrategy::kFunctional, serial);
+}
+
+} // namespace
+
+void registerExpansionPasses() {
+  PassRegistration<DecomposePass>();
+  PassRegistration<ExpandPass>();
+  PassRegistration<KernelVectorsPass>();
+  PassPipelineRegistration<>(
+      "gantry-sparsify", "Sparsify and bufferize",
+      [](OpPassManager &passes) { passes.addPass(createSparsifier()); });
+}
+
+} // namespace gantry::engine

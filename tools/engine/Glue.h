@@ -1,0 +1,35 @@
+// The code that the engine adds to a program, through which it is called.
+
+#ifndef GANTRY_TOOLS_ENGINE_GLUE_H
+#define GANTRY_TOOLS_ENGINE_GLUE_H
+
+#include "tools/engine/Options.h"
+#include "tools/engine/Places.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace gantry::engine {
+
+/// int(): calls the entry function, prints its result if asked to, and gives
+/// the exit status. Under --wrap=main the linker makes it an executable's main.
+inline constexpr char kStartSymbol[] = "__wrap_main";
+
+/// void(): the global constructors and destructors, for the JIT to call.
+inline constexpr char kConstructSymbol[] = "__gantry_construct";
+inline constexpr char kDestructSymbol[] = "__gantry_destruct";
+
+/// Before a function's name, its GantryPackedFunction.
+inline constexpr char kPackedPrefix[] = "_mlir_";
+
+/// What a program imports to have its launches timed. Timer.h has the types.
+inline constexpr char kTimerSymbol[] = "__gantry_timer";
+inline constexpr char kBeforeLaunchSymbol[] = "__gantry_before_launch";
+inline constexpr char kAfterLaunchSymbol[] = "__gantry_after_launch";
+
+void addGlue(llvm::Module &code, const Options &options, const Places &places);
+
+} // namespace gantry::engine
+
+#endif // GANTRY_TOOLS_ENGINE_GLUE_H

@@ -1,0 +1,133 @@
+// ORC is used through its C interface, which has all that this needs and
+// compiles in a tenth of the time.
+
+#include "tools/engine/Linker.h"
+
+#include "runtime/support/Error.h"
+#include "tools/engine/Glue.h"
+
+#include "llvm-c/Core.h"
+#include "llvm-c/LLJIT.h"
+#include "llvm-c/LLJITUtils.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+#include "llvm/Support/raw_ostream.h"
+
+#include <cstdlib>
+
+namespace gantry::engine {
+namespace {
+
+std::string take(LLVMErrorRef error) { return toString(llvm::unwrap(error)); }
+
+void check(LLVMErrorRef error) {
+  if (error)
+    fail("cannot load the program: ", take(error));
+}
+
+std::string findCompiler() {
+  const char *chosen = std::getenv("CC");
+  const std::vector<const char *> names =
+      chosen && *chosen ? std::vector{chosen}
+                        : std::vector{"cc", "clang-22", "clang"};
+  for (const char *name : names)
+    if (const auto path = llvm::sys::findProgramByName(name))
+      return *path;
+  fail("linking needs a C compiler, and there is no ", join(names, " or "),
+       "; CC can name one");
+}
+
+class TemporaryFile {
+public:
+  explicit TemporaryFile(const char *suffix) {
+    if (const std::error_code error =
+            llvm::sys::fs::createTemporaryFile("gantry", suffix, name))
+      fail("cannot make a temporary file: ", error.message());
+    remover.setFile(name);
+  }
+
+  std::string path() const { return std::string(name); }
+
+private:
+  llvm::SmallString<128> name;
+  llvm::FileRemover remover;
+};
+
+} // namespace
+
+LoadedObject::LoadedObject(const std::string &object, const Addresses &imports,
+                           bool tellDebugger)
+    : jit(nullptr, [](LLVMOrcLLJITRef dead) {
+        LLVMConsumeError(LLVMOrcDisposeLLJIT(dead));
+      }) {
+  LLVMOrcLLJITRef made = nullptr;
+  check(LLVMOrcCreateLLJIT(&made, nullptr));
+  jit.reset(made);
+  if (tellDebugger)
+    check(LLVMOrcLLJITEnableDebugSupport(made));
+
+  std::vector<LLVMOrcCSymbolMapPair> symbols;
+  for (const auto &[name, address] : imports)
+    symbols.push_back({LLVMOrcLLJITMangleAndIntern(made, name.c_str()),
+                       {reinterpret_cast<uintptr_t>(address), {}}});
+  LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(made);
+  if (!symbols.empty())
+    check(LLVMOrcJITDylibDefine(
+        library, LLVMOrcAbsoluteSymbols(symbols.data(), symbols.size())));
+  check(
+      LLVMOrcLLJITAddObjectFile(made, library,
+                                LLVMCreateMemoryBufferWithMemoryRangeCopy(
+                                    object.data(), object.size(), "program")));
+  // The first look-up is what links the object.
+  LLVMOrcExecutorAddress unused = 0;
+  check(LLVMOrcLLJITLookup(made, &unused, kConstructSymbol));
+}
+
+void *LoadedObject::address(const std::string &name) const {
+  LLVMOrcExecutorAddress found = 0;
+  LLVMConsumeError(LLVMOrcLLJITLookup(jit.get(), &found, name.c_str()));
+  return reinterpret_cast<void *>(found);
+}
+
+void writeFile(const std::string &path, std::string_view bytes) {
+  if (llvm::Error error =
+          llvm::writeToOutput(path, [&](llvm::raw_ostream &stream) {
+            stream << bytes;
+            return llvm::Error::success();
+          }))
+    fail("cannot write ", toString(std::move(error)));
+}
+
+void linkExecutable(const std::string &object,
+                    const std::vector<std::string> &libraries,
+                    const std::string &path) {
+  const TemporaryFile input("o"), log("txt");
+  writeFile(input.path(), object);
+  // RPATH, not RUNPATH: LD_LIBRARY_PATH must not swap in LLVM's libraries.
+  std::vector<std::string> words = {
+      findCompiler(), input.path(),      "-o",
+      path,           "-Wl,--wrap=main", "-Wl,--disable-new-dtags"};
+  for (const std::string &library : libraries) {
+    const std::string folder = llvm::sys::path::parent_path(library).str();
+    if (folder.empty())
+      words.push_back("-l:" + library);
+    else
+      words.insert(words.end(),
+                   {library, "-Xlinker", "-rpath", "-Xlinker", folder});
+  }
+  words.emplace_back("-lm");
+
+  const std::string logPath = log.path();
+  std::string reason;
+  if (llvm::sys::ExecuteAndWait(
+          words[0], std::vector<llvm::StringRef>(words.begin(), words.end()),
+          std::nullopt, {std::nullopt, logPath, logPath}, 0, 0, &reason) == 0)
+    return;
+  const auto output = llvm::MemoryBuffer::getFile(logPath);
+  fail("cannot link '", path, "' with ", words[0], ": ", reason,
+       output ? trim((*output)->getBuffer()) : "");
+}
+
+} // namespace gantry::engine

@@ -1,0 +1,59 @@
+/* The engine: lowers an MLIR program for the device that is there, and runs it.
+ * docs/gantry-run.md lists the options, texts and files by name.
+ *
+ * Create a program, set its options, parse its source, and then ask for what
+ * you want: each call does whatever lowering, compiling and loading it needs
+ * that has not been done. Everything is named by a string and no structure is
+ * shared, so the interface grows without a break.
+ *
+ * A call that fails gives the reason to the program's handler, and returns
+ * nonzero or null. One thread at a time may use a program; programs are
+ * independent, and their compiled functions may be called from any thread. */
+
+#ifndef GANTRY_ENGINE_H
+#define GANTRY_ENGINE_H
+
+#include "gantry/export.h"
+
+#include <stddef.h>
+
+typedef struct GantryProgram GantryProgram;
+
+/* Receives one error or warning, as whole lines. */
+typedef void (*GantryMessageHandler)(const char *text, void *context);
+
+/* `slots` points to each argument of the lowered function in turn, and then to
+ * room for its result. This is the convention of MLIR's invokePacked. */
+typedef void (*GantryPackedFunction)(void **slots);
+
+/* With a null handler, messages go to stderr. */
+GANTRY_EXPORT GantryProgram *gantryProgramCreate(GantryMessageHandler handler,
+                                                 void *context);
+
+/* Waits for the program's async tasks, and runs its global destructors. */
+GANTRY_EXPORT void gantryProgramDestroy(GantryProgram *program);
+
+/* Only before gantryProgramParse. An option that is a list gains an item. */
+GANTRY_EXPORT int gantryProgramSetOption(GantryProgram *program,
+                                         const char *name, const char *value);
+
+/* Takes a copy of MLIR text or bytecode. Messages call it `fileName`. */
+GANTRY_EXPORT int gantryProgramParse(GantryProgram *program, const char *source,
+                                     size_t bytes, const char *fileName);
+
+/* The result lasts until the next call of this function for the program. */
+GANTRY_EXPORT const char *gantryProgramGetText(GantryProgram *program,
+                                               const char *kind);
+
+GANTRY_EXPORT int gantryProgramWriteFile(GantryProgram *program,
+                                         const char *kind, const char *path);
+
+/* Calls the function that the option "entry" names, and stores the exit status
+ * that it stands for. */
+GANTRY_EXPORT int gantryProgramRun(GantryProgram *program, int *exitStatus);
+
+/* The result may be called until the program is destroyed. */
+GANTRY_EXPORT GantryPackedFunction gantryProgramLookUp(GantryProgram *program,
+                                                       const char *name);
+
+#endif /* GANTRY_ENGINE_H */

@@ -1,0 +1,5 @@
+add_executable(gantry-run Main.cpp)
+target_compile_definitions(gantry-run PRIVATE GANTRY_VERSION="${PROJECT_VERSION}")
+target_compile_options(gantry-run PRIVATE -O0)
+target_link_libraries(gantry-run PRIVATE gantry_engine gantry_shared_mlir)
+add_dependencies(gantry-run gantry-libraries)

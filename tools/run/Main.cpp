@@ -1,0 +1,249 @@
+// gantry-run: turns a command line into calls of the engine.
+
+#include "gantry/engine.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/Output.h"
+
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <unistd.h>
+
+// Their headers would double the time that this file takes to compile.
+namespace mlir {
+void registerAsmPrinterCLOptions();
+void registerPassManagerCLOptions();
+} // namespace mlir
+
+using namespace gantry;
+namespace cl = llvm::cl;
+
+namespace {
+
+using Text = cl::opt<std::string>;
+using List = cl::list<std::string>;
+using Flag = cl::opt<bool>;
+
+enum class Level { O0, O1, O2, O3 };
+enum class Emit { Nothing, Mlir, Llvm, Ptx, Isa };
+
+struct Flags {
+  cl::OptionCategory category{"gantry-run's options"};
+  cl::cat ours{category};
+
+  Text input{cl::Positional, cl::desc("[FILE.mlir]"), cl::init("-")};
+
+  // These are the engine's options of the same names.
+  Text target{"target", ours, cl::value_desc("cuda|rocm"),
+              cl::desc("The GPU vendor (default: the one that is there)")};
+  Text chip{"chip", ours, cl::value_desc("name"),
+            cl::desc("Such as sm_90 or gfx90a (default: the device's)")};
+  Text features{"features", ours, cl::value_desc("+a,-b"),
+                cl::desc("Features of the chip, such as +ptx83")};
+  Text format{"format", ours, cl::value_desc("llvm|isa|bin|fatbin"),
+              cl::desc("The kernels' format (default: the device's choice)")};
+  Text toolkit{"toolkit", ours, cl::value_desc("folder"),
+               cl::desc("Where CUDA or ROCm is installed")};
+  Text march{"march", ours, cl::value_desc("name"),
+             cl::desc("The host's architecture, which must be this machine's")};
+  Text mcpu{"mcpu", ours, cl::value_desc("name"),
+            cl::desc("The host's processor (default: this machine's)")};
+  Text result{"entry-point-result", ours,
+              cl::value_desc("void|i32|i64|f32|f64|any"),
+              cl::desc("Check the result's type, and print the result")};
+  Text passes{"pass-pipeline", ours, cl::value_desc("passes"),
+              cl::desc("Passes to run before the rest are chosen")};
+  List mattr{"mattr", ours, cl::CommaSeparated, cl::value_desc("+a,-b"),
+             cl::desc("Features of the host's processor")};
+  List libraries{"shared-libs", ours, cl::CommaSeparated,
+                 cl::value_desc("files"),
+                 cl::desc("Libraries to search before Gantry's")};
+  List dialectPlugins{"load-dialect-plugin", ours, cl::value_desc("file"),
+                      cl::desc("Load dialects from a plugin")};
+  List passPlugins{"load-pass-plugin", ours, cl::value_desc("file"),
+                   cl::desc("Load passes from a plugin")};
+
+  Text entry{"e", ours, cl::init("main"), cl::value_desc("function"),
+             cl::desc("The function to call (default: main)")};
+  cl::opt<Level> level{ours, cl::init(Level::O2),
+                       cl::desc("Optimisation level"),
+                       cl::values(clEnumValN(Level::O0, "O0", "None"),
+                                  clEnumValN(Level::O1, "O1", "Some"),
+                                  clEnumValN(Level::O2, "O2", "The default"),
+                                  clEnumValN(Level::O3, "O3", "The most"))};
+  Flag lineTables{"g", ours, cl::desc("Give the code line tables")};
+  Flag noDefaultLibs{"no-default-libs", ours,
+                     cl::desc("Load no library but those of --shared-libs")};
+  Flag noImplicitModule{"no-implicit-module", ours,
+                        cl::desc("Do not put a module around the input")};
+
+  Flag printPipeline{"print-pipeline", ours,
+                     cl::desc("Print the passes that would run, and stop")};
+  cl::opt<Emit> emit{
+      "emit", ours, cl::desc("Print a stage of the program, and stop"),
+      cl::values(
+          clEnumValN(Emit::Mlir, "mlir", "Lowered, for mlir-runner"),
+          clEnumValN(Emit::Llvm, "llvm", "The host's LLVM IR"),
+          clEnumValN(Emit::Ptx, "ptx", "The kernels' PTX"),
+          clEnumValN(Emit::Isa, "isa", "Their assembly, for any target"))};
+  Text output{"o", ours, cl::value_desc("file"),
+              cl::desc("Write an executable, or what would be printed")};
+  cl::opt<unsigned> repeat{"repeat", ours, cl::init(1), cl::value_desc("N"),
+                           cl::desc("Run N times, and time each kernel")};
+  Flag dumpObject{"dump-object-file", ours,
+                  cl::desc("Also write the host code's object file")};
+  Text objectName{"object-filename", ours, cl::value_desc("file"),
+                  cl::desc("Where to write that (default: FILE.mlir.o)")};
+  Flag hostSupportsJit{"host-supports-jit", ours, cl::Hidden};
+
+  bool timed() const { return repeat.getNumOccurrences() != 0; }
+
+  /// The engine's name for the text to print, or null.
+  const char *text() const {
+    constexpr const char *kinds[] = {nullptr, "mlir", "llvm", "isa", "isa"};
+    return printPipeline ? "pipeline"
+                         : kinds[static_cast<int>(emit.getValue())];
+  }
+};
+
+/// The engine has said why.
+struct Failed {};
+
+void check(int result) {
+  if (result != 0)
+    throw Failed();
+}
+
+void checkFlags(const Flags &flags) {
+  if (flags.repeat == 0)
+    fail("--repeat must be 1 or more");
+  if (flags.timed() && (flags.text() || !flags.output.empty()))
+    fail("--repeat runs the program, which -o, --emit and --print-pipeline "
+         "do not");
+  if (flags.emit == Emit::Ptx && flags.target == "rocm")
+    fail("PTX is for --target=cuda; --emit=isa prints AMD's assembly");
+  if (flags.emit >= Emit::Ptx && !flags.format.empty() && flags.format != "isa")
+    fail("--format=", flags.format.getValue(), " has no assembly to print");
+  for (const Text *file : {&flags.output, &flags.objectName})
+    if (llvm::sys::fs::equivalent(flags.input, *file))
+      fail("the output would overwrite the input '", file->getValue(), '\'');
+  if (flags.input == "-" && !flags.input.getNumOccurrences() &&
+      isatty(STDIN_FILENO))
+    fail("no input: name an MLIR file, or pipe one in; --help says more");
+}
+
+void setOptions(GantryProgram *program, const Flags &flags) {
+  const auto set = [&](llvm::StringRef name, const std::string &value) {
+    check(gantryProgramSetOption(program, name.str().c_str(), value.c_str()));
+  };
+  for (const Text *flag : {&flags.target, &flags.chip, &flags.features,
+                           &flags.format, &flags.toolkit, &flags.march,
+                           &flags.mcpu, &flags.result, &flags.passes})
+    if (flag->getNumOccurrences())
+      set(flag->ArgStr, *flag);
+  for (const List &flag :
+       {std::cref(flags.mattr), std::cref(flags.libraries),
+        std::cref(flags.dialectPlugins), std::cref(flags.passPlugins)})
+    for (const std::string &item : flag)
+      set(flag.ArgStr, item);
+  set("opt-level", std::to_string(static_cast<int>(flags.level.getValue())));
+  set("line-tables", flags.lineTables ? "1" : "0");
+  set("default-libs", flags.noDefaultLibs ? "0" : "1");
+  set("implicit-module", flags.noImplicitModule ? "0" : "1");
+  set("time-kernels", flags.timed() ? "1" : "0");
+  if (!flags.text())
+    set("entry", flags.entry);
+  if (flags.emit >= Emit::Ptx)
+    set("format", "isa");
+  if (flags.emit == Emit::Ptx && flags.target.empty())
+    set("target", "cuda");
+}
+
+void parse(GantryProgram *program, const std::string &path) {
+  const auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!file)
+    fail("cannot read the file '", path, "': ", file.getError().message());
+  check(gantryProgramParse(program, (*file)->getBufferStart(),
+                           (*file)->getBufferSize(),
+                           (*file)->getBufferIdentifier().str().c_str()));
+}
+
+/// Keeps what the program printed before it crashed.
+void reportCrashes() {
+  static char stack[1 << 16];
+  const stack_t spare = {
+      .ss_sp = stack, .ss_flags = 0, .ss_size = sizeof stack};
+  sigaltstack(&spare, nullptr);
+  struct sigaction action = {};
+  action.sa_flags = SA_ONSTACK | SA_NODEFER;
+  action.sa_handler = [](int number) {
+    std::signal(number, SIG_DFL);
+    notify(concat("the host code crashed: ", sigdescr_np(number)));
+    std::raise(number);
+  };
+  for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE})
+    sigaction(number, &action, nullptr);
+}
+
+int act(GantryProgram *program, const Flags &flags) {
+  if (flags.dumpObject) {
+    const std::string path = flags.objectName.empty()
+                                 ? flags.input + ".o"
+                                 : flags.objectName.getValue();
+    check(gantryProgramWriteFile(program, "object", path.c_str()));
+  }
+  if (flags.text() || !flags.output.empty()) {
+    check(gantryProgramWriteFile(
+        program, flags.text() ? flags.text() : "executable",
+        flags.output.empty() ? "-" : flags.output.c_str()));
+    return 0;
+  }
+  int status = 0;
+  for (unsigned run = 0; run < flags.repeat && status == 0; ++run)
+    check(gantryProgramRun(program, &status));
+  if (flags.timed()) {
+    const char *table = gantryProgramGetText(program, "timings");
+    check(table == nullptr);
+    flushOutput();
+    writeOutput(table, OutputStream::Err);
+  }
+  return status;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  Flags flags;
+  mlir::registerAsmPrinterCLOptions();
+  mlir::registerPassManagerCLOptions();
+  cl::HideUnrelatedOptions(flags.category);
+  cl::SetVersionPrinter([](llvm::raw_ostream &stream) {
+    stream << "gantry-run " GANTRY_VERSION ", with MLIR " LLVM_VERSION_STRING
+              "\n";
+  });
+  cl::ParseCommandLineOptions(
+      argc, argv,
+      "Lowers an MLIR program for the device that is there, and runs it.\n");
+  if (flags.hostSupportsJit)
+    return std::puts("true") < 0;
+
+  reportCrashes();
+  try {
+    checkFlags(flags);
+    const std::unique_ptr<GantryProgram, void (*)(GantryProgram *)> program(
+        gantryProgramCreate(nullptr, nullptr), gantryProgramDestroy);
+    setOptions(program.get(), flags);
+    parse(program.get(), flags.input);
+    return act(program.get(), flags);
+  } catch (const Error &error) {
+    notify(error.what());
+    return 1;
+  } catch (const Failed &) {
+    return 1;
+  }
+}
