@@ -5,7 +5,7 @@
 
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS context)
-llvm_map_components_to_libnames(llvm_archives bitreader nativecodegen orcjit passes)
+llvm_map_components_to_libnames(llvm_archives bitreader bitwriter nativecodegen orcjit passes)
 
 # What includes LLVM's headers. This only directs LLVM, whose own code is
 # optimised and has no sanitizer, so every build type compiles it alike, with the
@@ -27,6 +27,7 @@ target_compile_options(gantry_cpu_fibers PRIVATE -fno-sanitize=all)
 # The rest.
 gantry_add_library(gantry_cpu EXPORTS exports.txt
   LINK ${compiler} gantry_cpu_fibers Boost::context Cuda::headers ${llvm_archives})
+target_link_options(gantry_cpu PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
 
 add_subdirectory(amdgpu)
 add_subdirectory(compile)
@@ -35,6 +36,7 @@ add_subdirectory(device)
 add_subdirectory(driver)
 add_subdirectory(fibers)
 add_subdirectory(hip)
+add_subdirectory(loops)
 add_subdirectory(nvvm)
 add_subdirectory(ptx)
 add_subdirectory(simt)

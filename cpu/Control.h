@@ -22,4 +22,12 @@ GANTRY_EXPORT void gantryCpuFailCall(uint64_t nth, int result);
 /// The name of the call that was made to fail, or null if it has not come yet.
 GANTRY_EXPORT const char *gantryCpuFailedCall();
 
+/// Overrides GANTRY_CPU_EXECUTOR for later launches: 0 auto, 1 fibers, 2 loops.
+GANTRY_EXPORT void gantryCpuUseExecutor(int executor);
+
+/// What last ran a CUfunction in blocks of this shape, as GANTRY_CPU_EXPLAIN
+/// puts it: "loops, 16 wide", or "fibers: " and why. Null if nothing has.
+GANTRY_EXPORT const char *gantryCpuExecutorOf(void *function, unsigned x,
+                                              unsigned y, unsigned z);
+
 #endif // GANTRY_CPU_CONTROL_H

@@ -17,6 +17,11 @@ namespace gantry::cpu {
 /// Returns the static bytes of each kernel.
 std::vector<size_t> placeSharedMemory(simt::Form &form);
 
+/// What retarget calls a function.
+inline std::string deviceSymbol(std::string_view name) {
+  return std::string("device.").append(name);
+}
+
 /// Drops what belongs to the GPU's target, and keeps its semantics where the
 /// host's differ.
 void retarget(llvm::Module &module, const llvm::TargetMachine &target);
@@ -37,6 +42,14 @@ void optimize(llvm::Module &module, llvm::TargetMachine &target);
 /// Adds a check wherever the stack can grow without a static bound. Returns
 /// whether there was such a place.
 bool insertStackChecks(llvm::Module &module);
+
+/// For cpu/loops: the passes for a thread's code, before and after its private
+/// memory is placed, and for a gang's, before and after it is split. The second
+/// leaves the form that loops::Flow needs.
+void simplifyThread(llvm::Function &thread, llvm::TargetMachine &target);
+void normalizeThread(llvm::Function &thread, llvm::TargetMachine &target);
+void removeDeadCode(llvm::Function &gang, llvm::TargetMachine &target);
+void polishLoops(llvm::Function &run, llvm::TargetMachine &target);
 
 std::unique_ptr<llvm::MemoryBuffer> emitObject(llvm::Module &module,
                                                llvm::TargetMachine &target);

@@ -5,11 +5,13 @@
 #include "cpu/compile/Jit.h"
 #include "cpu/compile/Passes.h"
 #include "cpu/fibers/Block.h"
+#include "cpu/loops/Variants.h"
 #include "cpu/simt/Builder.h"
 #include "runtime/image/Globals.h"
 #include "runtime/support/CrashGuard.h"
 #include "runtime/support/Error.h"
 
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
@@ -43,7 +45,7 @@ std::string globalSymbol(std::string_view name) {
   return concat("global.", name);
 }
 
-/// Lists the globals that cuModuleGetGlobal can find.
+/// Lists the globals that cuModuleGetGlobal can find. Loops need all of them.
 void exportGlobals(Module &module, Program &program) {
   bool isStateless = true;
   for (GlobalVariable &global : module.globals()) {
@@ -53,13 +55,13 @@ void exportGlobals(Module &module, Program &program) {
                    global.getAddressSpace() == simt::kConstantAddressSpace;
     const std::string name = global.getName().str();
     global.setName(globalSymbol(name));
-    if (global.hasLocalLinkage())
-      continue;
+    program.symbols[global.getName().str()] = nullptr;
+    if (!global.hasLocalLinkage())
+      program.globals[name].bytes =
+          module.getDataLayout().getTypeAllocSize(global.getValueType());
     global.setComdat(nullptr);
     global.setLinkage(GlobalValue::ExternalLinkage);
     global.setVisibility(GlobalValue::DefaultVisibility);
-    program.globals[name].bytes =
-        module.getDataLayout().getTypeAllocSize(global.getValueType());
   }
   static char marker = 0;
   if (isStateless)
@@ -84,12 +86,9 @@ void sizeStacks(const StringMap<size_t> &frames, Program &program) {
 void link(std::unique_ptr<MemoryBuffer> object, simt::HostSymbols imports,
           Program &program) {
   imports.merge(fiberOperations());
-  simt::HostSymbols exports;
+  simt::HostSymbols exports = program.symbols;
   for (size_t index = 0; index < program.kernels.size(); ++index)
     exports[entrySymbol(index)] = nullptr;
-  for (const auto &[name, global] : program.globals)
-    if (!global.address)
-      exports[globalSymbol(name)] = nullptr;
 
   program.code = linkObject(std::move(object), imports, exports);
   for (auto [index, kernel] : enumerate(program.kernels))
@@ -98,6 +97,8 @@ void link(std::unique_ptr<MemoryBuffer> object, simt::HostSymbols imports,
   for (auto &[name, global] : program.globals)
     if (!global.address)
       global.address = exports[globalSymbol(name)];
+  program.symbols = std::move(exports);
+  program.symbols.merge(imports);
 }
 
 void compile(const FrontEnd &frontEnd, Program &program) {
@@ -111,13 +112,17 @@ void compile(const FrontEnd &frontEnd, Program &program) {
   Module &module = form.module;
   const std::vector<size_t> sharedBytes = placeSharedMemory(form);
   for (const auto &[kernel, bytes] : zip(form.kernels, sharedBytes))
-    program.kernels.push_back({.name = kernel.function->getName().str(),
-                               .maxThreads = kernel.maxThreads,
-                               .warpSize = form.warpSize,
-                               .isLockstep = form.isLockstep,
-                               .staticSharedBytes = bytes});
+    program.kernels.push_back(
+        {.name = kernel.function->getName().str(),
+         .maxThreads = kernel.maxThreads,
+         .warpSize = form.warpSize,
+         .isLockstep = form.isLockstep,
+         .staticSharedBytes = bytes,
+         .variants = std::make_shared<loops::Variants>()});
   retarget(module, *target);
   exportGlobals(module, program);
+  raw_string_ostream kept(program.bitcode);
+  WriteBitcodeToFile(module, kept);
   insertSpinPoints(module);
   for (auto [index, kernel] : enumerate(program.kernels))
     addEntry(*form.kernels[index].function, entrySymbol(index), kernel);

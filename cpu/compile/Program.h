@@ -15,6 +15,10 @@
 
 namespace gantry::cpu {
 
+namespace loops {
+class Variants;
+} // namespace loops
+
 struct Kernel {
   /// Where one parameter lies in the packed arguments.
   struct Parameter {
@@ -34,6 +38,8 @@ struct Kernel {
   size_t frameBytes = 0;
   /// It may recurse, or allocate a variable amount of stack.
   bool checksStack = false;
+  /// What has been compiled of it as loops.
+  std::shared_ptr<loops::Variants> variants = {};
 };
 
 struct Program {
@@ -47,6 +53,11 @@ struct Program {
   std::map<std::string, Global, std::less<>> globals;
   /// Owns the machine code and the globals.
   std::shared_ptr<void> code;
+
+  /// For compiling kernels as loops later: the retargeted module, and the
+  /// addresses of its globals and of the host functions that it calls.
+  std::string bitcode;
+  simt::HostSymbols symbols;
 };
 
 using FrontEnd = std::function<simt::Form(llvm::LLVMContext &)>;

@@ -79,7 +79,7 @@ void retarget(Module &module, const TargetMachine &target) {
     function.setVisibility(GlobalValue::DefaultVisibility);
     function.setLinkage(GlobalValue::InternalLinkage);
     // Or one named memcpy or expf would be taken for the C library's.
-    function.setName("device." + function.getName());
+    function.setName(deviceSymbol(function.getName()));
     for (Instruction &instruction :
          make_early_inc_range(instructions(function)))
       retarget(instruction);

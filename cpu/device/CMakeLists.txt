@@ -1,4 +1,6 @@
 target_sources(gantry_cpu PRIVATE
+  Exit.cpp
+  Faults.cpp
   Machine.cpp
   Memory.cpp
   Queues.cpp

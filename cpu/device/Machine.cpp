@@ -2,18 +2,23 @@
 
 #include "cpu/device/Machine.h"
 
+#include "cpu/device/Faults.h"
+#include "cpu/loops/Runner.h"
+#include "cpu/loops/Variants.h"
 #include "runtime/support/Cpus.h"
 #include "runtime/support/CrashGuard.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Output.h"
 #include "runtime/support/Settings.h"
 
+#include <cfenv>
 #include <thread>
 
 namespace gantry::cpu {
 namespace {
 
 constexpr unsigned kMaxSpareThreads = 256;
+constexpr uint64_t kMaxThreadsInShare = 1 << 20;
 constexpr std::chrono::seconds kStuckTime(3);
 /// Where a GPU would overwrite its oldest output, this writes it out.
 constexpr size_t kOutputBufferBytes = 1 << 20;
@@ -42,6 +47,11 @@ public:
 
   /// The caller takes part, so a grid moves on however busy the helpers are.
   void run() {
+    if (isCancelled())
+      return;
+    if (loops::Variant &known = call.kernel.variants->of(call.block);
+        known.begin(*program, call))
+      variant = &known;
     const uint64_t wanted =
         std::min<uint64_t>(blocks - 1, machine.helpers.capacity());
     for (uint64_t i = 0; i < wanted; ++i)
@@ -87,18 +97,45 @@ private:
     std::unique_lock lock(mutex);
     ++runners;
     lock.unlock();
-    for (uint64_t i = nextBlock++; i < blocks && !isCancelled();
-         i = nextBlock++) {
-      const uint64_t row = i / call.grid[0];
-      const Dim3 id = {static_cast<uint32_t>(i % call.grid[0]),
-                       static_cast<uint32_t>(row % call.grid[1]),
-                       static_cast<uint32_t>(row / call.grid[1])};
-      if (std::optional<Fault> fault = runBlock(call, id, *this))
+    // This may be the host's thread, with its own rounding and denormals.
+    std::fenv_t environment;
+    std::fegetenv(&environment);
+    std::fesetenv(FE_DFL_ENV);
+    while (nextBlock.load() < blocks && !isCancelled()) {
+      const loops::Code *code =
+          variant ? variant->code(*program, call) : nullptr;
+      if (std::optional<Fault> fault = code ? runAsLoops(*code) : runOnFibers())
         machine.noteFault(device, std::move(*fault));
     }
+    std::fesetenv(&environment);
     lock.lock();
     --runners;
     runnerLeft.notify_one();
+  }
+
+  /// These blocks never wait for others, so a thread can take many at a time.
+  /// The shares shrink, for the threads to finish together.
+  std::optional<Fault> runAsLoops(const loops::Code &code) {
+    const uint64_t left = blocks - std::min(blocks, nextBlock.load());
+    const uint64_t share =
+        std::clamp<uint64_t>(left / (4 * machine.workers), 1,
+                             kMaxThreadsInShare / code.gangs.threads());
+    const uint64_t first = nextBlock.fetch_add(share);
+    return loops::runBlocks(code, call, first, std::min(first + share, blocks),
+                            *this);
+  }
+
+  std::optional<Fault> runOnFibers() {
+    const uint64_t number = nextBlock++;
+    if (number >= blocks)
+      return std::nullopt;
+    const Dim3 id = coordinatesOf(number, call.grid);
+    if (!variant || variant->isDecided())
+      return runBlock(call, id, *this);
+    const auto start = std::chrono::steady_clock::now();
+    std::optional<Fault> fault = runBlock(call, id, *this);
+    variant->noteTimeOnFibers(std::chrono::steady_clock::now() - start);
+    return fault;
   }
 
   Machine &machine;
@@ -106,6 +143,8 @@ private:
   const std::shared_ptr<const Program> program;
   const KernelCall call;
   const uint64_t blocks;
+  /// Null if the launch must stay on fibers.
+  loops::Variant *variant = nullptr;
   std::atomic<uint64_t> nextBlock = 0;
 
   std::mutex mutex;

@@ -2,7 +2,18 @@
 
 #include "cpu/device/Queues.h"
 
+#include <thread>
+#include <utility>
+
 namespace gantry::cpu {
+namespace {
+
+/// How long work may wait for a thread, and how often the watcher finds none
+/// before it stops looking.
+constexpr std::chrono::microseconds kNap(50);
+constexpr unsigned kIdleNaps = 10;
+
+} // namespace
 
 Queues::Queues(int deviceCount) {
   for (int device = 0; device < deviceCount; ++device)
@@ -18,13 +29,37 @@ bool Queues::hasPassed(const Position &position) {
 }
 
 void Queues::start(std::shared_ptr<Queue> queue) {
-  threads.submit([this, queue = std::move(queue)] { drain(queue); });
+  threads.submit([this, queue = std::move(queue)] {
+    std::unique_lock lock(mutex);
+    drain(queue, UINT64_MAX, lock);
+  });
+}
+
+void Queues::offer(const std::shared_ptr<Queue> &queue) {
+  offered.push_back(queue);
+  if (std::exchange(napsLeft, kIdleNaps) == 0)
+    watcher.submit([this] { watch(); });
+}
+
+void Queues::startOffered() {
+  for (std::shared_ptr<Queue> &queue : offered)
+    start(std::move(queue));
+  offered.clear();
+}
+
+void Queues::watch() {
+  std::unique_lock lock(mutex);
+  for (startOffered(); --napsLeft != 0; startOffered()) {
+    lock.unlock();
+    std::this_thread::sleep_for(kNap);
+    lock.lock();
+  }
 }
 
 void Queues::push(const std::shared_ptr<Queue> &queue, Queue::Item item) {
   queue->items.push_back(std::move(item));
   if (busy.insert(queue).second)
-    start(queue);
+    offer(queue);
 }
 
 void Queues::orderWithDefault(const std::shared_ptr<Queue> &queue) {
@@ -57,9 +92,11 @@ void Queues::submitWait(const std::shared_ptr<Queue> &queue,
     push(queue, {awaited, nullptr});
 }
 
-void Queues::drain(const std::shared_ptr<Queue> &queue) {
-  std::unique_lock lock(mutex);
+void Queues::drain(const std::shared_ptr<Queue> &queue, uint64_t until,
+                   std::unique_lock<std::mutex> &lock) {
   while (!queue->items.empty()) {
+    if (queue->finished == until)
+      return start(queue);
     Queue::Item &item = queue->items.front();
     if (!hasPassed(item.after)) {
       item.after.queue->parked.push_back(queue);
@@ -98,8 +135,13 @@ bool Queues::isPast(const Position &position) {
 
 void Queues::waitFor(const Position &position) {
   std::unique_lock lock(mutex);
-  if (position.queue)
-    position.queue->progressed.wait(lock, [&] { return hasPassed(position); });
+  if (hasPassed(position))
+    return;
+  const bool isOurs = std::erase(offered, position.queue) != 0;
+  startOffered();
+  if (isOurs)
+    drain(position.queue, position.count, lock);
+  position.queue->progressed.wait(lock, [&] { return hasPassed(position); });
 }
 
 void Queues::waitForDevice(int device) {

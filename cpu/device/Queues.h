@@ -46,6 +46,10 @@ private:
 
 /// A queue has a thread only while it has work that can run, so idle and
 /// waiting ones cost next to nothing. Thread-safe.
+///
+/// Waking a thread takes far longer than a small kernel does. So new work is
+/// only offered: whoever waits for it runs it, or else a watcher soon starts
+/// it.
 class Queues {
 public:
   /// As many kernels as sm_80 runs at once.
@@ -74,13 +78,22 @@ private:
   void orderWithDefault(const std::shared_ptr<Queue> &queue);
   void push(const std::shared_ptr<Queue> &queue, Queue::Item item);
   void start(std::shared_ptr<Queue> queue);
-  void drain(const std::shared_ptr<Queue> &queue);
+  void offer(const std::shared_ptr<Queue> &queue);
+  void startOffered();
+  void watch();
+  /// Leaves the items from number `until` on to another thread.
+  void drain(const std::shared_ptr<Queue> &queue, uint64_t until,
+             std::unique_lock<std::mutex> &lock);
 
   std::vector<std::shared_ptr<Queue>> defaults;
   std::mutex mutex;
   /// Those that have items.
   std::set<std::shared_ptr<Queue>> busy;
-  ThreadPool threads{kMaxRunning};
+  /// Those that have items and no thread.
+  std::vector<std::shared_ptr<Queue>> offered;
+  /// Zero while the watcher is not running.
+  unsigned napsLeft = 0;
+  ThreadPool threads{kMaxRunning}, watcher{1};
 };
 
 } // namespace gantry::cpu

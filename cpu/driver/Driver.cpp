@@ -3,6 +3,7 @@
 #include "cpu/driver/Driver.h"
 
 #include "cpu/Control.h"
+#include "cpu/loops/Variants.h"
 #include "runtime/support/Fork.h"
 
 #include <cstdlib>
@@ -96,4 +97,15 @@ int64_t gantryCpuLiveCount(const char *kind) {
   using namespace gantry::cpu;
   const int64_t cuda = liveCount(slots[0].driver.load(), kind);
   return cuda < 0 ? cuda : cuda + liveCount(slots[1].driver.load(), kind);
+}
+
+void gantryCpuUseExecutor(int executor) {
+  gantry::cpu::loops::useExecutor(static_cast<gantry::CpuExecutor>(executor));
+}
+
+const char *gantryCpuExecutorOf(void *function, unsigned x, unsigned y,
+                                unsigned z) {
+  return static_cast<gantry::cpu::Function *>(function)
+      ->kernel->variants->of({x, y, z})
+      .executor();
 }

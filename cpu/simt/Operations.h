@@ -14,6 +14,8 @@ inline constexpr unsigned kMaxThreadsPerBlock = 1024;
 /// As on sm_80: static, and static and dynamic together.
 inline constexpr unsigned kMaxStaticSharedBytes = 48 * 1024;
 inline constexpr unsigned kMaxSharedBytes = 163 * 1024;
+/// The largest that a kernel can count on.
+inline constexpr unsigned kDynamicSharedAlignment = 1024;
 inline constexpr unsigned kMaxPrivateBytes = 512 * 1024;
 
 /// Bit n is lane n.

@@ -44,6 +44,8 @@ constexpr std::initializer_list<std::string_view> kDevices = {"auto", "gpu",
                                                               "cpu"};
 constexpr std::initializer_list<std::string_view> kPolicies = {"exit", "abort",
                                                                "continue"};
+constexpr std::initializer_list<std::string_view> kExecutors = {
+    "auto", "fibers", "loops"};
 
 std::string spell(bool on) { return on ? "on" : "off"; }
 std::string spell(unsigned count) { return concat(count); }
@@ -123,6 +125,14 @@ constexpr Row kTable[] = {
     {"GANTRY_CPU_REMAP_HOST",
      [](Settings &s, std::string_view v) { s.cpuRemapHost = flag(v); },
      show<&Settings::cpuRemapHost>},
+    {"GANTRY_CPU_EXECUTOR",
+     [](Settings &s, std::string_view v) {
+       s.cpuExecutor = oneOf<CpuExecutor>(v, kExecutors);
+     },
+     showWord<&Settings::cpuExecutor, kExecutors>},
+    {"GANTRY_CPU_EXPLAIN",
+     [](Settings &s, std::string_view v) { s.cpuExplain = flag(v); },
+     show<&Settings::cpuExplain>},
     {"GANTRY_CPU_KERNEL_DELAY_MS",
      [](Settings &s, std::string_view v) {
        s.cpuKernelDelayMs = number(v, 0, 60'000);

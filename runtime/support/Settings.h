@@ -10,6 +10,7 @@
 namespace gantry {
 
 enum class DeviceChoice { Auto, Gpu, Cpu };
+enum class CpuExecutor { Auto, Fibers, Loops };
 enum class OnError { Exit, Abort, Continue };
 
 struct Settings {
@@ -23,6 +24,8 @@ struct Settings {
   unsigned cpuDevices = 1;
   /// Zero if unset.
   unsigned cpuMemoryMib = 0;
+  CpuExecutor cpuExecutor = CpuExecutor::Auto;
+  bool cpuExplain = false;
   unsigned cpuKernelDelayMs = 0;
   unsigned cpuCopyDelayMs = 0;
   std::string cpuAmdChip = "gfx90a";

@@ -5,6 +5,10 @@ foreach(format IN ITEMS llvm isa bin fatbin)
                        SKIP_REGULAR_EXPRESSION "does not take format")
 endforeach()
 
+# Left to itself, the CPU device runs kernels this small on fibers.
+gantry_add_lit(gpu-programs-loops --param format=llvm --param executor=loops
+               --param toolkit=${CUDA_TOOLKIT} --filter "kernels/|faults|semantics|private|assert|bad-address")
+
 # MLIR 19 reloads the module at each launch. The other programs use syntax, or
 # need lowerings, that it lacks.
 find_program(MLIR_19_OPT mlir-opt-19)

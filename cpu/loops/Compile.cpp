@@ -1,0 +1,112 @@
+// Chooses the gangs, and takes a kernel through the steps.
+
+#include "cpu/compile/Jit.h"
+#include "cpu/compile/Passes.h"
+#include "cpu/loops/Steps.h"
+#include "runtime/support/CrashGuard.h"
+
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace gantry::cpu::loops {
+namespace {
+
+/// Two registers of floats: enough to hide most latencies, and few enough that
+/// the values of an inner loop stay in registers.
+unsigned preferredWidth(const TargetMachine &target) {
+  if (const char *w = getenv("LOOPS_W"))
+    return atoi(w);
+  const MCSubtargetInfo &cpu = *target.getMCSubtargetInfo();
+  if (!target.getTargetTriple().isX86())
+    return 8;
+  return cpu.checkFeatures("+avx512f") ? 32
+         : cpu.checkFeatures("+avx")   ? 16
+                                       : 8;
+}
+
+Gangs chooseGangs(Dim3 block, unsigned width, bool areWarps) {
+  Gangs gangs = {block, width, block[0]};
+  // Along x, a gang's addresses are most often consecutive.
+  if (areWarps ? block[0] % width != 0 : block[0] < 4)
+    gangs.rowLength = gangs.threads();
+  if (!areWarps)
+    gangs.width = std::min(width, bit_ceil(gangs.rowLength));
+  return gangs;
+}
+
+/// By default an error would end the process.
+void abandonOnError(const DiagnosticInfo *info, void *) {
+  if (info->getSeverity() == DS_Error)
+    abandonGuardedCode("the code generator found an error");
+}
+
+Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
+               simt::HostSymbols imports, const std::string &whyNarrow) {
+  LLVMContext context;
+  context.setDiscardValueNames(true);
+  context.setDiagnosticHandlerCallBack(abandonOnError);
+  const std::unique_ptr<TargetMachine> target = createHostTarget();
+  const std::unique_ptr<Module> module = cantFail(
+      getLazyBitcodeModule(MemoryBufferRef(program.bitcode, ""), context));
+
+  Function &thread = flatten(*module, kernel);
+  const bool hasWarps = any_of(instructions(thread), isWarpOperation);
+  if (hasWarps && !whyNarrow.empty())
+    fail(whyNarrow, ", and it has warp operations");
+  const unsigned width = hasWarps            ? kernel.warpSize
+                         : whyNarrow.empty() ? preferredWidth(*target)
+                                             : 1;
+  Code code = {.gangs = chooseGangs(block, width, hasWarps),
+               .whyNarrow = whyNarrow};
+  bindInputs(thread, kernel, code.gangs);
+  bindFailures(thread, code.gangs);
+  simplifyThread(thread, *target);
+  refuseWaiting(thread);
+  const size_t privateBytes = placePrivateMemory(thread, code.gangs.width);
+  normalizeThread(thread, *target);
+  relaxLocalAccesses(thread);
+  if (getenv("LOOPS_DUMP"))
+    errs() << thread;
+
+  Function &gang = widen(thread, code.gangs);
+  if (verifyFunction(gang, &errs()))
+    fail("bad gang");
+  removeDeadCode(gang, *target);
+  Function &run = splitAtBarriers(gang, privateBytes, code);
+  if (verifyFunction(run, &errs()))
+    fail("its loops came out malformed, which is a bug in Gantry");
+  polishLoops(run, *target);
+  if (getenv("LOOPS_DUMP"))
+    errs() << run;
+
+  imports.insert(program.symbols.begin(), program.symbols.end());
+  simt::HostSymbols exports = {{run.getName().str(), nullptr}};
+  code.owner = linkObject(emitObject(*module, *target), imports, exports);
+  code.run = reinterpret_cast<decltype(code.run)>(exports.begin()->second);
+  return code;
+}
+
+} // namespace
+
+Code compile(const Program &program, const Kernel &kernel, Dim3 block,
+             const simt::HostSymbols &calls) {
+  Code code = {};
+  const auto crash = runGuarded([&] {
+    try {
+      code = compileAs(program, kernel, block, calls, "");
+    } catch (const NeedsSingleThreads &why) {
+      code = compileAs(program, kernel, block, calls, why.what());
+    }
+  });
+  if (crash)
+    fail("LLVM cannot compile its loops: ",
+         crash->reason.empty() ? "LLVM crashed" : crash->reason);
+  return code;
+}
+
+} // namespace gantry::cpu::loops

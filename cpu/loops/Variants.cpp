@@ -1,0 +1,81 @@
+// Decides when to compile a kernel as loops.
+
+#include "cpu/loops/Variants.h"
+
+#include "cpu/loops/Runner.h"
+#include "runtime/support/Error.h"
+
+namespace gantry::cpu::loops {
+namespace {
+
+/// Compiling takes some tens of milliseconds. Most kernels of a test suite
+/// never run for this long, and a launch this large takes about as long.
+constexpr std::chrono::nanoseconds kWorthCompiling =
+    std::chrono::milliseconds(5);
+constexpr double kManyThreads = 1 << 18;
+
+std::atomic<CpuExecutor> &chosenExecutor() {
+  static std::atomic<CpuExecutor> chosen = settings().cpuExecutor;
+  return chosen;
+}
+
+std::string describe(const Code &code) {
+  return code.whyNarrow.empty() ? concat("loops, ", code.gangs.width, " wide")
+                                : concat("loops, 1 wide: ", code.whyNarrow);
+}
+
+} // namespace
+
+void useExecutor(CpuExecutor executor) { chosenExecutor().store(executor); }
+
+bool Variant::begin(const Program &program, const KernelCall &call) {
+  const CpuExecutor chosen = chosenExecutor().load();
+  if (settings().check || chosen == CpuExecutor::Fibers) {
+    explain(call, settings().check ? "fibers: this is a checked run"
+                                   : "fibers: GANTRY_CPU_EXECUTOR says so");
+    return false;
+  }
+  double threads = 1;
+  for (size_t axis = 0; axis < 3; ++axis)
+    threads *= static_cast<double>(call.grid[axis]) * call.block[axis];
+  if (!isDecided() &&
+      (chosen == CpuExecutor::Loops || threads >= kManyThreads)) {
+    const std::lock_guard lock(deciding);
+    decide(program, call);
+  }
+  explain(call, isDecided() ? decision.c_str()
+                            : "fibers: it has had too little work to be worth "
+                              "compiling as loops");
+  return true;
+}
+
+const Code *Variant::code(const Program &program, const KernelCall &call) {
+  if (!isDecided() && nanosecondsOnFibers.load() >= kWorthCompiling.count()) {
+    // Other threads go on with fibers meanwhile.
+    if (const std::unique_lock lock(deciding, std::try_to_lock); lock) {
+      decide(program, call);
+      explain(call, decision.c_str());
+    }
+  }
+  return isDecided() && compiled.run ? &compiled : nullptr;
+}
+
+void Variant::decide(const Program &program, const KernelCall &call) {
+  if (isDecided())
+    return;
+  try {
+    compiled = compile(program, call.kernel, call.block, failureCalls());
+    decision = describe(compiled);
+  } catch (const std::exception &why) {
+    decision = concat("fibers: ", why.what());
+  }
+  decided.store(true);
+}
+
+void Variant::explain(const KernelCall &call, const char *text) {
+  if (explanation.exchange(text) != text && settings().cpuExplain)
+    notify(concat('\'', call.kernel.name, "' in blocks of ",
+                  join(call.block, " x "), " runs on ", text));
+}
+
+} // namespace gantry::cpu::loops
