@@ -2,7 +2,9 @@
 
 #include "tools/engine/Passes.h"
 
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/SparseTensor/Transforms/Passes.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Parser/Parser.h"
@@ -15,23 +17,27 @@ namespace gantry::engine {
 namespace {
 
 void loadDialectsOfPatterns(MLIRContext *context) {
-  for (const char *name :
-       {"affine", "arith", "gpu", "index", "memref", "scf", "ub", "vector"})
+  for (const char *name : {"affine", "arith", "cf", "gpu", "index", "memref",
+                           "scf", "ub", "vector"})
     context->getOrLoadDialect(name);
 }
 
-/// Leaves the operations that no pattern is about as they are.
-void apply(Operation *root, RewritePatternSet patterns) {
+/// Leaves all other operations as they are.
+void apply(ArrayRef<Operation *> ops, RewritePatternSet patterns) {
+  GreedyRewriteConfig config;
+  config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
+  // Whatever is left is reported at the end, at its location.
+  (void)applyOpPatternsGreedily(ops, std::move(patterns), config);
+}
+
+SmallVector<Operation *> vectorAndSubgroupOps(Operation *root) {
   SmallVector<Operation *> ops;
   root->walk([&](Operation *op) {
     if (isa_and_nonnull<vector::VectorDialect>(op->getDialect()) ||
         isa<gpu::SubgroupReduceOp, gpu::SubgroupIdOp>(op))
       ops.push_back(op);
   });
-  GreedyRewriteConfig config;
-  config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps);
-  // Whatever is left is reported at the end, at its location.
-  (void)applyOpPatternsGreedily(ops, std::move(patterns), config);
+  return ops;
 }
 
 /// Operations that neither the host's conversions nor a kernel's know.
@@ -64,7 +70,7 @@ struct ExpandPass : PassWrapper<ExpandPass, OperationPass<>> {
     populateGpuLowerSubgroupReduceToShufflePatterns(patterns, subgroupSize);
     populateGpuLowerClusteredSubgroupReduceToShufflePatterns(patterns,
                                                              subgroupSize);
-    apply(getOperation(), std::move(patterns));
+    apply(vectorAndSubgroupOps(getOperation()), std::move(patterns));
     getOperation()->walk([&](Operation *op) {
       if (isa<gpu::SubgroupSizeOp, gpu::NumSubgroupsOp>(op))
         replaceCount(op);
@@ -139,7 +145,7 @@ struct KernelVectorsPass : PassWrapper<KernelVectorsPass, OperationPass<>> {
     populateVectorTransferLoweringPatterns(patterns, /*maxTransferRank=*/1);
     populateVectorTransposeLoweringPatterns(patterns,
                                             VectorTransposeLowering::EltWise);
-    apply(getOperation(), std::move(patterns));
+    apply(vectorAndSubgroupOps(getOperation()), std::move(patterns));
   }
 };
 
@@ -189,6 +195,80 @@ struct DecomposePass : PassWrapper<DecomposePass, OperationPass<ModuleOp>> {
   }
 };
 
+/// Bufferization assumes that a function which is only declared writes to its
+/// arguments, and cannot copy an unranked tensor to allow for that. So a tensor
+/// could not be used after it was printed.
+struct ReadOnlyPass : PassWrapper<ReadOnlyPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ReadOnlyPass)
+
+  StringRef getArgument() const override { return "gantry-read-only-tensors"; }
+
+  void runOnOperation() override {
+    constexpr StringLiteral access = "bufferization.access";
+    for (auto function : getOperation().getOps<FunctionOpInterface>())
+      for (const auto [index, type] : enumerate(function.getArgumentTypes()))
+        if (function.isExternal() && isa<UnrankedTensorType>(type) &&
+            !function.getArgAttr(index, access))
+          function.setArgAttr(index, access,
+                              StringAttr::get(&getContext(), "read"));
+  }
+};
+
+/// The async lowering refuses a loop that is in a task and has async operations
+/// in it, and a task's body may not have branches. It does take branches inside
+/// an scf.execute_region, so this makes such a loop into that. In an async
+/// function, branches are enough.
+struct TaskLoopsPass : PassWrapper<TaskLoopsPass, OperationPass<>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(TaskLoopsPass)
+
+  StringRef getArgument() const override { return "gantry-task-loops"; }
+
+  LogicalResult initialize(MLIRContext *context) override {
+    loadDialectsOfPatterns(context);
+    return success();
+  }
+
+  static bool isAsync(Operation *op) {
+    return op->getName().getDialectNamespace() == "async";
+  }
+
+  static bool isStructured(Operation *op) {
+    return isa_and_nonnull<scf::SCFDialect>(op->getDialect());
+  }
+
+  void runOnOperation() override {
+    llvm::SetVector<Operation *> outermost, all;
+    getOperation()->walk([&](Operation *op) {
+      if (!isAsync(op))
+        return;
+      SmallVector<Operation *> around;
+      Operation *owner = op->getParentOp();
+      for (; isStructured(owner); owner = owner->getParentOp())
+        around.push_back(owner);
+      if (around.empty() || !isAsync(owner))
+        return;
+      if (!isa<FunctionOpInterface>(owner))
+        outermost.insert(around.back());
+      all.insert_range(around);
+    });
+    for (Operation *op : outermost)
+      enclose(op);
+    RewritePatternSet patterns(&getContext());
+    populateSCFToControlFlowConversionPatterns(patterns);
+    apply(all.getArrayRef(), std::move(patterns));
+  }
+
+  static void enclose(Operation *op) {
+    OpBuilder builder(op);
+    auto region = scf::ExecuteRegionOp::create(builder, op->getLoc(),
+                                               op->getResultTypes());
+    op->replaceAllUsesWith(region);
+    builder.createBlock(&region.getRegion());
+    op->moveBefore(
+        scf::YieldOp::create(builder, op->getLoc(), op->getResults()));
+  }
+};
+
 /// The registered sparsification-and-bufferization never frees a sparse tensor.
 std::unique_ptr<Pass> createSparsifier() {
   constexpr auto serial = SparseParallelizationStrategy::kNone;
@@ -207,6 +287,8 @@ void registerExpansionPasses() {
   PassRegistration<DecomposePass>();
   PassRegistration<ExpandPass>();
   PassRegistration<KernelVectorsPass>();
+  PassRegistration<ReadOnlyPass>();
+  PassRegistration<TaskLoopsPass>();
   PassPipelineRegistration<>(
       "gantry-sparsify", "Sparsify and bufferize",
       [](OpPassManager &passes) { passes.addPass(createSparsifier()); });

@@ -1,5 +1,5 @@
-// Passes on the gpu dialect. Two put tokens into the forms that MLIR can lower,
-// and two take lowered kernels to a binary.
+// Passes on the gpu dialect. They put tokens and buffers into the forms that
+// MLIR can lower, and take lowered kernels to a binary.
 
 #include "tools/engine/Passes.h"
 #include "tools/engine/Survey.h"
@@ -112,6 +112,12 @@ struct StreamsPass : PassWrapper<StreamsPass, OperationPass<ModuleOp>> {
   }
 };
 
+void replaceTypes(AttrTypeReplacer &replacer, Operation *root) {
+  replacer.recursivelyReplaceElementsIn(root, /*replaceAttrs=*/true,
+                                        /*replaceLocs=*/false,
+                                        /*replaceTypes=*/true);
+}
+
 /// The async lowering does not know how to store a GPU token, and the GPU
 /// lowering does not know async functions, so neither could go first. With this
 /// an !async.value holds the token's handle, as a pointer.
@@ -135,9 +141,7 @@ struct TaskTokensPass : PassWrapper<TaskTokensPass, OperationPass<ModuleOp>> {
         return type;
       return type.replace([&](gpu::AsyncTokenType) { return handle; });
     });
-    inValues.recursivelyReplaceElementsIn(getOperation(), /*replaceAttrs=*/true,
-                                          /*replaceLocs=*/false,
-                                          /*replaceTypes=*/true);
+    replaceTypes(inValues, getOperation());
     getOperation().walk([&](Operation *op) {
       const StringRef name = op->getName().getStringRef();
       if (name == "async.yield" || name == "async.return")
@@ -172,6 +176,26 @@ struct TaskTokensPass : PassWrapper<TaskTokensPass, OperationPass<ModuleOp>> {
   }
 
   Type token, handle;
+};
+
+/// The host's conversions do not know #gpu.address_space<global>. A generic
+/// pointer reaches the same memory.
+struct GenericPass : PassWrapper<GenericPass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(GenericPass)
+
+  StringRef getArgument() const override { return "gantry-gpu-generic-memory"; }
+
+  void runOnOperation() override {
+    const Attribute global =
+        gpu::AddressSpaceAttr::get(&getContext(), gpu::AddressSpace::Global);
+    AttrTypeReplacer replacer;
+    replacer.addReplacement([&](MemRefType type) -> Type {
+      if (type.getMemorySpace() != global)
+        return type;
+      return MemRefType::Builder(type).setMemorySpace({});
+    });
+    replaceTypes(replacer, getOperation());
+  }
 };
 
 struct CheckPass : PassWrapper<CheckPass, OperationPass<gpu::GPUModuleOp>> {
@@ -253,6 +277,7 @@ struct EmbedPass : PassWrapper<EmbedPass, OperationPass<ModuleOp>> {
 void registerGpuPasses() {
   PassRegistration<StreamsPass>();
   PassRegistration<TaskTokensPass>();
+  PassRegistration<GenericPass>();
   PassRegistration<CheckPass>();
   PassRegistration<EmbedPass>();
 }

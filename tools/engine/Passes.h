@@ -5,10 +5,8 @@
 
 namespace gantry::engine {
 
-/// gantry-gpu-streams, -gpu-task-tokens, -check-kernels and -embed-bitcode.
+// Their names begin with "gantry-". Pipeline.cpp says when each runs.
 void registerGpuPasses();
-
-/// gantry-decompose, -sparsify, -expand and -expand-kernel-vectors.
 void registerExpansionPasses();
 
 } // namespace gantry::engine

@@ -73,6 +73,8 @@ private:
       add({"gantry-decompose"});
     if (survey.tensors)
       add({"convert-elementwise-to-linalg"});
+    if (survey.unrankedTensors)
+      add({"gantry-read-only-tensors"});
     if (survey.sparseTensors) {
       add({"linalg-generalize-named-ops", "linalg-fuse-elementwise-ops",
            "gantry-sparsify", "sparse-storage-specifier-to-llvm"});
@@ -90,6 +92,8 @@ private:
   }
 
   void outlineKernels() {
+    if (survey.placedAllocations)
+      add({"gantry-gpu-generic-memory"});
     if (uses({"nvgpu"}))
       add({"convert-nvgpu-to-nvvm"});
     if (has({"gpu.launch"}))
@@ -122,9 +126,10 @@ private:
     if (uses({"gpu"}))
       add({"gantry-gpu-task-tokens"});
     // References are counted along branches, so loops are lowered before that.
-    add({"async-func-to-async-runtime", "async-to-async-runtime",
-         "convert-scf-to-cf", "async-runtime-ref-counting",
-         "async-runtime-ref-counting-opt", "convert-async-to-llvm"});
+    add({"gantry-task-loops", "async-func-to-async-runtime",
+         "async-to-async-runtime", "convert-scf-to-cf",
+         "async-runtime-ref-counting", "async-runtime-ref-counting-opt",
+         "convert-async-to-llvm"});
   }
 
   void compileKernels() {
@@ -157,13 +162,15 @@ private:
 
   /// The kernels are binaries by now, so these see only host code.
   void lowerHost() {
+    if (survey.smallFloats)
+      add({"convert-arith-to-apfloat", "convert-math-to-apfloat"});
     if (has({"math.ipowi", "math.fpowi"}))
       add({"convert-math-to-funcs{min-width-of-fpowi-exponent=33}",
            "convert-scf-to-cf"});
     if (survey.tensors || uses({"complex", "linalg", "math"}))
       add({"convert-math-to-llvm{approximate-log1p=false}",
            "convert-math-to-libm"});
-    if (survey.sparseTensors || uses({"math", "vector"}))
+    if (survey.sparseTensors || survey.smallFloats || uses({"math", "vector"}))
       add({"convert-vector-to-llvm"});
     if (uses({"gpu"}))
       add({"gpu-to-llvm"});

@@ -6,6 +6,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/BuiltinDialect.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVMIR/LLVMTranslationInterface.h"
 
 using namespace mlir;
@@ -51,6 +52,22 @@ Attribute attachedTarget(Operation *op) {
   return cast<gpu::ObjectAttr>(binary.getObjects()[position]).getTarget();
 }
 
+bool computesWithSmallFloats(Operation *op) {
+  const StringRef name = op->getName().getStringRef();
+  if (!(name.starts_with("arith.") || name.starts_with("math.")) ||
+      llvm::is_contained({"arith.bitcast", "arith.constant", "arith.select"},
+                         name))
+    return false;
+  const auto isSmall = [](Type type) {
+    auto number = dyn_cast<FloatType>(getElementTypeOrSelf(type));
+    return number && number.getWidth() < 16;
+  };
+  return (llvm::any_of(op->getOperandTypes(), isSmall) ||
+          llvm::any_of(op->getResultTypes(), isSmall)) &&
+         !op->getParentOfType<gpu::LaunchOp>() &&
+         !op->getParentOfType<gpu::GPUModuleOp>();
+}
+
 class Surveyor {
 public:
   void visit(Operation *op) {
@@ -63,6 +80,11 @@ public:
       addTarget(target.getDialect().getNamespace());
     else if (isa<gpu::LaunchOp, gpu::GPUModuleOp>(op))
       survey.kernelsWithoutTarget = true;
+
+    survey.smallFloats |= computesWithSmallFloats(op);
+    if (auto alloc = dyn_cast<gpu::AllocOp>(op))
+      survey.placedAllocations |= isa_and_nonnull<gpu::AddressSpaceAttr>(
+          alloc.getType().getMemorySpace());
 
     addTypes(op->getResultTypes());
     for (Region &region : op->getRegions())
@@ -92,6 +114,7 @@ private:
         continue;
       addDialect(type.getDialect().getNamespace());
       survey.tensors |= isa<TensorType>(type);
+      survey.unrankedTensors |= isa<UnrankedTensorType>(type);
       const auto tensor = dyn_cast<RankedTensorType>(type);
       if (const Attribute encoding = tensor ? tensor.getEncoding() : nullptr)
         survey.sparseTensors |=

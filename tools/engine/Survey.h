@@ -24,6 +24,11 @@ struct Survey {
   bool lowered = true;
   bool tensors = false;
   bool sparseTensors = false;
+  bool unrankedTensors = false;
+  /// The host computes with a floating-point type that LLVM lacks.
+  bool smallFloats = false;
+  /// A gpu.alloc names the address space of its buffer.
+  bool placedAllocations = false;
   /// A function that is only declared returns a buffer.
   bool foreignBuffers = false;
   /// A kernel has yet to be given a chip.

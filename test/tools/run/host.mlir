@@ -84,9 +84,35 @@ func.func @vectors(%m: vector<2x3xf32>, %n: index) {
   return
 }
 
-async.func @later(%n: i32) -> !async.value<i32> {
-  %twice = arith.addi %n, %n : i32
-  return %twice : i32
+// Three times four tasks, which loops in another task start and wait for, each add %n.
+async.func @tasks_in_loops(%n: i32) -> !async.value<i32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %c4 = arith.constant 4 : index
+  %total = memref.alloc() : memref<i32>
+  memref.store %n, %total[] : memref<i32>
+  %outer, %value = async.execute -> !async.value<i32> {
+    %last = scf.for %round = %c0 to %c3 step %c1 iter_args(%seen = %n) -> i32 {
+      %group = async.create_group %c4 : !async.group
+      scf.forall (%i) in (4) {
+        %inner = async.execute {
+          %old = memref.atomic_rmw addi %n, %total[] : (i32, memref<i32>) -> i32
+          async.yield
+        }
+        %rank = async.add_to_group %inner, %group : !async.token
+      }
+      async.await_all %group
+      %now = memref.load %total[] : memref<i32>
+      scf.yield %now : i32
+    }
+    async.yield %last : i32
+  }
+  %result = scf.for %once = %c0 to %c1 step %c1 iter_args(%none = %n) -> i32 {
+    %sum = async.await %value : !async.value<i32>
+    scf.yield %sum : i32
+  }
+  return %result : i32
 }
 
 func.func @main() {
@@ -96,9 +122,9 @@ func.func @main() {
   %m = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : vector<2x3xf32>
   call @math(%two, %three) : (f64, i32) -> ()
   call @vectors(%m, %c2) : (vector<2x3xf32>, index) -> ()
-  // CHECK-NEXT: 6
-  %value = async.call @later(%three) : (i32) -> !async.value<i32>
-  %six = async.await %value : !async.value<i32>
-  vector.print %six : i32
+  // CHECK-NEXT: 39
+  %value = async.call @tasks_in_loops(%three) : (i32) -> !async.value<i32>
+  %total = async.await %value : !async.value<i32>
+  vector.print %total : i32
   return
 }

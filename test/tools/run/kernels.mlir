@@ -63,5 +63,13 @@ func.func @main() {
   }
   %sums = vector.transfer_read %data[%c0, %c0], %zero : memref<2x2xf32>, vector<2x2xf32>
   vector.print %sums : vector<2x2xf32>
+
+  // A buffer that names its address space.
+  // CHECK-NEXT: 0
+  %placed = gpu.alloc () : memref<2x2xf32, #gpu.address_space<global>>
+  gpu.memset %placed, %zero : memref<2x2xf32, #gpu.address_space<global>>, f32
+  gpu.memcpy %data, %placed : memref<2x2xf32>, memref<2x2xf32, #gpu.address_space<global>>
+  %cleared = memref.load %data[%c0, %c0] : memref<2x2xf32>
+  vector.print %cleared : f32
   return
 }

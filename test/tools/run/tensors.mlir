@@ -5,6 +5,8 @@
 // RUN: bash -c 'ulimit -v 4000000; gantry-run %s -O0 -e loop' | FileCheck %s --check-prefix=LOOP
 // LOOP: 999
 
+func.func private @printMemrefF32(tensor<*xf32>)
+
 func.func @show(%tensor: tensor<2x2xf32>) {
   %c0 = arith.constant 0 : index
   %pad = arith.constant -1.0 : f32
@@ -78,6 +80,13 @@ func.func @main() {
     }
   }
   call @show(%rows) : (tensor<2x2xf32>) -> ()
+
+  // A tensor lives on after a library has printed it.
+  // CHECK:      [9, 16]]
+  // CHECK-NEXT: ( ( 1, 4 ), ( 9, 16 ) )
+  %any = tensor.cast %squares : tensor<2x2xf32> to tensor<*xf32>
+  call @printMemrefF32(%any) : (tensor<*xf32>) -> ()
+  call @show(%squares) : (tensor<2x2xf32>) -> ()
   return
 }
 
