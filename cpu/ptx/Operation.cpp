@@ -82,7 +82,9 @@ void Operation::emit() {
   refuseMissingFeature(name);
   for (const std::string_view modifier : modifiers)
     refuseMissingFeature(modifier);
-  rowFor(name, typeNames.empty() ? "" : typeNames[0]).emit(*this);
+  const Row &row = rowFor(name, typeNames.empty() ? "" : typeNames[0]);
+  typesUsed = row.types != nullptr;
+  row.emit(*this);
   if (!modifiers.empty() || typesUsed < types.size())
     fail("the CPU device does not know this form of ", name, ", with .",
          modifiers.empty() ? typeNames[typesUsed] : modifiers[0]);

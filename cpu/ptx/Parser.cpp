@@ -43,7 +43,7 @@ void finishInstruction(Tokens &in, std::string_view start,
     instruction.modifiers.push_back(in.next().substr(1));
   if (in.peek() != ";") {
     do
-      instruction.operands.push_back(in.operand());
+      instruction.operands.push_back(in.operand(instruction.name == "call"));
     while (in.accept(","));
   }
   in.expect(";");

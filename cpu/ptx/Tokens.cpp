@@ -282,19 +282,13 @@ Operand Tokens::group(Operand::Kind kind, std::string_view closer) {
   return result;
 }
 
-Operand Tokens::operand() {
+Operand Tokens::operand(bool isOfCall) {
   if (accept("["))
     return group(Operand::Address, "]");
   if (accept("{"))
     return group(Operand::Vector, "}");
-  if (current == "(") {
-    Tokens ahead = *this;
-    ahead.next();
-    if (ahead.atName() || ahead.current == ")") {
-      next();
-      return group(Operand::List, ")");
-    }
-  }
+  if (isOfCall && accept("("))
+    return group(Operand::List, ")");
   if (current == "WARP_SZ" || (!atName() && current != "!"))
     return constant();
   Operand first = reference();

@@ -33,7 +33,8 @@ public:
   /// A constant expression that gives an integer from 0 to `most`.
   uint64_t count(const char *what, uint64_t most = UINT32_MAX);
   Operand constant();
-  Operand operand();
+  /// Parentheses enclose a list in a call, and an expression elsewhere.
+  Operand operand(bool isOfCall = false);
 
   /// Fails, giving the line and its text.
   template <typename... Parts>

@@ -334,8 +334,7 @@ constexpr Row kRows[] = {
        op.b.CreateStackRestore(op.body.toPointer(op.read(0), 0));
      }},
     {"stacksave", "u64", [](Operation &op) {
-       op.write(op.b.CreateTrunc(op.body.toAddress(op.b.CreateStackSave()),
-                                 op.llvmType(op.type())));
+       op.write(op.body.toAddress(op.b.CreateStackSave()));
      }}};
 
 } // namespace

@@ -169,10 +169,7 @@ void elect(Operation &op) {
 }
 
 constexpr Row kRows[] = {
-    {"activemask", "b32",
-     [](Operation &op) {
-       op.write(op.b.CreateBitCast(activeLanes(op), op.llvmType(op.type())));
-     }},
+    {"activemask", "b32", [](Operation &op) { op.write(activeLanes(op)); }},
     {"bar", nullptr, barrier},
     {"barrier", nullptr, barrier},
     {"elect", nullptr, elect},

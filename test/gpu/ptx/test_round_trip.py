@@ -1,0 +1,59 @@
+"""Random LLVM IR, run natively, must agree with the same IR compiled to PTX and run here."""
+
+import ctypes
+import os
+import random
+import shutil
+import tempfile
+
+import harness
+import random_ir
+from formats import Column, words
+from harness import LLVM, tool
+from random_ir import INPUTS, OUTPUTS
+
+THREADS = 64
+CHIPS = [50, 53, 60, 70, 75, 80, 86, 89, 90]
+FIRST_SEED = int(os.environ.get("TEST_SEED", "0"))
+KERNEL = "declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()" + harness.ir_kernel(
+    "call void @body(ptr %in, ptr %out, i32 %thread)", INPUTS, OUTPUTS
+)
+# LLVM 19 knows a kernel only by this.
+ANNOTATION = '!nvvm.annotations = !{!0}\n!0 = !{ptr @kernel, !"kernel", i32 1}'
+
+
+def run_natively(ir, inputs):
+    # Widened, small floats would be rounded once for several operations.
+    flags = ["-O0", "-mcpu=x86-64-v2", "-relocation-model=pic", "-filetype=obj"]
+    with tempfile.TemporaryDirectory() as folder:
+        tool(LLVM / "llc", *flags, "-o", f"{folder}/body.o", stdin=ir)
+        link = ["-shared", "--rtlib=compiler-rt", "-fuse-ld=lld", "-lm", "-o", f"{folder}/{hash(ir)}.so"]
+        tool(LLVM / "clang", f"{folder}/body.o", *link)
+        body = ctypes.CDLL(link[-1]).body
+    outputs = (ctypes.c_uint64 * OUTPUTS * THREADS)()
+    for thread, own in enumerate(outputs):
+        body(inputs[8 * INPUTS * thread :], own, thread)
+    return [word for own in outputs for word in own]
+
+
+class RoundTrip(harness.TestCase):
+    def round_trips(self, llc, count):
+        columns = [Column(f"output {index}") for index in range(OUTPUTS)]
+        for seed in range(FIRST_SEED, FIRST_SEED + count):
+            chip, level = CHIPS[seed % len(CHIPS)], "-O0" if seed % 4 == 3 else "-O2"
+            with self.subTest(seed=seed, chip=chip, level=level):
+                ir, source = str(random_ir.Module(seed, steps=40)), random.Random(seed)
+                inputs = words([source.getrandbits(64) for _ in range(INPUTS * THREADS)])
+                ptx = harness.ptx_of(ir + KERNEL + ANNOTATION, chip, level, llc=llc)
+                self.check(ptx, inputs, columns, run_natively(ir, inputs))
+
+    def test_this_llvm(self):
+        self.round_trips(LLVM / "llc", 90 if harness.FULL else 9)
+
+    def test_older_llvms(self):
+        found = list(filter(None, (shutil.which(f"llc-{version}") for version in (19, 20, 21))))
+        if not harness.FULL or not found:
+            self.skipTest("needs GANTRY_TEST_FULL, and llc-19, llc-20 or llc-21")
+        for llc in found:
+            with self.subTest(llc=llc):
+                self.round_trips(llc, 45)
