@@ -16,30 +16,6 @@ using simt::Op;
 
 constexpr uint32_t kAllLanes = UINT32_MAX;
 
-struct Shape {
-  std::string_view name;
-  uint16_t m, n, k;
-  /// The bits that an element of A or B may have, as a set: for wmma, mma and
-  /// mma.sp.
-  uint8_t inWmma, inDense, inSparse;
-};
-
-constexpr Shape kShapes[] = {{"m16n16k16", 16, 16, 16, 16 | 8, 0, 0},
-                             {"m32n8k16", 32, 8, 16, 16 | 8, 0, 0},
-                             {"m8n32k16", 8, 32, 16, 16 | 8, 0, 0},
-                             {"m16n16k8", 16, 16, 8, 32, 0, 0},
-                             {"m8n8k4", 8, 8, 4, 64, 64 | 16, 0},
-                             {"m8n8k16", 8, 8, 16, 0, 8, 0},
-                             {"m8n8k32", 8, 8, 32, 4, 4, 0},
-                             {"m8n8k128", 8, 8, 128, 1, 1, 0},
-                             {"m16n8k4", 16, 8, 4, 0, 64 | 32, 0},
-                             {"m16n8k8", 16, 8, 8, 0, 64 | 32 | 16, 32},
-                             {"m16n8k16", 16, 8, 16, 0, 64 | 16 | 8, 32 | 16},
-                             {"m16n8k32", 16, 8, 32, 0, 8 | 4, 16 | 8},
-                             {"m16n8k64", 16, 8, 64, 0, 4, 8 | 4},
-                             {"m16n8k128", 16, 8, 128, 0, 1, 4},
-                             {"m16n8k256", 16, 8, 256, 0, 1, 0}};
-
 void takeWarpWide(Operation &op) {
   op.requireOneOf({"sync"});
   op.has("aligned");

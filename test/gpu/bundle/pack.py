@@ -60,6 +60,19 @@ def lower(test, binary_format, chip):
         subprocess.run(link, input=output.read_bytes(), check=True)
 
 
+def record_ptx():
+    """The PTX tests write down their programs, and what the CPU device made of them."""
+    tests, folder = HERE.parent / "ptx", root / "ptx"
+    folder.mkdir()
+    for name in ("device.py", "formats.py", "replay.py"):
+        shutil.copy(tests / name, folder)
+    places = {f"TEST_{name.upper()}": str(getattr(args, name)) for name in ("build", "llvm", "toolkit")}
+    environment = os.environ | places | {"TEST_RECORD": str(folder / "record"), "GANTRY_TEST_FULL": ""}
+    suites = ["cuda", "floats", "integers", "language", "libdevice", "matrices", "round_trip"]
+    command = [sys.executable, "-B", "-m", "unittest", "-q", *(f"test_{name}" for name in suites)]
+    subprocess.run(command, cwd=tests, env=environment, check=True)
+
+
 shutil.rmtree(root, ignore_errors=True)
 skip = shutil.ignore_patterns("__pycache__", "CMakeLists.txt", "cpu-device")
 shutil.copytree(HERE.parent / "programs", root / "test/gpu/programs", ignore=skip)
@@ -80,7 +93,8 @@ tests = [
     for test in root.glob("test/gpu/programs/*/*.mlir")
 ]
 with ThreadPoolExecutor(os.cpu_count()) as pool:
-    for job in [pool.submit(lower, test, *target) for test in tests for target in TARGETS]:
+    jobs = [pool.submit(record_ptx)]
+    for job in jobs + [pool.submit(lower, test, *target) for test in tests for target in TARGETS]:
         job.result()
 
 archive = args.build / f"{NAME}.tar.xz"

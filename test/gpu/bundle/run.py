@@ -72,6 +72,8 @@ if int(device["chip"].removeprefix("sm_")) < 80 and not args.only:
 title = f"{device['name']} ({device['chip']}), driver API {device['driver']}"
 bench = [ROOT / "libexec/gpu-bench"]
 bench += ["--benchmark_min_time=0.001", "--benchmark_repetitions=2"] if args.quick else []
+replay = [sys.executable, "-B", ROOT / "ptx/replay.py", ROOT / "ptx/record"]
+driver = "libcuda.so.1" if args.device == "gpu" else ROOT / "lib/libgantry_cpu.so"
 with tempfile.TemporaryDirectory() as scratch:
     steps = {
         "conformance": [ROOT / "libexec/conformance-test", "--gtest_brief=1"],
@@ -80,6 +82,7 @@ with tempfile.TemporaryDirectory() as scratch:
             f"programs as {name}": lit_step(name, device, scratch)
             for name in ("llvm", "isa", "bin", "fatbin")
         },
+        "PTX beside the CPU device": [*replay, driver],
         "questions": [ROOT / "libexec/hardware-questions"],
         "benchmark": bench,
         "benchmark on the null driver": [*bench, "--null-driver"],

@@ -2,8 +2,10 @@
 
 import base64
 import dataclasses
+import hashlib
 import json
 import os
+import re
 import subprocess
 import tempfile
 import unittest
@@ -75,32 +77,52 @@ def ptx_kernel(body, inputs, outputs, chip=80, head=""):
         """
 
 
+def add_to_corpus(image):
+    """Gives the fuzzer small pieces of what the tests load: kernels, and blocks on their own."""
+    pieces = [image]
+    if isinstance(image, str):
+        kernels = re.findall(r"^\.visible \.entry.*?^}", image, re.DOTALL | re.MULTILINE)
+        blocks = re.findall(r"^{ \.reg .*? }$", image, re.DOTALL | re.MULTILINE)
+        pieces += [HEADER.format(90) + kernel for kernel in kernels]
+        pieces += [ptx_kernel(block, 1, 1) for block in blocks]
+    for piece in pieces:
+        contents = piece.encode() if isinstance(piece, str) else piece
+        Path(os.environ["TEST_CORPUS"], hashlib.sha1(contents).hexdigest()).write_bytes(contents)
+
+
 class TestCase(unittest.TestCase):
+    image = recorded = None
+
     def run_kernel(self, image, inputs, columns, threads, kernel="kernel", **launch):
-        """Each thread's columns."""
-        if getattr(self, "loaded", (None,))[0] is not image:
-            self.loaded = (image, cpu.load(image))
-            self.addCleanup(cpu.unload, self.loaded[1])
+        """Gives each thread's columns."""
+        if image is not self.image:
+            self.image, self.module = image, cpu.load(image)
+            self.addCleanup(cpu.unload, self.module)
+            if "TEST_CORPUS" in os.environ:
+                add_to_corpus(image)
         count = len(columns) * threads * launch.get("blocks", 1)
         launch |= {"kernel": kernel, "count": count, "threads": threads}
-        outputs = cpu.launch(self.loaded[1], inputs=inputs, **launch)
         self.latest = {
-            "name": self.id(),
-            "ptx": image,
             "launch": launch,
             "inputs": base64.b64encode(inputs).decode(),
             "columns": list(map(dataclasses.astuple, columns)),
         }
-        return outputs
+        return cpu.launch(self.module, inputs=inputs, **launch)
 
     def record(self, outputs):
-        """Adds the latest run to the file that replay.py reads, if one is being made."""
-        if "TEST_RECORD" in os.environ and isinstance(self.latest["ptx"], str):
-            with open(os.environ["TEST_RECORD"], "a") as file:
-                print(json.dumps(self.latest | {"outputs": outputs}), file=file)
+        """Writes down the latest run of PTX text for replay.py: a line for a module, then its runs."""
+        if "TEST_RECORD" not in os.environ:
+            return
+        with open(os.environ["TEST_RECORD"], "a") as file:
+            if self.recorded is not self.image:
+                self.recorded = self.image
+                print(json.dumps({"name": self.id(), "ptx": self.image}), file=file)
+            print(json.dumps(self.latest | {"outputs": outputs}), file=file)
 
     def check(self, image, inputs, columns, wanted, describe=None, **launch):
         """Runs as many threads as `wanted` has results for, and compares."""
+        if "TEST_RECORD" in os.environ and not isinstance(image, str):
+            return
         threads = len(wanted) // len(columns) // launch.get("blocks", 1)
         got = self.run_kernel(image, inputs, columns, threads, **launch)
         wrong = differences(columns, got, wanted, *filter(None, [describe]))

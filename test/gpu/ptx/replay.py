@@ -11,15 +11,10 @@ from device import Device, DriverError
 from formats import Column, differences
 
 
-def replay(device, run):
-    # On a GPU each of the two is within the tolerance of the truth, perhaps on opposite sides.
+def compare(device, module, run):
+    # The card and the CPU device may err by the tolerance in opposite directions.
     columns = [Column(name, kind, 2 * ulps, 2 * most) for name, kind, ulps, most in run["columns"]]
-    try:
-        module = device.load(run["ptx"])
-        got = device.launch(module, inputs=base64.b64decode(run["inputs"]), **run["launch"])
-        device.unload(module)
-    except DriverError as error:
-        return [str(error)]
+    got = device.launch(module, inputs=base64.b64decode(run["inputs"]), **run["launch"])
     return differences(columns, got, run["outputs"])
 
 
@@ -30,16 +25,24 @@ def main():
     args = parser.parse_args()
     device = Device(args.driver)
     compared = skipped = failed = 0
-    for run in map(json.loads, args.record.read_text().splitlines()):
-        if int(re.search(r"\.target sm_(\d+)", run["ptx"])[1]) > device.chip:
-            skipped += 1
-            continue
-        wrong = replay(device, run)
-        compared += sum(output is not None for output in run["outputs"])
+    for entry in map(json.loads, args.record.read_text().splitlines()):
+        try:
+            if "ptx" in entry:
+                name, module = entry["name"], None
+                if int(re.search(r"\.target sm_(\d+)", entry["ptx"])[1]) > device.chip:
+                    skipped += 1
+                else:
+                    module = device.load(entry["ptx"])
+            if "ptx" in entry or not module:
+                continue
+            wrong = compare(device, module, entry)
+            compared += sum(output is not None for output in entry["outputs"])
+        except DriverError as error:
+            wrong = [error]
         failed += bool(wrong)
         for line in wrong:
-            print(f"{run['name']}, {run['launch']['kernel']}: {line}")
-    print(f"{compared} results compared; {failed} runs differ; {skipped} need a newer chip")
+            print(f"{name}: {line}")
+    print(f"{compared} results compared; {failed} runs differ; {skipped} modules need a newer chip")
     sys.exit(failed > 0 or compared == 0)
 
 

@@ -1,0 +1,30 @@
+set(unittest ${CMAKE_COMMAND} -E env TEST_BUILD=${PROJECT_BINARY_DIR}
+    TEST_LLVM=${LLVM_TOOLS_BINARY_DIR} TEST_TOOLKIT=${CUDA_TOOLKIT}
+    ${Python3_EXECUTABLE} -B -m unittest)
+foreach(name IN ITEMS cuda floats integers intrinsics language libdevice matrices refusals
+                      replay round_trip)
+  add_test(NAME ptx-${name} COMMAND ${unittest} test_${name}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+
+# The fuzzer needs its own, instrumented copy of the front end, so it is built
+# and run only under GANTRY_TEST_FULL=1.
+add_library(ptx-fuzzer-entry OBJECT EXCLUDE_FROM_ALL Fuzzer.cpp)
+target_include_directories(ptx-fuzzer-entry SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+target_link_libraries(ptx-fuzzer-entry PUBLIC Gantry::archive)
+
+set(root ${PROJECT_SOURCE_DIR})
+file(GLOB_RECURSE front_end ${root}/cpu/ptx/*.cpp)
+llvm_map_components_to_libnames(llvm_archives bitreader transformutils)
+add_executable(ptx-fuzzer EXCLUDE_FROM_ALL ${front_end} ${root}/cpu/simt/Builder.cpp
+               ${root}/cpu/simt/Input.cpp ${root}/runtime/image/Containers.cpp)
+set_target_properties(ptx-fuzzer PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_precompile_headers(ptx-fuzzer PRIVATE
+  $<TARGET_PROPERTY:gantry_cpu_compiler,PRECOMPILE_HEADERS>)
+target_compile_options(ptx-fuzzer PRIVATE -O0 -UNDEBUG
+                       -fsanitize=fuzzer,address)
+target_link_options(ptx-fuzzer PRIVATE -fsanitize=fuzzer,address)
+target_link_libraries(ptx-fuzzer PRIVATE ptx-fuzzer-entry ${llvm_archives} lz4 zstd)
+add_test(NAME ptx-fuzz COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.sh ${PROJECT_BINARY_DIR} ${unittest}
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(ptx-fuzz PROPERTIES SKIP_RETURN_CODE 77)
