@@ -65,8 +65,10 @@ def passes_for(code: str, target: str, binary_format: str, chip: str) -> list[st
     tasks_last = "!async.value<!gpu.async.token>" in code
     first = ["gpu-kernel-outlining", *(tasks if has_async and not tasks_last else [])]
     if target == "cuda" and not tasks_last:
-        # With no features, LLVM picks the oldest PTX version that the chip allows.
-        options = f"cubin-format={binary_format} cubin-chip={chip} cubin-features="
+        # With no features, LLVM picks the oldest PTX version that the chip allows. That of
+        # sm_80 has no sparse products.
+        features = "+ptx71" if chip == "sm_80" and "mma.sp" in code else ""
+        options = f"cubin-format={binary_format} cubin-chip={chip} cubin-features={features}"
         return [*(first if has_async else []), f"gpu-lower-to-nvvm-pipeline{{{options}}}"]
     return [
         *first,
