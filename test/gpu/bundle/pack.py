@@ -66,8 +66,12 @@ def record_ptx():
     folder.mkdir()
     for name in ("device.py", "formats.py", "replay.py"):
         shutil.copy(tests / name, folder)
-    places = {f"TEST_{name.upper()}": str(getattr(args, name)) for name in ("build", "llvm", "toolkit")}
-    environment = os.environ | places | {"TEST_RECORD": str(folder / "record"), "GANTRY_TEST_FULL": ""}
+    places = {
+        f"TEST_{name.upper()}": str(getattr(args, name)) for name in ("build", "llvm", "toolkit")
+    }
+    environment = (
+        os.environ | places | {"TEST_RECORD": str(folder / "record"), "GANTRY_TEST_FULL": ""}
+    )
     suites = ["cuda", "floats", "integers", "language", "libdevice", "matrices", "round_trip"]
     command = [sys.executable, "-B", "-m", "unittest", "-q", *(f"test_{name}" for name in suites)]
     subprocess.run(command, cwd=tests, env=environment, check=True)

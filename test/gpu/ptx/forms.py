@@ -40,7 +40,9 @@ def float_operand(kind, source):
             kind.round(whole + source.choice([0, 0.5, -0.5])) % kind.sign,
             source.randrange(kind.sign),
             # Near one, with few bits, there are ties and cancellations.
-            one + (source.randrange(-64, 64) * fraction >> 4) + source.choice([0, 1, fraction >> 11]),
+            one
+            + (source.randrange(-64, 64) * fraction >> 4)
+            + source.choice([0, 1, fraction >> 11]),
             one + source.randrange(-3 * fraction, 3 * fraction),
         ]
     )
@@ -76,7 +78,7 @@ def block_of(form, offsets, column):
         return f".reg .{'pred' if kind == 'pred' else f'b{max(bits_of(kind), 16)}'} {name};"
 
     lines = ["{ .reg .b32 flag;", declare("d", form.result)]
-    for name, kind, offset in zip("abce", form.sources, offsets):
+    for name, kind, offset in zip("abce", form.sources, offsets, strict=False):
         lines.append(declare(name, kind))
         if kind == "pred":
             lines.append(f"ld.u32 flag, [%in+{offset}]; setp.ne.u32 {name}, flag, 0;")

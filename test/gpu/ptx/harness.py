@@ -110,7 +110,7 @@ class TestCase(unittest.TestCase):
         return cpu.launch(self.module, inputs=inputs, **launch)
 
     def record(self, outputs):
-        """Writes down the latest run of PTX text for replay.py: a line for a module, then its runs."""
+        """Writes down the latest run for replay.py: a line for a module, then one for each run."""
         if "TEST_RECORD" not in os.environ:
             return
         with open(os.environ["TEST_RECORD"], "a") as file:

@@ -1,4 +1,5 @@
-// Plain CUDA C++, for nvcc -ptx. test_cuda.py has the results that each must give.
+// Plain CUDA C++, for nvcc -ptx. test_cuda.py has the results that each must
+// give.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -7,7 +8,8 @@
 
 using Word = long long;
 
-#define KERNEL(name) extern "C" __global__ void name(const Word *__restrict__ in, Word *out)
+#define KERNEL(name)                                                           \
+  extern "C" __global__ void name(const Word *__restrict__ in, Word *out)
 
 // 32 x 32, by four blocks of 256 threads.
 KERNEL(tiled_product) {
@@ -49,7 +51,8 @@ KERNEL(warps) {
   const int value = in[threadIdx.x];
   Word scan = value;
   for (int step = 1; step < 8; step *= 2)
-    if (const Word below = __shfl_up_sync(~0U, scan, step, 8); threadIdx.x % 8 >= step)
+    if (const Word below = __shfl_up_sync(~0U, scan, step, 8);
+        threadIdx.x % 8 >= step)
       scan += below;
   int agree = 0;
   out += 8 * threadIdx.x;
@@ -82,7 +85,8 @@ KERNEL(atomics) {
   atomicMin(&out[0], Word{value});
   auto *bits = reinterpret_cast<unsigned long long *>(out);
   atomicXor(&bits[1], value);
-  for (unsigned long long seen = 0, old; (old = atomicCAS(&bits[2], seen, seen + 3)) != seen;)
+  for (unsigned long long seen = 0, old;
+       (old = atomicCAS(&bits[2], seen, seen + 3)) != seen;)
     seen = old;
   __syncthreads();
   if (threadIdx.x < 4)
@@ -113,11 +117,15 @@ __constant__ int primes[2][3] = {{2, 3, 5}, {7, 11}};
 __device__ const char *names[] = {"zero", "one"};
 
 __device__ __noinline__ Mixed rotate(Mixed given, int by) {
-  return {static_cast<char>(given.few[by]), given.wide * 2, {given.small, 0, 1}};
+  return {
+      static_cast<char>(given.few[by]), given.wide * 2, {given.small, 0, 1}};
 }
-__device__ __noinline__ int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__device__ __noinline__ int fibonacci(int n) {
+  return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
 __device__ __noinline__ int spaceOf(const void *pointer) {
-  return __isShared(pointer) + 2 * __isGlobal(pointer) + 4 * __isConstant(pointer);
+  return __isShared(pointer) + 2 * __isGlobal(pointer) +
+         4 * __isConstant(pointer);
 }
 
 KERNEL(calls) {
@@ -129,14 +137,16 @@ KERNEL(calls) {
   const void *places[] = {&shared, in, primes};
   out += 5 * threadIdx.x;
   out[0] = shape->area();
-  out[1] = made.small * 10000 + made.few[0] * 1000 + static_cast<int>(made.wide);
+  out[1] =
+      made.small * 10000 + made.few[0] * 1000 + static_cast<int>(made.wide);
   out[2] = fibonacci(threadIdx.x % 12);
   out[3] = primes[value & 1][index] * names[value & 1][index];
   out[4] = spaceOf(places[index]);
   free(shape);
 }
 
-// The first warp hands values to the second, through barriers that the third never sees.
+// The first warp hands values to the second, through barriers that the third
+// never sees.
 KERNEL(named_barriers) {
   __shared__ Word slots[32];
   const unsigned lane = threadIdx.x % 32;
@@ -154,7 +164,8 @@ KERNEL(named_barriers) {
 
 KERNEL(pipeline) {
   __shared__ alignas(16) Word staged[64][2];
-  __pipeline_memcpy_async(staged[threadIdx.x], in + 2 * threadIdx.x, 16, threadIdx.x % 2 * 8);
+  __pipeline_memcpy_async(staged[threadIdx.x], in + 2 * threadIdx.x, 16,
+                          threadIdx.x % 2 * 8);
   __pipeline_commit();
   __pipeline_wait_prior(0);
   __syncthreads();

@@ -72,12 +72,16 @@ class Function:
 
     def resize(self, value, old, new):
         grow = self.random.choice(["zext", "sext"])
-        change = "trunc" if width(new) < width(old) else grow if width(new) > width(old) else "bitcast"
+        change = (
+            "trunc" if width(new) < width(old) else grow if width(new) > width(old) else "bitcast"
+        )
         return self.emit(f"{change} {old} {value} to {new}")
 
     def without_nan(self, kind, value):
         is_nan = self.emit(f"fcmp uno {kind} {value}, {value}")
-        return self.emit(f"select {like(kind, 'i1')} {is_nan}, {kind} zeroinitializer, {kind} {value}")
+        return self.emit(
+            f"select {like(kind, 'i1')} {is_nan}, {kind} zeroinitializer, {kind} {value}"
+        )
 
     def reinterpret(self, value, old, new):
         value = self.without_nan(old, value) if is_float(old) else value
@@ -153,7 +157,9 @@ class Function:
             return self.arithmetic(kind)
         old, sign = self.random.choice(list(SUFFIXES)), self.random.choice("su")
         if not is_float(kind):
-            return self.call(kind, f"fpto{sign}i.sat.{kind}.{suffix(old)}", f"{old} {self.pick(old)}")
+            return self.call(
+                kind, f"fpto{sign}i.sat.{kind}.{suffix(old)}", f"{old} {self.pick(old)}"
+            )
         if BITS[old] != BITS[kind] and {old, kind} != {"bfloat", "double"}:
             change = "fpext" if BITS[old] < BITS[kind] else "fptrunc"
             return self.emit(f"{change} {old} {self.pick(old)} to {kind}")
@@ -170,7 +176,9 @@ class Function:
 
     def element(self, kind, pointer, count):
         index = self.emit(f"and i32 {self.pick('i32')}, {count - 1}")
-        return f"{pointer.rpartition(' ')[0]} " + self.emit(f"getelementptr {kind}, {pointer}, i32 {index}")
+        return f"{pointer.rpartition(' ')[0]} " + self.emit(
+            f"getelementptr {kind}, {pointer}, i32 {index}"
+        )
 
     def own_memory(self, kind):
         """Somewhere in the thread's 16 bytes of private or of shared memory."""
@@ -183,33 +191,58 @@ class Function:
         value = self.without_nan(stored, value) if is_float(stored) else value
         self.lines.append(f"store {stored} {value}, {self.own_memory(stored)}")
         loaded = kind if kind != "i1" else "i8"
-        return self.reinterpret(self.emit(f"load {loaded}, {self.own_memory(loaded)}"), loaded, kind)
+        return self.reinterpret(
+            self.emit(f"load {loaded}, {self.own_memory(loaded)}"), loaded, kind
+        )
 
     def atomic(self, kind):
         word = self.random.choice(["i8", "i16", "i32", "i64"])
         pointer = self.element(word, "ptr addrspace(3) %shared", 128 // BITS[word])
-        name = self.random.choice("xchg add sub and or xor nand min max umin umax uinc_wrap".split())
+        name = self.random.choice(
+            [
+                "xchg",
+                "add",
+                "sub",
+                "and",
+                "or",
+                "xor",
+                "nand",
+                "min",
+                "max",
+                "umin",
+                "umax",
+                "uinc_wrap",
+            ]
+        )
         order = self.random.choice(["monotonic", "acquire", "seq_cst"])
         old = self.emit(f"atomicrmw {name} {pointer}, {word} {self.pick(word)} {order}")
         return self.reinterpret(old, word, kind)
 
     def lookup(self, kind):
         short = self.emit(f"load i16, {self.element('i16', 'ptr addrspace(4) @table', 8)}")
-        link = self.emit(f"load ptr addrspace(1), {self.element('i64', 'ptr addrspace(1) @links', 2)}")
+        link = self.emit(
+            f"load ptr addrspace(1), {self.element('i64', 'ptr addrspace(1) @links', 2)}"
+        )
         word = self.emit(f"load i64, {self.element('i64', f'ptr addrspace(1) {link}', 2)}")
-        return self.reinterpret(self.emit(f"add i64 {word}, {self.resize(short, 'i16', 'i64')}"), "i64", kind)
+        return self.reinterpret(
+            self.emit(f"add i64 {word}, {self.resize(short, 'i16', 'i64')}"), "i64", kind
+        )
 
     def invoke(self, kind):
         first, second, third = (self.random.choice(TYPES) for _ in range(3))
         pair, result = f"{{{first}, {second}}}", f"{{{kind}, i32}}"
-        names = [self.module.add_callee(result, pair, third) for _ in range(self.random.randint(1, 2))]
+        names = [
+            self.module.add_callee(result, pair, third) for _ in range(self.random.randint(1, 2))
+        ]
         target = names[0]
         if len(names) == 2:
             target = self.emit(f"select i1 {self.condition()}, ptr {names[0]}, ptr {names[1]}")
         value = self.emit(f"insertvalue {pair} undef, {first} {self.pick(first)}, 0")
         value = self.emit(f"insertvalue {pair} {value}, {second} {self.pick(second)}, 1")
         arguments = f"{pair} {value}, {third} {self.pick(third)}, ptr %either"
-        return self.emit(f"extractvalue {result} {self.emit(f'call {result} {target}({arguments})')}, 0")
+        return self.emit(
+            f"extractvalue {result} {self.emit(f'call {result} {target}({arguments})')}, 0"
+        )
 
     def region(self, kind, steps):
         """Makes values that only the rest of this block may use."""
@@ -250,7 +283,14 @@ class Function:
         return last
 
     def grow(self, steps, makers=()):
-        makers = [*[self.arithmetic] * 6, self.select, self.convert, self.convert, self.shuffle, *makers]
+        makers = [
+            *[self.arithmetic] * 6,
+            self.select,
+            self.convert,
+            self.convert,
+            self.shuffle,
+            *makers,
+        ]
         for _ in range(steps):
             kind = self.random.choice(TYPES)
             self.values.append((kind, self.random.choice(makers)(kind)))
@@ -266,9 +306,16 @@ class Module:
         f.lines.append("%shared = getelementptr [2 x i64], ptr addrspace(3) @scratch, i32 %thread")
         f.lines.append("%cast = addrspacecast ptr addrspace(3) %shared to ptr")
         for index in range(INPUTS):
-            f.values.append(("i64", f.emit(f"load i64, ptr {f.emit(f'getelementptr i64, ptr %in, i32 {index}')}")))
+            f.values.append(
+                (
+                    "i64",
+                    f.emit(f"load i64, ptr {f.emit(f'getelementptr i64, ptr %in, i32 {index}')}"),
+                )
+            )
         f.lines.append(f"%either = select i1 {f.condition('i64')}, ptr %private, ptr %cast")
-        f.lines += [f"store i128 {f.pick('i128')}, ptr {pointer}" for pointer in ("%private", "%cast")]
+        f.lines += [
+            f"store i128 {f.pick('i128')}, ptr {pointer}" for pointer in ("%private", "%cast")
+        ]
         f.grow(steps, [f.memory, f.memory, f.atomic, f.lookup, f.invoke, f.branch, f.loop])
         for index in range(OUTPUTS):
             total = "0"
@@ -280,7 +327,9 @@ class Module:
         self.define("void @body(ptr %in, ptr %out, i32 %thread)", f, "ret void")
 
     def define(self, head, function, last):
-        self.definitions.append("\n".join([f"define {head} {{", "entry:", *function.lines, last, "}"]))
+        self.definitions.append(
+            "\n".join([f"define {head} {{", "entry:", *function.lines, last, "}"])
+        )
 
     def add_callee(self, result, pair, third):
         f = Function(self)

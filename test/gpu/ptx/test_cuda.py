@@ -86,11 +86,15 @@ class Cuda(harness.TestCase):
         self.expect("named_barriers", [[x] for x in [0] * 32 + sums + [0] * 32])
 
     def test_pipeline(self):
-        self.expect("pipeline", [[DATA[2 * i], DATA[2 * i + 1] * (1 - i % 2)] for i in range(64)][::-1])
+        self.expect(
+            "pipeline", [[DATA[2 * i], DATA[2 * i + 1] * (1 - i % 2)] for i in range(64)][::-1]
+        )
 
     def test_small_floats(self):
         values = [int(math.fmod(x, 8)) for x in DATA[:32]]
-        rows = [[max(x * x + x, 3) * 100 + max(x * x - x, 3), (x * x - x) * 100 + 2] for x in values]
+        rows = [
+            [max(x * x + x, 3) * 100 + max(x * x - x, 3), (x * x - x) * 100 + 2] for x in values
+        ]
         self.expect("small_floats", rows)
 
     def test_tensor_product(self):

@@ -138,7 +138,13 @@ def approximations():
         yield computing(
             f"div.{f32}",
             2,
-            lambda a, b: None if abs(b) < tiny else a * (0 * b) if huge < abs(b) < math.inf else divide("", a, b),
+            lambda a, b: (
+                None
+                if abs(b) < tiny
+                else a * (0 * b)
+                if huge < abs(b) < math.inf
+                else divide("", a, b)
+            ),
             ulps=2,
         )
     yield computing("tanh.approx.f32", 1, math.tanh, ulps=2**13)
@@ -167,9 +173,15 @@ def comparisons(t):
     if t.endswith("16"):
         pair, less = f"{t}x2", partial(holds, t, ["lt"])
         one, sources = FLOATS[t].round(1), f"{pair} {pair}"
-        yield Form(f"set.lt.{pair}.{pair}", f"{pair} {sources}", by_lanes(pair, lambda *x: one * less(*x)))
-        yield Form(f"set.lt.u32.{pair}", f"u32 {sources}", by_lanes(pair, lambda *x: 0xFFFF * less(*x)))
-        yield Form(f"setp.lt.{pair} _|d, a, b", f"pred {sources}", lambda a, b: less(a >> 16, b >> 16))
+        yield Form(
+            f"set.lt.{pair}.{pair}", f"{pair} {sources}", by_lanes(pair, lambda *x: one * less(*x))
+        )
+        yield Form(
+            f"set.lt.u32.{pair}", f"u32 {sources}", by_lanes(pair, lambda *x: 0xFFFF * less(*x))
+        )
+        yield Form(
+            f"setp.lt.{pair} _|d, a, b", f"pred {sources}", lambda a, b: less(a >> 16, b >> 16)
+        )
         return
     kind = FLOATS[t]
     tests = {
@@ -183,7 +195,9 @@ def comparisons(t):
     for name, test in tests.items():
         yield Form(f"testp.{name}.{t}", f"pred {t}", lambda a, test=test: test(kind.value(a)))
     yield Form(f"copysign.{t}", f"{t} {t} {t}", lambda a, b: a & kind.sign | b % kind.sign)
-    yield Form(f"slct.{t}.f32", f"{t} {t} {t} f32", lambda a, b, c: a if read("f32", [], c) >= 0 else b)
+    yield Form(
+        f"slct.{t}.f32", f"{t} {t} {t} f32", lambda a, b, c: a if read("f32", [], c) >= 0 else b
+    )
 
 
 WHOLE = {"rni": round, "rzi": math.trunc, "rmi": math.floor, "rpi": math.ceil}
@@ -213,7 +227,11 @@ def converting(text):
         return Form(text, f"{to} {source} {source}", lambda a, b: convert(a) << width | convert(b))
     if count == 1:
         return Form(text, f"{to} {source}", convert)
-    return Form(text, f"{to} {source}", lambda a: convert(a >> source_width) << width | convert(a % 2**source_width))
+    return Form(
+        text,
+        f"{to} {source}",
+        lambda a: convert(a >> source_width) << width | convert(a % 2**source_width),
+    )
 
 
 def conversions(t, integers):
@@ -238,7 +256,7 @@ class Floats(forms.TestCase):
         for name, extra, t in product(names, [".ftz", ".sat"], SMALL[:2]):
             every.append(rounded(name, "rn", f"{extra}.{t}"))
         every += [rounded("fma", "rn", f".relu.{t}") for t in SMALL]
-        self.check_forms((form for form in every if "bf16" not in form.text))
+        self.check_forms(form for form in every if "bf16" not in form.text)
         self.check_forms((form for form in every if "bf16" in form.text), chip=90)
 
     def test_signs_and_extremes(self):

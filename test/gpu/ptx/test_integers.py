@@ -48,7 +48,9 @@ def arithmetic(t):
     yield on_numbers(f"mad.hi.{t}", three, lambda a, b, c: (a * b >> width) + c)
     yield on_numbers(f"sad.{t}", three, lambda a, b, c: abs(a - b) + c)
     yield on_numbers(f"div.{t}", two, lambda a, b: quotient(a, b) if divides(a, b) else None)
-    yield on_numbers(f"rem.{t}", two, lambda a, b: a - b * quotient(a, b) if divides(a, b) else None)
+    yield on_numbers(
+        f"rem.{t}", two, lambda a, b: a - b * quotient(a, b) if divides(a, b) else None
+    )
     yield on_numbers(f"shr.{t}", f"{t} {t} count", operator.rshift)
     if width < 64:
         yield on_numbers(f"mul.wide.{t}", f"{wide} {t} {t}", operator.mul)
@@ -93,7 +95,9 @@ def short_products(t):
 
     for other in "su":
         for name, width, first in [("dp4a", 8, 0), ("dp2a.lo", 16, 0), ("dp2a.hi", 16, 2)]:
-            yield Form(f"{name}.{t}.{other}32", "b32 b32 b32 b32", partial(dot, other, width, first))
+            yield Form(
+                f"{name}.{t}.{other}32", "b32 b32 b32 b32", partial(dot, other, width, first)
+            )
 
 
 def bit(value, index):
@@ -110,11 +114,15 @@ def fields(width):
     def extract(is_signed, a, start, length):
         start, length = start % 256, length % 256
         fill = is_signed and length > 0 and bit(a, min(start + length - 1, top))
-        return from_bits(lambda i: bit(a, start + i) if i < length and start + i <= top else fill, width)
+        return from_bits(
+            lambda i: bit(a, start + i) if i < length and start + i <= top else fill, width
+        )
 
     def insert(a, b, start, length):
         start, length = start % 256, length % 256
-        return from_bits(lambda i: bit(a, i - start) if 0 <= i - start < length else bit(b, i), width)
+        return from_bits(
+            lambda i: bit(a, i - start) if 0 <= i - start < length else bit(b, i), width
+        )
 
     def in_range(model):
         return lambda *sources: model(*sources) if max(sources[-2:]) < 256 else None
@@ -127,10 +135,14 @@ def fields(width):
     yield Form(f"clz.{t}", f"u32 {t}", lambda a: width - a.bit_length())
     yield Form(f"brev.{t}", f"{t} {t}", lambda a: from_bits(lambda i: bit(a, top - i), width))
     for kind in (f"u{width}", f"s{width}"):
-        yield Form(f"bfe.{kind}", f"{t} {t} count count", in_range(partial(extract, kind[0] == "s")))
+        yield Form(
+            f"bfe.{kind}", f"{t} {t} count count", in_range(partial(extract, kind[0] == "s"))
+        )
         yield on_numbers(f"bfind.{kind}", f"u32 {kind}", highest)
         yield on_numbers(
-            f"bfind.shiftamt.{kind}", f"u32 {kind}", lambda a: top - highest(a) if a not in (0, -1) else -1
+            f"bfind.shiftamt.{kind}",
+            f"u32 {kind}",
+            lambda a: top - highest(a) if a not in (0, -1) else -1,
         )
 
 
@@ -226,7 +238,9 @@ class Integers(forms.TestCase):
                 *(*carries("u32"), *carries("u64"), *short_products("s32"), *short_products("u32")),
                 on_numbers("add.sat.s32", two, lambda a, b: clamp(a + b, "s32")),
                 on_numbers("sub.sat.s32", two, lambda a, b: clamp(a - b, "s32")),
-                on_numbers("mad.hi.sat.s32", f"{two} s32", lambda a, b, c: clamp((a * b >> 32) + c, "s32")),
+                on_numbers(
+                    "mad.hi.sat.s32", f"{two} s32", lambda a, b, c: clamp((a * b >> 32) + c, "s32")
+                ),
             ]
         )
 
@@ -237,11 +251,15 @@ class Integers(forms.TestCase):
         self.check_forms(form for t in TYPES for form in comparisons(t))
 
     def test_conversions(self):
-        every = [form for pair in product(["s8", "u8", *TYPES], repeat=2) for form in conversions(*pair)]
+        every = [
+            form for pair in product(["s8", "u8", *TYPES], repeat=2) for form in conversions(*pair)
+        ]
         for t in ("s16", "u16"):
             every.append(on_numbers(f"cvt.pack.sat.{t}.s32", "b32 s32 s32", partial(pack, t)))
         for t in ("s8", "u8", "s4", "u4", "s2", "u2"):
-            every.append(on_numbers(f"cvt.pack.sat.{t}.s32.b32", "b32 s32 s32 b32", partial(pack, t)))
+            every.append(
+                on_numbers(f"cvt.pack.sat.{t}.s32.b32", "b32 s32 s32 b32", partial(pack, t))
+            )
         self.check_forms(every)
 
     def test_pairs(self):
@@ -252,5 +270,7 @@ class Integers(forms.TestCase):
             for name, work in works.items()
         ]
         every.append(on_numbers("min.relu.s32", "s32 s32 s32", lambda a, b: max(min(a, b), 0)))
-        every.append(Form("max.relu.s16x2", "b32 s16x2 s16x2", partial(in_pairs, "s16", partial(max, 0))))
+        every.append(
+            Form("max.relu.s16x2", "b32 s16x2 s16x2", partial(in_pairs, "s16", partial(max, 0)))
+        )
         self.check_forms(every, chip=90)

@@ -19,7 +19,9 @@ def fatbin(*flags, **images):
     with tempfile.TemporaryDirectory() as folder:
         for name, image in images.items():
             Path(folder, name).write_bytes(image)
-            flags += ("--image3=kind={},sm={},file={}".format(*name.split("_"), Path(folder, name)),)
+            flags += (
+                "--image3=kind={},sm={},file={}".format(*name.split("_"), Path(folder, name)),
+            )
         harness.tool(harness.TOOLKIT / "bin/fatbinary", "-64", f"--create={folder}/all", *flags)
         return Path(folder, "all").read_bytes()
 
@@ -34,12 +36,20 @@ class Language(harness.TestCase):
         self.check(TEXT, b"", COLUMNS, WANTED)
 
     def test_as_editors_save_it(self):
-        for text in ("\ufeff" + TEXT, TEXT.replace("\n", "\r\n"), TEXT.rstrip(), TEXT.replace("\n", " \n\n")):
+        for text in (
+            "\ufeff" + TEXT,
+            TEXT.replace("\n", "\r\n"),
+            TEXT.rstrip(),
+            TEXT.replace("\n", " \n\n"),
+        ):
             self.check(text.encode(), b"", COLUMNS, WANTED)
 
     def test_fatbins_in_each_compression(self):
         images = {"elf_90": harness.assemble(TEXT), "ptx_90": TEXT.encode()}
-        made = [fatbin(flag, **images) for flag in ("--compress=false", "--compress-mode=speed", "--compress-mode=size")]
+        made = [
+            fatbin(flag, **images)
+            for flag in ("--compress=false", "--compress-mode=speed", "--compress-mode=size")
+        ]
         self.assertEqual(len({*map(len, made)}), 3)
         for image in made:
             self.check(image, b"", COLUMNS, WANTED)
@@ -51,9 +61,13 @@ class Language(harness.TestCase):
 
     def test_the_host_can_set_a_constant(self):
         body = "ld.const.u64 %in, [limit + 8]; st.u64 [%out], %in;"
-        module = harness.cpu.load(harness.ptx_kernel(body, 1, 1, head=".const .u64 limit[2] = {1, 2};"))
+        module = harness.cpu.load(
+            harness.ptx_kernel(body, 1, 1, head=".const .u64 limit[2] = {1, 2};")
+        )
         address, size = ctypes.c_void_p(), ctypes.c_size_t()
-        harness.cpu.call("cuModuleGetGlobal", ctypes.byref(address), ctypes.byref(size), module, b"limit")
+        harness.cpu.call(
+            "cuModuleGetGlobal", ctypes.byref(address), ctypes.byref(size), module, b"limit"
+        )
         self.assertEqual(ctypes.string_at(address, size.value), words([1, 2]))
         ctypes.memmove(address, words([3, 4]), 16)
         self.assertEqual(harness.cpu.launch(module, "kernel", b"", 1, threads=1), [4])
@@ -68,20 +82,26 @@ class Language(harness.TestCase):
     def test_inline(self):
         body = r"""
             %x = load i32, ptr %in
-            call void asm sideeffect ".reg .b32 kept; mul.lo.u32 kept, $0, $1;", "r,n"(i32 %x, i32 -3)
+            call void asm sideeffect ".reg .b32 kept; mul.lo.u32 kept, $0, $1;",
+                "r,n"(i32 %x, i32 -3)
             %low = call i32 asm sideeffect "add.cc.u32 $0, $0, kept;", "=r,0"(i32 -1)
             %carry = call i32 asm sideeffect "addc.u32 ${0}, 0, 0;", "=r,~{memory}"()
             %cell = getelementptr i32, ptr addrspace(3) @cells, i32 %thread
             %odd = trunc i32 %x to i1
             %both = call {i32, float} asm sideeffect "{ .reg .pred more; mov.u32 $0, 0;
-                $$again${:uid}: add.u32 $0, $0, 2; setp.lt.u32 more, $0, $2; @more bra $$again${:uid};
+                $$again${:uid}: add.u32 $0, $0, 2; setp.lt.u32 more, $0, $2;
+                @more bra $$again${:uid};
                 st.shared.f32 [$3], 1.0; @$4 st.shared.f32 [$3], $5; ld.shared.f32 $1, [$3]; }",
                 "=r,=f,r,r,b,f"(i32 %x, ptr addrspace(3) %cell, i1 %odd, float 2.0)
             %count = extractvalue {i32, float} %both, 0
             %stored = extractvalue {i32, float} %both, 1
             call void asm sideeffect "st.v4.b32 [$0], {$1, $2, $3, $4};", "l,r,r,r,f"(
                 ptr %out, i32 %low, i32 %carry, i32 %count, float %stored)"""
-        ir = harness.TRIPLE + "@cells = internal addrspace(3) global [8 x i32] undef" + harness.ir_kernel(body, 1, 2)
+        ir = (
+            harness.TRIPLE
+            + "@cells = internal addrspace(3) global [8 x i32] undef"
+            + harness.ir_kernel(body, 1, 2)
+        )
         wanted = []
         for x in range(8):
             wanted.append((-1 - 3 * x) % 2**32 + ((x > 0) << 32))

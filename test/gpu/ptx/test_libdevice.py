@@ -81,7 +81,10 @@ class Libdevice(harness.TestCase):
             sources = ", ".join(f"{llvm_type} %{x}" for x in "xy"[: 1 + (name in BINARY)])
             call = f"{llvm_type} @__nv_{name}{suffix}({sources})"
             head.append(f"declare {call}")
-            body += [f"%r{index} = call {call}", f"%p{index} = getelementptr i64, ptr %out, i32 {index}"]
+            body += [
+                f"%r{index} = call {call}",
+                f"%p{index} = getelementptr i64, ptr %out, i32 {index}",
+            ]
             body.append(f"store {llvm_type} %r{index}, ptr %p{index}")
             columns.append(Column(name + suffix, t, errors[is_double]))
         ir = "\n".join(head) + harness.ir_kernel("\n".join(body), 2, len(columns))

@@ -7,13 +7,16 @@ exact too.
 import random
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 import harness
 from formats import FLOATS, Column, lanes_of, words
 from harness import LLVM
 
 LANES = range(32)
-NAMES = re.findall(r"// llvm\.nvvm\.(\S+)", (LLVM.parent / "include/llvm/IR/IntrinsicsNVPTX.h").read_text())
+NAMES = re.findall(
+    r"// llvm\.nvvm\.(\S+)", (LLVM.parent / "include/llvm/IR/IntrinsicsNVPTX.h").read_text()
+)
 LLVM_TYPES = {"f16": "<2 x half>", "f32": "float", "f64": "double"}
 
 
@@ -49,10 +52,15 @@ def multiply(name, a, b, c):
 
     def fit(total):
         if "f64" in name:
-            return FLOATS["f64"].value(FLOATS["f64"].round(total, *re.findall(r"\.(r[zmp])\.", name)))
+            return FLOATS["f64"].value(
+                FLOATS["f64"].round(total, *re.findall(r"\.(r[zmp])\.", name))
+            )
         return min(max(total, -(2**31)), 2**31 - 1) if "satfinite" in name else total
 
-    return [[fit(z + dot(row, column)) for z, column in zip(own, zip(*b))] for row, own in zip(a, c)]
+    return [
+        [fit(z + dot(row, column)) for z, column in zip(own, zip(*b, strict=False), strict=False)]
+        for row, own in zip(a, c, strict=False)
+    ]
 
 
 @dataclass
@@ -84,26 +92,34 @@ class Product:
 def place_in_a(t, m, lane, i):
     each = max(32 // bits_of(t), 1)
     register, halves = i // each, m // 8
-    return lane // 4 + 8 * (register % halves), lane % 4 * each + i % each + 4 * each * (register // halves)
+    return lane // 4 + 8 * (register % halves), lane % 4 * each + i % each + 4 * each * (
+        register // halves
+    )
 
 
 def share_of_a(t, matrix, lane):
-    places = (place_in_a(t, len(matrix), lane, i) for i in range(len(matrix) * len(matrix[0]) // 32))
+    places = (
+        place_in_a(t, len(matrix), lane, i) for i in range(len(matrix) * len(matrix[0]) // 32)
+    )
     return registers(t, [matrix[row][column] for row, column in places])
 
 
 def share_of_sum(t, matrix, lane):
     pairs = [matrix[row][lane % 4 * 2 :][:2] for row in range(lane // 4, len(matrix), 8)]
-    return registers(t, sum(pairs, []))
+    return registers(t, [*chain(*pairs)])
 
 
 def thin_out(p):
     """Makes A sparse. Gives what is kept of it, and four bits for each chunk of each row."""
     chunk = {32: 2, 4: 8}.get(bits_of(p.a), 4)
     kept, metadata = [[] for _ in p.A], [[] for _ in p.A]
-    for row, values, codes in zip(p.A, kept, metadata):
+    for row, values, codes in zip(p.A, kept, metadata, strict=False):
         for start in range(0, p.k, chunk):
-            picks = sorted(p.source.sample(range(4), 2)) if chunk > 2 else p.source.choice([[0, 1], [2, 3]])
+            picks = (
+                sorted(p.source.sample(range(4), 2))
+                if chunk > 2
+                else p.source.choice([[0, 1], [2, 3]])
+            )
             codes.append(picks[0] + 4 * picks[1])
             for i in range(chunk):
                 if i * 4 // chunk in picks:
@@ -129,10 +145,14 @@ def share_of_metadata(p, metadata, lane):
 def mma_shares(p):
     """For each lane, its registers of A, B, C and the metadata, and of D; then the selector."""
     kept, metadata = thin_out(p) if ".sp" in p.name else (p.A, None)
-    columns, result = list(zip(*p.B)), multiply(p.name, p.A, p.B, p.C)
+    columns, result = list(zip(*p.B, strict=False)), multiply(p.name, p.A, p.B, p.C)
     for lane in LANES:
         codes, selector = share_of_metadata(p, metadata, lane) if metadata else ([], None)
-        sources = share_of_a(p.a, kept, lane), share_of_a(p.b, columns, lane), share_of_sum(p.c, p.C, lane)
+        sources = (
+            share_of_a(p.a, kept, lane),
+            share_of_a(p.b, columns, lane),
+            share_of_sum(p.c, p.C, lane),
+        )
         yield [*sources, codes], share_of_sum(p.d, result, lane), selector
 
 
@@ -146,7 +166,9 @@ def quad_pair_shares(p):
         def of_sum(t, matrix, lane=lane, own=own, high=high):
             if t == "f16":
                 return registers(t, matrix[own + high])
-            return registers(t, [matrix[lane % 2 + (i & 2) + high][(i & 5) + (lane & 2)] for i in range(8)])
+            return registers(
+                t, [matrix[lane % 2 + (i & 2) + high][(i & 5) + (lane & 2)] for i in range(8)]
+            )
 
         a_share = a[own + high] if p.layouts[0] == "row" else [a[i + high][own] for i in range(4)]
         b_share = b[own][high:][:4] if p.layouts[1] == "row" else [row[own + high] for row in b]
@@ -175,7 +197,11 @@ class Kernel:
         if count == 0:
             return self.lines.append(call)
         result = self.emit(call)
-        parts = [self.emit(f"extractvalue {whole} {result}, {i}") for i in range(count)] if count > 1 else [result]
+        parts = (
+            [self.emit(f"extractvalue {whole} {result}, {i}") for i in range(count)]
+            if count > 1
+            else [result]
+        )
         return [f"{kind} {part}" for part in parts]
 
     def store(self, values):
@@ -183,14 +209,20 @@ class Kernel:
             self.lines.append(f"store {value}, ptr {self.word('%out', index)}")
 
     def text(self, name, inputs, outputs):
-        return harness.ir_kernel("\n".join(self.lines), inputs, outputs).replace("@kernel", f"@{name}")
+        return harness.ir_kernel("\n".join(self.lines), inputs, outputs).replace(
+            "@kernel", f"@{name}"
+        )
 
 
 def mma_case(name):
     p, kernel = Product(name), Kernel()
     shares = list(quad_pair_shares(p) if (p.k, p.a) == (4, "f16") else mma_shares(p))
     sources, results, selector = shares[0]
-    kinds = [LLVM_TYPES.get(t, "i32") for t, own in zip([p.a, p.b, p.c, ""], sources) for _ in own]
+    kinds = [
+        LLVM_TYPES.get(t, "i32")
+        for t, own in zip([p.a, p.b, p.c, ""], sources, strict=False)
+        for _ in own
+    ]
     arguments = [kernel.load(kind, index) for index, kind in enumerate(kinds)]
     arguments += [] if selector is None else [f"i32 {selector}"]
     kernel.store(kernel.call(name, LLVM_TYPES.get(p.d, "i32"), len(results), arguments))
@@ -205,13 +237,19 @@ def wmma_case(name):
     layouts = [*p.layouts, p.source.choice(["row", "col"])]
 
     def in_memory(t, matrix, layout, padding=0):
-        lines = matrix if layout == "row" else zip(*matrix)
+        lines = matrix if layout == "row" else zip(*matrix, strict=False)
         return pack(t, [x for line in lines for x in [*line, *[0] * padding]], 64)
 
     def count(which, t, matrix):
-        return 8 if t == "f16" and which in "ab" else len(matrix) * len(matrix[0]) // 32 // max(32 // bits_of(t), 1)
+        return (
+            8
+            if t == "f16" and which in "ab"
+            else len(matrix) * len(matrix[0]) // 32 // max(32 // bits_of(t), 1)
+        )
 
-    for which, t, matrix, layout in zip("abc", [p.a, p.b, p.c], [p.A, p.B, p.C], layouts):
+    for which, t, matrix, layout in zip(
+        "abc", [p.a, p.b, p.c], [p.A, p.B, p.C], layouts, strict=False
+    ):
         padding = 256 // bits_of(t) * (which == "a")
         sources = [f"ptr {kernel.word('%inputs', len(inputs))}"]
         sources += [f"i32 {(p.k if layout == 'row' else p.m) + padding}"] * (which == "a")
@@ -228,21 +266,28 @@ def square_case(name):
     kernel, count, source = Kernel(), int(re.search(r"x(\d)", name)[1]), random.Random(name)
     rows = [[source.randrange(2**16) for _ in range(8)] for _ in LANES]
     squares = [rows[::-1][8 * index :][:8] for index in range(count)]
-    squares = [list(zip(*square)) for square in squares] if "trans" in name else squares
+    squares = (
+        [list(zip(*square, strict=False)) for square in squares] if "trans" in name else squares
+    )
     held = [pack("u16", square[lane // 4], 32)[lane % 4] for lane in LANES for square in squares]
     own, other = (
-        "ptr addrspace(3) " + kernel.emit(f"getelementptr i128, ptr addrspace(3) @rows, i32 {index}")
+        "ptr addrspace(3) "
+        + kernel.emit(f"getelementptr i128, ptr addrspace(3) @rows, i32 {index}")
         for index in ("%thread", kernel.emit("sub i32 31, %thread"))
     )
     if name.startswith("ld"):
         kernel.lines.append(f"store {kernel.load('i128', 0)}, {own}")
         kernel.call("bar.warp.sync", "", 0, ["i32 -1"])
         kernel.store(kernel.call(name, "i32", count, [other]))
-        return kernel, pack("u16", sum(rows, []), 64), held
+        return kernel, pack("u16", [*chain(*rows)], 64), held
     kernel.call(name, "", 0, [other, *(kernel.load("i32", index) for index in range(count))])
     kernel.call("bar.warp.sync", "", 0, ["i32 -1"])
     kernel.lines.append(f"store i128 {kernel.emit(f'load i128, {own}')}, ptr %out")
-    return kernel, held, [None] * (64 - 16 * count) + pack("u16", sum(rows[32 - 8 * count :], []), 64)
+    return (
+        kernel,
+        held,
+        [None] * (64 - 16 * count) + pack("u16", [*chain(*rows[32 - 8 * count :])], 64),
+    )
 
 
 class Matrices(harness.TestCase):
@@ -257,7 +302,7 @@ class Matrices(harness.TestCase):
         if harness.FULL:
             harness.assemble(ptx, chip)
         for image in (ptx, harness.bitcode_of(ir)):
-            for index, (name, (_, inputs, wanted)) in enumerate(zip(names, cases)):
+            for index, (name, (_, inputs, wanted)) in enumerate(zip(names, cases, strict=False)):
                 with self.subTest(name, format=type(image).__name__):
                     columns = [Column(name)] * (len(wanted) // 32)
                     self.check(image, words(inputs), columns, wanted, kernel=f"kernel{index}")
@@ -269,7 +314,9 @@ class Matrices(harness.TestCase):
         self.check_all(r"mma\.sp\.(?!.*(kind|block|e\dm\d|ordered.*satfinite)).*", mma_case, 80, 60)
 
     def test_newer_chips(self):
-        self.check_all(r"mma(\.sp)?\.m16n8k\d+\.row\.col\.f32(\.e4m3|\.e5m2){2}\.f32", mma_case, 89, 8)
+        self.check_all(
+            r"mma(\.sp)?\.m16n8k\d+\.row\.col\.f32(\.e4m3|\.e5m2){2}\.f32", mma_case, 89, 8
+        )
         self.check_all(r"mma\.m16n8.*f64", mma_case, 90, 3)
         self.check_all(r"stmatrix.*m8n8.*", square_case, 90, 6)
 

@@ -73,7 +73,9 @@ class Refusals(harness.TestCase):
     def test_statements(self):
         for statement, cause in STATEMENTS.items():
             with self.subTest(statement):
-                message = refusal(f"{harness.HEADER.format(90)}.entry k() {{ {REGISTERS}\n\n{statement}\n}}")
+                message = refusal(
+                    f"{harness.HEADER.format(90)}.entry k() {{ {REGISTERS}\n\n{statement}\n}}"
+                )
                 self.assertIn(f'line 6 of the PTX, "{statement}": ', message)
                 self.assertIn(cause, message)
 
@@ -99,7 +101,9 @@ class Refusals(harness.TestCase):
                 (72, 2**40, "has 1099511627776 bytes; the limit is 67108864"),
                 (72, 100, "compressed PTX is corrupt"),
             ]:
-                self.assertIn(cause, refusal(image[:offset] + struct.pack("Q", value) + image[offset + 8 :]))
+                self.assertIn(
+                    cause, refusal(image[:offset] + struct.pack("Q", value) + image[offset + 8 :])
+                )
 
     def survive(self, images):
         """Each loads, or is refused by a check that was made on purpose."""
@@ -124,12 +128,16 @@ class Refusals(harness.TestCase):
 
     def test_damaged_fatbins(self):
         source = random.Random(4)
-        whole = [fatbin(f"--compress-mode={mode}", ptx_90=TEXT.encode()) for mode in ("speed", "size")]
+        whole = [
+            fatbin(f"--compress-mode={mode}", ptx_90=TEXT.encode()) for mode in ("speed", "size")
+        ]
 
         def damaged():
             image = bytearray(source.choice(whole))
             # The driver is given no size, so what the outer header claims has to be there.
-            image[source.choice([source.randrange(16, 96), source.randrange(16, len(image))])] ^= 1 << source.randrange(8)
+            image[source.choice([source.randrange(16, 96), source.randrange(16, len(image))])] ^= (
+                1 << source.randrange(8)
+            )
             return bytes(image)
 
         self.survive(damaged() for _ in range(1500 if harness.FULL else 120))

@@ -10,7 +10,10 @@ BODY = """.reg .f32 x; cvt.rn.f32.u32 x, %thread;
 
 class Replay(harness.TestCase):
     def test_only_approximate_results_may_differ(self):
-        ptx, columns = harness.ptx_kernel(BODY, 1, 2), [Column("cvt", "f32"), Column("sqrt", "f32", 1)]
+        ptx, columns = (
+            harness.ptx_kernel(BODY, 1, 2),
+            [Column("cvt", "f32"), Column("sqrt", "f32", 1)],
+        )
         right = self.run_kernel(ptx, b"", columns, threads=5)
         self.assertEqual(right[8:], [FLOATS["f32"].round(4), FLOATS["f32"].round(2)])
 

@@ -27,7 +27,14 @@ def run_natively(ir, inputs):
     flags = ["-O0", "-mcpu=x86-64-v2", "-relocation-model=pic", "-filetype=obj"]
     with tempfile.TemporaryDirectory() as folder:
         tool(LLVM / "llc", *flags, "-o", f"{folder}/body.o", stdin=ir)
-        link = ["-shared", "--rtlib=compiler-rt", "-fuse-ld=lld", "-lm", "-o", f"{folder}/{hash(ir)}.so"]
+        link = [
+            "-shared",
+            "--rtlib=compiler-rt",
+            "-fuse-ld=lld",
+            "-lm",
+            "-o",
+            f"{folder}/{hash(ir)}.so",
+        ]
         tool(LLVM / "clang", f"{folder}/body.o", *link)
         body = ctypes.CDLL(link[-1]).body
     outputs = (ctypes.c_uint64 * OUTPUTS * THREADS)()
