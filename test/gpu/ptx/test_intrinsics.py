@@ -97,6 +97,6 @@ class Intrinsics(harness.TestCase):
                 body.append(f"store {kind} {value}, ptr {place}")
                 columns.append(Column(name, PTX_TYPES.get(kind, "b64")))
         ir = harness.TRIPLE + harness.ir_kernel("\n".join(body), len(slots), len(columns))
-        inputs = words([word for row in zip(*sources, strict=False) for word in row])
+        inputs = words([word for row in zip(*sources, strict=True) for word in row])
         wanted = self.run_kernel(harness.ptx_of(ir, 90), inputs, columns, forms.THREADS)
         self.check(harness.bitcode_of(ir), inputs, columns, wanted)

@@ -58,8 +58,8 @@ def multiply(name, a, b, c):
         return min(max(total, -(2**31)), 2**31 - 1) if "satfinite" in name else total
 
     return [
-        [fit(z + dot(row, column)) for z, column in zip(own, zip(*b, strict=False), strict=False)]
-        for row, own in zip(a, c, strict=False)
+        [fit(z + dot(row, column)) for z, column in zip(own, zip(*b, strict=True), strict=True)]
+        for row, own in zip(a, c, strict=True)
     ]
 
 
@@ -113,7 +113,7 @@ def thin_out(p):
     """Makes A sparse. Gives what is kept of it, and four bits for each chunk of each row."""
     chunk = {32: 2, 4: 8}.get(bits_of(p.a), 4)
     kept, metadata = [[] for _ in p.A], [[] for _ in p.A]
-    for row, values, codes in zip(p.A, kept, metadata, strict=False):
+    for row, values, codes in zip(p.A, kept, metadata, strict=True):
         for start in range(0, p.k, chunk):
             picks = (
                 sorted(p.source.sample(range(4), 2))
@@ -145,7 +145,7 @@ def share_of_metadata(p, metadata, lane):
 def mma_shares(p):
     """For each lane, its registers of A, B, C and the metadata, and of D; then the selector."""
     kept, metadata = thin_out(p) if ".sp" in p.name else (p.A, None)
-    columns, result = list(zip(*p.B, strict=False)), multiply(p.name, p.A, p.B, p.C)
+    columns, result = list(zip(*p.B, strict=True)), multiply(p.name, p.A, p.B, p.C)
     for lane in LANES:
         codes, selector = share_of_metadata(p, metadata, lane) if metadata else ([], None)
         sources = (
@@ -220,7 +220,7 @@ def mma_case(name):
     sources, results, selector = shares[0]
     kinds = [
         LLVM_TYPES.get(t, "i32")
-        for t, own in zip([p.a, p.b, p.c, ""], sources, strict=False)
+        for t, own in zip([p.a, p.b, p.c, ""], sources, strict=True)
         for _ in own
     ]
     arguments = [kernel.load(kind, index) for index, kind in enumerate(kinds)]
@@ -237,7 +237,7 @@ def wmma_case(name):
     layouts = [*p.layouts, p.source.choice(["row", "col"])]
 
     def in_memory(t, matrix, layout, padding=0):
-        lines = matrix if layout == "row" else zip(*matrix, strict=False)
+        lines = matrix if layout == "row" else zip(*matrix, strict=True)
         return pack(t, [x for line in lines for x in [*line, *[0] * padding]], 64)
 
     def count(which, t, matrix):
@@ -248,7 +248,7 @@ def wmma_case(name):
         )
 
     for which, t, matrix, layout in zip(
-        "abc", [p.a, p.b, p.c], [p.A, p.B, p.C], layouts, strict=False
+        "abc", [p.a, p.b, p.c], [p.A, p.B, p.C], layouts, strict=True
     ):
         padding = 256 // bits_of(t) * (which == "a")
         sources = [f"ptr {kernel.word('%inputs', len(inputs))}"]
@@ -267,7 +267,7 @@ def square_case(name):
     rows = [[source.randrange(2**16) for _ in range(8)] for _ in LANES]
     squares = [rows[::-1][8 * index :][:8] for index in range(count)]
     squares = (
-        [list(zip(*square, strict=False)) for square in squares] if "trans" in name else squares
+        [list(zip(*square, strict=True)) for square in squares] if "trans" in name else squares
     )
     held = [pack("u16", square[lane // 4], 32)[lane % 4] for lane in LANES for square in squares]
     own, other = (
@@ -302,7 +302,7 @@ class Matrices(harness.TestCase):
         if harness.FULL:
             harness.assemble(ptx, chip)
         for image in (ptx, harness.bitcode_of(ir)):
-            for index, (name, (_, inputs, wanted)) in enumerate(zip(names, cases, strict=False)):
+            for index, (name, (_, inputs, wanted)) in enumerate(zip(names, cases, strict=True)):
                 with self.subTest(name, format=type(image).__name__):
                     columns = [Column(name)] * (len(wanted) // 32)
                     self.check(image, words(inputs), columns, wanted, kernel=f"kernel{index}")
