@@ -30,6 +30,7 @@ gantry_add_library(gantry_cpu EXPORTS exports.txt
 target_link_options(gantry_cpu PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
 
 add_subdirectory(amdgpu)
+add_subdirectory(check)
 add_subdirectory(compile)
 add_subdirectory(cuda)
 add_subdirectory(device)

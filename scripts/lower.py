@@ -85,6 +85,15 @@ def passes_for(code: str, target: str, binary_format: str, chip: str) -> list[st
     ]
 
 
+def with_lines(pipeline: str, mlir_opt: str) -> str:
+    """Give the kernels line tables. That needs a pass in the middle of MLIR's own pipeline."""
+    command = [mlir_opt, f"--pass-pipeline={pipeline}", "--dump-pass-pipeline"]
+    dump = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
+    spelled_out = re.sub(r"\n *| [\w-]+=(?=[ }])", "", dump[dump.index("builtin.module") :])
+    serialize = "gpu-module-to-binary"
+    return spelled_out.replace(serialize, f"ensure-debug-info-scope-on-llvm-func,{serialize}")
+
+
 def environment_for(target: str, binary_format: str, toolkit: Path | None) -> dict[str, str]:
     """With a toolkit mlir-opt links libdevice, which only PTX needs. ROCDL always links."""
     environment = dict(os.environ)
@@ -114,7 +123,10 @@ def lower(args: argparse.Namespace) -> str:
     code = with_tokens(opt(*flags, text=source.removeprefix(codecs.BOM_UTF8)))
     chip = args.chip or DEFAULT_CHIPS[args.target]
     passes = ",".join(passes_for(code, args.target, args.format, chip))
-    lowered = opt(f"--pass-pipeline=builtin.module({passes})", text=code.encode())
+    pipeline = f"builtin.module({passes})"
+    if args.lines:
+        pipeline = with_lines(pipeline, args.mlir_opt)
+    lowered = opt(f"--pass-pipeline={pipeline}", text=code.encode())
     if left := re.search(r"^ *(?:%.* = )?(gpu\.(?!launch_func|binary)\w+)", lowered, re.MULTILINE):
         sys.exit(f"gantry: {args.file}: MLIR does not lower this use of {left[1]}")
     return lowered
@@ -127,6 +139,7 @@ def main() -> None:
     parser.add_argument("--target", choices=DEFAULT_CHIPS, default="cuda")
     parser.add_argument("--chip", help="default: sm_80 or gfx90a")
     parser.add_argument("--toolkit", type=Path, help="default: CUDA_HOME or ROCM_PATH")
+    parser.add_argument("--lines", action="store_true", help="keep source lines, for checked runs")
     parser.add_argument("--mlir-opt", default="mlir-opt-22")
     try:
         sys.stdout.write(lower(parser.parse_args()))

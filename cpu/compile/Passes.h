@@ -14,8 +14,9 @@ class TargetMachine;
 namespace gantry::cpu {
 
 /// Replaces the shared globals by addresses in the running block's memory.
-/// Returns the static bytes of each kernel.
-std::vector<size_t> placeSharedMemory(simt::Form &form);
+/// Returns the static bytes of each kernel. `outline` is a checked run's.
+std::vector<size_t> placeSharedMemory(simt::Form &form,
+                                      check::Outline *outline = nullptr);
 
 /// What retarget calls a function.
 inline std::string deviceSymbol(std::string_view name) {

@@ -2,6 +2,7 @@
 
 #include "cpu/compile/Program.h"
 
+#include "cpu/check/Instrument.h"
 #include "cpu/compile/Jit.h"
 #include "cpu/compile/Passes.h"
 #include "cpu/fibers/Block.h"
@@ -10,6 +11,7 @@
 #include "runtime/image/Globals.h"
 #include "runtime/support/CrashGuard.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Settings.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -110,7 +112,10 @@ void compile(const FrontEnd &frontEnd, Program &program) {
 
   simt::Form form = frontEnd(context);
   Module &module = form.module;
-  const std::vector<size_t> sharedBytes = placeSharedMemory(form);
+  if (settings().check)
+    check::instrument(form, program);
+  const std::vector<size_t> sharedBytes =
+      placeSharedMemory(form, program.outline.get());
   for (const auto &[kernel, bytes] : zip(form.kernels, sharedBytes))
     program.kernels.push_back(
         {.name = kernel.function->getName().str(),
@@ -140,6 +145,8 @@ void compile(const FrontEnd &frontEnd, Program &program) {
          diagnostics.firstError);
   sizeStacks(diagnostics.frameBytes, program);
   link(std::move(object), std::move(form.symbols), program);
+  if (program.outline)
+    check::finish(program);
 }
 
 } // namespace

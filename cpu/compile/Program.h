@@ -15,6 +15,9 @@
 
 namespace gantry::cpu {
 
+namespace check {
+struct Outline;
+} // namespace check
 namespace loops {
 class Variants;
 } // namespace loops
@@ -53,6 +56,8 @@ struct Program {
   std::map<std::string, Global, std::less<>> globals;
   /// Owns the machine code and the globals.
   std::shared_ptr<void> code;
+  /// Only in a checked run.
+  std::shared_ptr<check::Outline> outline;
 
   /// For compiling kernels as loops later: the retargeted module, and the
   /// addresses of its globals and of the host functions that it calls.

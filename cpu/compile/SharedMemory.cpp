@@ -1,5 +1,6 @@
 // Lays out each kernel's shared memory.
 
+#include "cpu/check/Instrument.h"
 #include "cpu/compile/Passes.h"
 #include "cpu/simt/Builder.h"
 #include "runtime/support/Error.h"
@@ -54,7 +55,8 @@ void replaceUses(GlobalVariable &global, bool isDynamic, size_t offset) {
 
 } // namespace
 
-std::vector<size_t> placeSharedMemory(simt::Form &form) {
+std::vector<size_t> placeSharedMemory(simt::Form &form,
+                                      check::Outline *outline) {
   const DataLayout &layout = form.module.getDataLayout();
   std::vector<size_t> sizes(form.kernels.size());
   for (GlobalVariable &global : make_early_inc_range(form.module.globals())) {
@@ -74,6 +76,9 @@ std::vector<size_t> placeSharedMemory(simt::Form &form) {
       offset = alignTo(offset, layout.getPreferredAlign(&global));
       for (const size_t kernel : users)
         sizes[kernel] = SaturatingAdd(offset, bytes);
+      if (outline)
+        offset =
+            check::relocate(*outline, global.getName().str(), offset, bytes);
     }
     replaceUses(global, bytes == 0, offset);
     global.eraseFromParent();

@@ -2,6 +2,7 @@
 
 #include "cpu/device/Machine.h"
 
+#include "cpu/check/Checks.h"
 #include "cpu/device/Faults.h"
 #include "cpu/loops/Runner.h"
 #include "cpu/loops/Variants.h"
@@ -157,10 +158,15 @@ private:
 Machine::Machine()
     : deviceCount(settings().cpuDevices), workers(workerCount()),
       memory(deviceCount, bytesPerDevice()), queues(deviceCount),
-      faults(deviceCount), helpers(workers - 1), spares(kMaxSpareThreads) {}
+      faults(deviceCount), helpers(workers - 1), spares(kMaxSpareThreads) {
+  if (settings().check)
+    check::listenToRequests();
+}
 
 void Machine::launch(const std::shared_ptr<Queue> &queue,
                      std::shared_ptr<const Program> program, KernelCall call) {
+  if (program->outline)
+    call.watcher = check::watchLaunch(*program, call.kernel, queue->device);
   queues.submit(queue, [grid = std::make_shared<Grid>(*this, queue->device,
                                                       std::move(program),
                                                       std::move(call))] {
@@ -169,11 +175,18 @@ void Machine::launch(const std::shared_ptr<Queue> &queue,
   });
 }
 
-Position Machine::transfer(const std::shared_ptr<Queue> &queue,
+Position Machine::transfer(const std::shared_ptr<Queue> &queue, const void *to,
+                           const void *from, size_t bytes,
                            std::function<void()> work) {
+  check::TransferCheck check;
+  if (settings().check)
+    check = check::watchTransfer(queue->device, to, from, bytes);
   return queues.submit(queue, [this, device = queue->device,
+                               check = std::move(check),
                                work = std::move(work)] {
     delay(settings().cpuCopyDelayMs);
+    if (std::optional<Fault> fault = check ? check() : std::nullopt)
+      noteFault(device, std::move(*fault));
     if (faultOf(device))
       return;
     if (const auto crash = runGuarded([&] { work(); }))

@@ -22,9 +22,9 @@ public:
   void launch(const std::shared_ptr<Queue> &queue,
               std::shared_ptr<const Program> program, KernelCall call);
 
-  /// Queues a copy or a memset.
-  Position transfer(const std::shared_ptr<Queue> &queue,
-                    std::function<void()> work);
+  /// Queues a copy or, with no `from`, a memset.
+  Position transfer(const std::shared_ptr<Queue> &queue, const void *to,
+                    const void *from, size_t bytes, std::function<void()> work);
 
   /// The device's first fault, or null. After one, its queued work is skipped.
   const Fault *faultOf(int device) const { return faults[device].load(); }

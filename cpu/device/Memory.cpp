@@ -2,9 +2,23 @@
 
 #include "cpu/device/Memory.h"
 
+#include "cpu/check/Buffers.h"
+#include "cpu/check/Checks.h"
+#include "runtime/support/Settings.h"
+
 #include <algorithm>
 
 namespace gantry::cpu {
+namespace {
+
+check::Extent::Kind checkedKind(Memory::Kind kind) {
+  using enum check::Extent::Kind;
+  constexpr check::Extent::Kind kinds[] = {Device, Managed, Registered,
+                                           RegisteredReadOnly};
+  return kinds[static_cast<int>(kind)];
+}
+
+} // namespace
 
 const Memory::Region *Memory::overlapping(const char *start,
                                           size_t bytes) const {
@@ -24,8 +38,10 @@ void *Memory::allocate(int device, size_t bytes, Kind kind) {
   const std::lock_guard lock(mutex);
   if (bytes > capacity - used[device])
     return nullptr;
-  Mapping pages(bytes);
-  char *start = pages.data();
+  Mapping pages = settings().check ? Mapping() : Mapping(bytes);
+  char *start = settings().check
+                    ? check::allocate(bytes, checkedKind(kind), device)
+                    : pages.data();
   // Host memory that was unmapped while still registered. A GPU's addresses are
   // apart from the host's, so there it could not be in the way.
   while (const Region *stale = overlapping(start, bytes))
@@ -40,13 +56,24 @@ bool Memory::addHostRange(int device, char *start, size_t bytes, Kind kind) {
   if (overlapping(start, bytes))
     return false;
   regions.emplace(start, Entry{{start, bytes, kind, device}, {}});
+  if (settings().check)
+    check::addBuffer({start, bytes, checkedKind(kind), device});
   return true;
 }
 
 void Memory::remove(char *start) {
   const std::lock_guard lock(mutex);
-  if (const auto node = regions.extract(start))
-    used[node.mapped().region.device] -= node.mapped().pages.size();
+  const auto node = regions.extract(start);
+  if (!node)
+    return;
+  const Region &region = node.mapped().region;
+  if (!region.isHost())
+    used[region.device] -= region.bytes;
+  if (!settings().check)
+    return;
+  if (!region.isHost())
+    check::checkFree(start);
+  check::removeBuffer(start);
 }
 
 std::optional<Memory::Region> Memory::find(const char *start, size_t bytes) {

@@ -52,6 +52,7 @@ public:
 private:
   struct Entry {
     Region region;
+    /// Empty in a checked run, where the checks own the memory.
     Mapping pages;
   };
 

@@ -49,7 +49,7 @@ void fillWith(Machine &machine, const std::shared_ptr<Queue> &queue, void *to,
   require(count <= SIZE_MAX / sizeof(T) &&
               !isPageable(machine.memory, to, count * sizeof(T), true),
           Status::InvalidValue, to, " is neither device memory nor registered");
-  machine.transfer(queue,
+  machine.transfer(queue, to, nullptr, count * sizeof(T),
                    [=] { std::fill_n(static_cast<T *>(to), count, value); });
 }
 
@@ -93,14 +93,15 @@ void Driver::copy(const std::shared_ptr<Queue> &queue, void *to,
 
   // Either way the call is done with pageable memory when it returns.
   if (fromPageable && !toPageable && bytes <= kMaxStagedBytes) {
-    machine.transfer(queue, [to, staged = std::string(
-                                     static_cast<const char *>(from), bytes)] {
-      std::ranges::copy(staged, static_cast<char *>(to));
-    });
+    machine.transfer(
+        queue, to, from, bytes,
+        [to, staged = std::string(static_cast<const char *>(from), bytes)] {
+          std::ranges::copy(staged, static_cast<char *>(to));
+        });
     return;
   }
-  const Position done =
-      machine.transfer(queue, [=] { std::memmove(to, from, bytes); });
+  const Position done = machine.transfer(
+      queue, to, from, bytes, [=] { std::memmove(to, from, bytes); });
   if (toPageable || fromPageable)
     waitFor(queue->device, done);
 }

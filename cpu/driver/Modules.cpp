@@ -126,7 +126,8 @@ KernelCall Driver::prepareLaunch(const Queue &queue, const Function &function,
   machine.flushOutput();
   return {kernel, request.grid, request.block,
           request.extra ? copyPacked(kernel, request.extra, rules.endOfExtra)
-                        : pack(kernel, request.params)};
+                        : pack(kernel, request.params),
+          request.sharedBytes};
 }
 
 } // namespace gantry::cpu

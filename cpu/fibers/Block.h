@@ -5,6 +5,7 @@
 #define GANTRY_CPU_FIBERS_BLOCK_H
 
 #include "cpu/compile/Program.h"
+#include "cpu/fibers/Watcher.h"
 #include "cpu/simt/Form.h"
 
 #include <array>
@@ -25,6 +26,9 @@ struct KernelCall {
   const Kernel &kernel;
   Dim3 grid, block;
   std::vector<char> arguments;
+  uint32_t dynamicSharedBytes = 0;
+  /// Only in a checked run.
+  std::shared_ptr<LaunchWatcher> watcher = {};
 };
 
 /// How a running block reaches whoever scheduled it.

@@ -27,9 +27,9 @@ void assertFail(const char *message, const char *file, uint32_t line,
                 const char *function) {
   {
     // The line that NVIDIA's driver prints, which tests match.
-    const std::string report =
-        concat(file, ':', line, ": ", function, ": ", block().location(),
-               " Assertion `", message, "` failed.\n");
+    const std::string report = concat(file, ':', line, ": ", function, ": ",
+                                      block().location(block().threadIndex()),
+                                      " Assertion `", message, "` failed.\n");
     writeOutput(report, OutputStream::Err);
     block().noteFault(Fault::Kind::Assertion,
                       concat(file, ':', line, ": ", message));

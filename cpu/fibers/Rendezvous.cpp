@@ -50,6 +50,8 @@ void Scheduler::endThread() {
   Warp &warp = warps[ids[simt::Warp]];
   warp.live &= ~bitOf(ids[simt::Lane]);
   --live;
+  if (watcher)
+    watcher->noteThreadEnded(threadIndex());
   // Others may have been waiting for this thread alone.
   forEachLane(warp.waiting, [&](int lane) {
     if (warp.waiting & bitOf(lane))
@@ -62,6 +64,8 @@ void Scheduler::endThread() {
 }
 
 uint32_t Scheduler::barrier(bool flag) {
+  if (watcher)
+    watcher->noteAtBarrier(threadIndex());
   barrierFlags += flag;
   atBarrier.push_back(running);
   releaseBarrierIfFull();
@@ -78,6 +82,8 @@ void Scheduler::releaseBarrierIfFull() {
   }
   atBarrier.clear();
   barrierFlags = 0;
+  if (watcher)
+    watcher->noteBarrierOpened();
 }
 
 uint32_t Scheduler::namedBarrier(uint32_t id, uint32_t threads, bool flag,
@@ -90,6 +96,8 @@ uint32_t Scheduler::namedBarrier(uint32_t id, uint32_t threads, bool flag,
   // Arriving is a warp's act, so no lane gets a round ahead of the others.
   if (!waits)
     exchange({simt::Op::NamedBarrier, ~LaneMask{0}, 0, 0});
+  if (watcher)
+    watcher->noteArrived(threadIndex());
   named.come[ids[simt::Warp]] |= bitOf(ids[simt::Lane]);
   named.wanted = threads;
   named.flags += flag;
@@ -114,6 +122,8 @@ void Scheduler::countWarpIfFull(NamedBarrier &barrier, uint32_t warp) {
   std::erase_if(barrier.waiting, [&](Fiber *fiber) {
     if (barrier.come[fiber->state.ids[simt::Warp]] != 0)
       return false;
+    if (watcher)
+      watcher->noteWoken(indexOf(*fiber));
     fiber->result = barrier.flags;
     ready.push_back(fiber);
     return true;
@@ -157,6 +167,8 @@ void Scheduler::completeExchangeIfFull(Warp &warp, const Exchange &part) {
     return;
 
   warp.waiting &= ~members;
+  if (watcher)
+    watcher->noteMeeting(&warp - warps.data(), members, members == warp.live);
   if (part.function) {
     void *operands[simt::kMaxWarpSize] = {};
     forEachLane(members, [&](int lane) {
@@ -214,6 +226,9 @@ void Scheduler::releaseConverged() {
     LaneMask lanes = 0;
     for (const Fiber *fiber : group)
       lanes |= bitOf(fiber->state.ids[simt::Lane]);
+    if (const uint32_t warp = warpOf(group[0]);
+        watcher && isLockstep && !isHeld)
+      watcher->noteMeeting(warp, lanes, lanes == warps[warp].live);
     for (Fiber *fiber : group) {
       fiber->result = lanes;
       if (isHeld)
@@ -233,7 +248,8 @@ void Scheduler::noteDeadlock() {
       Fault::Kind::Stopped,
       concat("deadlock: ", atBarriers, " threads wait at a barrier and ",
              live - atBarriers,
-             " in warp operations that the lanes in their masks never reach"));
+             " in warp operations that the lanes in their masks never reach",
+             watcher ? watcher->describeWaits() : ""));
   abandoned = true;
 }
 

@@ -64,6 +64,10 @@ void Scheduler::reset(Dim3 id) {
                (kernel.checksStack ? kDynamicStackBytes : 0);
   if (stacks.size() < live * stackBytes)
     stacks = Mapping(live * stackBytes);
+
+  watcher = call->watcher ? &call->watcher->beginBlock(*call) : nullptr;
+  if (watcher)
+    std::ranges::fill(next.shared, watcher->sharedMemory());
 }
 
 std::optional<Fault> Scheduler::run(const KernelCall &kernelCall, Dim3 id,
@@ -81,6 +85,8 @@ std::optional<Fault> Scheduler::run(const KernelCall &kernelCall, Dim3 id,
     else
       noteFault(Fault::Kind::Stopped, "a trap, or code marked unreachable");
   }
+  if (watcher)
+    watcher->noteBlockEnded();
   return std::move(fault);
 }
 
@@ -173,6 +179,12 @@ void Scheduler::spin() {
 void Scheduler::releaseSpinning() {
   if (spinning.empty())
     return;
+  if (watcher && ready.empty()) {
+    std::vector<uint32_t> threads(spinning.size());
+    std::ranges::transform(spinning, threads.begin(),
+                           [&](Fiber *fiber) { return indexOf(*fiber); });
+    watcher->noteSpinning(threads);
+  }
   ready.insert(ready.end(), spinning.begin(), spinning.end());
   spinning.clear();
   abandoned = fault || host->isCancelled();
@@ -195,23 +207,32 @@ void Scheduler::checkStack(size_t bytes) {
   noteFault(Fault::Kind::StackOverflow,
             concat("recursion and variable allocas passed the limit of ",
                    kDynamicStackBytes, " bytes"));
+  abandon();
+}
+
+void Scheduler::abandon() {
   abandoned = true;
   suspend();
+  __builtin_unreachable();
 }
 
-std::string Scheduler::location() const {
-  const auto triple = [&](simt::Id first) {
-    const uint32_t *ids = running->state.ids + first;
-    return concat('[', ids[0], ',', ids[1], ',', ids[2], ']');
-  };
-  return concat("block: ", triple(simt::BlockId),
-                ", thread: ", triple(simt::ThreadId));
+std::string Scheduler::nameOf(uint32_t thread) const {
+  const uint32_t row = thread / call->block[0];
+  return concat('[', thread % call->block[0], ',', row % call->block[1], ',',
+                row / call->block[1], ']');
 }
 
-void Scheduler::noteFault(Fault::Kind kind, std::string_view what) {
+std::string Scheduler::location(uint32_t thread) const {
+  return concat("block: [", join(std::span(next.ids + simt::BlockId, 3), ","),
+                "], thread: ", nameOf(thread));
+}
+
+void Scheduler::noteFault(Fault::Kind kind, std::string_view what,
+                          std::optional<uint32_t> thread) {
   if (!fault)
     fault = {kind,
-             concat('\'', call->kernel.name, "', ", location(), ": ", what)};
+             concat('\'', call->kernel.name, "', ",
+                    location(thread.value_or(threadIndex())), ": ", what)};
 }
 
 std::optional<Fault> runBlock(const KernelCall &call, Dim3 id,

@@ -42,10 +42,24 @@ public:
   void checkStack(size_t bytes);
   [[noreturn]] void exitThread();
 
-  /// Keeps the block's first fault, with where the running thread is.
-  void noteFault(Fault::Kind kind, std::string_view what);
+  /// The running thread's place in the block.
+  uint32_t threadIndex() const { return indexOf(*running); }
+  bool isOnStack(const char *address) const {
+    return static_cast<size_t>(address - stacks.data()) < stacks.size();
+  }
+
+  /// Keeps the block's first fault. It is the running thread's by default.
+  void noteFault(Fault::Kind kind, std::string_view what,
+                 std::optional<uint32_t> thread = {});
+  bool hasFault() const { return fault.has_value(); }
+  void dropFault() { fault.reset(); }
+  /// Leaves the block, with its threads where they are.
+  [[noreturn]] void abandon();
+
+  /// Such as "[1,0,0]".
+  std::string nameOf(uint32_t thread) const;
   /// As CUDA prints it: "block: [0,0,0], thread: [1,0,0]".
-  std::string location() const;
+  std::string location(uint32_t thread) const;
 
 private:
   struct Fiber {
@@ -73,6 +87,11 @@ private:
     std::vector<Fiber *> waiting;
   };
 
+  uint32_t indexOf(const Fiber &fiber) const {
+    const uint32_t *ids = fiber.state.ids;
+    return ids[simt::Warp] * call->kernel.warpSize + ids[simt::Lane];
+  }
+
   void reset(Dim3 id);
   void schedule();
   Fiber &newFiber();
@@ -90,6 +109,7 @@ private:
 
   const KernelCall *call = nullptr;
   BlockHost *host = nullptr;
+  BlockWatcher *watcher = nullptr;
   std::optional<Fault> fault;
   bool abandoned = false;
 

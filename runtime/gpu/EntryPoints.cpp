@@ -4,6 +4,7 @@
 #include "gantry/gpu.h"
 
 #include "runtime/gpu/Lifecycle.h"
+#include "runtime/gpu/Requests.h"
 
 using namespace gantry;
 using namespace gantry::gpu;
@@ -49,13 +50,16 @@ void mgpuLaunchKernel(void *function, int64_t gridX, int64_t gridY,
                          extra,
                          paramCount};
   enter([&](Caller &c) {
+    announce(Request::Submit, stream);
     c.launch(static_cast<Kernel *>(function), launch, stream);
   });
 }
 
 void *mgpuStreamCreate() {
   return enter([](Caller &c) {
-    return c.runtime.streams.createStream(c.streamState());
+    void *stream = c.runtime.streams.createStream(c.streamState());
+    announce(Request::Create, stream);
+    return stream;
   });
 }
 
@@ -69,6 +73,7 @@ void mgpuStreamSynchronize(void *stream) {
   enterToWait([&](Caller &c) {
     c.runtime.tracker.synchronize(
         c.runtime.streams.resolve(c.streamState(), stream));
+    announce(Request::Synchronize, stream);
   });
 }
 
@@ -76,12 +81,16 @@ void mgpuStreamWaitEvent(void *stream, void *event) {
   enter([&](Caller &c) {
     requireEvent(event);
     c.runtime.streams.waitForEvent(c.streamState(), stream, event);
+    announce(Request::Wait, stream, event);
   });
 }
 
 void *mgpuEventCreate() {
-  return enter(
-      [](Caller &c) { return c.runtime.streams.createEvent(c.streamState()); });
+  return enter([](Caller &c) {
+    void *event = c.runtime.streams.createEvent(c.streamState());
+    announce(Request::Create, event);
+    return event;
+  });
 }
 
 void mgpuEventDestroy(void *event) {
@@ -94,6 +103,7 @@ void mgpuEventSynchronize(void *event) {
   enterToWait([&](Caller &c) {
     requireEvent(event);
     c.runtime.streams.synchronizeEvent(c.streamState(), event);
+    announce(Request::Synchronize, event);
   });
 }
 
@@ -101,6 +111,7 @@ void mgpuEventRecord(void *event, void *stream) {
   enter([&](Caller &c) {
     requireEvent(event);
     c.runtime.streams.recordEvent(c.streamState(), event, stream);
+    announce(Request::Record, event, stream);
   });
 }
 
@@ -111,19 +122,31 @@ void *mgpuMemAlloc(uint64_t bytes, void *stream, uint32_t hostShared) {
 }
 
 void mgpuMemFree(void *address, void *stream) {
-  enterToRelease(address, [&](Caller &c) { c.free(address, stream); });
+  enterToRelease(address, [&](Caller &c) {
+    announce(Request::Submit, stream);
+    c.free(address, stream);
+  });
 }
 
 void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream) {
-  enter([&](Caller &c) { c.copy(to, from, bytes, stream); });
+  enter([&](Caller &c) {
+    announce(Request::Submit, stream);
+    c.copy(to, from, bytes, stream);
+  });
 }
 
 void mgpuMemset32(void *to, uint32_t bits, size_t elements, void *stream) {
-  enter([&](Caller &c) { c.fill(to, bits, 4, elements, stream); });
+  enter([&](Caller &c) {
+    announce(Request::Submit, stream);
+    c.fill(to, bits, 4, elements, stream);
+  });
 }
 
 void mgpuMemset16(void *to, uint32_t bits, size_t elements, void *stream) {
-  enter([&](Caller &c) { c.fill(to, bits & 0xffff, 2, elements, stream); });
+  enter([&](Caller &c) {
+    announce(Request::Submit, stream);
+    c.fill(to, bits & 0xffff, 2, elements, stream);
+  });
 }
 
 void mgpuMemHostRegister(void *start, uint64_t bytes) {

@@ -2,6 +2,7 @@
 
 #include "runtime/gpu/HostRegistry.h"
 
+#include "runtime/gpu/Requests.h"
 #include "runtime/support/AddressSpace.h"
 
 #include <algorithm>
@@ -165,6 +166,7 @@ bool HostRegistry::remove(int device, void *start) {
 
   // The program may free the memory as soon as this returns.
   tracker.waitForAll();
+  announce(Request::Drain);
   lock.lock();
   for (auto pin = firstEndingAfter(begin);
        pin != pins.end() && pin->first < end;)

@@ -37,6 +37,11 @@ Mapping::~Mapping() {
     munmap(start - guardBytes, bytes + 2 * guardBytes);
 }
 
+void Mapping::discard() {
+  if (start)
+    madvise(start, bytes, MADV_DONTNEED);
+}
+
 size_t physicalMemoryBytes() {
   return static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
 }

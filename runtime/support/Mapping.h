@@ -20,6 +20,9 @@ public:
   char *data() const { return start; }
   size_t size() const { return bytes; }
 
+  /// Gives the memory back and keeps the addresses, which then read as zeros.
+  void discard();
+
 private:
   char *start = nullptr;
   size_t bytes = 0, guardBytes = 0;

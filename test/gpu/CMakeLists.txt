@@ -1,4 +1,5 @@
 add_subdirectory(bundle)
+add_subdirectory(check)
 add_subdirectory(conformance)
 add_subdirectory(cpu)
 add_subdirectory(kernels)

@@ -18,7 +18,9 @@ struct GantryProcess {
   uintptr_t failing;
   /* Private: the file name of the first GPU wrapper to be used. */
   const char *gpuWrapper;
-  void *reserved[28];
+  /* Private: hears what programs ask of the GPU wrappers. */
+  void (*requestListener)(int request, const void *first, const void *second);
+  void *reserved[27];
 };
 
 /* Every library defines this with STB_GNU_UNIQUE binding, so the dynamic loader

@@ -3,7 +3,7 @@
 // RUN: %{run-failing} %t 2>&1 | FileCheck %s %if cpu-device %{ --check-prefixes=CHECK,CPU %}
 
 // CHECK: gantry: kernel 'main_kernel' failed on the device: it used an invalid address
-// CPU-NEXT: 'main_kernel', block: [0,0,0], thread: [0,0,0]: access to 0x40
+// CPU-NEXT: 'main_kernel', block: [0,0,0], thread: [0,0,0]: {{access to|bad address: write of 4 bytes at}} 0x40
 func.func @main() {
   %c1 = arith.constant 1 : index
   %i1 = arith.constant 1 : i32

@@ -1,0 +1,12 @@
+target_sources(gantry_cpu_compiler PRIVATE
+  Doubts.cpp
+  Instrument.cpp
+  Waits.cpp)
+target_sources(gantry_cpu_fibers PRIVATE
+  Accesses.cpp
+  Buffers.cpp
+  Checker.cpp
+  Shadow.cpp
+  StreamOrder.cpp
+  Transfers.cpp
+  Workgroup.cpp)

@@ -1,0 +1,236 @@
+// Follows a block's threads through barriers, warp operations and waiting
+// loops.
+
+#include "cpu/check/Checker.h"
+
+#include "cpu/check/Checks.h"
+#include "runtime/support/PerThread.h"
+#include "runtime/support/Text.h"
+
+#include <utility>
+
+namespace gantry::cpu::check {
+namespace {
+
+/// Rounds in which nothing changes before a block counts as stuck.
+constexpr unsigned kStillRounds = 3;
+/// The host may yet write what a stuck block polls in global memory. This is
+/// longer than the wrapper ever holds the host up.
+constexpr std::chrono::seconds kDeadlockTime(10);
+constexpr std::chrono::milliseconds kNapAfter(50), kNap(1);
+constexpr size_t kMostWaitsShown = 4;
+
+/// The running blocks of all kernels that are not stuck; and a count of the
+/// launches, and of the times that a block has ceased to be one of them.
+std::atomic<uint64_t> busyBlocks, activity;
+
+class Launch final : public LaunchWatcher {
+public:
+  Launch(const Outline &outline, const Kernel &kernel, int device)
+      : outline(outline),
+        operation(Operation::Kind::Launch,
+                  concat("kernel '", kernel.name, '\''), device) {
+    ++activity;
+  }
+
+  BlockWatcher &beginBlock(const KernelCall &call) override {
+    currentChecker = &PerThread<Checker>::get();
+    currentChecker->beginBlock(call, outline, operation);
+    return *currentChecker;
+  }
+
+private:
+  const Outline &outline;
+  const Operation operation;
+};
+
+} // namespace
+
+std::shared_ptr<LaunchWatcher> watchLaunch(const Program &program,
+                                           const Kernel &kernel, int device) {
+  return std::make_shared<Launch>(*program.outline, kernel, device);
+}
+
+void Checker::beginLaunch(const KernelCall &kernelCall) {
+  operation->awaitTurn();
+  uses.clear();
+  recentUses.fill(&noUse);
+  warnedSite = 0;
+  threads.resize(kernelCall.block[0] * kernelCall.block[1] *
+                 kernelCall.block[2]);
+
+  const size_t staticBytes = kernelCall.kernel.staticSharedBytes;
+  windowCount = outline->sharedBuffers.size() + 1;
+  if (shared.size() < windowCount * kWindowBytes)
+    shared = Mapping(windowCount * kWindowBytes);
+  windows = {{{sharedMemory(), kernelCall.dynamicSharedBytes,
+               Extent::Kind::DynamicWorkgroup},
+              (staticBytes + 3) / 4 * 4}};
+  for (const Outline::SharedBuffer &buffer : outline->sharedBuffers) {
+    // If not, it is another kernel's.
+    const bool fits = buffer.offset + buffer.bytes <= staticBytes;
+    windows.push_back(
+        {{sharedMemory() + windows.size() * kWindowBytes + buffer.offset,
+          fits ? buffer.bytes : 0, Extent::Kind::Workgroup, 0, buffer.name},
+         buffer.offset});
+  }
+  sequence = operation->sequence;
+}
+
+void Checker::beginBlock(const KernelCall &kernelCall, const Outline &module,
+                         const Operation &launch) {
+  call = &kernelCall;
+  outline = &module;
+  operation = &launch;
+  if (sequence != launch.sequence)
+    beginLaunch(kernelCall);
+  for (uint32_t i = 0; i < threads.size(); ++i)
+    threads[i] = {{}, this, i, false, false, 0, 0, 0};
+  workgroup.beginBlock(kernelCall.kernel.warpSize);
+  doubts.clear();
+  ended.clear();
+  firstAtBarrier = nullptr;
+  stillRounds = 0;
+  isStuck = true;
+  setStuck(false);
+}
+
+void Checker::noteBlockEnded() { setStuck(true); }
+
+void Checker::noteFault(Fault::Kind kind, uint32_t thread, uint32_t site,
+                        const std::string &what) {
+  const std::string &line = outline->sites[site].line;
+  currentScheduler->noteFault(
+      kind, line.empty() ? what : concat(line, ": ", what), thread);
+}
+
+std::string Checker::nameThread(uint32_t thread, uint32_t site) const {
+  const std::string &line = outline->sites[site].line;
+  return concat("thread ", currentScheduler->nameOf(thread),
+                line.empty() ? "" : concat(" (", line, ')'));
+}
+
+void Checker::noteThreadEnded(uint32_t thread) {
+  threads[thread].hasEnded = hasProgressed = true;
+  ended.push_back(thread);
+}
+
+void Checker::noteAtBarrier(uint32_t index) {
+  Thread &thread = threads[index];
+  thread.passed = 0;
+  if (!outline->sites[thread.waitsAt].isBlockBarrier)
+    return;
+  if (!firstAtBarrier)
+    firstAtBarrier = &thread;
+  if (thread.waitsAt != firstAtBarrier->waitsAt)
+    stop(Fault::Kind::Stopped, thread, thread.waitsAt, [&] {
+      return concat("divergent barrier: the thread waits here, but ",
+                    nameThread(firstAtBarrier->index, firstAtBarrier->waitsAt),
+                    " waits at another barrier");
+    });
+}
+
+/// GPUs do not wait for a thread that has returned, and kernels rely on it. One
+/// that goes on to the code after the barrier has not returned.
+void Checker::judgeAbsent(const Thread &absent, const Thread &waiter) {
+  const Site &barrier = outline->sites[waiter.waitsAt];
+  const Site &passed = outline->sites[absent.passed];
+  if (barrier.isLast || (passed.function == barrier.function &&
+                         (passed.barriers & barrier.barriers) != 0))
+    return noteFault(Fault::Kind::Stopped, waiter.index, waiter.waitsAt,
+                     concat("divergent barrier: the thread waits here, but ",
+                            nameThread(absent.index, absent.passed),
+                            " has gone past without waiting"));
+  if (std::exchange(warnedSite, waiter.waitsAt) != waiter.waitsAt)
+    warnOnce(concat(operation->name, barrier.line),
+             concat(operation->name, ": ", nameThread(absent.index, 0),
+                    " returns before the barrier at which ",
+                    nameThread(waiter.index, waiter.waitsAt),
+                    " waits; GPUs allow that, but gpu.barrier does not"));
+}
+
+void Checker::noteBarrierOpened() {
+  workgroup.order.noteBarrier();
+  hasProgressed = true;
+  if (const Thread *waiter = std::exchange(firstAtBarrier, nullptr))
+    for (size_t i = 0; i < ended.size() && !currentScheduler->hasFault(); ++i)
+      judgeAbsent(threads[ended[i]], *waiter);
+  ended.clear();
+}
+
+void Checker::noteArrived(uint32_t thread) { workgroup.order.release(thread); }
+
+void Checker::noteWoken(uint32_t thread) {
+  workgroup.order.acquire(thread);
+  hasProgressed = true;
+}
+
+void Checker::noteMeeting(uint32_t warp, simt::LaneMask lanes, bool isWhole) {
+  hasProgressed = true;
+  if (outline->hasSharedMemory)
+    workgroup.order.noteMeeting(warp, lanes, isWhole);
+}
+
+void Checker::lap(Thread &thread, uint32_t site, bool isFirst, uint64_t hash) {
+  hash ^= std::exchange(thread.lapHash, 0);
+  const bool isAlike = std::exchange(thread.lastLapHash, hash) == hash;
+  thread.waitsAt = site;
+  if (isAlike && !isFirst)
+    ++thread.likeLaps;
+  else
+    hasProgressed = true;
+}
+
+void Checker::setStuck(bool stuck) {
+  if (std::exchange(isStuck, stuck) == stuck)
+    return;
+  if (stuck)
+    ++activity;
+  busyBlocks += stuck ? -1 : 1;
+}
+
+void Checker::noteSpinning(std::span<const uint32_t> spinning) {
+  bool isStill = !std::exchange(hasProgressed, false);
+  for (const uint32_t thread : spinning)
+    isStill &= std::exchange(threads[thread].likeLaps, 0) != 0;
+  const bool pollsOutside = std::exchange(hasPolledOutside, false);
+  stillRounds = isStill ? stillRounds + 1 : 0;
+  setStuck(stillRounds >= kStillRounds);
+  if (!isStuck)
+    return;
+
+  const auto now = std::chrono::steady_clock::now();
+  if (const uint64_t latest = activity;
+      std::exchange(activitySeen, latest) != latest || busyBlocks != 0)
+    quietSince = now;
+  if (pollsOutside && now - quietSince < kDeadlockTime) {
+    if (now - quietSince > kNapAfter)
+      std::this_thread::sleep_for(kNap);
+    return;
+  }
+  const Thread &first = threads[spinning.front()];
+  noteFault(Fault::Kind::Stopped, first.index, first.waitsAt,
+            concat("deadlock: the thread spins on ",
+                   pollsOutside ? concat("memory that nothing has changed for ",
+                                         kDeadlockTime.count(), " s")
+                                : "workgroup memory that no thread can change",
+                   describeWaits()));
+}
+
+std::string Checker::describeWaits() {
+  /// For each site, the first thread there and how many there are.
+  std::map<uint32_t, std::pair<uint32_t, uint32_t>> groups;
+  for (const Thread &thread : threads)
+    if (!thread.hasEnded)
+      ++groups.try_emplace(thread.waitsAt, thread.index, 0)
+            .first->second.second;
+  std::vector<std::string> parts;
+  for (const auto &[site, group] : groups)
+    if (parts.size() < kMostWaitsShown)
+      parts.push_back(concat(
+          nameThread(group.first, site),
+          group.second > 1 ? concat(" and ", group.second - 1, " more") : ""));
+  return concat("; waiting are ", join(parts, ", "));
+}
+
+} // namespace gantry::cpu::check

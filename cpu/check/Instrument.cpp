@@ -1,0 +1,346 @@
+// Puts a check before each access, and sets module globals apart.
+
+#include "cpu/check/Instrument.h"
+
+#include "cpu/check/Emitter.h"
+#include "runtime/support/Text.h"
+
+#include "llvm/Analysis/Loads.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace gantry::cpu::check {
+namespace {
+
+using simt::Builder;
+
+constexpr const char *kGlobalsTable = "gantry.checked.globals";
+/// No GPU has an access that needs more.
+constexpr uint64_t kMostAlignment = 16;
+
+std::string lineOf(const Instruction &instruction) {
+  for (const DILocation *place = instruction.getDebugLoc(); place;
+       place = place->getInlinedAt()) {
+    if (place->getLine() == 0)
+      continue;
+    const StringRef folder = place->getDirectory(), file = place->getFilename();
+    const bool isWhole = folder.empty() || file.starts_with("/");
+    return concat(isWhole ? "" : folder.str() + '/', file.str(), ':',
+                  place->getLine(), ':', place->getColumn());
+  }
+  return "";
+}
+
+/// The optimiser drops the line of an instruction that it moves or merges.
+std::string lineNear(const Instruction &instruction) {
+  if (std::string line = lineOf(instruction); !line.empty())
+    return line;
+  const Instruction *before = &instruction, *after = &instruction;
+  for (int distance = 0; distance < 8; ++distance) {
+    before = before ? before->getPrevNode() : nullptr;
+    after = after ? after->getNextNode() : nullptr;
+    for (const Instruction *neighbour : {before, after})
+      if (const std::string line = neighbour ? lineOf(*neighbour) : "";
+          !line.empty())
+        return "near " + line;
+  }
+  return "";
+}
+
+/// Whether the load may have been under a condition that is now a select's.
+bool maybeSpeculated(const LoadInst &load) {
+  if (!isa<Constant>(load.getPointerOperand()))
+    return false;
+  for (const Instruction *value = &load; value->hasOneUse();) {
+    const llvm::Use &use = *value->use_begin();
+    value = cast<Instruction>(use.getUser());
+    if (isa<SelectInst>(value) && use.getOperandNo() != 0)
+      return true;
+    if (isa<PHINode>(value) || value->mayHaveSideEffects())
+      break;
+  }
+  return false;
+}
+
+class AccessChecks {
+public:
+  explicit AccessChecks(Emitter &emitter)
+      : emitter(emitter), layout(emitter.function.getDataLayout()) {}
+
+  void add(Instruction &instruction) {
+    if (instruction.hasMetadata(LLVMContext::MD_nosanitize))
+      return;
+    if (const std::optional<Access> access = accessOf(instruction))
+      addPlain(instruction, *access);
+    else if (auto *intrinsic = dyn_cast<MemIntrinsic>(&instruction))
+      addBulk(*intrinsic);
+    else if (auto *call = dyn_cast<CallInst>(&instruction))
+      addResults(*call);
+  }
+
+  MapVector<LoadInst *, Value *> verdicts;
+
+private:
+  void addPlain(Instruction &instruction, Access access) {
+    const bool isStore = isa<StoreInst>(instruction);
+    Value *pointer = instruction.getOperand(isStore ? 1 : 0);
+    auto *load = dyn_cast<LoadInst>(&instruction);
+    Type *type = load ? load->getType()
+                      : instruction.getOperand(isStore ? 0 : 1)->getType();
+    const uint64_t bytes = layout.getTypeStoreSize(type);
+    const uint64_t promised =
+        load || isStore ? getLoadStoreAlignment(&instruction).value() : bytes;
+    emitter.outline.hasObservers |= observes(access);
+    Value *verdict =
+        check(instruction, access, pointer,
+              ConstantInt::get(Type::getInt64Ty(type->getContext()), bytes),
+              std::min({promised, bit_ceil(bytes), kMostAlignment}));
+    if (verdict && load)
+      verdicts[load] = verdict;
+  }
+
+  void addBulk(MemIntrinsic &intrinsic) {
+    Builder b(&intrinsic);
+    Value *bytes = b.CreateZExtOrTrunc(intrinsic.getLength(), b.getInt64Ty());
+    auto *copy = dyn_cast<MemTransferInst>(&intrinsic);
+    if (!copy) {
+      check(intrinsic, Access::Write, intrinsic.getRawDest(), bytes, 1);
+      return;
+    }
+    checkIfPrivate(*copy, Access::Read, copy->getRawSource(), bytes);
+    checkIfPrivate(*copy, Access::Write, copy->getRawDest(), bytes);
+    b.SetInsertPoint(copy);
+    emitter.emit(b, Call::Copy,
+                 {copy->getRawDest(), copy->getRawSource(), bytes,
+                  b.getInt32(emitter.addSite(*copy))});
+  }
+
+  /// Host functions, such as sincos, say where they leave results.
+  void addResults(CallInst &call) {
+    const Function *callee = call.getCalledFunction();
+    if (!callee || !callee->isDeclaration())
+      return;
+    for (const Argument &parameter : callee->args())
+      if (parameter.hasAttribute(Attribute::WriteOnly) &&
+          parameter.getDereferenceableBytes() != 0)
+        check(call, Access::Write, call.getArgOperand(parameter.getArgNo()),
+              Builder(&call).getInt64(parameter.getDereferenceableBytes()), 1);
+  }
+
+  /// Returns the verdict; null for private memory.
+  Value *check(Instruction &instruction, Access access, Value *pointer,
+               Value *bytes, uint64_t alignment) {
+    if (checkIfPrivate(instruction, access, pointer, bytes))
+      return nullptr;
+    const bool isPeek =
+        access == Access::Read && maybeSpeculated(cast<LoadInst>(instruction));
+    Builder b(&instruction);
+    Value *verdict =
+        emitter.emit(b, isPeek ? Call::Peek : static_cast<Call>(access),
+                     {pointer, bytes, b.getInt32(emitter.addSite(instruction)),
+                      b.getInt32(alignment - 1)});
+    if (access == Access::Write && emitter.outline.hasSharedMemory) {
+      b.SetInsertPoint(
+          rarely(b.CreateIsNotNull(verdict), instruction.getNextNode(), true));
+      emitter.emit(b, Call::Confirm);
+    }
+    return verdict;
+  }
+
+  /// If the pointer is known to be into a private array, checks its bounds.
+  bool checkIfPrivate(Instruction &instruction, Access access, Value *pointer,
+                      Value *bytes) {
+    auto *array = dyn_cast<AllocaInst>(getUnderlyingObject(pointer));
+    if (!array)
+      return false;
+    const std::optional<TypeSize> size = array->getAllocationSize(layout);
+    const auto *known = dyn_cast<ConstantInt>(bytes);
+    if (!size || (known && isDereferenceableAndAlignedPointer(
+                               pointer, Align(), known->getValue(), layout)))
+      return true;
+    Builder b(&instruction);
+    const auto numberOf = [&](Value *address) {
+      return b.CreateFreeze(b.CreatePtrToInt(
+          b.CreateAddrSpaceCast(address, b.getPtrTy()), b.getInt64Ty()));
+    };
+    // Or the optimiser could take it that the address is in bounds.
+    for (auto *step = dyn_cast<GetElementPtrInst>(pointer); step;
+         step = dyn_cast<GetElementPtrInst>(step->getPointerOperand()))
+      step->dropPoisonGeneratingFlags();
+    Value *offset = b.CreateSub(numberOf(pointer), numberOf(array));
+    Value *arrayBytes = b.getInt64(*size);
+    Value *isOutside =
+        b.CreateOr(b.CreateICmpUGT(bytes, arrayBytes),
+                   b.CreateICmpUGT(offset, b.CreateSub(arrayBytes, bytes)));
+    b.SetInsertPoint(rarely(b.CreateAnd(isOutside, b.CreateIsNotNull(bytes)),
+                            &instruction, false));
+    emitter.emit(b, Call::Overrun,
+                 {pointer, bytes, b.getInt32(emitter.addSite(instruction)),
+                  b.getInt32(static_cast<uint32_t>(access)), array,
+                  arrayBytes});
+    return true;
+  }
+
+  Emitter &emitter;
+  const DataLayout &layout;
+};
+
+/// What was inferred of a function does not hold for its checks.
+void forgetPromises(Function &function) {
+  for (const Attribute::AttrKind promise :
+       {Attribute::Memory, Attribute::NoFree, Attribute::NoSync,
+        Attribute::Speculatable, Attribute::WillReturn}) {
+    function.removeFnAttr(promise);
+    for (User *user : function.users())
+      if (auto *call = dyn_cast<CallBase>(user))
+        call->removeFnAttr(promise);
+  }
+}
+
+void instrument(Function &function, uint32_t number, Outline &outline) {
+  simplify(function);
+  SmallVector<Instruction *> original(
+      make_pointer_range(instructions(function)));
+  Emitter emitter(function, number, outline);
+  markWaits(emitter);
+  AccessChecks checks(emitter);
+  for (Instruction *instruction : original)
+    checks.add(*instruction);
+  followDoubts(emitter, checks.verdicts);
+}
+
+/// Gives each a gap, and lists their addresses in a global.
+void setGlobalsApart(Module &module, Outline &outline) {
+  LLVMContext &context = module.getContext();
+  PointerType *generic = PointerType::getUnqual(context);
+  Constant *gap = Constant::getNullValue(
+      ArrayType::get(Type::getInt8Ty(context), kGlobalGapBytes));
+  SmallVector<Constant *> addresses;
+  for (GlobalVariable &global : module.globals()) {
+    if (global.getAddressSpace() == simt::kSharedAddressSpace) {
+      outline.hasSharedMemory = true;
+      continue;
+    }
+    if (global.isDeclaration() || global.hasAppendingLinkage())
+      continue;
+    const DataLayout &layout = module.getDataLayout();
+    outline.globals.push_back(
+        {global.getName().str(), layout.getTypeAllocSize(global.getValueType()),
+         global.isConstant() && !global.isExternallyInitialized()});
+    global.setAlignment(layout.getPreferredAlign(&global));
+    global.setUnnamedAddr(GlobalValue::UnnamedAddr::None);
+    global.replaceInitializer(ConstantStruct::getAnon(
+        {global.getInitializer(), gap}, /*Packed=*/true));
+    addresses.push_back(
+        ConstantExpr::getPointerBitCastOrAddrSpaceCast(&global, generic));
+  }
+  addresses.push_back(ConstantPointerNull::get(generic));
+  Constant *table =
+      ConstantArray::get(ArrayType::get(generic, addresses.size()), addresses);
+  new GlobalVariable(module, table->getType(), /*isConstant=*/true,
+                     GlobalValue::ExternalLinkage, table, kGlobalsTable);
+}
+
+} // namespace
+
+Emitter::Emitter(Function &function, uint32_t number, Outline &outline)
+    : function(function), number(number), outline(outline) {
+  Builder b(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  trail = emit(b, Call::Thread);
+}
+
+uint32_t Emitter::addSite(const Instruction &instruction, Site site) {
+  site.line = lineNear(instruction);
+  site.function = number;
+  outline.sites.push_back(std::move(site));
+  return outline.sites.size() - 1;
+}
+
+CallInst *Emitter::emit(Builder &b, Call call,
+                        ArrayRef<Value *> arguments) const {
+  SmallVector<Value *> all;
+  if (call != Call::Thread)
+    all.push_back(trail);
+  for (Value *argument : arguments)
+    all.push_back(argument->getType()->isPointerTy()
+                      ? b.CreateAddrSpaceCast(argument, b.getPtrTy())
+                      : argument);
+  SmallVector<Type *> types;
+  for (const Value *argument : all)
+    types.push_back(argument->getType());
+  Type *result = call == Call::Thread ? b.getPtrTy()
+                 : call <= Call::Peek ? static_cast<Type *>(b.getInt64Ty())
+                                      : b.getVoidTy();
+  auto *callee = cast<Function>(
+      function.getParent()
+          ->getOrInsertFunction(nameOf(call),
+                                FunctionType::get(result, types, false))
+          .getCallee());
+  callee->setDoesNotThrow();
+  if (call == Call::Thread) {
+    callee->setDoesNotAccessMemory();
+    callee->setWillReturn();
+  }
+  return b.CreateCall(callee, all);
+}
+
+Instruction *rarely(Value *condition, Instruction *before, bool returns) {
+  return SplitBlockAndInsertIfThen(
+      condition, before, !returns,
+      MDBuilder(before->getContext()).createUnlikelyBranchWeights());
+}
+
+std::optional<Access> accessOf(const Instruction &instruction) {
+  const bool isPlain = !instruction.isAtomic() && !instruction.isVolatile();
+  if (isa<LoadInst>(instruction))
+    return isPlain ? Access::Read : Access::AtomicRead;
+  if (isa<StoreInst>(instruction))
+    return isPlain ? Access::Write : Access::AtomicWrite;
+  if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction))
+    return std::nullopt;
+  if (!instruction.use_empty())
+    return Access::Exchange;
+  const auto *update = dyn_cast<AtomicRMWInst>(&instruction);
+  return update && update->getOperation() == AtomicRMWInst::Xchg
+             ? Access::AtomicWrite
+             : Access::Update;
+}
+
+void instrument(simt::Form &form, Program &program) {
+  program.outline = std::make_shared<Outline>();
+  setGlobalsApart(form.module, *program.outline);
+  for (Function &function : form.module)
+    if (!function.isDeclaration())
+      forgetPromises(function);
+  uint32_t number = 0;
+  for (Function &function : form.module)
+    if (!function.isDeclaration())
+      instrument(function, ++number, *program.outline);
+  simt::HostSymbols symbols = checkCalls();
+  symbols.merge(form.symbols);
+  form.symbols = std::move(symbols);
+}
+
+size_t relocate(Outline &outline, std::string name, size_t offset,
+                size_t bytes) {
+  outline.sharedBuffers.push_back({std::move(name), offset, bytes});
+  return outline.sharedBuffers.size() * kWindowBytes + offset;
+}
+
+void finish(Program &program) {
+  const auto table = program.globals.extract(kGlobalsTable);
+  registerGlobals(*program.outline,
+                  static_cast<char *const *>(table.mapped().address));
+  for (const Outline::Global &global : program.outline->globals)
+    if (const auto found = program.globals.find(global.name);
+        found != program.globals.end())
+      found->second.bytes = global.bytes;
+}
+
+} // namespace gantry::cpu::check

@@ -1,0 +1,263 @@
+// Follows the program's streams and events, as sets of earlier segments.
+
+#include "cpu/check/StreamOrder.h"
+
+#include "cpu/check/Checks.h"
+#include "runtime/gpu/Requests.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/Settings.h"
+
+#include <condition_variable>
+#include <map>
+#include <utility>
+
+namespace gantry::cpu::check {
+namespace {
+
+using gpu::Request;
+using Clock = std::chrono::steady_clock;
+using Past = Segment::Past;
+
+constexpr std::chrono::seconds kTurnPatience(1);
+
+/// A stream or an event.
+struct Timeline {
+  Past past;
+  std::weak_ptr<Segment> last;
+  bool isFresh = true;
+};
+
+template <typename Visit>
+void forEach(const Segment::Set &segments, Visit visit) {
+  for (const std::weak_ptr<Segment> &weak : segments)
+    if (const std::shared_ptr<Segment> segment = weak.lock())
+      visit(segment);
+}
+
+/// A segment that is gone has left no trace in any buffer, and one that the
+/// host has awaited is before all later work anyway.
+void prune(Past &past) {
+  for (const Order order : {ByProgram, ByPolicy})
+    std::erase_if(past[order], [&](const std::weak_ptr<Segment> &weak) {
+      const std::shared_ptr<Segment> segment = weak.lock();
+      return !segment || segment->isAwaited(order);
+    });
+}
+
+void join(Segment::Set &into, const Segment::Set &from) {
+  forEach(from, [&](const std::shared_ptr<Segment> &segment) {
+    segment->isClosed = true;
+    into.insert(segment);
+  });
+}
+
+/// With all that comes before it.
+Segment::Set upTo(const std::shared_ptr<Segment> &segment) {
+  Segment::Set segments = segment->past[ByPolicy];
+  segments.insert(segment);
+  return segments;
+}
+
+/// The host counts as one thread, since what orders its threads is not seen.
+struct Model {
+  void hear(Request request, const void *first, const void *second);
+  std::shared_ptr<Segment> submit(Timeline &stream, Operation::Kind kind);
+
+  Timeline *find(const void *handle) {
+    const auto found = timelines.find(handle);
+    return found == timelines.end() ? nullptr : &found->second;
+  }
+
+  /// Behind a handle of the host's own may be anything.
+  const Past &pastOf(const void *handle) {
+    const Timeline *timeline = find(handle);
+    return timeline ? timeline->past : everything;
+  }
+
+  void await(const Segment::Set &segments, Order order);
+  void orderAfterTransfers(Timeline &stream);
+  void awaitAsFreeDoes(const Timeline &stream);
+
+  std::mutex mutex;
+  uint64_t nextSequence = 1;
+  std::map<const void *, Timeline> timelines;
+  Past everything;
+  /// By sequence, with how long each is worth waiting for.
+  std::map<uint64_t, Clock::time_point> unfinishedTransfers;
+  std::condition_variable transferFinished;
+  std::set<std::string> warned;
+};
+
+Model &model() {
+  static Model &instance = *new Model;
+  return instance;
+}
+
+thread_local const void *announcedStream = nullptr;
+
+void Model::await(const Segment::Set &segments, Order order) {
+  forEach(segments, [&](const std::shared_ptr<Segment> &segment) {
+    segment->isClosed = true;
+    if (!segment->isAwaited(order))
+      segment->awaitedAt[order] = nextSequence;
+  });
+}
+
+void Model::hear(Request request, const void *first, const void *second) {
+  const std::lock_guard lock(mutex);
+  switch (request) {
+  case Request::Create:
+    timelines[first] = {};
+    break;
+  case Request::Submit:
+    announcedStream = first;
+    break;
+  case Request::Record:
+  case Request::Wait:
+    if (Timeline *timeline = find(first)) {
+      if (request == Request::Record)
+        timeline->past = {};
+      for (const Order order : {ByProgram, ByPolicy})
+        join(timeline->past[order], pastOf(second)[order]);
+      timeline->last.reset();
+      prune(timeline->past);
+    }
+    break;
+  case Request::Synchronize:
+    for (const Order order : {ByProgram, ByPolicy})
+      await(pastOf(first)[order], order);
+    break;
+  case Request::Drain:
+    await(everything[ByPolicy], ByPolicy);
+    break;
+  }
+}
+
+/// As gpu::TransferLog does for a launch on a fresh stream.
+void Model::orderAfterTransfers(Timeline &stream) {
+  forEach(everything[ByPolicy], [&](const std::shared_ptr<Segment> &segment) {
+    if (!segment->isTransfers || segment->issuer != std::this_thread::get_id())
+      return;
+    bool isBehindKernel = false;
+    forEach(segment->past[ByPolicy], [&](const auto &earlier) {
+      isBehindKernel |= !earlier->isTransfers && !earlier->isAwaited(ByPolicy);
+    });
+    if (!isBehindKernel)
+      join(stream.past[ByPolicy], upTo(segment));
+  });
+}
+
+/// As gpu::Caller::free does.
+void Model::awaitAsFreeDoes(const Timeline &stream) {
+  forEach(everything[ByPolicy], [&](const std::shared_ptr<Segment> &segment) {
+    const bool isOwn = segment->isTransfers
+                           ? segment->issuer == std::this_thread::get_id()
+                           : stream.past[ByPolicy].contains(segment);
+    if (settings().compat || (isOwn && segment->writesToHost))
+      await(upTo(segment), ByPolicy);
+  });
+}
+
+std::shared_ptr<Segment> Model::submit(Timeline &stream, Operation::Kind kind) {
+  using enum Operation::Kind;
+  std::shared_ptr<Segment> segment = stream.last.lock();
+  if (kind != Free && segment && !segment->isClosed &&
+      segment->isTransfers == (kind == Transfer) &&
+      segment->issuer == std::this_thread::get_id())
+    return segment;
+
+  if (kind == Free)
+    awaitAsFreeDoes(stream);
+  else if (std::exchange(stream.isFresh, false) && kind == Launch)
+    orderAfterTransfers(stream);
+  prune(stream.past);
+  prune(everything);
+  segment = std::make_shared<Segment>();
+  segment->isTransfers = kind == Transfer;
+  segment->issuer = std::this_thread::get_id();
+  segment->sequence = nextSequence;
+  segment->past = stream.past;
+  if (kind == Free)
+    return segment;
+  stream.last = segment;
+  for (Past *past : {&stream.past, &everything})
+    for (Segment::Set &segments : *past)
+      segments.insert(segment);
+  return segment;
+}
+
+} // namespace
+
+Operation::Operation(Kind kind, std::string name, int device)
+    : name(std::move(name)), device(device) {
+  Model &all = model();
+  const std::lock_guard lock(all.mutex);
+  if (Timeline *stream = all.find(std::exchange(announcedStream, nullptr))) {
+    segment = all.submit(*stream, kind);
+    ++segment->unfinished;
+  }
+  sequence = all.nextSequence++;
+  if (kind == Kind::Transfer)
+    all.unfinishedTransfers[sequence] = Clock::now() + kTurnPatience;
+}
+
+Operation::~Operation() {
+  if (segment)
+    --segment->unfinished;
+  Model &all = model();
+  const std::lock_guard lock(all.mutex);
+  if (all.unfinishedTransfers.erase(sequence) != 0)
+    all.transferFinished.notify_all();
+}
+
+Order Operation::orderAfter(const std::shared_ptr<Segment> &earlier) const {
+  if (!segment || earlier == segment)
+    return ByProgram;
+  for (const Order order : {ByProgram, ByPolicy})
+    if (earlier->awaitedAt[order] <= sequence ||
+        segment->past[order].contains(earlier))
+      return order;
+  return Unordered;
+}
+
+void Operation::awaitTurn() const {
+  Model &all = model();
+  std::unique_lock lock(all.mutex);
+  for (;;) {
+    const auto later = all.unfinishedTransfers.lower_bound(sequence);
+    if (later == all.unfinishedTransfers.begin())
+      return;
+    const Clock::time_point deadline = std::prev(later)->second;
+    if (Clock::now() >= deadline)
+      return;
+    all.transferFinished.wait_until(lock, deadline);
+  }
+}
+
+void awaitOnHost(const Operation &operation) {
+  if (!operation.segment)
+    return;
+  Model &all = model();
+  const std::lock_guard lock(all.mutex);
+  for (const Order order : {ByProgram, ByPolicy}) {
+    all.await(operation.segment->past[order], order);
+    all.await({operation.segment}, order);
+  }
+}
+
+void listenToRequests() {
+  gpu::setRequestListener([](int request, const void *a, const void *b) {
+    model().hear(static_cast<Request>(request), a, b);
+  });
+}
+
+void warnOnce(const std::string &key, const std::string &message) {
+  Model &all = model();
+  std::unique_lock lock(all.mutex);
+  const bool isNew = all.warned.insert(key).second;
+  lock.unlock();
+  if (isNew)
+    warn(message);
+}
+
+} // namespace gantry::cpu::check

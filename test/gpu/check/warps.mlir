@@ -1,0 +1,83 @@
+// What a warp barrier orders, and what it does not.
+// REQUIRES: cuda
+// RUN: %{lower} --lines > %t
+// RUN: %{run} %t 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}}
+// RUN: %{run-failing} %t -e other_half 2>&1 | FileCheck %s --check-prefix=OTHER-HALF
+// RUN: %{run-failing} %t -e other_warp 2>&1 | FileCheck %s --check-prefix=OTHER-WARP
+// RUN: %{run-failing} %t -e deadlock 2>&1 | FileCheck %s --check-prefix=DEADLOCK
+
+!tile = memref<64xi32, #gpu.address_space<workgroup>>
+
+func.func @exchange(%distance: index, %lanes: i32) {
+  %c1 = arith.constant 1 : index
+  %c64 = arith.constant 64 : index
+  %i0 = arith.constant 0 : i32
+  %i16 = arith.constant 16 : i32
+  %i63 = arith.constant 63 : i32
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1)
+      workgroup(%tile : !tile) {
+    %id = arith.index_cast %tx : index to i32
+    memref.store %id, %tile[%tx] : !tile
+    %first = arith.andi %id, %i16 : i32
+    %mask = arith.shli %lanes, %first : i32
+    %whole = arith.cmpi slt, %lanes, %i0 : i32
+    %group = arith.select %whole, %lanes, %mask : i32
+    nvvm.bar.warp.sync %group : i32
+    %other = arith.xori %tx, %distance : index
+    %v = memref.load %tile[%other] : !tile
+    %is_last = arith.cmpi eq, %v, %i63 : i32
+    scf.if %is_last {
+      gpu.printf "%d\n", %id : i32
+    }
+    gpu.terminator
+  }
+  return
+}
+
+func.func @main() {
+  %c8 = arith.constant 8 : index
+  %c16 = arith.constant 16 : index
+  %i65535 = arith.constant 65535 : i32
+  %all = arith.constant -1 : i32
+  // CHECK: 47
+  call @exchange(%c16, %all) : (index, i32) -> ()
+  // CHECK-NEXT: 55
+  call @exchange(%c8, %i65535) : (index, i32) -> ()
+  return
+}
+
+func.func @other_half() {
+  %c16 = arith.constant 16 : index
+  %i65535 = arith.constant 65535 : i32
+  // OTHER-HALF: thread: [16,0,0]: {{.*}} race: write {{.*}} after the read by thread [0,0,0]
+  call @exchange(%c16, %i65535) : (index, i32) -> ()
+  return
+}
+
+func.func @other_warp() {
+  %c32 = arith.constant 32 : index
+  %all = arith.constant -1 : i32
+  // OTHER-WARP: race:
+  call @exchange(%c32, %all) : (index, i32) -> ()
+  return
+}
+
+func.func @deadlock() {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %i3 = arith.constant 3 : i32
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c1, %sz = %c1) {
+    %first = arith.cmpi eq, %tx, %c0 : index
+    scf.if %first {
+      // DEADLOCK: deadlock: {{.*}}; waiting are thread [0,0,0] ({{.*}}warps.mlir:[[#@LINE+1]]:{{[0-9]+}}), thread [1,0,0] ({{.*}}warps.mlir:[[#@LINE+3]]:{{[0-9]+}})
+      gpu.barrier
+    } else {
+      nvvm.bar.warp.sync %i3 : i32
+    }
+    gpu.terminator
+  }
+  return
+}
