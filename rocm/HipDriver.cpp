@@ -7,7 +7,6 @@
 #include "runtime/image/Containers.h"
 #include "runtime/image/Format.h"
 #include "runtime/image/Globals.h"
-#include "runtime/support/Settings.h"
 
 #include <atomic>
 #include <cstdlib>
@@ -55,7 +54,7 @@ public:
     CALL(hipDeviceTotalMem, &memoryBytes, device);
     return {
         .name = name,
-        .chip = chipOf(device),
+        .chip = chipOf(api, device),
         .memoryBytes = memoryBytes,
         .warpSize = attribute(hipDeviceAttributeWarpSize),
         .maxGrid = {attribute(hipDeviceAttributeMaxGridDimX),
@@ -194,12 +193,11 @@ public:
 
   void *loadModule(int device, const std::string &image,
                    std::optional<int>) override {
-    const std::string chip = chipOf(device);
     const OnDevice scope(*this, device);
     hipModule_t module = nullptr;
     if (const hipError_t result =
             TRY(hipModuleLoadData, &module, image.c_str()))
-      throw loadErrorOf(api, result, image, chip);
+      throw loadErrorOf(api, result, image, chipOf(api, device));
     return module;
   }
 
@@ -312,14 +310,6 @@ private:
     succeeded(TRY(hipModuleGetGlobal, &address, &bytes, asModule(module), name),
               hipErrorNotFound, "hipModuleGetGlobal");
     return static_cast<const char *>(address);
-  }
-
-  std::string chipOf(int device) {
-    if (api.isCpuDevice)
-      return settings().cpuAmdChip;
-    char address[32] = {};
-    CALL(hipDeviceGetPCIBusId, address, sizeof address - 1, device);
-    return chipAt(address);
   }
 
   const HipApi api;

@@ -2,7 +2,7 @@
 
 #include "rocm/Topology.h"
 
-#include "runtime/support/Text.h"
+#include "runtime/support/Settings.h"
 
 #include <cstdio>
 #include <filesystem>
@@ -10,6 +10,16 @@
 #include <map>
 
 namespace gantry::rocm {
+
+std::string chipOf(const HipApi &api, int device) {
+  if (api.isCpuDevice)
+    return settings().cpuAmdChip;
+  char address[32] = {};
+  return api.hipDeviceGetPCIBusIdFn(address, sizeof address - 1, device) ==
+                 hipSuccess
+             ? chipAt(address)
+             : "";
+}
 
 std::string chipAt(const std::string &pciAddress, const std::string &nodes) {
   unsigned domain = 0, bus = 0, slot = 0;

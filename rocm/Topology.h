@@ -4,11 +4,14 @@
 #ifndef GANTRY_ROCM_TOPOLOGY_H
 #define GANTRY_ROCM_TOPOLOGY_H
 
-#include <string>
+#include "rocm/HipApi.h"
 
 namespace gantry::rocm {
 
-/// Such as "gfx90a", for a PCI address such as "0000:c1:00.0". Empty if the
+/// Such as "gfx90a", or empty if it cannot be learnt.
+std::string chipOf(const HipApi &api, int device);
+
+/// The same, for a PCI address such as "0000:c1:00.0". Empty if the
 /// kernel driver lists no such card.
 std::string
 chipAt(const std::string &pciAddress,

@@ -1,3 +1,7 @@
+set(GANTRY_MORE_AMD_CHIPS "" CACHE STRING "Further chips for the GPU bundle, such as gfx1030")
+set(GANTRY_AMD_CHIPS gfx90a gfx942 gfx1100 gfx1201 ${GANTRY_MORE_AMD_CHIPS})
+list(REMOVE_DUPLICATES GANTRY_AMD_CHIPS)
+
 add_subdirectory(bundle)
 add_subdirectory(check)
 add_subdirectory(conformance)

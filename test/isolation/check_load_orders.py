@@ -11,17 +11,21 @@ NAMES = ["mlir_cuda_runtime", "mlir_async_runtime", "mlir_c_runner_utils", "gant
 if os.environ.get("GANTRY_TEST_FULL"):
     NAMES.append("mlir_runner_utils")
 LIBRARIES = [f"{build}/lib/lib{name}.so" for name in NAMES]
+ROCM = f"{build}/lib/libmlir_rocm_runtime.so"
 ENVIRONMENT = {**os.environ, "GANTRY_DEVICE": "cpu", "LLVM_DISABLE_SYMBOLIZATION": "1"}
 
 
-def run(command, text=""):
+def run(command, text="", **settings):
     return subprocess.run(
-        command, input=text, env=ENVIRONMENT, capture_output=True, text=True, timeout=120
+        command, input=text, env=ENVIRONMENT | settings, capture_output=True, text=True, timeout=120
     )
 
 
 def in_host(host, scope, libraries):
-    return run([host, scope, f"{build}/share/kernels/kernels.bc", *libraries])
+    """The first GPU wrapper serves the kernel."""
+    first = next(path for path in libraries if path in (LIBRARIES[0], ROCM))
+    kernels = "gfx90a/kernels.bc" if first == ROCM else "kernels.bc"
+    return run([host, scope, f"{build}/share/kernels/{kernels}", *libraries])
 
 
 def in_runner(libraries):
@@ -37,7 +41,13 @@ def expect_clash(done):
     assert done.returncode < 0 and "registered more than once" in done.stderr, done
 
 
-orders = list(itertools.permutations(LIBRARIES))
+orders = list(itertools.permutations([*LIBRARIES, ROCM]))
+if not os.environ.get("GANTRY_TEST_FULL"):
+    # Every order of the others, with the ROCm wrapper somewhere in it.
+    orders = [
+        (*order[: index % 5], ROCM, *order[index % 5 :])
+        for index, order in enumerate(itertools.permutations(LIBRARIES))
+    ]
 cases = list(itertools.product(hosts, ["local", "global"], orders))
 with ThreadPoolExecutor(os.cpu_count()) as pool:
     for done in pool.map(lambda case: in_host(*case), cases):
@@ -48,4 +58,17 @@ with ThreadPoolExecutor(os.cpu_count()) as pool:
 for host, scope in itertools.product(hosts, ["local", "global"]):
     expect_clash(in_host(host, scope, [*LIBRARIES, leaky]))
 expect_clash(in_runner([*LIBRARIES, leaky]))
+
+
+def beside_real_hip(host, scope):
+    """HIP brings an LLVM of its own. With no AMD GPU, the kernel then runs on the CPU device."""
+    kernels = f"{build}/share/kernels/gfx90a/kernels.bc"
+    done = run([host, scope, kernels, ROCM, *LIBRARIES], GANTRY_DEVICE="auto")
+    assert (done.returncode, done.stdout) == (0, "42 4200 7 own\n"), done
+    assert "found no device" in done.stderr, done
+
+
+if not os.path.exists("/dev/kfd"):
+    for host, scope in itertools.product(hosts, ["local", "global"]):
+        beside_real_hip(host, scope)
 print(f"{len(cases) + len(orders)} loads were clean, and the control died in every host")

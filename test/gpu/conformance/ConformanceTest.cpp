@@ -1,6 +1,7 @@
 // The driver's rules that Gantry relies on. It runs on the CPU device and on
 // hardware; where the two differ, the hardware is right.
 
+#include "test/gpu/support/Direct.h"
 #include "test/gpu/support/Gate.h"
 
 #include <gtest/gtest.h>

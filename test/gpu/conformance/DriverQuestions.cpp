@@ -3,6 +3,7 @@
 #include "runtime/support/Mapping.h"
 #include "runtime/support/Text.h"
 #include "test/gpu/conformance/Questions.h"
+#include "test/gpu/support/Direct.h"
 #include "test/gpu/support/Gate.h"
 
 #include <cstdio>
@@ -153,8 +154,6 @@ std::string constants() {
                          CU_MEMHOSTREGISTER_READ_ONLY)));
 }
 
-} // namespace
-
 std::vector<Question> driverQuestions() {
   return {{"Is shared memory that is declared with no size and no .extern the "
            "dynamic memory?",
@@ -170,6 +169,19 @@ std::vector<Question> driverQuestions() {
            [] { return flushes(awaitByQuery); }},
           {"Is an asynchronous copy done with pageable memory on return?",
            pageableCopies}};
+}
+
+} // namespace
+
+std::vector<Question> allQuestions() {
+  std::vector<Question> all = driverQuestions();
+  std::ranges::move(sparseQuestions(), std::back_inserter(all));
+  for (Question &question : all)
+    question.answer = [answer = question.answer] {
+      enterContext();
+      return answer();
+    };
+  return all;
 }
 
 } // namespace gantry::direct

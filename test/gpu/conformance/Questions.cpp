@@ -1,8 +1,6 @@
-// hardware-questions: asks each question in a child process, since some fault.
+// Asks each question in a child process, since some fault.
 
 #include "test/gpu/conformance/Questions.h"
-
-#include "test/gpu/support/Direct.h"
 
 #include <cstdio>
 #include <cstring>
@@ -21,7 +19,6 @@ bool ask(const Question &question) {
     alarm(60);
     int status = 0;
     try {
-      enterContext();
       std::puts(question.answer().c_str());
     } catch (const std::exception &error) {
       std::printf("no answer: %s\n", error.what());
@@ -42,8 +39,7 @@ bool ask(const Question &question) {
 
 int main() {
   bool allAnswered = true;
-  for (const auto &questions : {driverQuestions(), sparseQuestions()})
-    for (const Question &question : questions)
-      allAnswered &= ask(question);
+  for (const Question &question : allQuestions())
+    allAnswered &= ask(question);
   return allAnswered ? 0 : 1;
 }

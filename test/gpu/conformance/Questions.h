@@ -1,6 +1,6 @@
 // Questions about a driver that its documentation leaves open.
-// hardware-questions prints the answers; they are observations, so none of them
-// is a failure.
+// hardware-questions and hip-hardware-questions print the answers; they are
+// observations, so none of them is a failure.
 
 #ifndef GANTRY_TEST_GPU_CONFORMANCE_QUESTIONS_H
 #define GANTRY_TEST_GPU_CONFORMANCE_QUESTIONS_H
@@ -13,11 +13,12 @@ namespace gantry::direct {
 
 struct Question {
   std::string text;
-  /// Runs in a process of its own, with device 0's context current.
+  /// Runs in a process of its own.
   std::function<std::string()> answer;
 };
 
-std::vector<Question> driverQuestions();
+/// Those of the vendor that the program is linked for.
+std::vector<Question> allQuestions();
 std::vector<Question> sparseQuestions();
 
 inline std::string yesOrNo(bool yes) { return yes ? "yes" : "no"; }

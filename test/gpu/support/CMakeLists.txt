@@ -1,6 +1,10 @@
-add_library(gantry_direct STATIC Direct.cpp $<TARGET_OBJECTS:gantry_cuda_api>)
+add_library(gantry_direct STATIC Direct.cpp Images.cpp $<TARGET_OBJECTS:gantry_cuda_api>)
 target_link_libraries(gantry_direct PUBLIC Gantry::archive Cuda::headers)
 add_dependencies(gantry_direct gantry_cpu gpu-test-kernels)
+
+add_library(gantry_direct_hip STATIC DirectHip.cpp Images.cpp $<TARGET_OBJECTS:gantry_hip_api>)
+target_link_libraries(gantry_direct_hip PUBLIC Gantry::archive Hip::headers)
+add_dependencies(gantry_direct_hip gantry_cpu gpu-test-kernels)
 
 # -Bsymbolic keeps it apart from the real wrapper in the benchmark's process.
 add_library(gantry_baseline SHARED Baseline.cpp)
@@ -14,7 +18,7 @@ target_link_options(gantry_null_driver PRIVATE LINKER:-soname,libcuda.so.1)
 set_target_properties(gantry_null_driver PROPERTIES NO_SONAME ON)
 
 # Test doubles stay out of lib/, which users point their own suites at.
-set_target_properties(gantry_direct gantry_baseline gantry_null_driver PROPERTIES
+set_target_properties(gantry_direct gantry_direct_hip gantry_baseline gantry_null_driver PROPERTIES
   ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 add_dependencies(gantry-tests gantry_baseline gantry_null_driver)

@@ -1,12 +1,9 @@
-// Opens the driver and reads the test kernels.
+// Opens the CUDA driver, and provides AnyVendor.h with it.
 
 #include "test/gpu/support/Direct.h"
 
 #include "runtime/support/Error.h"
 #include "runtime/support/Library.h"
-
-#include <fstream>
-#include <iterator>
 
 namespace gantry::direct {
 
@@ -31,13 +28,8 @@ CUcontext enterContext() {
   return context;
 }
 
-std::string readImage(const std::string &file) {
-  const std::string path = siblingPath("../share/kernels/" + file);
-  std::ifstream stream(path, std::ios::binary);
-  if (!stream)
-    fail("cannot read ", path);
-  return {std::istreambuf_iterator<char>(stream), {}};
-}
+bool isCuda() { return true; }
+bool isCpuDevice() { return api().isCpuDevice; }
 
 std::string imageForDevice(const std::string &name) {
   return readImage(name + (api().isCpuDevice ? ".bc" : ".ptx"));
@@ -62,6 +54,62 @@ CUevent createEvent() {
   CUevent event = nullptr;
   check(api().cuEventCreateFn(&event, CU_EVENT_DISABLE_TIMING));
   return event;
+}
+
+void *host::createStream() {
+  enterContext();
+  return direct::createStream();
+}
+
+void *host::allocate(size_t bytes) {
+  enterContext();
+  CUdeviceptr address = 0;
+  check(api().cuMemAllocFn(&address, bytes));
+  return reinterpret_cast<void *>(address);
+}
+
+bool host::free(void *address) {
+  enterContext();
+  return api().cuMemFreeFn(addressOf(address)) == CUDA_SUCCESS;
+}
+
+void host::pin(void *start, size_t bytes) {
+  enterContext();
+  check(api().cuMemHostRegisterFn(start, bytes, CU_MEMHOSTREGISTER_PORTABLE));
+}
+
+bool host::unpin(void *start) {
+  enterContext();
+  return api().cuMemHostUnregisterFn(start) == CUDA_SUCCESS;
+}
+
+bool host::isPinned(const void *byte) {
+  enterContext();
+  void *start = const_cast<void *>(byte);
+  const CUresult result =
+      api().cuMemHostRegisterFn(start, 1, CU_MEMHOSTREGISTER_READ_ONLY);
+  if (result == CUDA_SUCCESS)
+    check(api().cuMemHostUnregisterFn(start));
+  return result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+}
+
+void *host::deviceAddress(void *pinned) { return pinned; }
+
+void host::launchWait(void *stream, void *flag) {
+  enterContext();
+  static CUfunction wait = loadKernel("kernels", "wait");
+  check(launch(wait, static_cast<CUstream>(stream), flag));
+}
+
+void *host::mark(void *stream) {
+  enterContext();
+  CUevent event = createEvent();
+  check(api().cuEventRecordFn(event, static_cast<CUstream>(stream)));
+  return event;
+}
+
+void host::waitFor(void *event) {
+  check(api().cuEventSynchronizeFn(static_cast<CUevent>(event)));
 }
 
 } // namespace gantry::direct

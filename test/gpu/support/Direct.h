@@ -1,13 +1,10 @@
-// The driver and the test kernels, for code that bypasses the wrapper. Paths
-// are relative to the program, so that the GPU bundle can move.
+// The CUDA driver itself, for code that bypasses the wrapper.
 
 #ifndef GANTRY_TEST_GPU_SUPPORT_DIRECT_H
 #define GANTRY_TEST_GPU_SUPPORT_DIRECT_H
 
 #include "cuda/CudaApi.h"
-
-#include <array>
-#include <string>
+#include "test/gpu/support/AnyVendor.h"
 
 namespace gantry::direct {
 
@@ -19,13 +16,6 @@ CUcontext enterContext();
 
 /// Throws an Error unless the call succeeded.
 void check(CUresult result);
-
-/// The contents of a file in share/kernels, such as "kernels.ptx".
-std::string readImage(const std::string &file);
-
-/// The module with this base name, as bitcode or PTX: whichever the device
-/// takes.
-std::string imageForDevice(const std::string &name);
 
 CUfunction loadKernel(const std::string &module, const char *name);
 CUstream createStream(unsigned flags = CU_STREAM_NON_BLOCKING);

@@ -3,7 +3,7 @@
 #ifndef GANTRY_TEST_GPU_SUPPORT_GATE_H
 #define GANTRY_TEST_GPU_SUPPORT_GATE_H
 
-#include "test/gpu/support/Direct.h"
+#include "test/gpu/support/AnyVendor.h"
 
 #include <atomic>
 #include <chrono>
@@ -28,7 +28,7 @@ public:
           open();
         }) {}
 
-  void *flag() const { return word; }
+  void *flag() const { return host::deviceAddress(word); }
   bool isClosed() const { return word->load() == 0; }
   void open() { word->store(1); }
 
@@ -37,11 +37,7 @@ private:
   static std::atomic<int> *takeWord() {
     static std::array<std::atomic<int>, 1024> words;
     static std::atomic<size_t> taken = [] {
-      std::thread([] {
-        enterContext();
-        check(api().cuMemHostRegisterFn(words.data(), sizeof words,
-                                        CU_MEMHOSTREGISTER_PORTABLE));
-      }).join();
+      std::thread([] { host::pin(words.data(), sizeof words); }).join();
       return 0;
     }();
     return &words.at(taken++);

@@ -1,21 +1,39 @@
+# One test for each wrapper, <name> and hip-<name>, from sources compiled once.
+function(gantry_add_wrapper_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;CUDA_SOURCES;LINK;LABELS;ENVIRONMENT")
+  add_library(${name}-objects OBJECT ${arg_SOURCES})
+  target_compile_options(${name}-objects PRIVATE -O0)
+  target_link_libraries(${name}-objects PRIVATE Gantry::archive GTest::gmock)
+  set(rest ${arg_LINK} LABELS ${arg_LABELS} ENVIRONMENT ${arg_ENVIRONMENT})
+  gantry_add_test(${name} SOURCES $<TARGET_OBJECTS:${name}-objects> ${arg_CUDA_SOURCES}
+                  LINK mlir_cuda_runtime gantry_direct ${rest})
+  gantry_add_test(hip-${name} SOURCES $<TARGET_OBJECTS:${name}-objects>
+                  LINK mlir_rocm_runtime gantry_direct_hip ${rest})
+endfunction()
+
 # These run on whichever device there is, and are in the GPU bundle.
-gantry_add_test(wrapper-test
+gantry_add_wrapper_tests(wrapper-test
   SOURCES CallsTest.cpp OrderTest.cpp RandomProgramTest.cpp RegistrationTest.cpp
-  LINK mlir_cuda_runtime gantry_direct
   LABELS asan tsan)
 
 set(small_devices GANTRY_DEVICE=cpu GANTRY_CPU_DEVICES=2 GANTRY_CPU_MEMORY_MIB=64)
-gantry_add_test(wrapper-cost-test
+gantry_add_wrapper_tests(wrapper-cost-test
   SOURCES CostTest.cpp
-  LINK mlir_cuda_runtime gantry_cpu gantry_direct
+  CUDA_SOURCES CudaTest.cpp
+  LINK gantry_cpu
   ENVIRONMENT ${small_devices})
 
 # The delay keeps the uploads pending, so that the calls which order them are made.
-gantry_add_test(wrapper-failure-test
+gantry_add_wrapper_tests(wrapper-failure-test
   SOURCES FailureTest.cpp
-  LINK mlir_cuda_runtime gantry_cpu gantry_direct
+  LINK gantry_cpu
   ENVIRONMENT ${small_devices} GANTRY_CPU_COPY_DELAY_MS=1
   LABELS asan)
+
+gantry_add_test(hip-wrapper-own-test
+  SOURCES HipTest.cpp
+  LINK mlir_rocm_runtime gantry_cpu gantry_direct_hip
+  ENVIRONMENT ${small_devices} GANTRY_CPU_REMAP_HOST=1 GANTRY_CPU_KERNEL_DELAY_MS=20)
 
 gantry_add_test(wrapper-real-driver-test
   SOURCES RealDriverTest.cpp

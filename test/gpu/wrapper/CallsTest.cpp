@@ -76,14 +76,17 @@ TEST_F(Calls, BadShapesAreNamed) {
 
 TEST_F(Calls, MissingKernelIsNamed) {
   EXPECT_EQ(mgpuModuleGetFunction(kernels(), "emty"), nullptr);
+  // Before version 12.4 the CUDA driver cannot list them.
+  const bool isListed = direct::isCpuDevice() || !direct::isCuda();
   EXPECT_ERROR(
-      direct::api().cuFuncLoadFn
+      isListed
           ? "no kernel named 'emty'; it has 'accumulate', 'bounded', 'empty'"
           : "no kernel named 'emty'");
 }
 
 TEST_F(Calls, DamagedBinariesAreRefused) {
-  for (const char *file : {"kernels.bc", "kernels.cubin", "kernels.fatbin"}) {
+  for (const char *file : {"kernels.bc", "kernels.cubin", "kernels.fatbin",
+                           "gfx90a/kernels.hsaco"}) {
     std::string image = direct::readImage(file);
     EXPECT_EQ(mgpuModuleLoad(image.data(), image.size() / 2), nullptr);
     EXPECT_ERROR("bytes is cut short or corrupt") << file;
@@ -144,17 +147,16 @@ TEST_F(Calls, CachingDoesNotHideMisuseOfMemory) {
   mgpuMemFree(block, nullptr);
   EXPECT_ERROR("already freed");
   mgpuMemFree(host, nullptr);
-  EXPECT_ERROR("cuMemFree returned CUDA_ERROR_INVALID_VALUE (1)");
+  EXPECT_ERROR(byVendor("cuMemFree returned CUDA_ERROR_INVALID_VALUE (1)",
+                        "hipFree returned hipErrorInvalidValue (1)"));
   EXPECT_EQ(mgpuMemAlloc(UINT64_MAX, nullptr, 0), nullptr);
   EXPECT_ERROR("18446744073709551615 bytes");
 }
 
 TEST_F(Calls, FreesMemoryThatTheHostAllocated) {
-  direct::enterContext();
-  CUdeviceptr address = 0;
-  direct::check(direct::api().cuMemAllocFn(&address, 64));
-  mgpuMemFree(reinterpret_cast<void *>(address), nullptr);
-  EXPECT_EQ(direct::api().cuMemFreeFn(address), CUDA_ERROR_INVALID_VALUE);
+  void *address = direct::host::allocate(64);
+  mgpuMemFree(address, nullptr);
+  EXPECT_FALSE(direct::host::free(address));
 }
 
 TEST_F(CallsDeathTest, UseAfterForkIsExplained) {
@@ -206,6 +208,8 @@ TEST_F(CallsDeathTest, CleaningUpAfterTheDriverHasGoneIsQuiet) {
 }
 
 TEST_F(CallsDeathTest, AfterAFaultCallsFailAndCleanUpIsQuiet) {
+  if (!direct::isCuda() && !direct::isCpuDevice())
+    GTEST_SKIP() << "before version 7, HIP ends the process at a fault";
   const auto body = [] {
     setenv("GANTRY_ON_ERROR", "continue", 1);
     int *block = allocateInts();

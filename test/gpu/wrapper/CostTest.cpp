@@ -27,7 +27,7 @@ TEST_F(Cost, WarmPlainLaunchMakesThreeDriverCalls) {
 TEST_F(Cost, SoDoesOneWithDynamicSharedMemory) {
   EXPECT_EQ(warmCalls([] {
               void *stream = mgpuStreamCreate();
-              launchIn(kernels(), "empty", {.sharedBytes = 100'000}, stream);
+              launchIn(kernels(), "empty", {.sharedBytes = 60'000}, stream);
               finish(stream);
             }),
             3U);
@@ -54,17 +54,14 @@ TEST_F(Cost, BlocksAreReusedOnAStreamThatIsNeverIdle) {
   constexpr size_t count = 54'321;
   auto earlier = std::make_unique<Gate>();
   void *stream = heldStream(*earlier);
-  const uint64_t made = callsDuring("cuMemAlloc", [&] {
+  const uint64_t made = callsDuring(byVendor("cuMemAlloc", "hipMalloc"), [&] {
     for (int round = 0; round < 12; ++round) {
       mgpuMemFree(allocateInts(count), nullptr);
-      direct::enterContext();
-      CUevent reached = direct::createEvent();
-      direct::check(direct::api().cuEventRecordFn(
-          reached, static_cast<CUstream>(stream)));
+      void *reached = direct::host::mark(stream);
       auto later = std::make_unique<Gate>();
       launch("wait", stream, later->flag());
       earlier = std::move(later);
-      direct::check(direct::api().cuEventSynchronizeFn(reached));
+      direct::host::waitFor(reached);
     }
   });
   earlier->open();
@@ -73,25 +70,29 @@ TEST_F(Cost, BlocksAreReusedOnAStreamThatIsNeverIdle) {
 }
 
 TEST_F(Cost, StreamsMadeOnOneThreadAndDestroyedOnAnotherAreReused) {
-  const uint64_t made = callsDuring("cuStreamCreate", [] {
-    for (int i = 0; i < 200; ++i) {
-      void *stream = nullptr;
-      std::thread([&] { launch("empty", stream = mgpuStreamCreate()); }).join();
-      finish(stream);
-    }
-  });
+  const uint64_t made =
+      callsDuring(byVendor("cuStreamCreate", "hipStreamCreateWithFlags"), [] {
+        for (int i = 0; i < 200; ++i) {
+          void *stream = nullptr;
+          std::thread([&] {
+            launch("empty", stream = mgpuStreamCreate());
+          }).join();
+          finish(stream);
+        }
+      });
   EXPECT_LE(made, 20U);
 }
 
 TEST_F(Cost, CopiesThatNothingAwaitsDoNotPileUpEvents) {
   int *cell = allocateInts(), value = 0;
   void *stream = mgpuStreamCreate();
-  const uint64_t made = callsDuring("cuEventCreate", [&] {
-    for (int i = 0; i < 500; ++i) {
-      launch("empty", stream);
-      mgpuMemcpy(&value, cell, sizeof value, stream);
-    }
-  });
+  const uint64_t made =
+      callsDuring(byVendor("cuEventCreate", "hipEventCreateWithFlags"), [&] {
+        for (int i = 0; i < 500; ++i) {
+          launch("empty", stream);
+          mgpuMemcpy(&value, cell, sizeof value, stream);
+        }
+      });
   EXPECT_LE(made, 20U);
 }
 
@@ -110,8 +111,11 @@ TEST_F(Cost, OutOfMemoryWaitsTrimsAndRetries) {
 TEST_F(Cost, CacheHoldsAtMostAQuarterOfTheDevice) {
   void *first = mgpuMemAlloc(10 * kMib, nullptr, 0);
   void *second = mgpuMemAlloc(10 * kMib, nullptr, 0);
-  EXPECT_EQ(callsDuring("cuMemFree", [&] { mgpuMemFree(first, nullptr); }), 0U);
-  EXPECT_GE(callsDuring("cuMemFree", [&] { mgpuMemFree(second, nullptr); }),
+  EXPECT_EQ(callsDuring(byVendor("cuMemFree", "hipFree"),
+                        [&] { mgpuMemFree(first, nullptr); }),
+            0U);
+  EXPECT_GE(callsDuring(byVendor("cuMemFree", "hipFree"),
+                        [&] { mgpuMemFree(second, nullptr); }),
             2U);
 }
 
@@ -125,7 +129,7 @@ TEST_F(Cost, ModulesWithGlobalsAreUnloaded) {
 TEST_F(Cost, RegisteringAgainPinsAfresh) {
   int value = 0;
   mgpuMemHostRegister(&value, sizeof value);
-  EXPECT_EQ(callsDuring("cuMemHostRegister",
+  EXPECT_EQ(callsDuring(byVendor("cuMemHostRegister", "hipHostRegister"),
                         [&] { mgpuMemHostRegister(&value, sizeof value); }),
             1U);
   mgpuMemHostUnregister(&value);
@@ -141,7 +145,8 @@ TEST_F(Devices, WorkFollowsTheDefaultDeviceAndCrossesDevices) {
 
   std::thread([&] {
     mgpuSetDefaultDevice(1);
-    EXPECT_EQ(callsDuring("cuModuleLoadDataEx", [] { launchPlain("empty"); }),
+    EXPECT_EQ(callsDuring(byVendor("cuModuleLoadDataEx", "hipModuleLoadData"),
+                          [] { launchPlain("empty"); }),
               1U);
     int *far = static_cast<int *>(mgpuMemAlloc(62 * kMib, nullptr, 0));
     void *event = mgpuEventCreate(), *second = mgpuStreamCreate();
@@ -157,17 +162,6 @@ TEST_F(Devices, WorkFollowsTheDefaultDeviceAndCrossesDevices) {
 
   mgpuSetDefaultDevice(2);
   EXPECT_ERROR("asks for device 2; there are devices 0 to 1");
-}
-
-TEST_F(Devices, TheHostsContextIsPutBack) {
-  std::thread([] {
-    CUcontext theirs = nullptr, current = nullptr;
-    direct::check(direct::api().cuDevicePrimaryCtxRetainFn(&theirs, 1));
-    direct::check(direct::api().cuCtxSetCurrentFn(theirs));
-    EXPECT_EQ(readBack(cellWith(2)), 2);
-    direct::check(direct::api().cuCtxGetCurrentFn(&current));
-    EXPECT_EQ(current, theirs);
-  }).join();
 }
 
 } // namespace

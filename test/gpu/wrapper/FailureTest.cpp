@@ -11,6 +11,9 @@ using namespace gantry::test;
 
 namespace {
 
+/// CUDA and HIP number these results alike.
+constexpr int kOutOfMemory = 2, kIllegalAddress = 700, kUnknown = 999;
+
 /// Uses every entry point. It skips a kernel whose memory it did not get, as
 /// the fault would be the program's own. Returns the result, which should
 /// be 12.
@@ -64,13 +67,13 @@ struct Outcome {
   int64_t streams, events, modules, allocations, registrations;
 };
 
-void runChild(uint64_t nth, CUresult result, Outcome &outcome) {
+void runChild(uint64_t nth, int result, Outcome &outcome) {
   alarm(60);
   gantry_process_v1.errorContext = &outcome;
   gantry_process_v1.errorHandler = [](const char *, void *context) {
     ++static_cast<Outcome *>(context)->secondErrors;
   };
-  direct::api();
+  direct::isCpuDevice();
   gantryCpuFailCall(nth, result);
   outcome.firstResult = program();
   if (const char *name = gantryCpuFailedCall())
@@ -85,7 +88,7 @@ void runChild(uint64_t nth, CUresult result, Outcome &outcome) {
   outcome.registrations = gantryCpuLiveCount("registrations");
 }
 
-Outcome runWithFailure(uint64_t nth, CUresult result) {
+Outcome runWithFailure(uint64_t nth, int result) {
   static auto *outcome = static_cast<Outcome *>(
       mmap(nullptr, sizeof(Outcome), PROT_READ | PROT_WRITE,
            MAP_SHARED | MAP_ANONYMOUS, -1, 0));
@@ -113,7 +116,7 @@ void expectNoLeak(const Outcome &outcome) {
 TEST(Failure, EachDriverCallInTurn) {
   std::set<std::string> failed;
   for (uint64_t nth = 1;; ++nth) {
-    const Outcome outcome = runWithFailure(nth, CUDA_ERROR_UNKNOWN);
+    const Outcome outcome = runWithFailure(nth, kUnknown);
     SCOPED_TRACE(std::to_string(nth) + ": " + outcome.failedCall);
     EXPECT_EQ(outcome.secondResult, 12);
     EXPECT_EQ(outcome.secondErrors, 0);
@@ -125,23 +128,26 @@ TEST(Failure, EachDriverCallInTurn) {
       break;
     failed.insert(outcome.failedCall);
   }
-  EXPECT_THAT(failed, testing::IsSupersetOf(
-                          {"cuDevicePrimaryCtxRetain", "cuFuncSetAttribute",
-                           "cuLaunchKernel", "cuMemFree", "cuMemHostUnregister",
-                           "cuModuleUnload"}));
+  for (const char *name :
+       {byVendor("cuDevicePrimaryCtxRetain", "hipSetDevice"),
+        byVendor("cuFuncSetAttribute", "hipHostGetDevicePointer"),
+        byVendor("cuLaunchKernel", "hipModuleLaunchKernel"),
+        byVendor("cuMemFree", "hipFree"),
+        byVendor("cuMemHostUnregister", "hipHostUnregister"),
+        byVendor("cuModuleUnload", "hipModuleUnload")})
+    EXPECT_THAT(failed, testing::Contains(name));
 }
 
 /// These results change what the wrapper does next.
 TEST(Failure, EachDriverCallWithASpecialResult) {
   const uint64_t step = std::getenv("GANTRY_TEST_FULL") ? 1 : 7;
-  for (const CUresult result :
-       {CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_ILLEGAL_ADDRESS}) {
+  for (const int result : {kOutOfMemory, kIllegalAddress}) {
     for (uint64_t nth = 1;; nth += step) {
       SCOPED_TRACE(nth);
       const Outcome outcome = runWithFailure(nth, result);
       if (outcome.failedCall[0] == '\0')
         break;
-      if (result == CUDA_ERROR_OUT_OF_MEMORY)
+      if (result == kOutOfMemory)
         expectNoLeak(outcome);
       EXPECT_TRUE(outcome.errors != 0 || outcome.firstResult == 12);
     }

@@ -18,6 +18,11 @@ using direct::Gate;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+/// What is expected of the vendor that the test is linked for.
+inline const char *byVendor(const char *cuda, const char *hip) {
+  return direct::isCuda() ? cuda : hip;
+}
+
 /// Loads an image as MLIR would.
 inline void *load(std::string &image) {
   return image.starts_with("//") ? mgpuModuleLoadJIT(image.data(), 2)
@@ -102,7 +107,7 @@ protected:
     collectErrors();
     // Keeps the notice of `auto` out of what death tests print.
     if (!std::getenv("GANTRY_DEVICE"))
-      setenv("GANTRY_DEVICE", direct::api().isCpuDevice ? "cpu" : "gpu", 1);
+      setenv("GANTRY_DEVICE", direct::isCpuDevice() ? "cpu" : "gpu", 1);
   }
 
   void TearDown() override {

@@ -100,12 +100,25 @@ TEST_F(Order, RecycledEventCountsAsCompleteUntilRecorded) {
   void *event = mgpuEventCreate();
   mgpuEventRecord(event, heldStream(gate));
   mgpuEventDestroy(event);
-  ASSERT_EQ(mgpuEventCreate(), event);
+  // HIP's events are not recycled while they hold work.
+  void *const earlier = std::exchange(event, mgpuEventCreate());
+  ASSERT_EQ(event == earlier, direct::isCuda());
   void *stream = mgpuStreamCreate();
   mgpuEventSynchronize(event);
   mgpuStreamWaitEvent(stream, event);
   finish(stream);
   EXPECT_TRUE(gate.isClosed());
+}
+
+TEST_F(Order, EventRecordedAgainWhilePendingHoldsTheLaterWork) {
+  int *cell = cellWith(0);
+  const Gate never, brief(Gate::kBriefly);
+  void *event = mgpuEventCreate();
+  mgpuEventRecord(event, heldStream(never));
+  mgpuEventRecord(event, setsLate(cell, brief));
+  mgpuEventSynchronize(event);
+  EXPECT_EQ(readBack(cell), 1);
+  EXPECT_TRUE(never.isClosed());
 }
 
 TEST_F(Order, FreshLaunchNeverWaitsForACopyBehindAKernel) {
@@ -127,12 +140,9 @@ TEST_F(Order, FreshLaunchNeverWaitsForACopyBehindAKernel) {
 /// knowing, as a slow copy would.
 TEST_F(Order, FreshLaunchWaitsForUploadsButNotForTheKernelAfterThem) {
   int *cell = cellWith(0), *sum = cellWith(0);
-  direct::enterContext();
-  CUfunction wait = direct::loadKernel("kernels", "wait");
   const Gate slowCopy(Gate::kBriefly), laterKernel;
   void *uploads = mgpuStreamCreate();
-  direct::check(
-      direct::launch(wait, static_cast<CUstream>(uploads), slowCopy.flag()));
+  direct::host::launchWait(uploads, slowCopy.flag());
   mgpuMemset32(cell, 5, 1, uploads);
   launch("wait", uploads, laterKernel.flag());
   launchPlain("accumulate", sum, cell);
@@ -157,8 +167,7 @@ TEST_F(Order, FreedBlockIsNotReusedWhileAnyStreamIsBusy) {
 
 TEST_F(Order, FreeWaitsForWorkOnTheHostsOwnStream) {
   int *cell = cellWith(0), *block = allocateInts();
-  direct::enterContext();
-  void *own = direct::createStream();
+  void *own = direct::host::createStream();
   const Gate gate(Gate::kBriefly);
   launch("wait", own, gate.flag());
   launch("store", own, cell, 1);
@@ -184,7 +193,7 @@ TEST_F(Order, UnregisterWaitsForPendingKernels) {
   int value = 0;
   mgpuMemHostRegister(&value, sizeof value);
   const Gate gate(Gate::kBriefly);
-  setsLate(&value, gate);
+  setsLate(static_cast<int *>(direct::host::deviceAddress(&value)), gate);
   mgpuMemHostUnregister(&value);
   EXPECT_EQ(value, 1);
 }
@@ -196,12 +205,9 @@ TEST_F(Order, FreeWaitsOnlyForKernelsThatTheHostCanSee) {
   mgpuMemFree(allocateInts(), setsLate(managed, brief));
   EXPECT_EQ(*managed, 1);
 
-  direct::enterContext();
-  CUfunction wait = direct::loadKernel("kernels", "wait");
   const Gate gate;
   void *stream = mgpuStreamCreate();
-  direct::check(
-      direct::launch(wait, static_cast<CUstream>(stream), gate.flag()));
+  direct::host::launchWait(stream, gate.flag());
   launch("empty", stream);
   mgpuMemFree(managed, stream);
   EXPECT_TRUE(gate.isClosed());

@@ -3,6 +3,7 @@
 
 #include "runtime/gpu/ModuleCache.h"
 #include "runtime/support/Library.h"
+#include "test/gpu/support/Direct.h"
 #include "test/gpu/wrapper/Fixture.h"
 
 #include <malloc.h>

@@ -14,15 +14,7 @@ namespace {
 
 using Registration = WrapperTest;
 
-bool isPinned(const void *byte) {
-  direct::enterContext();
-  void *start = const_cast<void *>(byte);
-  const CUresult result =
-      direct::api().cuMemHostRegisterFn(start, 1, CU_MEMHOSTREGISTER_READ_ONLY);
-  if (result == CUDA_SUCCESS)
-    direct::check(direct::api().cuMemHostUnregisterFn(start));
-  return result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-}
+using direct::host::isPinned;
 
 TEST_F(Registration, EveryRegisteredByteIsPinnedAndNothingStaysPinned) {
   const Mapping page(4096);
@@ -102,18 +94,15 @@ TEST_F(Registration, CopySpansOverlappingRegistrations) {
   EXPECT_EQ(readBack(device + 299), 6);
   for (const int start : {50, 0, 200})
     mgpuMemHostUnregister(&host[start]);
-  direct::enterContext();
-  EXPECT_EQ(direct::api().cuMemHostUnregisterFn(host.data()),
-            CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+  EXPECT_FALSE(direct::host::unpin(host.data()));
 }
 
 TEST_F(Registration, LeavesTheHostsOwnRegistrationAlone) {
   int value = 0;
-  direct::enterContext();
-  direct::check(direct::api().cuMemHostRegisterFn(&value, sizeof value, 0));
+  direct::host::pin(&value, sizeof value);
   mgpuMemHostRegister(&value, sizeof value);
   mgpuMemHostUnregister(&value);
-  EXPECT_EQ(direct::api().cuMemHostUnregisterFn(&value), CUDA_SUCCESS);
+  EXPECT_TRUE(direct::host::unpin(&value));
 }
 
 TEST_F(Registration, RegisteringUnmappedMemoryFails) {
