@@ -144,10 +144,7 @@ public:
     return address;
   }
 
-  void free(int device, void *address) override {
-    const OnDevice scope(*this, device);
-    CALL(hipFree, address);
-  }
+  void free(int, void *address) override { CALL(hipFree, address); }
 
   void copy(int device, void *to, const void *from, size_t bytes,
             void *stream) override {
@@ -173,8 +170,7 @@ public:
     CALL(hipHostRegister, start, bytes, hipHostRegisterDefault);
   }
 
-  void unpin(int device, void *start) override {
-    const OnDevice scope(*this, device);
+  void unpin(int, void *start) override {
     // The host may have undone it through HIP.
     succeeded(TRY(hipHostUnregister, start), hipErrorHostMemoryNotRegistered,
               "hipHostUnregister");

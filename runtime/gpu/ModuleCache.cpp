@@ -46,14 +46,16 @@ Module &ModuleCache::add(int device, std::string_view image,
               .module;
 }
 
-Module &ModuleCache::loadBinary(int device, std::string_view image) {
+Module &ModuleCache::loadBinary(const DeviceSource &device,
+                                std::string_view image) {
   Module *known = reuse(std::to_address(image.begin()), [&](Module &module) {
     return !module.optLevel && module.image == image;
   });
-  return known ? *known : add(device, image, std::nullopt);
+  return known ? *known : add(device(), image, std::nullopt);
 }
 
-Module &ModuleCache::loadText(int device, const char *text, int optLevel) {
+Module &ModuleCache::loadText(const DeviceSource &device, const char *text,
+                              int optLevel) {
   Module *known = reuse(text, [&](Module &module) {
     // Unlike memcmp, strncmp reads no further than the first difference.
     const size_t size = module.image.size();
@@ -62,7 +64,7 @@ Module &ModuleCache::loadText(int device, const char *text, int optLevel) {
            driver.textLength(text, size) == size;
   });
   return known ? *known
-               : add(device, {text, driver.textLength(text, 0)}, optLevel);
+               : add(device(), {text, driver.textLength(text, 0)}, optLevel);
 }
 
 void ModuleCache::evictOldest() {

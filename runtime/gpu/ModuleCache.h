@@ -13,6 +13,10 @@ namespace gantry::gpu {
 /// Thread-safe, and it loads and unloads with no lock held.
 class ModuleCache {
 public:
+  /// Asked only for a module that is not cached, as that may cost a driver
+  /// call.
+  using DeviceSource = std::function<int()>;
+
   /// Limits on the modules that no one has loaded.
   static constexpr size_t kMaxIdleModules = 128;
   static constexpr size_t kMaxIdleBytes = size_t{256} << 20;
@@ -20,8 +24,8 @@ public:
   ModuleCache(Driver &driver, Devices &devices, WorkTracker &tracker)
       : driver(driver), devices(devices), tracker(tracker) {}
 
-  Module &loadBinary(int device, std::string_view image);
-  Module &loadText(int device, const char *text, int optLevel);
+  Module &loadBinary(const DeviceSource &device, std::string_view image);
+  Module &loadText(const DeviceSource &device, const char *text, int optLevel);
 
   /// Its kernels may still be pending.
   void unload(Module *module);

@@ -48,7 +48,7 @@ Module &Caller::loadBinary(const void *image, size_t bytes) {
   if (!image || bytes == 0)
     fail("cannot load an empty gpu.binary");
   registeredSinceLoad = false;
-  return runtime.modules.loadBinary(device(),
+  return runtime.modules.loadBinary([&] { return device(); },
                                     {static_cast<const char *>(image), bytes});
 }
 
@@ -56,7 +56,7 @@ Module &Caller::loadText(const char *text, int optLevel) {
   if (!text || *text == '\0')
     fail("cannot load an empty gpu.binary");
   registeredSinceLoad = false;
-  return runtime.modules.loadText(device(), text, optLevel);
+  return runtime.modules.loadText([&] { return device(); }, text, optLevel);
 }
 
 void Caller::unload(Module *module) {
@@ -126,9 +126,10 @@ void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
 }
 
 void *Caller::allocate(size_t bytes, MemoryKind kind, void *stream) {
-  const int device =
-      runtime.streams.resolveLoosely(streamState(), stream).state.device;
-  void *address = runtime.allocator.allocate(device, bytes, kind);
+  const Stream &on =
+      runtime.streams.resolveLoosely(streamState(), stream).state;
+  void *address = runtime.allocator.allocate(
+      on.isForeign() ? device() : on.device, bytes, kind);
   if (address && kind == MemoryKind::Managed)
     runtime.managed.add(address, bytes);
   return address;
@@ -195,7 +196,8 @@ void Caller::registerHost(HostRange range) {
 }
 
 void Caller::unregisterHost(void *start) {
-  if (!runtime.hostRegistry.remove(device(), start) && settings().check)
+  if (!runtime.hostRegistry.remove(streamState().device, start) &&
+      settings().check)
     warn(concat("unregistering host memory at ", start,
                 ", which is not registered"));
 }

@@ -52,11 +52,13 @@ public:
     return {static_cast<Stream &>(*handle), stream};
   }
 
-  /// For the argument of an allocation or a free, which may be any token.
+  /// For the argument of an allocation or a free, which may be any token. It
+  /// asks the driver nothing.
   StreamRef resolveLoosely(Local &local, void *token) {
     const Handle *handle = find(token);
-    const bool isEvent = handle && handle->kind == Handle::Kind::Event;
-    return resolve(local, isEvent ? nullptr : token);
+    if (handle && handle->kind != Handle::Kind::Event)
+      return resolve(local, token);
+    return {tracker.foreignStreams(local.device), handle ? nullptr : token};
   }
 
   /// The stream is idle, so it adds no dependency.

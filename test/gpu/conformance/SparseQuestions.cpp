@@ -3,6 +3,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Library.h"
 #include "test/gpu/conformance/Questions.h"
+#include "test/gpu/support/Direct.h"
 #include "test/gpu/support/Gate.h"
 
 #include <cusparse.h>

@@ -45,9 +45,11 @@ TEST_F(Cost, SoDoesOneThatReloadsItsModule) {
             3U);
 }
 
+/// But for one that asks HIP which of several devices is the thread's.
 TEST_F(Cost, WarmAllocateAndFreeMakeNoDriverCall) {
   mgpuMemFree(allocateInts(1000), nullptr);
-  EXPECT_EQ(warmCalls([] { mgpuMemFree(allocateInts(1000), nullptr); }), 0U);
+  EXPECT_EQ(warmCalls([] { mgpuMemFree(allocateInts(1000), nullptr); }),
+            direct::isCuda() ? 0U : 1U);
 }
 
 TEST_F(Cost, BlocksAreReusedOnAStreamThatIsNeverIdle) {

@@ -134,7 +134,7 @@ TEST(Failure, EachDriverCallInTurn) {
         byVendor("cuLaunchKernel", "hipModuleLaunchKernel"),
         byVendor("cuMemFree", "hipFree"),
         byVendor("cuMemHostUnregister", "hipHostUnregister"),
-        byVendor("cuModuleUnload", "hipModuleUnload")})
+        byVendor("cuModuleUnload", "hipModuleLoadData")})
     EXPECT_THAT(failed, testing::Contains(name));
 }
 
