@@ -34,7 +34,7 @@ HipApi initialize(const Library &library, const std::string &file) {
   const hipError_t counted = api.hipGetDeviceCountFn(&api.deviceCount);
   if (counted == hipErrorNoDevice ||
       (counted == hipSuccess && api.deviceCount == 0))
-    throw gpu::Absent(file, " found no device");
+    throw gpu::Absent("HIP found no device");
   if (started != hipSuccess || counted != hipSuccess)
     fail(file, " failed to start: ",
          started != hipSuccess ? "hipInit" : "hipGetDeviceCount", " returned ",
@@ -59,7 +59,8 @@ HipApi openHipApi(const std::string &cpuDevicePath, gpu::DriverChoice &choice) {
   const auto start = [&](const Library &library, const std::string &file) {
     api = initialize(library, file);
   };
-  gpu::chooseDriver({"AMD", libraryFiles(), start}, cpuDevicePath, choice);
+  gpu::chooseDriver({"AMD", libraryFiles(), start, /*bringsLlvm=*/true},
+                    cpuDevicePath, choice);
   api.isCpuDevice = choice.isCpuDevice;
   return api;
 }

@@ -52,10 +52,13 @@ def device_passes(target: str, chip: str) -> list[str]:
         attach = f"nvvm-attach-target{{chip={chip} features=}}"
         convert = "convert-gpu-to-nvvm"
     else:
-        # MLIR asks for waves of 64 unless told. HIP gives 32 from gfx10 on.
-        attach = f"rocdl-attach-target{{chip={chip} wave64={int(not chip.startswith('gfx1'))}}}"
+        # MLIR asks for waves of 64 unless told, but HIP's have 32 from gfx10 on. Its default
+        # version of the code object, 6, is newer than most versions of HIP load.
+        wave64 = int(not chip.startswith("gfx1"))
+        attach = f"rocdl-attach-target{{chip={chip} wave64={wave64} abi=500}}"
         convert = f"convert-gpu-to-rocdl{{chipset={chip} runtime=HIP}}"
-    return [attach, f"gpu.module(convert-scf-to-cf,{convert},reconcile-unrealized-casts)"]
+    before = "convert-scf-to-cf,convert-vector-to-llvm"
+    return [attach, f"gpu.module({before},{convert},reconcile-unrealized-casts)"]
 
 
 def passes_for(code: str, target: str, binary_format: str, chip: str) -> list[str]:

@@ -30,11 +30,11 @@ __kernel void transpose(__global float *out, __global const float *in, int n) {
   __local float tile[X][X + 1];
   int tx = get_local_id(0), ty = get_local_id(1);
   int left = get_group_id(0) * X, top = get_group_id(1) * X;
-  UNROLLED for (int row = 0; row < X; row += Y)
-    tile[ty + row][tx] = in[(top + ty + row) * n + left + tx];
+  UNROLLED for (int row = 0; row < X; row += Y) tile[ty + row][tx] =
+      in[(top + ty + row) * n + left + tx];
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED for (int row = 0; row < X; row += Y)
-    out[(left + ty + row) * n + top + tx] = tile[tx][ty + row];
+      out[(left + ty + row) * n + top + tx] = tile[tx][ty + row];
 }
 #endif
 
@@ -51,8 +51,7 @@ __kernel void matmul(__global float *c, __global const float *a, int n) {
     left[ty][tx] = a[row * n + start + tx];
     right[ty][tx] = b[(start + ty) * n + column];
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLLED for (int k = 0; k < X; ++k)
-      sum += left[ty][k] * right[k][tx];
+    UNROLLED for (int k = 0; k < X; ++k) sum += left[ty][k] * right[k][tx];
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   c[row * n + column] = sum;
@@ -65,8 +64,7 @@ __kernel void reduction(__global float *sums, __global const float *in, int n) {
   __local float partial[X];
   int t = get_local_id(0), first = get_group_id(0) * 2048 + t;
   float sum = 0;
-  UNROLLED for (int k = 0; k < 2048; k += X)
-    sum += in[first + k];
+  UNROLLED for (int k = 0; k < 2048; k += X) sum += in[first + k];
   partial[t] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED for (int step = X / 2; step > 0; step /= 2) {
@@ -84,14 +82,13 @@ __kernel void reduction(__global float *sums, __global const float *in, int n) {
 __kernel void histogram(__global int *bins, __global const float *in, int n) {
   __local int own[256];
   int t = get_local_id(0), first = get_group_id(0) * 8192 + t;
-  UNROLLED for (int k = 0; k < 256; k += X)
-    own[t + k] = 0;
+  UNROLLED for (int k = 0; k < 256; k += X) own[t + k] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED for (int k = 0; k < 8192; k += X)
-    atomic_add(&own[(int)(in[first + k] * 256)], 1);
+      atomic_add(&own[(int)(in[first + k] * 256)], 1);
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLLED for (int k = 0; k < 256; k += X)
-    atomic_add(&bins[t + k], own[t + k]);
+      atomic_add(&bins[t + k], own[t + k]);
 }
 #endif
 

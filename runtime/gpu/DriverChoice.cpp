@@ -11,10 +11,10 @@ namespace {
 
 /// Throws `Failure` if the file does not open.
 template <typename Failure>
-Library open(const std::string &file, const char *prefix,
+Library open(const std::string &file, bool bringsLlvm, const char *prefix,
              DriverChoice &choice) {
   try {
-    return Library(file);
+    return Library(file, bringsLlvm);
   } catch (const Error &error) {
     const std::string_view why = error.what();
     choice.tried.push_back(why.starts_with(file + ": ")
@@ -46,7 +46,7 @@ void startGpu(const Vendor &vendor, DriverChoice &choice) {
   std::string firstReason;
   for (const std::string &file : files) {
     try {
-      library = open<Absent>(file, "", choice);
+      library = open<Absent>(file, vendor.bringsLlvm, "", choice);
     } catch (const Absent &absent) {
       if (firstReason.empty())
         firstReason = absent.what();
@@ -76,9 +76,10 @@ void chooseDriver(const Vendor &vendor, const std::string &cpuDevicePath,
     }
   }
   choice.isCpuDevice = true;
-  start(vendor,
-        open<Error>(cpuDevicePath, "cannot open the CPU device: ", choice),
-        cpuDevicePath, choice);
+  start(
+      vendor,
+      open<Error>(cpuDevicePath, false, "cannot open the CPU device: ", choice),
+      cpuDevicePath, choice);
 }
 
 } // namespace gantry::gpu

@@ -35,6 +35,7 @@ struct Vendor {
   std::vector<std::string> files;
   /// Binds and starts a driver. Throws Absent, or another Error.
   std::function<void(const Library &, const std::string &file)> start;
+  bool bringsLlvm = false;
 };
 
 /// Returns once `vendor.start` has.

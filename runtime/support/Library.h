@@ -10,8 +10,9 @@ namespace gantry {
 /// A library opened with local scope. It stays loaded until the process ends.
 class Library {
 public:
-  /// Throws an Error with the loader's reason.
-  explicit Library(const std::string &path);
+  /// Throws an Error with the loader's reason. One that `bringsLlvm` is kept
+  /// from binding to an LLVM that the host exports, where that can be done.
+  explicit Library(const std::string &path, bool bringsLlvm = false);
 
   /// Whether the process already has a library of this name.
   static bool isLoaded(const std::string &path);

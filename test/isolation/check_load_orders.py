@@ -1,5 +1,6 @@
 """check_load_orders.py BUILD RUNNER LEAKY HOST...: every order and scope, beside another LLVM."""
 
+import glob
 import itertools
 import os
 import subprocess
@@ -60,15 +61,18 @@ for host, scope in itertools.product(hosts, ["local", "global"]):
 expect_clash(in_runner([*LIBRARIES, leaky]))
 
 
-def beside_real_hip(host, scope):
+def beside_real_hip(host, scope, folder):
     """HIP brings an LLVM of its own. With no AMD GPU, the kernel then runs on the CPU device."""
     kernels = f"{build}/share/kernels/gfx90a/kernels.bc"
-    done = run([host, scope, kernels, ROCM, *LIBRARIES], GANTRY_DEVICE="auto")
+    done = run(
+        [host, scope, kernels, ROCM, *LIBRARIES], GANTRY_DEVICE="auto", LD_LIBRARY_PATH=folder
+    )
     assert (done.returncode, done.stdout) == (0, "42 4200 7 own\n"), done
     assert "found no device" in done.stderr, done
 
 
 if not os.path.exists("/dev/kfd"):
-    for host, scope in itertools.product(hosts, ["local", "global"]):
-        beside_real_hip(host, scope)
+    folders = ["", *glob.glob(f"{build}/deps/hip6/lib")]
+    for case in itertools.product(hosts, ["local", "global"], folders):
+        beside_real_hip(*case)
 print(f"{len(cases) + len(orders)} loads were clean, and the control died in every host")

@@ -9,9 +9,13 @@ target_compile_options(static-mlir-runner PRIVATE -O0)
 target_link_libraries(static-mlir-runner PRIVATE
   "$<LINK_GROUP:RESCAN,${mlir_archives},${llvm_archives}>" z zstd)
 
-add_custom_target(gpu-bundle
-  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/pack.py --build ${PROJECT_BINARY_DIR}
-          --llvm ${LLVM_TOOLS_BINARY_DIR} --toolkit ${CUDA_TOOLKIT}
-  USES_TERMINAL VERBATIM)
-add_dependencies(gpu-bundle conformance-test gantry-libraries gpu-bench hardware-questions
-                 static-mlir-runner wrapper-test)
+set(pack Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/pack.py --build ${PROJECT_BINARY_DIR}
+         --llvm ${LLVM_TOOLS_BINARY_DIR} --toolkit ${CUDA_TOOLKIT} --rocm ${GANTRY_ROCM}
+         --amd-chips ${GANTRY_AMD_CHIPS})
+add_custom_target(gpu-bundle COMMAND ${pack} USES_TERMINAL VERBATIM)
+add_custom_target(gpu-bundle-sample COMMAND ${pack} --sample USES_TERMINAL VERBATIM)
+foreach(bundle IN ITEMS gpu-bundle gpu-bundle-sample)
+  add_dependencies(${bundle} gantry-libraries gpu-bench static-mlir-runner
+    conformance-test hardware-questions wrapper-test
+    amdgpu-test hip-conformance-test hip-hardware-questions hip-wrapper-test)
+endforeach()

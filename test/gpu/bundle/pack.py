@@ -14,24 +14,36 @@ SOURCE = HERE.parents[2]
 NAME = "gantry-gpu-bundle"
 LIMIT_MIB = 50
 # PTX and the fatbin run on any later chip too. A cubin runs only within its major version.
-TARGETS = [("llvm", "sm_80"), ("isa", "sm_80"), ("fatbin", "sm_80")] + [
+CUDA_TARGETS = [("llvm", "sm_80"), ("isa", "sm_80"), ("fatbin", "sm_80")] + [
     ("bin", chip) for chip in ("sm_80", "sm_90", "sm_100", "sm_120")
 ]
+SAMPLE = re.compile("ahead-of-time|all-reduce.mlir|vecadd")
 PROGRAMS = [
+    "amdgpu-test",
     "conformance-test",
     "cuda-probe",
     "gpu-bench",
     "hardware-questions",
+    "hip-conformance-test",
+    "hip-hardware-questions",
+    "hip-wrapper-test",
     "libgantry_baseline.so",
     "libgantry_null_driver.so",
+    "rocm-probe",
     "wrapper-test",
 ]
 RUN_TIMES = re.compile(r"lib(c|m|stdc\+\+|gcc_s)\.so")
 
 parser = argparse.ArgumentParser(description=__doc__)
-for flag in ("--build", "--llvm", "--toolkit"):
+for flag in ("--build", "--llvm", "--toolkit", "--rocm"):
     parser.add_argument(flag, type=Path, required=True)
+parser.add_argument("--amd-chips", nargs="+", required=True)
+parser.add_argument("--sample", action="store_true", help="a few programs, in a plain .tar")
 args = parser.parse_args()
+sys.path.append(str(args.llvm.parent / "utils/lit"))
+from lit.BooleanExpression import BooleanExpression  # noqa: E402
+
+TARGETS = [*CUDA_TARGETS, ("llvm", "gfx90a"), *(("bin", chip) for chip in args.amd_chips)]
 root = args.build / NAME
 
 
@@ -48,15 +60,23 @@ def add_binary(source, target):
 
 
 def lower(test, binary_format, chip):
+    vendor, toolkit = ("rocm", args.rocm) if chip.startswith("gfx") else ("cuda", args.toolkit)
+    needs = re.findall(r"^// REQUIRES: (.*)", test.read_text(), re.MULTILINE)
+    if test.parent.name == "rocm":
+        needs.append("rocm")
+    features = {vendor, chip, f"format-{binary_format}"}
+    if not all(BooleanExpression.evaluate(need, features) for need in needs):
+        return
     # The name that lit's %basename_t gives.
     output = root / "lowered" / f"{binary_format}-{chip}" / test.name
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.open("xb") as file:
         command = [sys.executable, SOURCE / "scripts/lower.py", test, "--format", binary_format]
-        command += ["--chip", chip, "--toolkit", args.toolkit, "--mlir-opt", args.llvm / "mlir-opt"]
+        command += ["--target", vendor, "--chip", chip, "--toolkit", toolkit]
+        command += ["--mlir-opt", args.llvm / "mlir-opt"]
         subprocess.run(command, stdout=file, check=True)
     if "%{link}" in test.read_text():
-        link = [HERE.parent / "link", args.llvm, args.build / "lib", "cuda", f"{output}.exe"]
+        link = [HERE.parent / "link", args.llvm, args.build / "lib", vendor, f"{output}.exe"]
         subprocess.run(link, input=output.read_bytes(), check=True)
 
 
@@ -73,6 +93,7 @@ def record_ptx():
         os.environ | places | {"TEST_RECORD": str(folder / "record"), "GANTRY_TEST_FULL": ""}
     )
     suites = ["cuda", "floats", "integers", "language", "libdevice", "matrices", "round_trip"]
+    suites = ["cuda"] if args.sample else suites
     command = [sys.executable, "-B", "-m", "unittest", "-q", *(f"test_{name}" for name in suites)]
     subprocess.run(command, cwd=tests, env=environment, check=True)
 
@@ -85,13 +106,16 @@ shutil.copytree(args.llvm.parent / "utils/lit/lit", root / "python/lit", ignore=
 shutil.copy(SOURCE / "test/lit.cfg.py", root / "test")
 shutil.copy(HERE / "run.py", root)
 
-for library in (args.build / "lib").glob("*.so"):
+for library in [*args.build.glob("lib/libmlir_*.so"), args.build / "lib/libgantry_cpu.so"]:
     add_binary(library, f"lib/{library.name}")
 for program in PROGRAMS:
     add_binary(args.build / "libexec" / program, f"libexec/{program}")
 add_binary(args.build / "libexec/static-mlir-runner", "bin/mlir-runner")
 add_binary(args.llvm / "FileCheck", "bin/FileCheck")
 
+for test in root.glob("test/gpu/programs/*/*.mlir"):
+    if args.sample and not SAMPLE.search(test.name):
+        test.unlink()
 tests = [
     HERE.parent / "programs" / test.relative_to(root / "test/gpu/programs")
     for test in root.glob("test/gpu/programs/*/*.mlir")
@@ -101,11 +125,12 @@ with ThreadPoolExecutor(os.cpu_count()) as pool:
     for job in jobs + [pool.submit(lower, test, *target) for test in tests for target in TARGETS]:
         job.result()
 
-archive = args.build / f"{NAME}.tar.xz"
-tar = ["tar", "-C", args.build, "--owner=0", "--group=0", "-I", "xz -T0 --x86 --lzma2=preset=1"]
+archive = args.build / (f"{NAME}-sample.tar" if args.sample else f"{NAME}.tar.xz")
+tar = ["tar", "-C", args.build, "--owner=0", "--group=0"]
+tar += [] if args.sample else ["-I", "xz -T0 --x86 --lzma2=preset=1"]
 subprocess.run([*tar, "-cf", archive, NAME], check=True)
 shutil.rmtree(root)
 size = archive.stat().st_size / 2**20
 print(f"{archive}: {size:.1f} MiB")
-if size >= LIMIT_MIB:
+if size >= LIMIT_MIB and not args.sample:
     sys.exit(f"the bundle must stay under {LIMIT_MIB} MiB")

@@ -28,30 +28,78 @@ environment["LD_LIBRARY_PATH"] = os.pathsep.join(
 environment.setdefault("PATH", os.defpath)
 
 
-def probe():
+def probe(vendor):
+    """What the vendor's wrapper would run on, or None."""
     done = subprocess.run(
-        [ROOT / "libexec/cuda-probe"], env=environment, stdout=subprocess.PIPE, text=True
+        [ROOT / f"libexec/{vendor}-probe"], env=environment, capture_output=True, text=True
     )
     if done.returncode != 0:
-        sys.exit("with no GPU, --device cpu runs what the CPU device takes")
+        print(f"{vendor}: {done.stderr}", end="", flush=True)
+        return None
     return dict(line.split("=", 1) for line in done.stdout.splitlines())
 
 
-def lit_step(binary_format, device, scratch):
+def lit_step(vendor, binary_format, chip, device, scratch, **more):
     """The command, or why there is none."""
     if binary_format not in device["formats"].split(","):
         return f"{device['name']} does not take it"
-    chip = f"{device['chip'][:-1]}0" if binary_format == "bin" else "sm_80"
     lowered = ROOT / "lowered" / f"{binary_format}-{chip}"
     if not lowered.is_dir():
         return f"the bundle has nothing for {device['chip']}"
     params = {"build": ROOT, "llvm": ROOT / "bin", "format": binary_format, "lowered": lowered}
-    params["output"] = Path(scratch, binary_format)
+    params |= {"target": vendor, "output": Path(scratch, lowered.name), **more}
     return [
         *(sys.executable, "-B", "-c", "import lit.main; lit.main.main()"),
         *("-sv", "--no-progress-bar", f"-j{min(4, os.cpu_count())}", ROOT / "test/gpu/programs"),
         *(f"--param={name}={value}" for name, value in params.items()),
     ]
+
+
+def gtest(name):
+    return [ROOT / "libexec" / name, "--gtest_brief=1"]
+
+
+def cuda_steps(device, scratch):
+    if tuple(map(int, device["driver"].split("."))) < (12, 4):
+        environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
+    if int(device["chip"].removeprefix("sm_")) < 80 and not args.only:
+        sys.exit(f"the programs need sm_80 or later, not {device['chip']}; --only runs the rest")
+    chips = {"llvm": "sm_80", "isa": "sm_80", "bin": f"{device['chip'][:-1]}0", "fatbin": "sm_80"}
+    bench = [ROOT / "libexec/gpu-bench"]
+    bench += ["--benchmark_min_time=0.001", "--benchmark_repetitions=2"] if args.quick else []
+    replay = [sys.executable, "-B", ROOT / "ptx/replay.py", ROOT / "ptx/record"]
+    driver = "libcuda.so.1" if args.device == "gpu" else ROOT / "lib/libgantry_cpu.so"
+    return {
+        "conformance": gtest("conformance-test"),
+        "wrapper": gtest("wrapper-test"),
+        **{
+            f"programs as {name}": lit_step("cuda", name, chip, device, scratch)
+            for name, chip in chips.items()
+        },
+        "PTX beside the CPU device": [*replay, driver],
+        "questions": [ROOT / "libexec/hardware-questions"],
+        "benchmark": bench,
+        "benchmark on the null driver": [*bench, "--null-driver"],
+    }
+
+
+def rocm_steps(device, scratch):
+    chip = device["chip"]
+    if not chip or not (ROOT / "share/kernels" / chip).is_dir():
+        sys.exit(f"the bundle has nothing for the chip '{chip}'; name it to scripts/gpu-bundle")
+    questions = [ROOT / "libexec/hip-hardware-questions"]
+    answers = subprocess.run([*questions, "1"], env=environment, capture_output=True, text=True)
+    more = {} if answers.stdout.split()[-1:] == ["yes"] else {"registered_memory_moves": 1}
+    return {
+        "HIP conformance": gtest("hip-conformance-test"),
+        "HIP wrapper": gtest("hip-wrapper-test"),
+        "AMDGPU instructions": gtest("amdgpu-test"),
+        **{
+            f"HIP programs as {name}": lit_step("rocm", name, chip, device, scratch, **more)
+            for name in ("llvm", "bin")
+        },
+        "HIP questions": questions,
+    }
 
 
 def outcome_of(step):
@@ -64,29 +112,17 @@ def outcome_of(step):
     return f"failed: exit status {status}" if status else "passed"
 
 
-device = probe()
-if tuple(map(int, device["driver"].split("."))) < (12, 4):
-    environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
-if int(device["chip"].removeprefix("sm_")) < 80 and not args.only:
-    sys.exit(f"the programs need sm_80 or later, not {device['chip']}; --only runs the other steps")
-title = f"{device['name']} ({device['chip']}), driver API {device['driver']}"
-bench = [ROOT / "libexec/gpu-bench"]
-bench += ["--benchmark_min_time=0.001", "--benchmark_repetitions=2"] if args.quick else []
-replay = [sys.executable, "-B", ROOT / "ptx/replay.py", ROOT / "ptx/record"]
-driver = "libcuda.so.1" if args.device == "gpu" else ROOT / "lib/libgantry_cpu.so"
+devices = {vendor: device for vendor in ("cuda", "rocm") if (device := probe(vendor))}
+if not devices:
+    sys.exit("with no GPU, --device cpu runs what the CPU device takes")
+title = " and ".join(
+    f"{device['name']} ({device['chip']}), driver API {device['driver']}"
+    for device in devices.values()
+)
 with tempfile.TemporaryDirectory() as scratch:
-    steps = {
-        "conformance": [ROOT / "libexec/conformance-test", "--gtest_brief=1"],
-        "wrapper": [ROOT / "libexec/wrapper-test", "--gtest_brief=1"],
-        **{
-            f"programs as {name}": lit_step(name, device, scratch)
-            for name in ("llvm", "isa", "bin", "fatbin")
-        },
-        "PTX beside the CPU device": [*replay, driver],
-        "questions": [ROOT / "libexec/hardware-questions"],
-        "benchmark": bench,
-        "benchmark on the null driver": [*bench, "--null-driver"],
-    }
+    steps = {}
+    for vendor, device in devices.items():
+        steps |= (cuda_steps if vendor == "cuda" else rocm_steps)(device, scratch)
     outcomes = {}
     for name, step in steps.items():
         if args.only in name:

@@ -9,6 +9,20 @@ endforeach()
 gantry_add_lit(gpu-programs-loops --param format=llvm --param executor=loops
                --param toolkit=${CUDA_TOOLKIT} --filter "kernels/|faults|semantics|private|assert|bad-address")
 
+# Waves of 64 and of 32. scripts/setup provides ROCm 6 for the full tests.
+set(deps ${PROJECT_SOURCE_DIR}/build/deps)
+foreach(chip IN ITEMS gfx90a gfx1100)
+  set(on_chip --param target=rocm --param format=llvm --param chip=${chip})
+  gantry_add_lit(gpu-programs-${chip} ${on_chip} --param toolkit=${GANTRY_ROCM})
+  if(EXISTS ${deps}/rocm6/amdgcn)
+    gantry_add_lit(gpu-programs-${chip}-rocm-6 ${on_chip} --param toolkit=${deps}/rocm6
+                   --param hip_6=${deps}/hip6/lib)
+  endif()
+endforeach()
+gantry_add_lit(gpu-programs-hsaco --param target=rocm --param format=bin
+               --param toolkit=${GANTRY_ROCM})
+set_tests_properties(gpu-programs-hsaco PROPERTIES SKIP_REGULAR_EXPRESSION "does not take format")
+
 # MLIR 19 reloads the module at each launch. The other programs use syntax, or
 # need lowerings, that it lacks.
 find_program(MLIR_19_OPT mlir-opt-19)

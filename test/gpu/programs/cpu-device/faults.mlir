@@ -1,4 +1,5 @@
 // Kernels that would crash or hang the host get a message instead.
+// REQUIRES: cuda
 // RUN: %{lower} > %t
 // RUN: %{run-failing} %t -e deadlock 2>&1 | FileCheck %s --check-prefix=DEADLOCK
 // RUN: %{run-failing} %t -e recursion 2>&1 | FileCheck %s --check-prefix=RECURSION

@@ -1,4 +1,5 @@
 // The CPU device runs what has bitcode or PTX, and otherwise gives the flag that would work.
+// REQUIRES: cuda
 // RUN: env CUDA_ROOT=%{toolkit} mlir-opt %s -gpu-lower-to-nvvm-pipeline=cubin-format=llvm \
 // RUN:   | %{run} | FileCheck %s
 // RUN: env CUDA_ROOT=%{toolkit} mlir-opt %s -gpu-lower-to-nvvm-pipeline=cubin-format=isa \

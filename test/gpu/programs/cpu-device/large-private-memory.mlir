@@ -1,7 +1,7 @@
 // Fiber stacks are sized for the kernel: each thread here has 80 KB of its own.
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
-!own = memref<20000xi32>
+!own = memref<20000xi32, #gpu.address_space<private>>
 
 func.func private @printMemrefI32(memref<*xi32>)
 

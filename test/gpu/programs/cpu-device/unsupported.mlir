@@ -1,4 +1,5 @@
 // Each refusal names the kernel and the thing.
+// REQUIRES: cuda
 // RUN: split-file %s %t
 // RUN: %{lower-as} llvm %t/intrinsic.mlir | %{run-failing} 2>&1 | FileCheck %s --check-prefix=INTRINSIC
 // RUN: %{lower-as} llvm %t/assembly.mlir | %{run-failing} 2>&1 | FileCheck %s --check-prefix=ASSEMBLY

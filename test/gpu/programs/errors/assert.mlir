@@ -1,4 +1,5 @@
 // A failed device assertion ends the program, except under GANTRY_COMPAT.
+// REQUIRES: cuda
 // RUN: %{lower} > %t
 // RUN: %{run-failing} %t 2>&1 | FileCheck %s --check-prefixes=CHECK,STOP
 // RUN: env GANTRY_COMPAT=1 %{run} %t 2>&1 | FileCheck %s --check-prefixes=CHECK,COMPAT

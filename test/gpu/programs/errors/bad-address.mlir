@@ -1,4 +1,6 @@
 // A kernel's fault is reported with its name, even if nothing waits for it.
+// Before version 7, HIP ends the process itself.
+// UNSUPPORTED: rocm && gpu-device
 // RUN: %{lower} > %t
 // RUN: %{run-failing} %t 2>&1 | FileCheck %s %if cpu-device %{ --check-prefixes=CHECK,CPU %}
 

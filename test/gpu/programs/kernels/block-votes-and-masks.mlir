@@ -1,5 +1,6 @@
 // Barriers that reduce a flag, and lane masks, in a block of 2 threads.
 // The flag is "thread id below 1".
+// REQUIRES: cuda
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
 // CHECK: count 1 all 0 any 1

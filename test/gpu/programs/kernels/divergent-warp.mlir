@@ -1,4 +1,5 @@
 // Even and odd lanes vote apart, each under its own mask, and then the whole warp shuffles.
+// REQUIRES: cuda
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
 func.func private @printMemrefI32(memref<*xi32>)

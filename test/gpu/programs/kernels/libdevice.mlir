@@ -1,4 +1,5 @@
 // Functions of libdevice that no MLIR operation lowers to, called by name.
+// REQUIRES: cuda
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
 module attributes {gpu.container_module} {

@@ -1,7 +1,7 @@
 // Each thread fills 800 bytes of its own, waits at a barrier, and reads a cell chosen at run time.
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
-!own = memref<200xi32>
+!own = memref<200xi32, #gpu.address_space<private>>
 
 func.func private @printMemrefI32(memref<*xi32>)
 
