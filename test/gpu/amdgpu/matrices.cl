@@ -114,10 +114,10 @@ kernel void nibbles(global int *out) {
   const VECTOR(int, 8) zeros = 0;
 #ifdef __GFX11__
   out[LANE] =
-      AMD(wmma_i32_16x16x16_iu4_w32)(true, ones, false, ones, zeros, false).s3;
+      AMD(wmma_i32_16x16x16_iu4_w32)(true, ones, false, ones, zeros, false)[3];
 #else
   out[LANE] =
-      WMMA(i32_16x16x16_iu4)(true, ones.x, false, ones.x, zeros, false).s3;
+      WMMA(i32_16x16x16_iu4)(true, ones.x, false, ones.x, zeros, false)[3];
 #endif
 }
 #endif

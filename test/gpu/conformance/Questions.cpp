@@ -39,9 +39,9 @@ bool ask(const Question &question) {
 
 /// An argument N asks only the first N.
 int main(int argc, char **argv) {
- std::vector<Question> questions = allQuestions();
- if (argc > 1)
- questions.resize(std::min<size_t>(questions.size(), std::stoul(argv[1])));
+  std::vector<Question> questions = allQuestions();
+  if (argc > 1)
+    questions.resize(std::min<size_t>(questions.size(), std::stoul(argv[1])));
   bool allAnswered = true;
   for (const Question &question : questions)
     allAnswered &= ask(question);
