@@ -98,9 +98,9 @@ struct ExpandPass : PassWrapper<ExpandPass, OperationPass<>> {
     auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
     const auto sizes = kernel ? kernel.getKnownBlockSize() : std::nullopt;
     const int64_t threads = sizes ? llvm::product_of(*sizes) : 0;
-    const int64_t lanes = op.getClusterSize()
-                              ? *op.getClusterSize() * op.getClusterStride()
-                              : subgroupSize;
+    const std::optional<uint32_t> cluster = op.getClusterSize();
+    const int64_t lanes =
+        cluster ? *cluster * op.getClusterStride() : subgroupSize;
     if (threads % lanes == 0)
       return WalkResult::advance();
     return op.emitError() << "this reduction needs whole groups of " << lanes

@@ -183,7 +183,10 @@ void reportCrashes() {
   action.sa_flags = SA_ONSTACK | SA_NODEFER;
   action.sa_handler = [](int number) {
     std::signal(number, SIG_DFL);
-    notify(concat("the host code crashed: ", sigdescr_np(number)));
+    // The heap may be what is broken, so nothing is allocated.
+    flushOutput();
+    std::fprintf(stderr, "gantry: the host code crashed: %s\n",
+                 sigdescr_np(number));
     std::raise(number);
   };
   for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGFPE})

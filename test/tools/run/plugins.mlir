@@ -5,7 +5,8 @@
 // DEFINE: %{both} = %{dialects} --load-pass-plugin=%{modules}/libcycle-plugin.so
 // DEFINE: %{once} = FileCheck %s --match-full-lines --implicit-check-not={{.}}
 // RUN: gantry-run %t/a.mlir %{both} --pass-pipeline=lower-cycle | %{once}
-// RUN: gantry-run %t/b.mlir %{both} %{both} --pass-pipeline='builtin.module(func.func(lower-cycle))' | %{once}
+// RUN: gantry-run %t/b.mlir %{dialects} | %{once}
+// RUN: gantry-run %t/a.mlir %{both} %{both} --pass-pipeline='builtin.module(func.func(lower-cycle))' | %{once}
 // CHECK:      initialised B
 // CHECK-NEXT: initialised A
 // CHECK-NEXT: extended B with cycle_a

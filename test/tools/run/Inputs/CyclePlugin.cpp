@@ -1,8 +1,10 @@
 // Two dialects in a cycle: A depends on B, and an extension of B loads A. Each
-// says when it is initialised. A pass turns their operations into constants.
+// says when it is initialised. Their operations are constants: a pass lowers
+// A's, and B lowers its own through convert-to-llvm.
 
-#include "mlir/IR/Builders.h"
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
 #include "mlir/IR/Dialect.h"
+#include "mlir/IR/PatternMatch.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 
@@ -12,6 +14,34 @@ using namespace mlir;
 
 namespace {
 
+void replaceByConstant(Operation *op, RewriterBase &rewriter) {
+  rewriter.replaceOp(
+      op, rewriter.create(op->getLoc(),
+                          rewriter.getStringAttr("llvm.mlir.constant"), {},
+                          op->getResultTypes(), op->getAttrs()));
+}
+
+struct LowerB : RewritePattern {
+  explicit LowerB(MLIRContext *context)
+      : RewritePattern("cycle_b.number", /*benefit=*/1, context) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    replaceByConstant(op, rewriter);
+    return success();
+  }
+};
+
+struct ConvertB : ConvertToLLVMPatternInterface {
+  using ConvertToLLVMPatternInterface::ConvertToLLVMPatternInterface;
+
+  void populateConvertToLLVMConversionPatterns(
+      ConversionTarget &, LLVMTypeConverter &,
+      RewritePatternSet &patterns) const override {
+    patterns.add<LowerB>(patterns.getContext());
+  }
+};
+
 struct DialectB : Dialect {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(DialectB)
   static constexpr StringLiteral getDialectNamespace() { return "cycle_b"; }
@@ -19,6 +49,7 @@ struct DialectB : Dialect {
   explicit DialectB(MLIRContext *context)
       : Dialect(getDialectNamespace(), context, TypeID::get<DialectB>()) {
     allowUnknownOperations();
+    addInterfaces<ConvertB>();
     std::puts("initialised B");
   }
 };
@@ -40,7 +71,7 @@ struct LowerPass : PassWrapper<LowerPass, OperationPass<>> {
   StringRef getArgument() const override { return "lower-cycle"; }
 
   LogicalResult initialize(MLIRContext *context) override {
-    return success(context->getOrLoadDialect("arith"));
+    return success(context->getOrLoadDialect("llvm"));
   }
 
   void runOnOperation() override {
@@ -48,13 +79,11 @@ struct LowerPass : PassWrapper<LowerPass, OperationPass<>> {
       const StringRef name = op->getName().getStringRef();
       if (name == "cycle_a.crash")
         __builtin_trap();
-      if (!name.starts_with("cycle_"))
-        return;
-      OpBuilder builder(op);
-      op->replaceAllUsesWith(
-          builder.create(op->getLoc(), builder.getStringAttr("arith.constant"),
-                         {}, op->getResultTypes(), op->getAttrs()));
-      op->erase();
+      IRRewriter rewriter(op->getContext());
+      if (name == "cycle_a.number") {
+        rewriter.setInsertionPoint(op);
+        replaceByConstant(op, rewriter);
+      }
     });
   }
 };
