@@ -67,7 +67,7 @@ public:
     if (type->isIntegerTy(32) && expected.empty())
       status = exitStatusFor(result);
     else if (!type->isVoidTy())
-      print(result);
+      print(result, /*asRunner=*/!expected.empty() || type->isFloatTy());
     CreateRet(status);
   }
 
@@ -136,12 +136,15 @@ private:
     return call;
   }
 
-  Value *callLibrary(StringRef name, Type *result,
-                     ArrayRef<Value *> arguments) {
+  /// The last `variadic` arguments stand for the function's "...".
+  Value *callLibrary(StringRef name, Type *result, ArrayRef<Value *> arguments,
+                     size_t variadic = 0) {
     const auto types =
-        map_to_vector(arguments, [](Value *value) { return value->getType(); });
+        map_to_vector(arguments.drop_back(variadic),
+                      [](Value *value) { return value->getType(); });
     return CreateCall(
-        code.getOrInsertFunction(name, FunctionType::get(result, types, false)),
+        code.getOrInsertFunction(
+            name, FunctionType::get(result, types, variadic != 0)),
         arguments);
   }
 
@@ -183,8 +186,9 @@ private:
                         CreateZExt(CreateIsNotNull(result), getInt32Ty()), low);
   }
 
-  /// In mlir-runner's format, which has "INF" but "nan".
-  void print(Value *result) {
+  /// In mlir-runner's format, which has "INF" but "nan". That also writes past
+  /// stdio's buffer, so in a pipe the result comes first, and tests expect it.
+  void print(Value *result, bool asRunner) {
     Value *format = nullptr;
     if (result->getType()->isIntegerTy()) {
       result = CreateSExt(result, getInt64Ty());
@@ -197,9 +201,11 @@ private:
         format = CreateSelect(createIsFPClass(result, kind),
                               CreateGlobalString(text), format);
     }
-    CreateCall(code.getOrInsertFunction(
-                   "printf", FunctionType::get(getInt32Ty(), getPtrTy(), true)),
-               {format, result});
+    SmallVector<Value *> arguments = {format, result};
+    if (asRunner)
+      arguments.insert(arguments.begin(), getInt32(1));
+    callLibrary(asRunner ? "dprintf" : "printf", getInt32Ty(), arguments,
+                /*variadic=*/1);
   }
 
   /// MLIR looks a kernel up by name, in a module that it keeps in the global

@@ -34,6 +34,7 @@ func.func @wide() -> i64 {
   return %result : i64
 }
 func.func @real() -> f32 {
+  vector.print str "output\n"
   %result = arith.constant 420.5 : f32
   return %result : f32
 }
