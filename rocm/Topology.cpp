@@ -5,15 +5,30 @@
 #include "runtime/support/Settings.h"
 
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <map>
 
 namespace gantry::rocm {
 
+namespace {
+
+std::string chipName(uint64_t major, uint64_t minor, uint64_t stepping) {
+  return concat("gfx", major, minor, "0123456789abcdef"[stepping % 16]);
+}
+
+} // namespace
+
 std::string chipOf(const HipApi &api, int device) {
   if (api.isCpuDevice)
     return settings().cpuAmdChip;
+  // With this, ROCm takes a card for a near relative that it supports.
+  const char *override = std::getenv("HSA_OVERRIDE_GFX_VERSION");
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
+  if (unsigned v[3];
+      override && std::sscanf(override, "%u.%u.%u", v, v + 1, v + 2) == 3)
+    return chipName(v[0], v[1], v[2]);
   char address[32] = {};
   return api.hipDeviceGetPCIBusIdFn(address, sizeof address - 1, device) ==
                  hipSuccess
@@ -38,8 +53,7 @@ std::string chipAt(const std::string &pciAddress, const std::string &nodes) {
     const uint64_t version = properties["gfx_target_version"];
     if (version != 0 && properties["domain"] == domain &&
         properties["location_id"] >> 3 == (bus << 5 | slot))
-      return concat("gfx", version / 10'000, version / 100 % 100,
-                    "0123456789abcdef"[version % 100 % 16]);
+      return chipName(version / 10'000, version / 100 % 100, version % 100);
   }
   return "";
 }

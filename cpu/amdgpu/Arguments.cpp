@@ -92,9 +92,7 @@ Function *defineServe(simt::Form &form) {
                    b.id(simt::Warp));
   b.CreateCondBr(b.CreateIsNull(text), done, print);
   b.SetInsertPoint(print);
-  Value *arguments = b.temporary(b.getPtrTy());
-  b.CreateStore(text, arguments);
-  b.emit(simt::Op::Printf, {b.CreateGlobalString("%s"), arguments});
+  b.emit(simt::Op::Printf, {text, Constant::getNullValue(b.getPtrTy())});
   b.CreateBr(done);
   b.SetInsertPoint(done);
   b.CreateRetVoid();

@@ -161,14 +161,15 @@ private:
 
   /// The address of a value `skip` bytes on, or if that is outside, of a zero.
   Value *addressOf(Builder &b, const Place &place, Type *type,
-                   uint64_t skip = 0) {
+                   uint64_t skip = 0, Value *isWanted = nullptr) {
     Value *offset = b.CreateZExt(b.CreateAdd(place[Offset], b.getInt32(skip)),
                                  b.getInt64Ty());
     Value *end = b.CreateAdd(
         offset, b.getInt64(function.getDataLayout().getTypeStoreSize(type)));
     Value *nowhere = b.temporary(type);
     b.CreateStore(Constant::getNullValue(type), nowhere);
-    return b.CreateSelect(b.CreateICmpULE(end, place[Extent]),
+    Value *isInside = b.CreateICmpULE(end, place[Extent]);
+    return b.CreateSelect(isWanted ? b.CreateAnd(isWanted, isInside) : isInside,
                           b.CreatePtrAdd(place[Base], offset), nowhere);
   }
 
@@ -210,6 +211,31 @@ private:
     return nullptr;
   }
 
+  /// llvm.masked.load has a pointer, a mask and the other elements. The store
+  /// has the elements, a pointer and a mask.
+  Value *masked(Builder &b, CallInst &call, bool isStore) {
+    const Place place = placeOf(call.getArgOperand(isStore), call);
+    Value *vector = call.getArgOperand(isStore ? 0 : 2);
+    auto *type = cast<FixedVectorType>(vector->getType());
+    Type *element = type->getElementType();
+    const unsigned bytes =
+        piecesOf(call, element)->getPrimitiveSizeInBits() / 8;
+    for (unsigned i = 0; i < type->getNumElements(); ++i) {
+      Value *isOn = b.CreateExtractElement(call.getArgOperand(1 + isStore), i),
+            *own = b.CreateExtractElement(vector, i);
+      Value *address = addressOf(b, place, element, i * bytes, isOn);
+      if (isStore)
+        b.CreateAlignedStore(own, address, Align());
+      else
+        vector = b.CreateInsertElement(
+            vector,
+            b.CreateSelect(isOn, b.CreateAlignedLoad(element, address, Align()),
+                           own),
+            i);
+    }
+    return vector;
+  }
+
   Value *lowerCall(Builder &b, CallInst &call) {
     constexpr AtomicOrdering order = AtomicOrdering::Monotonic;
     const Intrinsic::ID id = call.getIntrinsicID();
@@ -217,6 +243,8 @@ private:
       return load(b, call, placeOf(b, call, 0));
     if (id == Intrinsic::amdgcn_raw_ptr_buffer_store)
       return store(b, call, placeOf(b, call, 1));
+    if (id == Intrinsic::masked_load || id == Intrinsic::masked_store)
+      return masked(b, call, id == Intrinsic::masked_store);
     if (const auto operation = atomicOf(id))
       return b.CreateAtomicRMW(
           *operation, addressOf(b, placeOf(b, call, 1), call.getType()),

@@ -187,6 +187,37 @@ Rewrite threadRewrite(Intrinsic::ID id, const Chip &chip,
   }
 }
 
+/// Each lane copies to its own slot after the wave's LDS address. The operands
+/// are the two addresses, a size, and an offset for both.
+Value *loadToLds(Builder &b, CallInst &call) {
+  const unsigned bytes = immediate(call, 2);
+  Value *offset = call.getArgOperand(3);
+  Value *value = b.CreateAlignedLoad(
+      b.getIntNTy(8 * bytes), b.CreatePtrAdd(call.getArgOperand(0), offset),
+      Align());
+  Value *slot = b.CreateMul(b.id(simt::Lane), b.getInt32(bytes <= 4 ? 4 : 16));
+  return b.CreateAlignedStore(
+      bytes < 4 ? b.CreateZExt(value, b.getInt32Ty()) : value,
+      b.CreatePtrAdd(call.getArgOperand(1), b.CreateAdd(slot, offset)),
+      Align());
+}
+
+/// The size of wave that the code can be seen to assume, or 0. For waves of 32
+/// the optimiser drops the second half of the count that gives a lane's number.
+unsigned assumedWaveSize(const Module &module) {
+  for (const Function &function : module)
+    for (const unsigned size : {32, 64})
+      if (function.getCallingConv() == CallingConv::AMDGPU_KERNEL &&
+          function.getFnAttribute("target-features")
+              .getValueAsString()
+              .contains(concat("+wavefrontsize", size)))
+        return size;
+  const Function *low = module.getFunction("llvm.amdgcn.mbcnt.lo");
+  return low && !low->use_empty() && !module.getFunction("llvm.amdgcn.mbcnt.hi")
+             ? 32
+             : 0;
+}
+
 SmallVector<Function *> declarationsInUse(Module &module) {
   SmallVector<Function *> found;
   for (Function &function : module)
@@ -241,6 +272,11 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
     fail("the module has top-level inline assembly", kUseGpu);
   simt::checkGlobals(module);
 
+  if (const unsigned size = assumedWaveSize(module);
+      size && size != chip.waveSize())
+    fail("the bitcode is for waves of ", size, ", and those of ", chip.name,
+         " have ", chip.waveSize(), kSetChip);
+
   bool spansCalls = false;
   for (Function *declaration : declarationsInUse(module)) {
     if (declaration->getIntrinsicID() == Intrinsic::not_intrinsic &&
@@ -253,6 +289,12 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
   }
   if (spansCalls)
     inlineCalls(module);
+
+  for (Function *declaration : declarationsInUse(module))
+    if (is_contained(
+            {Intrinsic::amdgcn_load_to_lds, Intrinsic::amdgcn_global_load_lds},
+            declaration->getIntrinsicID()))
+      simt::replaceCalls(*declaration, loadToLds);
 
   simt::Form form = {.module = module,
                      .warpSize = chip.waveSize(),

@@ -59,6 +59,14 @@ Wave &waveAt(uint32_t index) {
   return *wave;
 }
 
+/// With no arguments, %c prints a NUL.
+std::string asFormat(std::string_view text) {
+  std::string format;
+  for (const char c : text)
+    format += c == '%' ? "%%" : c == '\0' ? "%c" : std::string(1, c);
+  return format;
+}
+
 /// A whole message is a word that is 1 for stderr, the format, and the
 /// arguments.
 void receive(Payload &payload, std::string &message, std::string &text) {
@@ -75,7 +83,7 @@ void receive(Payload &payload, std::string &message, std::string &text) {
   if (message[0] & 1)
     writeOutput(printed, OutputStream::Err);
   else
-    text += printed;
+    text += asFormat(printed);
   descriptor = printed.size();
 }
 

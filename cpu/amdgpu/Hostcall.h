@@ -11,9 +11,10 @@ namespace gantry::cpu::amdgpu {
 /// The buffer of a wave of the block that this thread is running.
 void *hostcallBuffer(uint32_t wave);
 
-/// Answers the wave's packet, if it has sent one. Returns text to print, which
-/// lasts until the wave's next packet, or null. The wave calls this as it
-/// sleeps for the answer, by when all its lanes have filled the packet.
+/// Answers the wave's packet, if it has sent one. Returns a format to print
+/// with no arguments, which lasts until the wave's next packet, or null. The
+/// wave calls this as it sleeps for the answer, by when all its lanes have
+/// filled the packet.
 const char *serveHostcall(uint32_t wave);
 
 } // namespace gantry::cpu::amdgpu

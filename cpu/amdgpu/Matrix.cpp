@@ -111,11 +111,9 @@ Value *narrow(Builder &b, Value *doubles, Type *element, bool clamps = false) {
 }
 
 [[noreturn]] void refuseChip(CallInst &call, const Chip &chip) {
-  fail(
-      '\'', call.getFunction()->getName().str(), "' calls ",
-      call.getCalledOperand()->getName().str(), ", which ", chip.name,
-      " does not have in a wave of ", chip.waveSize(),
-      "; set GANTRY_CPU_AMD_CHIP to the chip that the program was lowered for");
+  fail('\'', call.getFunction()->getName().str(), "' calls ",
+       call.getCalledOperand()->getName().str(), ", which ", chip.name,
+       " does not have in a wave of ", chip.waveSize(), kSetChip);
 }
 
 Value *mfma(Builder &b, CallInst &call, Value *active, const Name &name,

@@ -14,6 +14,9 @@ namespace gantry::cpu::amdgpu {
 inline constexpr const char *kUseGpu =
     ", which the CPU device cannot run; run it on a GPU, with format=bin";
 
+inline constexpr const char *kSetChip =
+    "; set GANTRY_CPU_AMD_CHIP to the chip that the program was lowered for";
+
 /// Refuses `what`, naming the function that it is in.
 [[noreturn]] void refuse(const llvm::Instruction &user,
                          const llvm::Twine &what);

@@ -86,11 +86,15 @@ def cuda_steps(device, scratch):
 def rocm_steps(device, scratch):
     chip = device["chip"]
     if not chip or not (ROOT / "share/kernels" / chip).is_dir():
-        sys.exit(f"the bundle has nothing for the chip '{chip}'; name it to scripts/gpu-bundle")
+        return {"HIP": f"the bundle has nothing for the chip '{chip}'; name it to gpu-bundle"}
     questions = [ROOT / "libexec/hip-hardware-questions"]
     answers = subprocess.run([*questions, "1"], env=environment, capture_output=True, text=True)
-    more = {} if answers.stdout.split()[-1:] == ["yes"] else {"registered_memory_moves": 1}
+    more, left_out = {}, {}
+    if answers.stdout.split()[-1:] == ["no"]:
+        more = {"registered_memory_moves": 1}
+        left_out = {"HIP programs that use host addresses": "registered memory has another here"}
     return {
+        **left_out,
         "HIP conformance": gtest("hip-conformance-test"),
         "HIP wrapper": gtest("hip-wrapper-test"),
         "AMDGPU instructions": gtest("amdgpu-test"),
@@ -134,4 +138,5 @@ if not outcomes:
 print(f"== summary for {title}")
 for name, outcome in outcomes.items():
     print(f"{name}: {outcome}")
-sys.exit(any(outcome.startswith("failed") for outcome in outcomes.values()))
+failed = any(outcome.startswith("failed") for outcome in outcomes.values())
+sys.exit(failed or "passed" not in outcomes.values())

@@ -17,6 +17,9 @@
 // RUN: env GANTRY_DEVICE=gpu LD_LIBRARY_PATH=%t.dir %{run} %t 2>&1 | FileCheck %s --check-prefix=NEWEST
 // RUN: env GANTRY_DEVICE=gpu LD_LIBRARY_PATH=%t.dir LD_PRELOAD=libamdhip64.so.5 not rocm-probe 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=GPU
+// RUN: env GANTRY_DEVICE=gpu LD_LIBRARY_PATH=%t.dir HSA_OVERRIDE_GFX_VERSION=9.0.10 rocm-probe \
+// RUN:   | FileCheck %s --check-prefix=OVERRIDE
+// OVERRIDE: chip=gfx90a
 // NEWEST-NOT: gantry
 // NEWEST: ran
 

@@ -1,7 +1,10 @@
 // A block of 70 threads is two waves of 64 or three of 32, whose first lanes each print. Messages
 // longer than a packet, and calls from only some lanes, come through whole.
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines --check-prefixes=CHECK,%if wave64 %{WIDE%} %else %{NARROW%}
+// RUN: %if cpu-device && wave32 %{ %{lower} | env GANTRY_CPU_AMD_CHIP=gfx90a %{run-failing} 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=OTHER %}
 
+// OTHER: the bitcode is for waves of 32, and those of gfx90a have 64; set GANTRY_CPU_AMD_CHIP
 // WIDE-DAG: the wave of 64 lanes that begins at thread 0 has the sum 2016; 1 2 3 4 5 6 7.5
 // WIDE-DAG: the wave of 64 lanes that begins at thread 64 has the sum 399; 1 2 3 4 5 6 7.5
 // NARROW-DAG: the wave of 32 lanes that begins at thread 0 has the sum 496; 1 2 3 4 5 6 7.5
