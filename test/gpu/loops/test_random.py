@@ -1,6 +1,6 @@
 """Random kernels must give the same memory as loops and on fibers.
 
-test_random.py BUILD LLVM_BIN [FIRST_SEED COUNT]
+test_random.py [FIRST_SEED COUNT]
 """
 
 import collections
@@ -14,22 +14,24 @@ from pathlib import Path
 from device import Device, Executor
 from random_kernel import COUNTERS, IN_WORDS, OUT_WORDS, Writer
 
+LLVM = Path(os.environ["LLVM_BIN"])
 BLOCKS_IN_GRID = 3
 # As it was written, as a compiler leaves it, and as PTX.
-ROUTES = [[["llvm-as"]], [["opt", "-O2", "-mcpu=sm_80"]]]
+OPTIMISE = ["opt", "-O2", "-mcpu=sm_80"]
+ROUTES = [[["llvm-as"]], [OPTIMISE], [OPTIMISE, ["llc", "-mcpu=sm_80"]]]
 
 
-def image_of(text, route, llvm):
+def image_of(text, route):
     data = text.encode()
     for tool, *flags in route:
-        data = subprocess.check_output([llvm / tool, *flags, "-o", "-"], input=data)
+        data = subprocess.check_output([LLVM / tool, *flags, "-o", "-"], input=data)
     return data
 
 
-def compare(device, llvm, seed, inputs):
+def compare(device, seed, inputs):
     """Returns the executor that the kernel got."""
     writer = Writer(seed)
-    module = device.load(image_of(writer.kernel(), ROUTES[seed % len(ROUTES)], llvm))
+    module = device.load(image_of(writer.kernel(), ROUTES[seed % len(ROUTES)]))
     function = device.function(module, "random")
     threads = BLOCKS_IN_GRID * writer.size
     for uniform in (seed % 41, -3 - seed % 7, 2**31 - 10):
@@ -48,13 +50,13 @@ def compare(device, llvm, seed, inputs):
     return executor
 
 
-def main(build, llvm, first=0, count=600 if os.environ.get("GANTRY_TEST_FULL") else 45):
-    device = Device(Path(build))
+def main(first=0, count=600 if os.environ.get("GANTRY_TEST_FULL") else 45):
+    device = Device(Path(os.environ["GANTRY_BUILD"]))
     inputs = (ctypes.c_int32 * IN_WORDS).from_buffer_copy(random.Random(1).randbytes(4 * IN_WORDS))
     executors = collections.Counter()
     for seed in range(int(first), int(first) + int(count)):
         try:
-            executor = compare(device, Path(llvm), seed, inputs)
+            executor = compare(device, seed, inputs)
             assert "LLVM" not in executor and "bug" not in executor, executor
         except Exception as error:
             executor = f"FAILED: seed {seed}: {error}"
