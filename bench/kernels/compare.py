@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from device import Device, Executor, Shape
-from pocl import METHODS, Pocl
+from pocl import Pocl
 
 HERE = Path(__file__).resolve().parent
 FORMATS = {"bitcode": ["-emit-llvm", "-c"], "PTX": ["-S"]}
@@ -36,57 +36,19 @@ class Workload:
     blocks: list[tuple[int, int]]
     grid: Callable[[int, int, int], tuple[int, int]]
     tolerance: float = 1e-5
-    has_loops: bool = True
     has_barriers: bool = True
 
 
 LINES = [(64, 1), (256, 1), (1024, 1)]
 M = 1 << 20
 WORKLOADS = [
-    Workload(
-        "saxpy", 16 * M, (16 * M, 16 * M), LINES, lambda n, x, y: (n // x, 1), 1e-6, False, False
-    ),
-    Workload(
-        "stencil",
-        4096,
-        (16 * M, 16 * M),
-        [(32, 8), (256, 1), (1024, 1)],
-        lambda n, x, y: (n // x, n // y),
-        1e-6,
-        False,
-        False,
-    ),
-    Workload(
-        "transpose",
-        2048,
-        (4 * M, 4 * M),
-        [(16, 16), (32, 8), (32, 32)],
-        lambda n, x, y: (n // x, n // x),
-        0,
-    ),
-    Workload(
-        "matmul",
-        512,
-        (M // 4, M // 2),
-        [(8, 8), (16, 16), (32, 32)],
-        lambda n, x, y: (n // x, n // y),
-    ),
-    Workload(
-        "reduction", 16 * M, (8192, 16 * M), [(32, 1), *LINES[:2]], lambda n, x, y: (n // 2048, 1)
-    ),
-    Workload(
-        "histogram", 16 * M, (256, 16 * M), [(128, 1), (256, 1)], lambda n, x, y: (n // 8192, 1), 0
-    ),
-    Workload(
-        "nbody",
-        4096,
-        (3 * 4096, 4 * 4096),
-        LINES[:2],
-        lambda n, x, y: (n // x, 1),
-        1e-4,
-        True,
-        False,
-    ),
+    Workload("saxpy", 16 * M, (16 * M, 16 * M), LINES, lambda n, x, y: (n // x, 1), 1e-6, False),
+    Workload("stencil", 4096, (16 * M, 4098**2), [(32, 8), (256, 1), (1024, 1)], lambda n, x, y: (n // x, n // y), 1e-6, False),
+    Workload("transpose", 2048, (4 * M, 4 * M), [(16, 16), (32, 8), (32, 32)], lambda n, x, y: (n // x, n // x), 0),
+    Workload("matmul", 512, (M // 4, M // 2), [(8, 8), (16, 16), (32, 32)], lambda n, x, y: (n // x, n // y)),
+    Workload("reduction", 16 * M, (8192, 16 * M), [(32, 1), *LINES[:2]], lambda n, x, y: (n // 2048, 1)),
+    Workload("histogram", 16 * M, (256, 16 * M), [(128, 1), (256, 1)], lambda n, x, y: (n // 8192, 1), 0),
+    Workload("nbody", 4096, (3 * 4096, 4 * 4096), LINES[:2], lambda n, x, y: (n // x, 1), 1e-4, False),
 ]
 
 
@@ -109,8 +71,8 @@ def image_of(flags: list[str], form: str) -> bytes:
     )
 
 
-def flags_for(name: str, x: int, y: int, unroll: int) -> list[str]:
-    return [f"-D{name.upper()}", f"-DX={x}", f"-DY={y}", f"-DUNROLL={unroll}"]
+def flags_for(name: str, x: int, y: int, tuned: int, index: str = "int") -> list[str]:
+    return [f"-D{name.upper()}", f"-DX={x}", f"-DY={y}", f"-DTUNED={tuned}", f"-DINDEX={index}"]
 
 
 class Bench:
@@ -131,18 +93,19 @@ class Bench:
         return functools.partial(self.device.run, function, *shapes, arguments)
 
     def candidates(self, work: Workload, arguments: list[Any]) -> Iterator[tuple[str, str, Run]]:
-        """Each side's ways to run the workload. One must run before the next is made."""
+        """Each side's ways to run the workload."""
         source = (HERE / "kernels.cl").read_bytes()
-        for (x, y), unroll in itertools.product(work.blocks, range(1 + work.has_loops)):
-            label = f"{x}x{y}" + ", unrolled" * unroll
-            flags = flags_for(work.name, x, y, unroll)
+        for (x, y), tuned in itertools.product(work.blocks, (0, 1)):
+            label = f"{x}x{y}" + ", tuned" * tuned
             shapes = (*work.grid(work.n, x, y), 1), (x, y, 1)
-            for form in self.options.formats:
-                yield form, label, self.gantry(image_of(flags, form), work.name, shapes, arguments)
+            for form in self.options.formats if work.has_barriers or not tuned else ():
+                image = image_of(flags_for(work.name, x, y, tuned), form)
+                yield form, label, self.gantry(image, work.name, shapes, arguments)
             if self.pocl:
-                for method in METHODS:
-                    run = self.pocl.prepare(source, flags, method, work.name, shapes, arguments)
-                    yield "PoCL", f"{label}, {method}", run
+                for index in ("int", "long"):
+                    flags = flags_for(work.name, x, y, tuned, index)
+                    run = self.pocl.prepare(source, flags, work.name, shapes, arguments)
+                    yield "PoCL", f"{label}, {index}", run
         if not work.has_barriers:
             yield "OpenMP", "-O3", functools.partial(getattr(self.host, work.name), *arguments)
 
@@ -177,17 +140,13 @@ class Bench:
         times["fibers"] = checked("fibers", *best[self.options.formats[0]][1:])
         self.device.use(Executor.AUTO)
         print(f"{work.name:10}", end="")
-        print(
-            "; ".join(f"{side} {times[side] * 1e3:.2f} ({best[side][1]})" for side in best), end=""
-        )
+        print("; ".join(f"{side} {times[side] * 1e3:.2f} ({best[side][1]})" for side in best), end="")
         print(f"; fibers {times['fibers'] * 1e3:.0f}", flush=True)
         return times
 
     def compare(self) -> None:
         print("Milliseconds" + (f", beside {self.pocl.name}" if self.pocl else ""))
-        times = {
-            work.name: self.measure(work) for work in WORKLOADS if self.options.only in work.name
-        }
+        times = {work.name: self.measure(work) for work in WORKLOADS if self.options.only in work.name}
         for peer, form in itertools.product(("PoCL", "OpenMP"), self.options.formats):
             ratios = {name: row[peer] / row[form] for name, row in times.items() if peer in row}
             if ratios:

@@ -12,9 +12,12 @@ void saxpy(float *restrict y, const float *restrict x, int n) {
 
 void stencil(float *restrict out, const float *restrict in, int n) {
 #pragma omp parallel for
-  for (int y = 1; y < n - 1; ++y)
-    for (int i = y * n + 1; i < y * n + n - 1; ++i)
-      out[i] = 0.2F * (in[i] + in[i - 1] + in[i + 1] + in[i - n] + in[i + n]);
+  for (ptrdiff_t y = 0; y < n; ++y) {
+    const float *row = in + (y + 1) * (n + 2) + 1;
+    for (ptrdiff_t x = 0; x < n; ++x)
+      out[y * n + x] = 0.2F * (row[x] + row[x - 1] + row[x + 1] +
+                               row[x - n - 2] + row[x + n + 2]);
+  }
 }
 
 void transpose(float *out, const float *in, int n) {

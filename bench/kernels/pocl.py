@@ -10,9 +10,6 @@ from typing import Any
 from device import Shape
 
 DEVICE_TYPE_CPU, MEM_USE_HOST_PTR, PLATFORM_VERSION = 2, 8, 0x901
-# Its two ways to make loops of a work-group: the default, and one that splits at barriers as
-# a state machine.
-METHODS = ("loopvec", "cbs")
 
 
 class Pocl:
@@ -46,13 +43,11 @@ class Pocl:
         self,
         source: bytes,
         flags: list[str],
-        method: str,
         name: str,
         shapes: tuple[Shape, Shape],
         arguments: list[Any],
     ) -> Callable[[], None]:
         """Returns a function that launches and waits. Arrays are used where they lie."""
-        os.environ["POCL_WORK_GROUP_METHOD"] = method
         text = ctypes.c_char_p(source)
         program = self.create("ProgramWithSource", self.context, 1, byref(text), None)
         self.call("clBuildProgram", program, 0, None, " ".join(flags).encode(), None, None)

@@ -101,21 +101,35 @@ Wide Widener::emitAffine(Instruction &instruction) {
                                       holds(choice->getFalseValue()))};
   for (Value *operand : instruction.operands())
     wide.holds = both(wide.holds, holds(operand));
-  Value *whole = instruction.getOperand(0);
-  const uint64_t stride = shapes.of(whole).stride;
-  if (!takesField(instruction) || stride == 0)
-    return wide;
-  Value *end = advance(base(whole), b.getInt64(stride * (width - 1)));
-  Instruction *last = copy(instruction, ofBase);
+  if (takesField(instruction) &&
+      shapes.of(instruction.getOperand(0)).stride != 0)
+    wide.holds = both(wide.holds, staysInField(instruction, wide.base));
+  return wide;
+}
+
+/// Whether the last lane's result is where the stride would put it.
+Value *Widener::staysInField(Instruction &instruction, Value *first) {
+  Value *start = base(instruction.getOperand(0));
+  const int64_t span = shapes.of(instruction.getOperand(0)).stride * (width - 1);
+  const unsigned bits = start->getType()->getIntegerBitWidth();
+  const auto fitsBelow = [&](CmpInst::Predicate predicate, const APInt &most) {
+    return b.CreateICmp(predicate, start, b.getInt(most - span));
+  };
+  if (span > 0 && isa<SExtInst>(instruction))
+    return fitsBelow(CmpInst::ICMP_SLE, APInt::getSignedMaxValue(bits));
+  if (span > 0 && isa<ZExtInst>(instruction))
+    return fitsBelow(CmpInst::ICMP_ULE, APInt::getMaxValue(bits));
+
+  Value *end = advance(start, b.getInt64(span));
+  Instruction *last =
+      copy(instruction, [&](Value *operand) { return base(operand); });
   last->dropPoisonGeneratingAnnotations();
   last->setOperand(0, end);
-  wide.holds = both(
-      wide.holds,
-      b.CreateICmpEQ(
-          last, advance(wide.base, b.getInt64(shape.stride * (width - 1ULL)))));
-  if (instruction.isIntDivRem())
-    wide.holds = both(wide.holds, b.CreateICmpULE(base(whole), end));
-  return wide;
+  Value *stays = b.CreateICmpEQ(
+      last, advance(first, b.getInt64(shapes.of(&instruction).stride * (width - 1))));
+  return instruction.isIntDivRem()
+             ? both(stays, fitsBelow(CmpInst::ICMP_ULE, APInt::getMaxValue(bits)))
+             : stays;
 }
 
 Value *Widener::emitVarying(Instruction &instruction) {

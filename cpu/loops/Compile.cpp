@@ -8,7 +8,6 @@
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/Verifier.h"
-#include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -16,18 +15,9 @@ using namespace llvm;
 namespace gantry::cpu::loops {
 namespace {
 
-/// Two registers of floats: enough to hide most latencies, and few enough that
-/// the values of an inner loop stay in registers.
-unsigned preferredWidth(const TargetMachine &target) {
-  if (const char *w = getenv("LOOPS_W"))
-    return atoi(w);
-  const MCSubtargetInfo &cpu = *target.getMCSubtargetInfo();
-  if (!target.getTargetTriple().isX86())
-    return 8;
-  return cpu.checkFeatures("+avx512f") ? 32
-         : cpu.checkFeatures("+avx")   ? 16
-                                       : 8;
-}
+/// Four registers of floats with AVX2, which hides the latency of arithmetic and
+/// makes a gang's turn long beside the cost of starting it.
+constexpr unsigned kPreferredWidth = 32;
 
 Gangs chooseGangs(Dim3 block, unsigned width, bool areWarps) {
   Gangs gangs = {block, width, block[0]};
@@ -59,7 +49,7 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
   if (hasWarps && !whyNarrow.empty())
     fail(whyNarrow, ", and it has warp operations");
   const unsigned width = hasWarps            ? kernel.warpSize
-                         : whyNarrow.empty() ? preferredWidth(*target)
+                         : whyNarrow.empty() ? kPreferredWidth
                                              : 1;
   Code code = {.gangs = chooseGangs(block, width, hasWarps),
                .whyNarrow = whyNarrow};
@@ -80,13 +70,16 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
   Function &run = splitAtBarriers(gang, privateBytes, code);
   if (verifyFunction(run, &errs()))
     fail("its loops came out malformed, which is a bug in Gantry");
+  run.addDereferenceableParamAttr(Arguments, kernel.argumentBytes);
   polishLoops(run, *target);
   if (getenv("LOOPS_DUMP"))
     errs() << run;
 
   imports.insert(program.symbols.begin(), program.symbols.end());
   simt::HostSymbols exports = {{run.getName().str(), nullptr}};
-  code.owner = linkObject(emitObject(*module, *target), imports, exports);
+  auto object = emitObject(*module, *target);
+  if (getenv("LOOPS_DUMP")) { std::error_code e; raw_fd_ostream("/tmp/loops/run.o", e) << object->getBuffer(); }
+  code.owner = linkObject(std::move(object), imports, exports);
   code.run = reinterpret_cast<decltype(code.run)>(exports.begin()->second);
   return code;
 }

@@ -59,43 +59,56 @@ void relaxLocalAccesses(Function &thread) {
 /// memory.
 class Widener::LaneLoop {
 public:
-  explicit LaneLoop(Widener &w) : w(w), b(w.b), body(w.newBlock()) {
-    start = b.CreateBr(body);
+  explicit LaneLoop(Widener &w) : w(w), b(w.b), body(w.newBlock()), start(b.CreateBr(body)) {
     b.SetInsertPoint(body);
-    left = b.CreatePHI(b.getInt64Ty(), 2);
-    left->addIncoming(
-        before([&] { return b.CreateZExt(w.running, b.getInt64Ty()); }),
-        start->getParent());
-    lane = b.CreateBinaryIntrinsic(Intrinsic::cttz, left, b.getTrue());
   }
 
-  /// The thread's value in the current lane.
-  Value *operator()(Value *value) {
-    if (Value *known = values.lookup(value))
-      return known;
-    Value *result = compute(value);
-    return values[value] = result;
-  }
-
-  /// Ends the loop. Gives the lanes' results, field by field for a structure.
-  Value *finish(Value *result) {
-    Type *type = result->getType();
-    SmallVector<std::pair<Type *, Value *>> arrays;
-    if (type->isStructTy())
-      for (unsigned i = 0; i < type->getStructNumElements(); ++i)
-        arrays.push_back(keep(b.CreateExtractValue(result, i)));
-    else if (!type->isVoidTy())
-      arrays.push_back(keep(result));
-
-    Value *rest = b.CreateAnd(left, b.CreateSub(left, b.getInt64(1)));
-    left->addIncoming(rest, body);
+  /// Gives the lanes' results, field by field for a structure.
+  Value *run(Instruction &instruction) {
+    // It counts lanes if all run, and else it takes them from the set.
+    const bool counts = isAllOnes(w.running);
+    PHINode *state = b.CreatePHI(b.getInt64Ty(), 2);
+    Value *next = nullptr, *more = nullptr;
+    if (counts) {
+      const unsigned step = std::min(w.width, 4U);
+      for (unsigned i = 0; i < step; ++i)
+        runLane(instruction, b.CreateAdd(state, b.getInt64(i)));
+      next = b.CreateAdd(state, b.getInt64(step));
+      more = b.CreateICmpNE(next, b.getInt64(w.width));
+    } else {
+      runLane(instruction,
+              b.CreateBinaryIntrinsic(Intrinsic::cttz, state, b.getTrue()));
+      next = b.CreateAnd(state, b.CreateSub(state, b.getInt64(1)));
+      more = b.CreateIsNotNull(next);
+    }
+    state->addIncoming(counts ? b.getInt64(0) : before([&] {
+      return b.CreateZExt(w.running, b.getInt64Ty());
+    }), start->getParent());
+    state->addIncoming(next, body);
     BasicBlock *end = w.newBlock();
-    b.CreateCondBr(b.CreateIsNotNull(rest), body, end);
+    b.CreateCondBr(more, body, end);
     b.SetInsertPoint(end);
+    return collect(instruction.getType());
+  }
 
+private:
+  void runLane(Instruction &instruction, Value *which) {
+    lane = which;
+    values.clear();
+    recomputed = 0;
+    Value *result = copy(instruction);
+    if (instruction.use_empty())
+      return;
+    if (!result->getType()->isStructTy())
+      return keep(result, 0);
+    for (unsigned i = 0; i < result->getType()->getStructNumElements(); ++i)
+      keep(b.CreateExtractValue(result, i), i);
+  }
+
+  Value *collect(Type *type) {
     SmallVector<Value *> fields;
     SmallVector<Type *> types;
-    for (const auto &[wide, array] : arrays) {
+    for (const auto &[wide, array] : results) {
       fields.push_back(
           b.CreateTrunc(b.CreateLoad(storedType(wide), array), wide));
       types.push_back(wide);
@@ -108,7 +121,18 @@ public:
     return all;
   }
 
-private:
+  Value *copy(Instruction &instruction) {
+    return w.copy(instruction, [&](Value *operand) { return own(operand); });
+  }
+
+  /// The thread's value in the current lane.
+  Value *own(Value *value) {
+    if (Value *known = values.lookup(value))
+      return known;
+    Value *result = compute(value);
+    return values[value] = result;
+  }
+
   Value *before(function_ref<Value *()> emit) {
     const IRBuilderBase::InsertPointGuard guard(b);
     b.SetInsertPoint(start);
@@ -127,7 +151,7 @@ private:
     auto &instruction = cast<Instruction>(*value);
     Value *root = w.withoutUniformTerms(value);
     if (shape.kind == Shape::Likely && root != value)
-      return w.advance((*this)(root),
+      return w.advance(own(root),
                        w.difference(w.base(value), w.base(root)));
     const bool isAddress =
         (value->getType()->isPointerTy() ||
@@ -136,25 +160,29 @@ private:
             SExtInst, OverflowingBinaryOperator>(value) &&
         ++recomputed < 12;
     if (!isa<PHINode>(value) && (shape.kind == Shape::Likely || isAddress))
-      return w.copy(instruction, *this);
+      return copy(instruction);
 
     Type *stored = storedType(value->getType());
-    Value *array = b.temporary(w.wideType(stored));
-    before([&] {
-      return b.CreateStore(b.CreateZExt(w.lanes(value), w.wideType(stored)),
-                           array);
-    });
+    Value *&array = operands[value];
+    if (!array) {
+      array = b.temporary(w.wideType(stored));
+      before([&] {
+        return b.CreateStore(b.CreateZExt(w.lanes(value), w.wideType(stored)),
+                             array);
+      });
+    }
     return b.CreateTrunc(
         b.CreateAlignedLoad(stored, placeIn(array, stored), Align()),
         value->getType());
   }
 
-  std::pair<Type *, Value *> keep(Value *result) {
+  void keep(Value *result, unsigned field) {
     Type *stored = storedType(result->getType());
-    Value *array = b.temporary(w.wideType(stored));
-    b.CreateAlignedStore(b.CreateZExt(result, stored), placeIn(array, stored),
-                         Align());
-    return {w.wideType(result->getType()), array};
+    if (field == results.size())
+      results.emplace_back(w.wideType(result->getType()),
+                           b.temporary(w.wideType(stored)));
+    b.CreateAlignedStore(b.CreateZExt(result, stored),
+                         placeIn(results[field].second, stored), Align());
   }
 
   Value *placeIn(Value *array, Type *stored) {
@@ -165,17 +193,15 @@ private:
   Widener &w;
   simt::Builder &b;
   BasicBlock *body;
-  Instruction *start;
-  PHINode *left;
-  Value *lane;
-  DenseMap<Value *, Value *> values;
+  Instruction *const start;
+  Value *lane = nullptr;
+  DenseMap<Value *, Value *> values, operands;
+  SmallVector<std::pair<Type *, Value *>> results;
   unsigned recomputed = 0;
 };
 
 Value *Widener::emitForEachLane(Instruction &instruction) {
-  LaneLoop loop(*this);
-  Value *result = copy(instruction, loop);
-  return loop.finish(result);
+  return LaneLoop(*this).run(instruction);
 }
 
 Value *Widener::emitAccess(Instruction &access) {
@@ -184,6 +210,7 @@ Value *Widener::emitAccess(Instruction &access) {
   const Shape shape = shapes.of(address);
   const auto eachLane = [&] { return emitForEachLane(access); };
   if (shape.kind == Shape::Varying || access.isAtomic() ||
+      (isa<LoadInst>(access) && access.use_empty()) ||
       access.isVolatile() || !isPlainData(type) ||
       (shape.stride == 0 && isa<StoreInst>(access)))
     return eachLane();

@@ -12,6 +12,7 @@ namespace gantry::cpu::loops {
 namespace {
 
 using simt::Builder;
+using Uses = MapVector<Instruction *, SmallVector<Use *>>;
 
 constexpr unsigned kSavedParameter = 4;
 /// Where a gang goes on: after the nth barrier, or one of these.
@@ -25,6 +26,14 @@ Function &declareRun(Module &module) {
     parameter.addAttr(Attribute::NoAlias);
   run.setDoesNotThrow();
   return run;
+}
+
+/// A phi's edges from one block must all bring the same value.
+void replace(Use &use, Value *value) {
+  if (auto *phi = dyn_cast<PHINode>(use.getUser()))
+    phi->setIncomingValueForBlock(phi->getIncomingBlock(use), value);
+  else
+    use.set(value);
 }
 
 class Splitter {
@@ -187,21 +196,46 @@ private:
     return true;
   }
 
-  /// A use that its definition no longer dominates is in a later turn. Returns
-  /// the bytes that one gang needs for such values.
-  size_t saveValues() {
+  /// A use that its definition no longer dominates is in a later turn.
+  Uses usesInLaterTurns() {
     const DominatorTree dominators(run);
-    MapVector<Instruction *, SmallVector<Use *>> later;
+    SmallVector<Use *> pending;
     for (Instruction &instruction : instructions(run))
       for (Use &use : instruction.operands())
-        if (!dominators.dominates(use.get(), use))
-          later[cast<Instruction>(use.get())].push_back(&use);
+        pending.push_back(&use);
+    Uses later;
+    while (!pending.empty()) {
+      Use &use = *pending.pop_back_val();
+      if (dominators.dominates(use.get(), use))
+        continue;
+      // An unrolled loop has many addresses at fixed distances from one.
+      auto *address = dyn_cast<GetElementPtrInst>(use.get());
+      if (address && address->hasAllConstantIndices()) {
+        moveTo(use);
+        Instruction *again = b.Insert(address->clone());
+        replace(use, again);
+        pending.push_back(&again->getOperandUse(0));
+      } else {
+        later[cast<Instruction>(use.get())].push_back(&use);
+      }
+    }
     for (const auto &[value, uses] : later)
       hoist(value, dominators, 0);
     later.remove_if([&](const auto &entry) {
       return entry.first->getParent() == blockHead;
     });
+    return later;
+  }
 
+  void moveTo(Use &use) {
+    const auto *phi = dyn_cast<PHINode>(use.getUser());
+    b.SetInsertPoint(phi ? phi->getIncomingBlock(use)->getTerminator()
+                         : cast<Instruction>(use.getUser()));
+  }
+
+  /// Returns the bytes that one gang needs.
+  size_t saveValues() {
+    const Uses later = usesInLaterTurns();
     b.SetInsertPoint(dispatch);
     auto *start = b.Insert(BinaryOperator::CreateMul(offset, b.getInt64(0)));
     Value *own = b.CreatePtrAdd(run.getArg(kSavedParameter), start);
@@ -213,17 +247,8 @@ private:
       end = alignTo(end, align);
       const auto slot = [&] { return b.CreatePtrAdd(own, b.getInt64(end)); };
       for (Use *use : uses) {
-        const auto *phi = dyn_cast<PHINode>(use->getUser());
-        if (use->get() != value) // Another edge from the same block set it.
-          continue;
-        b.SetInsertPoint(phi ? phi->getIncomingBlock(*use)->getTerminator()
-                             : cast<Instruction>(use->getUser()));
-        Value *loaded = b.CreateAlignedLoad(value->getType(), slot(), align);
-        if (phi)
-          cast<PHINode>(use->getUser())
-              ->setIncomingValueForBlock(phi->getIncomingBlock(*use), loaded);
-        else
-          use->set(loaded);
+        moveTo(*use);
+        replace(*use, b.CreateAlignedLoad(value->getType(), slot(), align));
       }
       b.SetInsertPoint(isa<PHINode>(value)
                            ? &*value->getParent()->getFirstInsertionPt()

@@ -108,7 +108,21 @@ Value *Widener::difference(Value *to, Value *from) {
 
 /// A flag for each element of the type `wide`, from a set or a lane's flags.
 Value *Widener::flags(Value *set, Type *wide) {
-  Value *each = b.CreateBitCast(set, wideType(b.getInt1Ty()));
+  Value *each = set;
+  if (set->getType() == setType) {
+    // For a plain cast, LLVM takes the bits out one by one.
+    SmallVector<uint32_t> bits;
+    for (unsigned lane = 0; lane < width; ++lane)
+      bits.push_back(1U << lane % 32);
+    Value *spread =
+        width <= 32
+            ? splat(b.CreateZExt(set, b.getInt32Ty()))
+            : b.CreateShuffleVector(
+                  b.CreateBitCast(set, FixedVectorType::get(b.getInt32Ty(), 2)),
+                  createReplicatedMask(32, 2));
+    Constant *own = ConstantDataVector::get(b.getContext(), bits);
+    each = b.CreateICmpEQ(b.CreateAnd(spread, own), own);
+  }
   const unsigned length = lengthOf(wide) / width;
   return length == 1
              ? each

@@ -80,6 +80,7 @@ private:
   copy(llvm::Instruction &instruction,
        llvm::function_ref<llvm::Value *(llvm::Value *)> operandOf);
   Wide emitAffine(llvm::Instruction &instruction);
+  llvm::Value *staysInField(llvm::Instruction &instruction, llvm::Value *first);
   llvm::Value *emitVarying(llvm::Instruction &instruction);
   llvm::Value *emitElementwise(llvm::Instruction &instruction);
   llvm::Value *emitRearrangement(llvm::Instruction &instruction);
