@@ -1,9 +1,8 @@
 // The functions that compiled kernels call, on a fiber.
 
+#include "cpu/device/Faults.h"
 #include "cpu/fibers/Printf.h"
 #include "cpu/fibers/Scheduler.h"
-#include "runtime/support/Output.h"
-#include "runtime/support/Text.h"
 
 namespace gantry::cpu {
 namespace {
@@ -25,15 +24,9 @@ int32_t devicePrintf(const char *format, const char *arguments) {
 
 void assertFail(const char *message, const char *file, uint32_t line,
                 const char *function) {
-  {
-    // The line that NVIDIA's driver prints, which tests match.
-    const std::string report = concat(file, ':', line, ": ", function, ": ",
-                                      block().location(block().threadIndex()),
-                                      " Assertion `", message, "` failed.\n");
-    writeOutput(report, OutputStream::Err);
-    block().noteFault(Fault::Kind::Assertion,
-                      concat(file, ':', line, ": ", message));
-  }
+  block().noteFault(Fault::Kind::Assertion,
+                    reportAssertion(block().location(block().threadIndex()),
+                                    message, file, line, function));
   block().exitThread();
 }
 

@@ -2,6 +2,7 @@
 
 #include "cpu/fibers/Scheduler.h"
 
+#include "cpu/device/Faults.h"
 #include "runtime/support/AddressSpace.h"
 #include "runtime/support/CrashGuard.h"
 #include "runtime/support/PerThread.h"
@@ -13,13 +14,12 @@ namespace gantry::cpu {
 namespace {
 
 using namespace boost::context::detail;
+using simt::kDynamicSharedAlignment;
 
 /// For the host code that runs on a fiber: printf, libm and signal handlers.
 constexpr size_t kHostStackBytes = 64 * 1024;
 /// For recursion and allocas of variable size.
 constexpr size_t kDynamicStackBytes = 256 * 1024;
-/// The largest alignment that a kernel can count on for dynamic shared memory.
-constexpr size_t kDynamicSharedAlignment = 1024;
 constexpr size_t kSharedGuardBytes = 1 << 20;
 constexpr std::chrono::milliseconds kStallTime(10);
 
@@ -77,13 +77,8 @@ std::optional<Fault> Scheduler::run(const KernelCall &kernelCall, Dim3 id,
   currentScheduler = this;
   reset(id);
   if (const auto crash = runGuarded([&] { schedule(); })) {
-    if (crash->kind == Crash::Kind::BadAddress)
-      noteFault(Fault::Kind::BadAddress, concat("access to ", crash->address));
-    else if (crash->kind == Crash::Kind::Misaligned)
-      noteFault(Fault::Kind::Misaligned,
-                "access to a misaligned or impossible address");
-    else
-      noteFault(Fault::Kind::Stopped, "a trap, or code marked unreachable");
+    const Fault seen = describeCrash(*crash);
+    noteFault(seen.kind, seen.message);
   }
   if (watcher)
     watcher->noteBlockEnded();
@@ -217,22 +212,20 @@ void Scheduler::abandon() {
 }
 
 std::string Scheduler::nameOf(uint32_t thread) const {
-  const uint32_t row = thread / call->block[0];
-  return concat('[', thread % call->block[0], ',', row % call->block[1], ',',
-                row / call->block[1], ']');
+  return concat('[', join(coordinatesOf(thread, call->block), ","), ']');
 }
 
 std::string Scheduler::location(uint32_t thread) const {
-  return concat("block: [", join(std::span(next.ids + simt::BlockId, 3), ","),
-                "], thread: ", nameOf(thread));
+  const uint32_t *id = next.ids + simt::BlockId;
+  return describeThread({id[0], id[1], id[2]},
+                        coordinatesOf(thread, call->block));
 }
 
 void Scheduler::noteFault(Fault::Kind kind, std::string_view what,
                           std::optional<uint32_t> thread) {
   if (!fault)
-    fault = {kind,
-             concat('\'', call->kernel.name, "', ",
-                    location(thread.value_or(threadIndex())), ": ", what)};
+    fault = faultIn(call->kernel, kind,
+                    location(thread.value_or(threadIndex())), what);
 }
 
 std::optional<Fault> runBlock(const KernelCall &call, Dim3 id,
