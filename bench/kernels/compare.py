@@ -43,12 +43,39 @@ LINES = [(64, 1), (256, 1), (1024, 1)]
 M = 1 << 20
 WORKLOADS = [
     Workload("saxpy", 16 * M, (16 * M, 16 * M), LINES, lambda n, x, y: (n // x, 1), 1e-6, False),
-    Workload("stencil", 4096, (16 * M, 4098**2), [(32, 8), (256, 1), (1024, 1)], lambda n, x, y: (n // x, n // y), 1e-6, False),
-    Workload("transpose", 2048, (4 * M, 4 * M), [(16, 16), (32, 8), (32, 32)], lambda n, x, y: (n // x, n // x), 0),
-    Workload("matmul", 512, (M // 4, M // 2), [(8, 8), (16, 16), (32, 32)], lambda n, x, y: (n // x, n // y)),
-    Workload("reduction", 16 * M, (8192, 16 * M), [(32, 1), *LINES[:2]], lambda n, x, y: (n // 2048, 1)),
-    Workload("histogram", 16 * M, (256, 16 * M), [(128, 1), (256, 1)], lambda n, x, y: (n // 8192, 1), 0),
-    Workload("nbody", 4096, (3 * 4096, 4 * 4096), LINES[:2], lambda n, x, y: (n // x, 1), 1e-4, False),
+    Workload(
+        "stencil",
+        4096,
+        (16 * M, 4098**2),
+        [(32, 8), (256, 1), (1024, 1)],
+        lambda n, x, y: (n // x, n // y),
+        1e-6,
+        False,
+    ),
+    Workload(
+        "transpose",
+        2048,
+        (4 * M, 4 * M),
+        [(16, 16), (32, 8), (32, 32)],
+        lambda n, x, y: (n // x, n // x),
+        0,
+    ),
+    Workload(
+        "matmul",
+        512,
+        (M // 4, M // 2),
+        [(8, 8), (16, 16), (32, 32)],
+        lambda n, x, y: (n // x, n // y),
+    ),
+    Workload(
+        "reduction", 16 * M, (8192, 16 * M), [(32, 1), *LINES[:2]], lambda n, x, y: (n // 2048, 1)
+    ),
+    Workload(
+        "histogram", 16 * M, (256, 16 * M), [(128, 1), (256, 1)], lambda n, x, y: (n // 8192, 1), 0
+    ),
+    Workload(
+        "nbody", 4096, (3 * 4096, 4 * 4096), LINES[:2], lambda n, x, y: (n // x, 1), 1e-4, False
+    ),
 ]
 
 
@@ -140,13 +167,17 @@ class Bench:
         times["fibers"] = checked("fibers", *best[self.options.formats[0]][1:])
         self.device.use(Executor.AUTO)
         print(f"{work.name:10}", end="")
-        print("; ".join(f"{side} {times[side] * 1e3:.2f} ({best[side][1]})" for side in best), end="")
+        print(
+            "; ".join(f"{side} {times[side] * 1e3:.2f} ({best[side][1]})" for side in best), end=""
+        )
         print(f"; fibers {times['fibers'] * 1e3:.0f}", flush=True)
         return times
 
     def compare(self) -> None:
         print("Milliseconds" + (f", beside {self.pocl.name}" if self.pocl else ""))
-        times = {work.name: self.measure(work) for work in WORKLOADS if self.options.only in work.name}
+        times = {
+            work.name: self.measure(work) for work in WORKLOADS if self.options.only in work.name
+        }
         for peer, form in itertools.product(("PoCL", "OpenMP"), self.options.formats):
             ratios = {name: row[peer] / row[form] for name, row in times.items() if peer in row}
             if ratios:

@@ -12,6 +12,8 @@
 #include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 #include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopDeletion.h"
+#include "llvm/Transforms/Scalar/LoopIdiomRecognize.h"
 #include "llvm/Transforms/Scalar/LoopRotation.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
@@ -66,6 +68,8 @@ void simplifyThread(Function &thread, TargetMachine &target) {
   run(thread, target, SROAPass(SROAOptions::ModifyCFG), EarlyCSEPass(),
       SimplifyCFGPass(), InstCombinePass(), SimplifyCFGPass(),
       createFunctionToLoopPassAdaptor(LoopRotatePass()), hoistInvariants(),
+      createFunctionToLoopPassAdaptor(LoopIdiomRecognizePass()),
+      createFunctionToLoopPassAdaptor(LoopDeletionPass()),
       SROAPass(SROAOptions::ModifyCFG), EarlyCSEPass(/*UseMemorySSA=*/true));
 }
 

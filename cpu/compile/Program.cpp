@@ -135,8 +135,11 @@ void compile(const FrontEnd &frontEnd, Program &program) {
   optimize(module, *target);
 
   const bool checksStack = insertStackChecks(module);
-  for (Kernel &kernel : program.kernels)
+  for (auto [index, kernel] : enumerate(program.kernels)) {
     kernel.checksStack = checksStack;
+    kernel.instructions =
+        module.getFunction(entrySymbol(index))->getInstructionCount();
+  }
   for (Function &function : module)
     function.addFnAttr("warn-stack-size", "0");
   std::unique_ptr<MemoryBuffer> object = emitObject(module, *target);

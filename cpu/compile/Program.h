@@ -41,6 +41,8 @@ struct Kernel {
   size_t frameBytes = 0;
   /// It may recurse, or allocate a variable amount of stack.
   bool checksStack = false;
+  /// A measure of how long it would take to compile as loops.
+  size_t instructions = 0;
   /// What has been compiled of it as loops.
   std::shared_ptr<loops::Variants> variants = {};
 };

@@ -15,7 +15,7 @@ namespace gantry::cpu {
 namespace {
 
 /// A GPU gives some value where the host traps: for a zero divisor, and for the
-/// least integer over -1. Such a division gets the divisor 1.
+/// least integer over -1. Those divisors become 1, and a quotient is negated.
 void defuseDivision(Instruction &division) {
   IRBuilder<> b(&division);
   Type *type = division.getType();
@@ -25,19 +25,18 @@ void defuseDivision(Instruction &division) {
     return;
   divisor = b.CreateFreeze(divisor);
   Value *traps = b.CreateIsNull(divisor);
-  if (division.getOpcode() == Instruction::SDiv ||
-      division.getOpcode() == Instruction::SRem) {
-    Value *dividend = b.CreateFreeze(division.getOperand(0));
-    division.setOperand(0, dividend);
-    Constant *least = ConstantInt::get(
-        type, APInt::getSignedMinValue(type->getScalarSizeInBits()));
-    traps = b.CreateOr(
-        traps,
-        b.CreateAnd(b.CreateICmpEQ(dividend, least),
-                    b.CreateICmpEQ(divisor, Constant::getAllOnesValue(type))));
-  }
+  Value *negates = b.CreateICmpEQ(divisor, Constant::getAllOnesValue(type));
+  const unsigned opcode = division.getOpcode();
+  if (opcode == Instruction::SDiv || opcode == Instruction::SRem)
+    traps = b.CreateOr(traps, negates);
   division.setOperand(
       1, b.CreateSelect(traps, ConstantInt::get(type, 1), divisor));
+  if (opcode != Instruction::SDiv)
+    return;
+  Value *quotient = b.Insert(division.clone());
+  division.replaceAllUsesWith(
+      b.CreateSelect(negates, b.CreateNeg(quotient), quotient));
+  division.eraseFromParent();
 }
 
 /// A GPU's conversions to integers saturate, and programs come to rely on it.

@@ -110,7 +110,8 @@ Wide Widener::emitAffine(Instruction &instruction) {
 /// Whether the last lane's result is where the stride would put it.
 Value *Widener::staysInField(Instruction &instruction, Value *first) {
   Value *start = base(instruction.getOperand(0));
-  const int64_t span = shapes.of(instruction.getOperand(0)).stride * (width - 1);
+  const int64_t span =
+      shapes.of(instruction.getOperand(0)).stride * (width - 1);
   const unsigned bits = start->getType()->getIntegerBitWidth();
   const auto fitsBelow = [&](CmpInst::Predicate predicate, const APInt &most) {
     return b.CreateICmp(predicate, start, b.getInt(most - span));
@@ -126,9 +127,12 @@ Value *Widener::staysInField(Instruction &instruction, Value *first) {
   last->dropPoisonGeneratingAnnotations();
   last->setOperand(0, end);
   Value *stays = b.CreateICmpEQ(
-      last, advance(first, b.getInt64(shapes.of(&instruction).stride * (width - 1))));
+      last,
+      advance(first, b.getInt64(shapes.of(&instruction).stride * (width - 1))));
+  // A division is tested only where signed and unsigned agree.
   return instruction.isIntDivRem()
-             ? both(stays, fitsBelow(CmpInst::ICMP_ULE, APInt::getMaxValue(bits)))
+             ? both(stays, fitsBelow(CmpInst::ICMP_ULE,
+                                     APInt::getSignedMaxValue(bits)))
              : stays;
 }
 

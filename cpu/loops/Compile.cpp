@@ -15,8 +15,8 @@ using namespace llvm;
 namespace gantry::cpu::loops {
 namespace {
 
-/// Four registers of floats with AVX2, which hides the latency of arithmetic and
-/// makes a gang's turn long beside the cost of starting it.
+/// Four registers of floats with AVX2, which hides the latency of arithmetic
+/// and makes a gang's turn long beside the cost of starting it.
 constexpr unsigned kPreferredWidth = 32;
 
 Gangs chooseGangs(Dim3 block, unsigned width, bool areWarps) {
@@ -60,26 +60,18 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
   const size_t privateBytes = placePrivateMemory(thread, code.gangs.width);
   normalizeThread(thread, *target);
   relaxLocalAccesses(thread);
-  if (getenv("LOOPS_DUMP"))
-    errs() << thread;
 
   Function &gang = widen(thread, code.gangs);
-  if (verifyFunction(gang, &errs()))
-    fail("bad gang");
   removeDeadCode(gang, *target);
   Function &run = splitAtBarriers(gang, privateBytes, code);
-  if (verifyFunction(run, &errs()))
+  if (verifyFunction(run))
     fail("its loops came out malformed, which is a bug in Gantry");
   run.addDereferenceableParamAttr(Arguments, kernel.argumentBytes);
   polishLoops(run, *target);
-  if (getenv("LOOPS_DUMP"))
-    errs() << run;
 
   imports.insert(program.symbols.begin(), program.symbols.end());
   simt::HostSymbols exports = {{run.getName().str(), nullptr}};
-  auto object = emitObject(*module, *target);
-  if (getenv("LOOPS_DUMP")) { std::error_code e; raw_fd_ostream("/tmp/loops/run.o", e) << object->getBuffer(); }
-  code.owner = linkObject(std::move(object), imports, exports);
+  code.owner = linkObject(emitObject(*module, *target), imports, exports);
   code.run = reinterpret_cast<decltype(code.run)>(exports.begin()->second);
   return code;
 }

@@ -59,7 +59,8 @@ void relaxLocalAccesses(Function &thread) {
 /// memory.
 class Widener::LaneLoop {
 public:
-  explicit LaneLoop(Widener &w) : w(w), b(w.b), body(w.newBlock()), start(b.CreateBr(body)) {
+  explicit LaneLoop(Widener &w)
+      : w(w), b(w.b), body(w.newBlock()), start(b.CreateBr(body)) {
     b.SetInsertPoint(body);
   }
 
@@ -82,8 +83,9 @@ public:
       more = b.CreateIsNotNull(next);
     }
     state->addIncoming(counts ? b.getInt64(0) : before([&] {
-      return b.CreateZExt(w.running, b.getInt64Ty());
-    }), start->getParent());
+                         return b.CreateZExt(w.running, b.getInt64Ty());
+                       }),
+                       start->getParent());
     state->addIncoming(next, body);
     BasicBlock *end = w.newBlock();
     b.CreateCondBr(more, body, end);
@@ -151,8 +153,7 @@ private:
     auto &instruction = cast<Instruction>(*value);
     Value *root = w.withoutUniformTerms(value);
     if (shape.kind == Shape::Likely && root != value)
-      return w.advance(own(root),
-                       w.difference(w.base(value), w.base(root)));
+      return w.advance(own(root), w.difference(w.base(value), w.base(root)));
     const bool isAddress =
         (value->getType()->isPointerTy() ||
          value->getType()->isIntegerTy(64)) &&
@@ -165,7 +166,7 @@ private:
     Type *stored = storedType(value->getType());
     Value *&array = operands[value];
     if (!array) {
-      array = b.temporary(w.wideType(stored));
+      array = newArray(stored);
       before([&] {
         return b.CreateStore(b.CreateZExt(w.lanes(value), w.wideType(stored)),
                              array);
@@ -179,10 +180,15 @@ private:
   void keep(Value *result, unsigned field) {
     Type *stored = storedType(result->getType());
     if (field == results.size())
-      results.emplace_back(w.wideType(result->getType()),
-                           b.temporary(w.wideType(stored)));
+      results.emplace_back(w.wideType(result->getType()), newArray(stored));
     b.CreateAlignedStore(b.CreateZExt(result, stored),
                          placeIn(results[field].second, stored), Align());
+  }
+
+  /// All the loops share these, to keep the stack frame small.
+  Value *newArray(Type *stored) {
+    AllocaInst *&array = w.arrays[{stored, arraysTaken++}];
+    return array ? array : array = b.temporary(w.wideType(stored));
   }
 
   Value *placeIn(Value *array, Type *stored) {
@@ -197,7 +203,7 @@ private:
   Value *lane = nullptr;
   DenseMap<Value *, Value *> values, operands;
   SmallVector<std::pair<Type *, Value *>> results;
-  unsigned recomputed = 0;
+  unsigned recomputed = 0, arraysTaken = 0;
 };
 
 Value *Widener::emitForEachLane(Instruction &instruction) {
@@ -210,9 +216,8 @@ Value *Widener::emitAccess(Instruction &access) {
   const Shape shape = shapes.of(address);
   const auto eachLane = [&] { return emitForEachLane(access); };
   if (shape.kind == Shape::Varying || access.isAtomic() ||
-      (isa<LoadInst>(access) && access.use_empty()) ||
-      access.isVolatile() || !isPlainData(type) ||
-      (shape.stride == 0 && isa<StoreInst>(access)))
+      (isa<LoadInst>(access) && access.use_empty()) || access.isVolatile() ||
+      !isPlainData(type) || (shape.stride == 0 && isa<StoreInst>(access)))
     return eachLane();
 
   if (shape.stride == 0)

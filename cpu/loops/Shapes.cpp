@@ -175,20 +175,25 @@ Shape Shapes::ofArithmetic(const Instruction &instruction) const {
     return sum(first, second);
   if (instruction.getOpcode() == Instruction::Sub)
     return sum(first, scaled(second, -1));
+  if (instruction.isIntDivRem())
+    return second.isUniform() ? ofDivision(instruction) : kVarying;
   if (const auto *constant = dyn_cast<ConstantInt>(instruction.getOperand(1)))
     return ofConstantOperation(instruction, constant->getValue());
-  if (!instruction.isIntDivRem())
-    return first.stride == 0 && second.isUniform() ? Shape{Shape::Likely}
-                                                   : kVarying;
-  // As where a thread splits its index into a row and a column.
-  if (second.isUniform() && first.stride >= 0 &&
-      spanOf(first) < maxUIntN(firstBits - 1)) {
-    if (instruction.getOpcode() == Instruction::UDiv)
-      return {Shape::Likely};
-    if (instruction.getOpcode() == Instruction::URem)
-      return {Shape::Likely, first.stride};
-  }
-  return kVarying;
+  return first.stride == 0 && second.isUniform() ? Shape{Shape::Likely}
+                                                 : kVarying;
+}
+
+/// As where a thread splits its index into a row and a column.
+Shape Shapes::ofDivision(const Instruction &division) const {
+  const Shape whole = of(division.getOperand(0));
+  const auto *known = dyn_cast<ConstantInt>(division.getOperand(1));
+  const uint64_t largest = maxIntN(affineBits(division.getType()));
+  if (whole.stride < 0 ||
+      spanOf(whole) >= (known ? known->getLimitedValue(largest) : largest))
+    return kVarying;
+  const bool isRemainder = division.getOpcode() == Instruction::URem ||
+                           division.getOpcode() == Instruction::SRem;
+  return {Shape::Likely, isRemainder ? whole.stride : 0};
 }
 
 Shape Shapes::ofConstantOperation(const Instruction &instruction,
@@ -215,12 +220,6 @@ Shape Shapes::ofConstantOperation(const Instruction &instruction,
   case Instruction::Xor:
     return constant.isAllOnes() ? Shape{first.kind, scaled(first, -1).stride}
                                 : kVarying;
-  case Instruction::UDiv:
-  case Instruction::URem:
-    if (first.stride < 0 || spanOf(first) >= number)
-      return kVarying;
-    return {Shape::Likely,
-            instruction.getOpcode() == Instruction::URem ? first.stride : 0};
   default:
     return kVarying;
   }

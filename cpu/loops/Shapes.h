@@ -40,6 +40,7 @@ private:
   Shape ofArithmetic(const llvm::Instruction &instruction) const;
   Shape ofConstantOperation(const llvm::Instruction &instruction,
                             const llvm::APInt &constant) const;
+  Shape ofDivision(const llvm::Instruction &division) const;
   Shape ofAddress(const llvm::GetElementPtrInst &address) const;
   Shape ofComparison(const llvm::ICmpInst &comparison) const;
   Shape ofField(Shape whole, unsigned low, unsigned high, bool shifts) const;

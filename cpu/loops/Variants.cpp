@@ -8,11 +8,15 @@
 namespace gantry::cpu::loops {
 namespace {
 
-/// Compiling takes some tens of milliseconds. Most kernels of a test suite
-/// never run for this long, and a launch this large takes about as long.
-constexpr std::chrono::nanoseconds kWorthCompiling =
-    std::chrono::milliseconds(5);
+/// A launch this large spends about as long on fibers as it takes to compile.
 constexpr double kManyThreads = 1 << 18;
+
+/// Roughly a quarter of what compiling would take. Most kernels of a test suite
+/// never run for this long.
+std::chrono::nanoseconds worthCompiling(const Kernel &kernel) {
+  return std::chrono::milliseconds(4) +
+         std::chrono::microseconds(50) * kernel.instructions;
+}
 
 std::atomic<CpuExecutor> &chosenExecutor() {
   static std::atomic<CpuExecutor> chosen = settings().cpuExecutor;
@@ -50,7 +54,8 @@ bool Variant::begin(const Program &program, const KernelCall &call) {
 }
 
 const Code *Variant::code(const Program &program, const KernelCall &call) {
-  if (!isDecided() && nanosecondsOnFibers.load() >= kWorthCompiling.count()) {
+  if (!isDecided() &&
+      nanosecondsOnFibers.load() >= worthCompiling(call.kernel).count()) {
     // Other threads go on with fibers meanwhile.
     if (const std::unique_lock lock(deciding, std::try_to_lock); lock) {
       decide(program, call);

@@ -103,6 +103,7 @@ private:
 
   /// The lanes that a warp operation named, and went on without.
   llvm::AllocaInst *missed;
+  llvm::DenseMap<std::pair<llvm::Type *, unsigned>, llvm::AllocaInst *> arrays;
 };
 
 /// How many elements a value of this type has: one unless it is a vector.

@@ -86,8 +86,9 @@ class Writer:
         if kind == 5:
             return self.op("and", a, self.pick(7, 15, 31, 63, -16, -32, 0x3E0, 126))
         if kind == 6:
-            divisor = self.op("or", self.op("and", self.uniform(), 127), 1)
-            return self.op(self.pick("udiv", "urem"), a, self.pick(divisor, 48, 100))
+            divisor = self.op("or", self.op("and", self.uniform(), self.pick(127, -64)), 1)
+            name = self.pick("udiv", "urem", "sdiv", "srem")
+            return self.op(name, a, self.pick(divisor, divisor, 48, 100, -70))
         narrow = self.pick("i8", "i16")
         cut = self.let(f"trunc i32 {a} to {narrow}")
         return self.let(f"{self.pick('sext', 'zext')} {narrow} {cut} to i32")
