@@ -228,7 +228,7 @@ class Writer:
             key = self.op("and", self.uniform() if is_uniform else self.value(0), 3)
             cases = f"i32 0, label %{arms[0]} i32 2, label %{arms[1]}"
             self.do(f"switch i32 {key}, label %{arms[2]} [{cases}]")
-        for arm, after in zip(arms, [*arms[1:], end]):
+        for arm, after in zip(arms, [*arms[1:], end], strict=True):
             self.begin(arm)
             with self.nested(is_uniform):
                 self.statements(self.pick(0, 1, 2))

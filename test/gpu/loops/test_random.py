@@ -16,6 +16,7 @@ from random_kernel import COUNTERS, IN_WORDS, OUT_WORDS, Writer
 
 LLVM = Path(os.environ["LLVM_BIN"])
 BLOCKS_IN_GRID = 3
+KERNELS = 600 if os.environ.get("GANTRY_TEST_FULL") else 45
 # As it was written, as a compiler leaves it, and as PTX.
 OPTIMISE = ["opt", "-O2", "-mcpu=sm_80"]
 ROUTES = [[["llvm-as"]], [OPTIMISE], [OPTIMISE, ["llc", "-mcpu=sm_80"]]]
@@ -42,7 +43,7 @@ def compare(device, seed, inputs):
             arguments = [out, inputs, ctypes.c_int32(uniform), ctypes.c_int32(threads)]
             device.run(function, (BLOCKS_IN_GRID, 1, 1), writer.block, arguments)
             results.append(list(out))
-        for place, (wanted, got) in enumerate(zip(*results)):
+        for place, (wanted, got) in enumerate(zip(*results, strict=True)):
             row, thread = divmod(place, threads)
             assert got == wanted, f"u={uniform}: row {row}, thread {thread}: {got}, not {wanted}"
     executor = device.executor_of(function, writer.block)
@@ -50,7 +51,7 @@ def compare(device, seed, inputs):
     return executor
 
 
-def main(first=0, count=600 if os.environ.get("GANTRY_TEST_FULL") else 45):
+def main(first=0, count=KERNELS):
     device = Device(Path(os.environ["GANTRY_BUILD"]))
     inputs = (ctypes.c_int32 * IN_WORDS).from_buffer_copy(random.Random(1).randbytes(4 * IN_WORDS))
     executors = collections.Counter()
