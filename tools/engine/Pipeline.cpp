@@ -136,12 +136,14 @@ private:
     if (!survey.hasKernelSource())
       return;
     const bool cuda = device.target == &kCuda;
-    add({concat("gpu.module(",
-                uses({"vector"}) ? "gantry-expand-kernel-vectors," : "",
-                cuda ? "convert-gpu-to-nvvm,convert-nvvm-to-llvm"
-                     : concat("convert-gpu-to-rocdl{chipset=", device.chip,
-                              " runtime=HIP}"),
-                ",reconcile-unrealized-casts,gantry-check-kernels)")});
+    add({concat(
+        "gpu.module(", uses({"vector"}) ? "gantry-expand-kernel-vectors," : "",
+        // MLIR has no bf16 math for ROCDL, and ROCm 5's f16 sine is wrong.
+        !cuda && uses({"math"}) ? "math-extend-to-supported-types," : "",
+        cuda ? "convert-gpu-to-nvvm,convert-nvvm-to-llvm"
+             : concat("convert-gpu-to-rocdl{chipset=", device.chip,
+                      " runtime=HIP}"),
+        ",reconcile-unrealized-casts,gantry-check-kernels)")});
     // More than directives would make ptxas refuse to optimise.
     if (options.lineTables || settings().check)
       add({concat("ensure-debug-info-scope-on-llvm-func",
@@ -151,7 +153,9 @@ private:
     if (survey.kernelsWithoutTarget)
       add({concat(device.target->dialect, "-attach-target{O=", options.optLevel,
                   " chip=", device.chip, " features=", quoted(device.features),
-                  cuda || device.subgroupSize() == 64 ? "}" : " wave64=0}")});
+                  cuda || device.subgroupSize() == 64 ? "" : " wave64=0",
+                  // MLIR's default is newer than most versions of HIP load.
+                  cuda ? "}" : " abi=500}")});
     if (cuda && device.format == "llvm")
       add({concat("gantry-embed-bitcode{O=", options.optLevel,
                   " chip=", device.chip, '}')});

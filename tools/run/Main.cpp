@@ -3,6 +3,7 @@
 #include "gantry/engine.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Output.h"
+#include "runtime/support/Settings.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CommandLine.h"
@@ -218,6 +219,19 @@ int act(GantryProgram *program, const Flags &flags) {
   return status;
 }
 
+/// AMDGPU bitcode does not name its chip, so the CPU device must be told.
+void passChipToCpuDevice(const std::string &chip) {
+  constexpr const char *setting = "GANTRY_CPU_AMD_CHIP";
+  std::vector<std::string> errors;
+  parseSettings(
+      [&](std::string_view name) {
+        return name == setting ? chip.c_str() : nullptr;
+      },
+      errors);
+  if (!chip.empty() && errors.empty())
+    setenv(setting, chip.c_str(), /*overwrite=*/0);
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -238,6 +252,7 @@ int main(int argc, char **argv) {
   reportCrashes();
   try {
     checkFlags(flags);
+    passChipToCpuDevice(flags.chip);
     const std::unique_ptr<GantryProgram, void (*)(GantryProgram *)> program(
         gantryProgramCreate(nullptr, nullptr), gantryProgramDestroy);
     setOptions(program.get(), flags);
