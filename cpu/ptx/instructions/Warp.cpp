@@ -65,9 +65,11 @@ void barrier(Operation &op) {
                : b.emit(Op::Barrier, {flag});
   if (!reduces)
     return;
+  if ((op.type() == kPred) == (how == "popc"))
+    fail(".popc gives a .u32, and the others a .pred");
   if (how != "popc")
     count = how == "and" ? b.CreateIsNull(count) : b.CreateIsNotNull(count);
-  op.write(b.CreateZExtOrTrunc(count, op.llvmType(op.type())));
+  op.write(count);
 }
 
 Value *activeLanes(Operation &op) {

@@ -21,7 +21,7 @@ add_executable(ptx-fuzzer EXCLUDE_FROM_ALL ${front_end} ${root}/cpu/simt/Builder
 set_target_properties(ptx-fuzzer PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_precompile_headers(ptx-fuzzer PRIVATE
   $<TARGET_PROPERTY:gantry_cpu_compiler,PRECOMPILE_HEADERS>)
-target_compile_options(ptx-fuzzer PRIVATE -O0 -UNDEBUG
+target_compile_options(ptx-fuzzer PRIVATE -O1 -UNDEBUG
                        -fsanitize=fuzzer,address)
 target_link_options(ptx-fuzzer PRIVATE -fsanitize=fuzzer,address)
 target_link_libraries(ptx-fuzzer PRIVATE ptx-fuzzer-entry ${llvm_archives} lz4 zstd)

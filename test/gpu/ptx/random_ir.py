@@ -186,7 +186,7 @@ class Function:
         return self.element(kind, pointer, 128 // width(kind))
 
     def memory(self, kind):
-        stored = self.random.choice([each for each in TYPES if each != "i1"])
+        stored = self.random.choice([each for each in self.module.types if each != "i1"])
         value = self.pick(stored)
         value = self.without_nan(stored, value) if is_float(stored) else value
         self.lines.append(f"store {stored} {value}, {self.own_memory(stored)}")
@@ -229,7 +229,7 @@ class Function:
         )
 
     def invoke(self, kind):
-        first, second, third = (self.random.choice(TYPES) for _ in range(3))
+        first, second, third = (self.random.choice(self.module.types) for _ in range(3))
         pair, result = f"{{{first}, {second}}}", f"{{{kind}, i32}}"
         names = [
             self.module.add_callee(result, pair, third) for _ in range(self.random.randint(1, 2))
@@ -292,14 +292,15 @@ class Function:
             *makers,
         ]
         for _ in range(steps):
-            kind = self.random.choice(TYPES)
+            kind = self.random.choice(self.module.types)
             self.values.append((kind, self.random.choice(makers)(kind)))
 
 
 class Module:
     """Defines @body(ptr in, ptr out, i32 thread), for threads 0 to 63."""
 
-    def __init__(self, seed, steps):
+    def __init__(self, seed, steps, without=()):
+        self.types = [kind for kind in TYPES if kind not in without]
         self.random, self.declarations, self.definitions = random.Random(seed), set(), []
         f = Function(self)
         f.lines.append("%private = alloca [2 x i64], align 16")

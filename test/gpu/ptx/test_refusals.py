@@ -22,6 +22,7 @@ STATEMENTS = {
     "mov.b32 %r9, 0;": '"%r9" is not declared as a register',
     "mov.u32 %r1, %envreg3;": '"%envreg3" is neither defined nor a special register',
     "@%r1 ret;": '"%r1" has 32 bits, but 1 are needed',
+    "bar.red.and.f32 %r1, 0, %p;": ".popc gives a .u32, and the others a .pred",
     "bra nowhere;": '"nowhere" is not declared as a label',
     "ld.global.u32 %r1, [%r2];": "an address needs 64 bits",
     "ld.v4.u32 {%r1, %r2}, [%w];": "has 2 elements, but needs 4",
@@ -69,6 +70,52 @@ def refusal(image):
     return ""
 
 
+TYPES = [f"{kind}{bits}" for kind in "bsuf" for bits in (16, 32, 64)] * 2
+TYPES += [
+    "pred",
+    "b1",
+    "s4",
+    "u8",
+    "s8",
+    "b128",
+    "s16x2",
+    "f16x2",
+    "bf16",
+    "bf16x2",
+    "tf32",
+    "e5m2x2",
+]
+OPERANDS = ["%w", "%w", "%w", "%r1", "%p", "!%p", "%q", "%w|%p", "%p|%p", "4", "1.5", "_", "big"]
+OPERANDS += ["[%w]", "[%w]", "[big+4]", "{%w, %w}", "{%w, %w, %w, %w}", "%tid.x", "k"]
+# Refused for its size only once it has been translated, so no time goes into compiling it.
+TRANSLATED = "bytes of static workgroup memory"
+FRAME = (
+    harness.HEADER.format(90)
+    + f".shared .b8 big[60000]; .entry k() {{ {REGISTERS} .reg .b128 %q; mov.b64 %w, big; @; }}"
+)
+
+
+def invented(source, name, modifiers):
+    """Makes up an instruction, and mends it as the messages suggest. Gives the last message."""
+    words = source.sample(modifiers, source.randrange(3))
+    words += source.choices(TYPES, k=source.choice([0, 1, 1, 1, 2, 2, 4]))
+    operands = []
+    for _ in range(16):
+        text = f"{'.'.join([name, *words])} {', '.join(operands)}"
+        message = refusal(FRAME.replace("@", text))
+        if found := re.search(r"it needs (\.[^,]*)$", message):
+            words.insert(0, source.choice(re.findall(r"\.(\w+)", found[1])))
+        elif found := re.search(r"this form of \w+, with \.(.*)", message):
+            words.remove(found[1])
+        elif "too few operands" in message:
+            operands.append(source.choice(OPERANDS if source.random() < 0.3 else ["%w"]))
+        elif operands and re.search("bits|register|expected|elements", message):
+            operands[source.randrange(len(operands))] = source.choice(OPERANDS)
+        else:
+            break
+    return f"{text}: {message}"
+
+
 class Refusals(harness.TestCase):
     def test_statements(self):
         for statement, cause in STATEMENTS.items():
@@ -111,6 +158,18 @@ class Refusals(harness.TestCase):
         for message in filter(None, messages):
             self.assertRegex(message, "of the PTX|fatbin|the PTX makes")
         self.assertGreater(len({*messages}), 20)
+
+    def test_invented_instructions(self):
+        source, translated = random.Random(2), 0
+        for family in sorted((harness.HERE.parents[2] / "cpu/ptx/instructions").glob("*.cpp")):
+            code = family.read_text()
+            names = re.findall(r'{"(\w+)",', code.partition("kRows[]")[2])
+            modifiers = re.findall(r'"([\w:]+)"', code.partition("kRows[]")[0])
+            for _ in range(1000 if harness.FULL else 30):
+                message = invented(source, source.choice(names), modifiers)
+                self.assertRegex(message, f"line 4 of the PTX|{TRANSLATED}")
+                translated += TRANSLATED in message
+        self.assertGreater(translated, 20)
 
     def test_damaged_text(self):
         source = random.Random(3)
