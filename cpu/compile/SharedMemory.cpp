@@ -25,7 +25,9 @@ SmallVector<size_t> kernelsUsing(GlobalVariable &global,
       throughPointer |= function->hasAddressTaken(nullptr, false, true,
                                                   /*IgnoreLLVMUsed=*/true);
     for (User *user : reached[i]->users())
-      if (auto *instruction = dyn_cast<Instruction>(user))
+      if (auto *instruction = dyn_cast<Instruction>(user);
+          instruction && !instruction->getFunction()->hasFnAttribute(
+                             simt::kOnlyComparesAddresses))
         reached.insert(instruction->getFunction());
   }
   SmallVector<size_t> indices;

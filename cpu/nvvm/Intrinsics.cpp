@@ -123,7 +123,7 @@ std::string operandList(const FunctionType &type) {
   const Type *result = type.getReturnType();
   const unsigned results = result->isStructTy() ? result->getStructNumElements()
                                                 : !result->isVoidTy();
-  std::vector<std::string> operands;
+  SmallVector<std::string> operands;
   for (unsigned index = 0; index < results + type.getNumParams(); ++index)
     operands.push_back(index >= results &&
                                type.getParamType(index - results)->isPointerTy()

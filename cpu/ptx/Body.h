@@ -55,6 +55,10 @@ llvm::FunctionType *functionTypeOf(llvm::LLVMContext &context,
 Symbol declareGlobal(Unit &unit, const Variable &variable);
 void initializeGlobal(Unit &unit, const Variable &variable, Symbol symbol);
 
+/// Gives bodies to the functions that isspacep calls, once all the module's
+/// variables are known.
+void defineSpaceTests(llvm::Module &module);
+
 /// Turns the integer arithmetic that leads to each of `casts` back into pointer
 /// arithmetic, where it can be told which operand is the pointer.
 void recoverPointers(llvm::Function &function,

@@ -20,6 +20,7 @@ target_sources(gantry_cpu_compiler PRIVATE
   Pointers.cpp
   Rounding.cpp
   SystemCalls.cpp
+  instructions/Addresses.cpp
   instructions/Bits.cpp
   instructions/Comparison.cpp
   instructions/Control.cpp

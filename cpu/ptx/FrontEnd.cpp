@@ -217,7 +217,8 @@ FunctionType *functionTypeOf(LLVMContext &context, const Signature &signature) {
 }
 
 Symbol declareGlobal(Unit &unit, const Variable &variable) {
-  if ((unit.variableBytes += variable.bytes) > kMaxVariableBytes)
+  unit.variableBytes += variable.bytes;
+  if (unit.variableBytes > kMaxVariableBytes)
     fail("the module's variables have more than ", kMaxVariableBytes,
          " bytes, which is the limit");
   Module &module = unit.form.module;
@@ -277,6 +278,7 @@ simt::Form translate(std::string_view text, LLVMContext &context) {
     body.finish();
   }
   positions.finish();
+  defineSpaceTests(form.module);
 
   for (Function &function : make_early_inc_range(form.module))
     if (function.isDeclaration() && systemCallSignature(function.getName()))

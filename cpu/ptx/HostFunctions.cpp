@@ -14,9 +14,11 @@ uint32_t findNthSetBit(uint32_t mask, uint32_t base, int32_t offset) {
   if (offset == 0)
     return base < 32 && (mask >> base & 1) ? base : UINT32_MAX;
   const int step = offset > 0 ? 1 : -1;
-  for (uint32_t bit = base; bit < 32; bit += step)
-    if ((mask >> bit & 1) && (offset -= step) == 0)
+  for (uint32_t bit = base; bit < 32; bit += step) {
+    offset -= mask >> bit & 1 ? step : 0;
+    if (offset == 0)
       return bit;
+  }
   return UINT32_MAX;
 }
 

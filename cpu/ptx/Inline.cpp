@@ -207,6 +207,7 @@ void expandInline(simt::Form &form, const Spelling &spelling) {
         unit.symbols[global.getName()] = {Symbol::Memory, &global, space};
   for (Function &function : form.module)
     expandIn(unit, function, spelling);
+  defineSpaceTests(form.module);
 }
 
 } // namespace gantry::cpu::ptx

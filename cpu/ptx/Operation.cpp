@@ -30,9 +30,10 @@ const Row &rowFor(std::string_view name, std::string_view firstType) {
   static const Index &index = *[] {
     auto *all = new Index;
     for (const Rows family :
-         {bitInstructions(), comparisonInstructions(), controlInstructions(),
-          conversionInstructions(), floatInstructions(), integerInstructions(),
-          matrixInstructions(), memoryInstructions(), warpInstructions()})
+         {addressInstructions(), bitInstructions(), comparisonInstructions(),
+          controlInstructions(), conversionInstructions(), floatInstructions(),
+          integerInstructions(), matrixInstructions(), memoryInstructions(),
+          warpInstructions()})
       for (const Row &row : family)
         (*all)[row.name].push_back(&row);
     return all;
@@ -196,7 +197,7 @@ Value *Operation::pointer(const Operand &source, Space in) {
   } else {
     Value *bits = readName(source);
     if (!bits->getType()->isIntegerTy(64) &&
-        !(bits->getType()->isIntegerTy(32) && in == Space::Shared))
+        (!bits->getType()->isIntegerTy(32) || in != Space::Shared))
       fail("an address needs 64 bits, or 32 in shared memory");
     base = body.toPointer(bits, addressSpace);
   }

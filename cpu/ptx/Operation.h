@@ -90,6 +90,7 @@ struct Row {
 using Rows = llvm::ArrayRef<Row>;
 
 /// One for each file in instructions/.
+Rows addressInstructions();
 Rows bitInstructions();
 Rows comparisonInstructions();
 Rows controlInstructions();

@@ -113,7 +113,7 @@ size_t Tokens::tokenLength() const {
     if (first == '.' && byte == ':' && at(length + 1) == ':')
       ++length;
     else if (!isNameByte(byte) &&
-             !(isDecimal && (byte == '.' || signsExponent)))
+             (!isDecimal || (byte != '.' && !signsExponent)))
       return length;
   }
 }

@@ -11,6 +11,9 @@ namespace gantry::cpu::simt {
 
 inline constexpr unsigned kSharedAddressSpace = 3, kConstantAddressSpace = 4;
 
+/// Marks a function that names shared variables, but needs no room for them.
+inline constexpr const char *kOnlyComparesAddresses = "only-compares-addresses";
+
 /// A type from letters as in OpInfo, where also f is float and d double.
 llvm::FunctionType *functionType(llvm::LLVMContext &context,
                                  llvm::StringRef signature);

@@ -6,8 +6,6 @@
 #include "runtime/support/Error.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Verifier.h"
 
 using namespace llvm;
@@ -48,18 +46,6 @@ void checkGlobals(const Module &module) {
       fail(firstUserOf(global), " uses the global ", name,
            ", which the module does not define");
   }
-}
-
-std::optional<std::string> firstInlineAssembly(const Function &function) {
-  for (const Instruction &instruction : instructions(function)) {
-    const auto *call = dyn_cast<CallBase>(&instruction);
-    if (!call || !call->isInlineAsm())
-      continue;
-    const StringRef text =
-        cast<InlineAsm>(call->getCalledOperand())->getAsmString();
-    return text.ltrim(" \t\r\n{").split('\n').first.take_front(80).str();
-  }
-  return std::nullopt;
 }
 
 } // namespace gantry::cpu::simt

@@ -18,9 +18,6 @@ void requireSignature(const llvm::Function &function, const char *signature);
 /// Fails for constructors, destructors and globals that nothing defines.
 void checkGlobals(const llvm::Module &module);
 
-/// The first line of the function's first inline assembly, if it has any.
-std::optional<std::string> firstInlineAssembly(const llvm::Function &function);
-
 } // namespace gantry::cpu::simt
 
 #endif // GANTRY_CPU_SIMT_INPUT_H

@@ -95,7 +95,9 @@ private:
     const Symbol &symbol = op.body.get(name, Symbol::Callee);
     if (!symbol.signature)
       fail("a kernel cannot be called");
-    if (!target && !(target = symbol.value))
+    if (!target)
+      target = symbol.value;
+    if (!target)
       fail('\'', op.body.function.getName(), "' calls ", name,
            ", which the module does not define",
            name.starts_with("__nv_")

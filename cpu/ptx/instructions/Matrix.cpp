@@ -65,7 +65,8 @@ public:
   const Operand &takeOne() { return *take(1)[0]; }
 
   ArrayRef<const Operand *> take(size_t count) {
-    if ((used += count) > all.size())
+    used += count;
+    if (used > all.size())
       fail("it has too few operands");
     return ArrayRef(all).slice(used - count, count);
   }

@@ -1,4 +1,4 @@
-// Moves, loads, stores, atomics, copies, fences and state spaces.
+// Moves, loads, stores, atomics, copies and fences.
 
 #include "cpu/ptx/Operation.h"
 
@@ -8,7 +8,6 @@ namespace gantry::cpu::ptx {
 namespace {
 
 using simt::Builder;
-using simt::Op;
 
 void move(Operation &op) {
   const auto partType = [&](const Operand &vector) {
@@ -220,55 +219,6 @@ void copyAsync(Operation &op) {
   b.CreateMemCpy(target, Align(bytes), source, Align(bytes), length);
 }
 
-/// An address is the same in its own space and as a generic one, except that
-/// one in shared memory may have been cut to 32 bits.
-void convertAddress(Operation &op) {
-  const Space space = op.space();
-  if (space == Space::Generic ||
-      (op.type().bits != 64 && space != Space::Shared))
-    fail("it needs a state space, and 64 bits outside shared memory");
-  const bool isFromShared = !op.has("to") && space == Space::Shared;
-  Value *address = op.body.toAddress(
-      op.pointer(op.operand(1), isFromShared ? space : Space::Generic));
-  op.write(op.b.CreateTrunc(address, op.llvmType(op.type())));
-}
-
-Value *isInSpace(Operation &op, Value *address, Space space) {
-  Builder &b = op.b;
-  Value *found = b.getFalse();
-  const auto include = [&](Value *start, uint64_t bytes) {
-    Value *offset =
-        b.CreateSub(address, b.CreatePtrToInt(start, b.getInt64Ty()));
-    found = b.CreateOr(b.CreateICmpULT(offset, b.getInt64(bytes)), found);
-  };
-  const DataLayout &layout = op.body.function.getDataLayout();
-  if (space == Space::Shared) {
-    include(b.emit(Op::Shared, {b.getInt32(0)}), simt::kMaxStaticSharedBytes);
-    include(b.emit(Op::Shared, {b.getInt32(1)}), simt::kMaxSharedBytes);
-  } else if (space == Space::Local) {
-    for (AllocaInst *local : op.body.locals)
-      include(local, layout.getTypeAllocSize(local->getAllocatedType()));
-  } else {
-    for (GlobalVariable &global : op.body.unit.form.module.globals())
-      if (global.getAddressSpace() == simt::kConstantAddressSpace)
-        include(&global, layout.getTypeAllocSize(global.getValueType()));
-  }
-  return found;
-}
-
-void testSpace(Operation &op) {
-  const Space space = op.space();
-  if (space <= Space::Param)
-    fail("it needs .global, .shared, .local or .const");
-  Value *address = op.read(1, kB64);
-  if (space != Space::Global)
-    return op.write(isInSpace(op, address, space));
-  op.write(
-      op.b.CreateNot(op.b.CreateOr({isInSpace(op, address, Space::Shared),
-                                    isInSpace(op, address, Space::Local),
-                                    isInSpace(op, address, Space::Const)})));
-}
-
 void fence(Operation &op) {
   if (op.has("proxy")) { // All proxies are one here.
     op.requireOneOf({"alias", "async"});
@@ -297,30 +247,18 @@ void createPolicy(Operation &op) {
   op.write(Constant::getNullValue(op.llvmType(op.type())));
 }
 
-void allocate(Operation &op) {
-  const uint64_t alignment = op.operandCount() > 2 ? op.operand(2).value : 8;
-  if (!isPowerOf2_64(alignment) || alignment > kMaxAlignment)
-    fail("the alignment is not a power of two up to ", kMaxAlignment);
-  AllocaInst *memory = op.b.CreateAlloca(op.b.getInt8Ty(), op.read(1));
-  memory->setAlignment(Align(alignment));
-  op.write(op.body.toAddress(memory));
-}
-
 constexpr const char *kStored =
     "b32 b64 u32 u64 f32 f64 s32 s64 b8 u8 s8 b16 u16 s16 b128";
 constexpr const char *kAtomic =
     "u32 s32 b32 f32 u64 s64 b64 f64 b16 b128 f16 f16x2 bf16 bf16x2";
 
 constexpr Row kRows[] = {
-    {"alloca", "u64", allocate},
     {"applypriority", nullptr, hint},
     {"atom", kAtomic, atomic},
     {"cp", nullptr, copyAsync},
     {"createpolicy", "b64", createPolicy},
-    {"cvta", "u64 u32", convertAddress},
     {"discard", nullptr, hint},
     {"fence", nullptr, fence},
-    {"isspacep", nullptr, testSpace},
     {"ld", kStored, load},
     {"ldu", kStored, load},
     {"membar", nullptr, fence},
@@ -328,14 +266,7 @@ constexpr Row kRows[] = {
     {"prefetch", nullptr, hint},
     {"prefetchu", nullptr, hint},
     {"red", kAtomic, atomic},
-    {"st", kStored, store},
-    {"stackrestore", "u64",
-     [](Operation &op) {
-       op.b.CreateStackRestore(op.body.toPointer(op.read(0), 0));
-     }},
-    {"stacksave", "u64", [](Operation &op) {
-       op.write(op.body.toAddress(op.b.CreateStackSave()));
-     }}};
+    {"st", kStored, store}};
 
 } // namespace
 

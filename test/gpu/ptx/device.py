@@ -23,14 +23,19 @@ class Device:
         self.call("cuDeviceGetAttribute", byref(minor), CHIP_MINOR, 0)
         self.chip = 10 * major.value + minor.value
 
-    def call(self, name, *arguments, log=None):
+    def call(self, name, *arguments, log=None, version=12000):
         address = c_void_p()
         flags = ctypes.c_uint64(0)
-        self.library.cuGetProcAddress_v2(name.encode(), byref(address), 12000, flags, None)
+        self.library.cuGetProcAddress_v2(name.encode(), byref(address), version, flags, None)
         if not address:
             raise DriverError(f"the driver has no {name}")
         if status := ctypes.CFUNCTYPE(ctypes.c_int)(address.value)(*arguments):
             raise DriverError(f"{name} returned {status}: {log.value.decode() if log else ''}")
+
+    def log(self):
+        text = ctypes.create_string_buffer(25600)
+        self.call("cuLogsDumpToMemory", None, text, byref(c_size_t(len(text))), 0, version=12090)
+        return text.value.decode()
 
     def load(self, image):
         module, log = c_void_p(), ctypes.create_string_buffer(4096)

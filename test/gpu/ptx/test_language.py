@@ -1,8 +1,12 @@
 """PTX as people write it: by itself, in fatbins, and inline."""
 
 import ctypes
+import os
 import re
+import subprocess
+import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import harness
@@ -71,6 +75,35 @@ class Language(harness.TestCase):
         self.assertEqual(ctypes.string_at(address, size.value), words([1, 2]))
         ctypes.memmove(address, words([3, 4]), 16)
         self.assertEqual(harness.cpu.launch(module, "kernel", b"", 1, threads=1), [4])
+
+    def test_asking_for_a_space_takes_no_room(self):
+        head = """.shared .b8 mine[40000], others[40000];
+            .entry other() { st.shared.u8 [others], 1; }"""
+        body = """.reg .b64 places<3>; .reg .b32 x; .reg .pred p; .local .b32 own;
+            cvta.shared.u64 places0, mine + 39999; cvta.local.u64 places1, own;
+            mov.b64 places2, %out;"""
+        for index, (place, space) in enumerate(product(range(3), ["shared", "local", "global"])):
+            body += f"isspacep.{space} p, places{place}; selp.b32 x, 1, 0, p;"
+            body += f"st.u32 [%out + {8 * index}], x;"
+        ptx = harness.ptx_kernel(body, 1, 9, head=head)
+        self.check(ptx, b"", [Column("isspacep")] * 9, [1, 0, 0, 0, 1, 0, 0, 0, 1])
+
+    def test_a_checked_run_gives_the_source_line_and_the_variable(self):
+        head = '.file 2 "dir/a b.mlir"\n.shared .b32 first[4], second[4];'
+        body = ".loc 2 7 1\nst.shared.u32 [second], 1;\n.loc 2 8 5\nst.shared.u32 [first + 16], 1;"
+        ptx = harness.ptx_kernel(body, 1, 1, head=head)
+        script = f"""if True:
+            import contextlib, harness
+            with contextlib.suppress(Exception):
+                harness.cpu.launch(harness.cpu.load({ptx!r}), "kernel", b"", 1, 1)
+            print(harness.cpu.log())"""
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", script],
+            env=os.environ | {"GANTRY_CHECK": "1"},
+            capture_output=True,
+            text=True,
+        )
+        self.assertRegex(done.stdout, "dir/a b.mlir:8:5: out of bounds: .*first")
 
     def test_chips_before_sync(self):
         body = """.reg .b32 x; .reg .pred p;

@@ -97,7 +97,7 @@ FRAME = (
 
 def invented(source, name, modifiers):
     """Makes up an instruction, and mends it as the messages suggest. Gives the last message."""
-    words = source.sample(modifiers, source.randrange(3))
+    words = source.choices([*modifiers, "global", "shared", "rz"], k=source.randrange(3))
     words += source.choices(TYPES, k=source.choice([0, 1, 1, 1, 2, 2, 4]))
     operands = []
     for _ in range(16):
