@@ -34,7 +34,8 @@ __kernel void stencil(__global float *out, __global const float *in, int n) {
   INDEX x = get_global_id(0), y = get_global_id(1);
   INDEX row = n + 2, i = (y + 1) * row + x + 1;
   if (INSIDE(x < n && y < n))
-    out[y * n + x] = 0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - row] + in[i + row]);
+    out[y * n + x] =
+        0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - row] + in[i + row]);
 }
 #endif
 
@@ -44,10 +45,12 @@ __kernel void transpose(__global float *out, __global const float *in, int n) {
   __local float tile[X][X + 1];
   INDEX tx = get_local_id(0), ty = get_local_id(1);
   INDEX left = get_group_id(0) * X, top = get_group_id(1) * X;
-  UNROLLED for (int row = 0; row < X; row += Y)
+  UNROLLED
+  for (int row = 0; row < X; row += Y)
     tile[ty + row][tx] = in[(top + ty + row) * n + left + tx];
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLLED for (int row = 0; row < X; row += Y)
+  UNROLLED
+  for (int row = 0; row < X; row += Y)
     out[(left + ty + row) * n + top + tx] = tile[tx][ty + row];
 }
 #endif
@@ -65,7 +68,8 @@ __kernel void matmul(__global float *c, __global const float *a, int n) {
     left[ty][tx] = a[row * n + start + tx];
     right[ty][tx] = b[(start + ty) * n + column];
     barrier(CLK_LOCAL_MEM_FENCE);
-    UNROLLED for (int k = 0; k < X; ++k)
+    UNROLLED
+    for (int k = 0; k < X; ++k)
       sum += left[ty][k] * right[k][tx];
     barrier(CLK_LOCAL_MEM_FENCE);
   }
@@ -79,11 +83,13 @@ __kernel void reduction(__global float *sums, __global const float *in, int n) {
   __local float partial[X];
   INDEX t = get_local_id(0), first = get_group_id(0) * 2048 + t;
   float sum = 0;
-  UNROLLED for (int k = 0; k < 2048; k += X)
+  UNROLLED
+  for (int k = 0; k < 2048; k += X)
     sum += in[first + k];
   partial[t] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLLED for (int step = X / 2; step > 0; step /= 2) {
+  UNROLLED
+  for (int step = X / 2; step > 0; step /= 2) {
     if (t < step)
       partial[t] += partial[t + step];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -98,13 +104,16 @@ __kernel void reduction(__global float *sums, __global const float *in, int n) {
 __kernel void histogram(__global int *bins, __global const float *in, int n) {
   __local int own[256];
   INDEX t = get_local_id(0), first = get_group_id(0) * 8192 + t;
-  UNROLLED for (int k = 0; k < 256; k += X)
+  UNROLLED
+  for (int k = 0; k < 256; k += X)
     own[t + k] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLLED for (int k = 0; k < 8192; k += X)
+  UNROLLED
+  for (int k = 0; k < 8192; k += X)
     atomic_add(&own[(int)(in[first + k] * 256)], 1);
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLLED for (int k = 0; k < 256; k += X)
+  UNROLLED
+  for (int k = 0; k < 256; k += X)
     atomic_add(&bins[t + k], own[t + k]);
 }
 #endif
@@ -115,7 +124,8 @@ __kernel void nbody(__global float *force, __global const float *body, int n) {
   INDEX i = get_global_id(0);
   float x = body[i], y = body[n + i], z = body[2 * n + i];
   float fx = 0, fy = 0, fz = 0;
-  LONG_SUM for (int j = 0; j < n; ++j) {
+  LONG_SUM
+  for (int j = 0; j < n; ++j) {
     float dx = body[j] - x, dy = body[n + j] - y, dz = body[2 * n + j] - z;
     float inverse = 1 / sqrt(dx * dx + dy * dy + dz * dz + 0.01f);
     float scale = body[3 * n + j] * inverse * inverse * inverse;
