@@ -45,17 +45,22 @@ const Loop *retryLoopOf(const Instruction &access, const LoopInfo &loops) {
   return retries ? loop : nullptr;
 }
 
+SmallVector<const Instruction *> plainReadsIn(const Loop &loop) {
+  SmallVector<const Instruction *> reads;
+  for (const BasicBlock *block : loop.blocks())
+    for (const Instruction &instruction : *block)
+      if (instruction.mayReadFromMemory() && !instruction.isAtomic())
+        reads.push_back(&instruction);
+  return reads;
+}
+
 /// Whether what `source` gives, or lets loads see, can decide a branch.
 bool steers(const Instruction &source, const Loop &nest, const Loop *harmless) {
   SetVector<const Instruction *> tainted;
   bool throughMemory = false;
   const auto taintLoads = [&] {
-    if (std::exchange(throughMemory, true))
-      return;
-    for (const BasicBlock *block : nest.blocks())
-      for (const Instruction &instruction : *block)
-        if (instruction.mayReadFromMemory() && !instruction.isAtomic())
-          tainted.insert(&instruction);
+    if (!std::exchange(throughMemory, true))
+      tainted.insert_range(plainReadsIn(nest));
   };
   tainted.insert(&source);
   if (source.getType()->isVoidTy())
