@@ -104,9 +104,8 @@ void Checker::confirm(Thread &thread) {
 }
 
 template <Access A>
-[[gnu::always_inline]] inline uint64_t
-Checker::inWorkgroup(Thread &thread, const Window &window, const Touch &touch,
-                     uint32_t site, bool isPeek) {
+uint64_t Checker::inWorkgroup(Thread &thread, const Window &window,
+                              const Touch &touch, uint32_t site, bool isPeek) {
   const size_t offset = touch.address - window.extent.start;
   if (offset >= window.extent.bytes ||
       touch.bytes > window.extent.bytes - offset)
@@ -175,9 +174,8 @@ void Checker::noteAtomic(Thread &thread, const Touch &touch) {
 }
 
 template <Access A, bool IsPeek>
-[[gnu::always_inline]] inline uint64_t
-Checker::access(Thread &thread, const char *address, size_t bytes,
-                uint32_t site, uint32_t alignMask) {
+uint64_t Checker::access(Thread &thread, const char *address, size_t bytes,
+                         uint32_t site, uint32_t alignMask) {
   if (reinterpret_cast<uintptr_t>(address) & alignMask)
     stop(Fault::Kind::Misaligned, thread, site, [=] {
       return concat("misaligned: ", Touch{A, address, bytes}.describe(),
@@ -194,6 +192,27 @@ Checker::access(Thread &thread, const char *address, size_t bytes,
   return result;
 }
 
+/// Records an access to whole words, unless it needs a closer look.
+template <Access A>
+bool Checker::isPlainlyRight(const Thread &thread, const char *address,
+                             size_t bytes, uint32_t site) {
+  if (isAtomic(A) && outline->hasObservers)
+    return false;
+  const Window *window = windowOf(address);
+  if (!window) {
+    const Use &use = *recentUses[site % recentUses.size()];
+    return use.holds(address, bytes) && use.recordWords(A, address, bytes / 4);
+  }
+  const size_t offset = address - window->extent.start;
+  if (offset >= window->extent.bytes || bytes > window->extent.bytes - offset)
+    return false;
+  const size_t first = (window->first + offset) / 4;
+  for (size_t word = 0; word < bytes / 4; ++word)
+    if (!workgroup.recordWord<A>(first + word, thread.index, site))
+      return false;
+  return true;
+}
+
 void Checker::unwrite(const char *address, size_t bytes) {
   if (const Window *window = windowOf(address))
     workgroup.unwrite(window->first + (address - window->extent.start), bytes);
@@ -205,14 +224,27 @@ void Checker::unwrite(const char *address, size_t bytes) {
 namespace {
 
 template <Access A, bool IsPeek = false>
-uint64_t checkAccess(Thread &thread, const char *address, size_t bytes,
-                     uint32_t site, uint32_t alignMask) {
-  Checker &checker = *thread.checker;
-  if (bytes == 4) // The usual size gets code with no loop.
-    return checker.access<A, IsPeek>(thread, address, 4, site, alignMask);
+[[gnu::noinline, gnu::flatten]] uint64_t
+checkFully(Thread &thread, const char *address, size_t bytes, uint32_t site,
+           uint32_t alignMask) {
   return bytes == 0 ? 0
-                    : checker.access<A, IsPeek>(thread, address, bytes, site,
-                                                alignMask);
+                    : thread.checker->access<A, IsPeek>(thread, address, bytes,
+                                                        site, alignMask);
+}
+
+/// Nearly all accesses end here, with no call and no loop.
+template <Access A>
+[[gnu::flatten]] uint64_t checkAccess(Thread &thread, const char *address,
+                                      size_t bytes, uint32_t site,
+                                      uint32_t alignMask) {
+  const auto isRight = [&](size_t size) {
+    return bytes == size &&
+           (reinterpret_cast<uintptr_t>(address) & (alignMask | 3)) == 0 &&
+           thread.checker->isPlainlyRight<A>(thread, address, size, site);
+  };
+  return isRight(4) || isRight(8)
+             ? 0
+             : checkFully<A>(thread, address, bytes, site, alignMask);
 }
 
 void *deviceMalloc(size_t bytes) {
@@ -244,14 +276,14 @@ void deviceFree(const char *address) {
 } // namespace
 
 void Checker::copy(Thread &thread, const char *to, const char *from,
-                   size_t bytes, uint32_t site) {
+                   size_t bytes, uint32_t site, uint32_t alignMask) {
   Spans carried;
-  if (checkAccess<Access::Read>(thread, from, bytes, site, 0) != 0) {
+  if (checkFully<Access::Read>(thread, from, bytes, site, alignMask) != 0) {
     if (doubts[keyOf(thread, site)].rival.stamp)
       report(thread, site);
     carried.swap(unwritten);
   }
-  if (checkAccess<Access::Write>(thread, to, bytes, site, 0) != 0 &&
+  if (checkFully<Access::Write>(thread, to, bytes, site, alignMask) != 0 &&
       std::memcmp(to, from, bytes) != 0)
     condemn(thread, site, doubtedWrite);
   for (const Span &span : carried)
@@ -267,11 +299,11 @@ simt::HostSymbols checkCalls() {
   };
   add(Call::Read, checkAccess<Access::Read>);
   add(Call::Write, checkAccess<Access::Write>);
-  add(Call::AtomicRead, checkAccess<Access::AtomicRead>);
-  add(Call::AtomicWrite, checkAccess<Access::AtomicWrite>);
+  add(Call::AtomicRead, checkFully<Access::AtomicRead>);
+  add(Call::AtomicWrite, checkFully<Access::AtomicWrite>);
   add(Call::Update, checkAccess<Access::Update>);
-  add(Call::Exchange, checkAccess<Access::Exchange>);
-  add(Call::Peek, checkAccess<Access::Read, true>);
+  add(Call::Exchange, checkFully<Access::Exchange>);
+  add(Call::Peek, checkFully<Access::Read, true>);
   add(Call::Thread, [] { return &currentChecker->runningThread(); });
   add(Call::Report,
       [](Thread &t, uint32_t doubt) { t.checker->report(t, doubt); });
@@ -280,9 +312,10 @@ simt::HostSymbols checkCalls() {
     for (; mask != 0; mask &= mask - 1)
       t.checker->unwrite(address + std::countr_zero(mask), 1);
   });
-  add(Call::Copy,
-      [](Thread &t, const char *to, const char *from, size_t bytes,
-         uint32_t site) { t.checker->copy(t, to, from, bytes, site); });
+  add(Call::Copy, [](Thread &t, const char *to, const char *from, size_t bytes,
+                     uint32_t site, uint32_t alignMask) {
+    t.checker->copy(t, to, from, bytes, site, alignMask);
+  });
   add(Call::Overrun,
       [](Thread &t, const char *address, size_t bytes, uint32_t site,
          uint32_t access, char *array, size_t arrayBytes) {

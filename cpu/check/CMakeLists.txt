@@ -1,5 +1,6 @@
 target_sources(gantry_cpu_compiler PRIVATE
   Doubts.cpp
+  Emitter.cpp
   Instrument.cpp
   Waits.cpp)
 target_sources(gantry_cpu_fibers PRIVATE

@@ -42,6 +42,9 @@ public:
 
   /// The rest is for the running GPU thread; see Call.
   Thread &runningThread() { return threads[currentScheduler->threadIndex()]; }
+  template <Access A>
+  bool isPlainlyRight(const Thread &thread, const char *address, size_t bytes,
+                      uint32_t site);
   template <Access A, bool IsPeek>
   uint64_t access(Thread &thread, const char *address, size_t bytes,
                   uint32_t site, uint32_t alignMask);
@@ -49,7 +52,7 @@ public:
   void confirm(Thread &thread);
   void unwrite(const char *address, size_t bytes);
   void copy(Thread &thread, const char *to, const char *from, size_t bytes,
-            uint32_t site);
+            uint32_t site, uint32_t alignMask);
   void lap(Thread &thread, uint32_t site, bool isFirst, uint64_t hash);
   int device() const { return operation->device; }
 

@@ -5,8 +5,11 @@
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+
+#include <map>
 
 using namespace llvm;
 
@@ -14,6 +17,9 @@ namespace gantry::cpu::check {
 namespace {
 
 using simt::Builder;
+
+/// Loads this close together may be parts of one.
+constexpr int64_t kRecordBytes = 16;
 
 Type *doubtTypeOf(const Value &value) {
   return value.getType()->getWithNewType(Type::getInt32Ty(value.getContext()));
@@ -47,6 +53,7 @@ public:
 
   void run() {
     findReached();
+    findPieces();
     SmallVector<PHINode *> phis;
     for (BasicBlock *block :
          ReversePostOrderTraversal<Function *>(&emitter.function))
@@ -80,6 +87,23 @@ private:
         auto *instruction = cast<Instruction>(user);
         (passesOn(*instruction) ? reached : users).insert(instruction);
       }
+  }
+
+  /// A memcpy, or a vector's load, may have been split into bytes or into loads
+  /// of neighbouring words.
+  void findPieces() {
+    DenseMap<const Value *, std::map<int64_t, LoadInst *>> byBase;
+    for (const auto &[load, verdict] : verdicts) {
+      int64_t offset = 0;
+      auto &loads = byBase[GetPointerBaseWithConstantOffset(
+          load->getPointerOperand(), offset, layout)];
+      loads[offset] = load;
+      for (auto other = loads.upper_bound(offset - kRecordBytes);
+           other != loads.end() && other->first < offset + kRecordBytes;
+           ++other)
+        if (other->second != load || load->getType()->isIntegerTy(8))
+          pieces.insert_range(std::array{load, other->second});
+    }
   }
 
   /// Whether an operand's doubt comes out of the instruction as more than a
@@ -204,10 +228,25 @@ private:
            !isa<PHINode>(user.getOperand(0));
   }
 
+  /// The load whose value it stores unchanged, or null.
+  LoadInst *sourceOf(StoreInst &store) const {
+    Value *value = store.getValueOperand();
+    if (auto *cast = dyn_cast<BitCastInst>(value))
+      value = cast->getOperand(0);
+    auto *load = dyn_cast<LoadInst>(value);
+    return verdicts.contains(load) ? load : nullptr;
+  }
+
+  /// A copy is wrong if it races, or if it is whole and has nothing written.
+  Value *isWrongCopy(Builder &b, StoreInst &store, Value *doubt) const {
+    LoadInst *load = sourceOf(store);
+    return b.CreateIsNeg(pieces.contains(load) ? verdicts.lookup(load) : doubt);
+  }
+
   /// What a plain copy takes from unwritten bytes stays unwritten.
   void carryMask(StoreInst &store) {
-    auto *load = dyn_cast<LoadInst>(store.getValueOperand());
-    if (!load || layout.getTypeStoreSize(load->getType()) > kLastMaskBit + 1)
+    LoadInst *load = sourceOf(store);
+    if (!load || layout.getTypeStoreSize(load->getType()) > kLastMaskBit)
       return;
     Builder b(store.getNextNode());
     Value *mask = maskIn(b, verdicts.lookup(load));
@@ -231,8 +270,8 @@ private:
     if (!doubt)
       return;
     doubt = b.CreateFreeze(doubt);
-    Value *counts =
-        isCopy(user) ? b.CreateIsNeg(doubt) : b.CreateIsNotNull(doubt);
+    Value *counts = isCopy(user) ? isWrongCopy(b, cast<StoreInst>(user), doubt)
+                                 : b.CreateIsNotNull(doubt);
     b.SetInsertPoint(rarely(counts, &user, false));
     emitter.emit(b, Call::Report, {doubt});
     if (auto *store = dyn_cast<StoreInst>(&user))
@@ -245,6 +284,7 @@ private:
   /// The values that can have a doubt, and the instructions that use them.
   SetVector<Instruction *> reached, users;
   DenseMap<Value *, Value *> doubts;
+  DenseSet<LoadInst *> pieces;
   /// Those of `reached` that are more than loaded bytes, moved about.
   DenseSet<const Value *> computed;
 };

@@ -3,15 +3,11 @@
 #include "cpu/check/Instrument.h"
 
 #include "cpu/check/Emitter.h"
-#include "runtime/support/Text.h"
 
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/MDBuilder.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -23,35 +19,6 @@ using simt::Builder;
 constexpr const char *kGlobalsTable = "gantry.checked.globals";
 /// No GPU has an access that needs more.
 constexpr uint64_t kMostAlignment = 16;
-
-std::string lineOf(const Instruction &instruction) {
-  for (const DILocation *place = instruction.getDebugLoc(); place;
-       place = place->getInlinedAt()) {
-    if (place->getLine() == 0)
-      continue;
-    const StringRef folder = place->getDirectory(), file = place->getFilename();
-    const bool isWhole = folder.empty() || file.starts_with("/");
-    return concat(isWhole ? "" : folder.str() + '/', file.str(), ':',
-                  place->getLine(), ':', place->getColumn());
-  }
-  return "";
-}
-
-/// The optimiser drops the line of an instruction that it moves or merges.
-std::string lineNear(const Instruction &instruction) {
-  if (std::string line = lineOf(instruction); !line.empty())
-    return line;
-  const Instruction *before = &instruction, *after = &instruction;
-  for (int distance = 0; distance < 8; ++distance) {
-    before = before ? before->getPrevNode() : nullptr;
-    after = after ? after->getNextNode() : nullptr;
-    for (const Instruction *neighbour : {before, after})
-      if (const std::string line = neighbour ? lineOf(*neighbour) : "";
-          !line.empty())
-        return "near " + line;
-  }
-  return "";
-}
 
 /// Whether the load may have been under a condition that is now a select's.
 bool maybeSpeculated(const LoadInst &load) {
@@ -100,7 +67,7 @@ private:
     Value *verdict =
         check(instruction, access, pointer,
               ConstantInt::get(Type::getInt64Ty(type->getContext()), bytes),
-              std::min({promised, bit_ceil(bytes), kMostAlignment}));
+              std::min(promised, kMostAlignment));
     if (verdict && load)
       verdicts[load] = verdict;
   }
@@ -109,8 +76,13 @@ private:
     Builder b(&intrinsic);
     Value *bytes = b.CreateZExtOrTrunc(intrinsic.getLength(), b.getInt64Ty());
     auto *copy = dyn_cast<MemTransferInst>(&intrinsic);
+    const Align alignment = std::min(
+        {intrinsic.getDestAlign().valueOrOne(),
+         copy ? copy->getSourceAlign().valueOrOne() : Align(kMostAlignment),
+         Align(kMostAlignment)});
     if (!copy) {
-      check(intrinsic, Access::Write, intrinsic.getRawDest(), bytes, 1);
+      check(intrinsic, Access::Write, intrinsic.getRawDest(), bytes,
+            alignment.value());
       return;
     }
     checkIfPrivate(*copy, Access::Read, copy->getRawSource(), bytes);
@@ -118,7 +90,8 @@ private:
     b.SetInsertPoint(copy);
     emitter.emit(b, Call::Copy,
                  {copy->getRawDest(), copy->getRawSource(), bytes,
-                  b.getInt32(emitter.addSite(*copy))});
+                  b.getInt32(emitter.addSite(*copy)),
+                  b.getInt32(alignment.value() - 1)});
   }
 
   /// Host functions, such as sincos, say where they leave results.
@@ -248,69 +221,6 @@ void setGlobalsApart(Module &module, Outline &outline) {
 }
 
 } // namespace
-
-Emitter::Emitter(Function &function, uint32_t number, Outline &outline)
-    : function(function), number(number), outline(outline) {
-  Builder b(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-  trail = emit(b, Call::Thread);
-}
-
-uint32_t Emitter::addSite(const Instruction &instruction, Site site) {
-  site.line = lineNear(instruction);
-  site.function = number;
-  outline.sites.push_back(std::move(site));
-  return outline.sites.size() - 1;
-}
-
-CallInst *Emitter::emit(Builder &b, Call call,
-                        ArrayRef<Value *> arguments) const {
-  SmallVector<Value *> all;
-  if (call != Call::Thread)
-    all.push_back(trail);
-  for (Value *argument : arguments)
-    all.push_back(argument->getType()->isPointerTy()
-                      ? b.CreateAddrSpaceCast(argument, b.getPtrTy())
-                      : argument);
-  SmallVector<Type *> types;
-  for (const Value *argument : all)
-    types.push_back(argument->getType());
-  Type *result = call == Call::Thread ? b.getPtrTy()
-                 : call <= Call::Peek ? static_cast<Type *>(b.getInt64Ty())
-                                      : b.getVoidTy();
-  auto *callee = cast<Function>(
-      function.getParent()
-          ->getOrInsertFunction(nameOf(call),
-                                FunctionType::get(result, types, false))
-          .getCallee());
-  callee->setDoesNotThrow();
-  if (call == Call::Thread) {
-    callee->setDoesNotAccessMemory();
-    callee->setWillReturn();
-  }
-  return b.CreateCall(callee, all);
-}
-
-Instruction *rarely(Value *condition, Instruction *before, bool returns) {
-  return SplitBlockAndInsertIfThen(
-      condition, before, !returns,
-      MDBuilder(before->getContext()).createUnlikelyBranchWeights());
-}
-
-std::optional<Access> accessOf(const Instruction &instruction) {
-  const bool isPlain = !instruction.isAtomic() && !instruction.isVolatile();
-  if (isa<LoadInst>(instruction))
-    return isPlain ? Access::Read : Access::AtomicRead;
-  if (isa<StoreInst>(instruction))
-    return isPlain ? Access::Write : Access::AtomicWrite;
-  if (!isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction))
-    return std::nullopt;
-  if (!instruction.use_empty())
-    return Access::Exchange;
-  const auto *update = dyn_cast<AtomicRMWInst>(&instruction);
-  return update && update->getOperation() == AtomicRMWInst::Xchg
-             ? Access::AtomicWrite
-             : Access::Update;
-}
 
 void instrument(simt::Form &form, Program &program) {
   program.outline = std::make_shared<Outline>();

@@ -100,7 +100,8 @@ constexpr uint32_t maskOf(size_t offset, size_t bytes) {
 /// first, which is left out below.
 enum class Call {
   /// i64 (ptr, i64 bytes, i32 site, i32 alignment - 1), one for each Access.
-  /// Gives zero, or a doubt with a mask of its bytes above it.
+  /// Gives zero, or a doubt with a mask of its bytes above it, which for a race
+  /// has every bit.
   Read,
   Write,
   AtomicRead,
@@ -118,7 +119,7 @@ enum class Call {
   Confirm,
   /// void (ptr, i32 mask): these bytes were copied from ones never written.
   Unwrite,
-  /// void (ptr to, ptr from, i64 bytes, i32 site)
+  /// void (ptr to, ptr from, i64 bytes, i32 site, i32 alignment - 1)
   Copy,
   /// void (ptr, i64 bytes, i32 site, i32 Access, ptr array, i64 arrayBytes): an
   /// access leaves its private array. Does not return.

@@ -15,6 +15,8 @@ namespace {
 using Kind = Extent::Kind;
 
 constexpr size_t kMostNames = 3;
+/// A larger shadow costs nothing until it is touched.
+constexpr size_t kMostHeapWords = 8192;
 
 /// The host's writes are not seen, so managed memory starts full of this, which
 /// is a NaN of any width. Where it has gone, something has been written.
@@ -57,11 +59,12 @@ void extend(Spans &spans, size_t offset, size_t bytes) {
 Buffer::Buffer(const Extent &extent)
     : Extent(extent), liveBytes(bytes),
       origin(start - reinterpret_cast<uintptr_t>(start) % 4),
-      wordCount(bytes / 4 + 2),
-      words(static_cast<uint64_t *>(std::calloc(wordCount, 8)), std::free),
-      dirty(wordCount / kChunkWords + 1) {
-  if (!words)
-    throw std::bad_alloc();
+      wordCount(bytes / 4 + 2), dirty(wordCount / kChunkWords + 1) {
+  if (wordCount > kMostHeapWords)
+    pages = Mapping(wordCount * sizeof(uint64_t));
+  else
+    few.resize(wordCount);
+  words = few.empty() ? reinterpret_cast<uint64_t *>(pages.data()) : few.data();
   if (kind == Kind::Managed)
     std::fill_n(reinterpret_cast<uint64_t *>(start), (bytes + 7) / 8,
                 kUntouched);
@@ -132,7 +135,7 @@ std::optional<unsigned> Buffer::enrol(const Operation &operation) {
 
 Use::Use(std::shared_ptr<Buffer> used, const Operation &operation)
     : buffer(std::move(used)), start(buffer->start), origin(buffer->origin),
-      liveBytes(&buffer->liveBytes), words(buffer->words.get()),
+      liveBytes(&buffer->liveBytes), words(buffer->words),
       dirty(buffer->dirty.data()), operation(&operation) {
   const std::lock_guard lock(buffer->mutex);
   if (const std::optional<unsigned> slot = buffer->enrol(operation))

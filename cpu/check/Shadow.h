@@ -6,8 +6,8 @@
 
 #include "cpu/check/Buffers.h"
 #include "cpu/check/StreamOrder.h"
+#include "runtime/support/Mapping.h"
 
-#include <cstdlib>
 #include <mutex>
 
 namespace gantry::cpu::check {
@@ -49,7 +49,7 @@ struct Buffer : Extent {
   /// The start, rounded down to a word.
   const char *const origin;
   const size_t wordCount;
-  const std::unique_ptr<uint64_t[], decltype(&std::free)> words;
+  uint64_t *words = nullptr;
   /// Whether a chunk may have bits of a slot.
   std::vector<std::atomic<bool>> dirty;
 
@@ -58,6 +58,10 @@ struct Buffer : Extent {
 
 private:
   unsigned vacateSlots(const Operation &operation);
+
+  /// One of these has the words.
+  Mapping pages;
+  std::vector<uint64_t> few;
 };
 
 /// What one host thread needs to check one operation's accesses to a buffer.
@@ -76,15 +80,18 @@ public:
   /// Records an access that it holds. Gives up at the first thing that needs
   /// `examine`, and returns false.
   bool record(Access access, const char *address, size_t count) const {
-    const Rule &rule = rules[static_cast<int>(access)];
     return forEachWord(address, count, [&](size_t index, uint64_t bytes) {
-      const uint64_t seen = load(index);
-      if (((seen ^ rule.wanted) & rule.watched & bytes) != 0)
-        return false;
-      if ((~seen & rule.left & bytes) != 0)
-        mark(index, rule.left & bytes);
-      return true;
+      return recordIn(index, bytes, access);
     });
+  }
+
+  /// The same for whole words.
+  bool recordWords(Access access, const char *address, size_t count) const {
+    const size_t first = static_cast<size_t>(address - origin) / 4;
+    for (size_t i = 0; i < count; ++i)
+      if (!recordIn(first + i, ~uint64_t{0}, access))
+        return false;
+    return true;
   }
 
   /// Records it in any case. Returns the error, if there is one other than that
@@ -123,6 +130,16 @@ private:
     std::atomic_ref(words[index]).fetch_or(bits, std::memory_order_relaxed);
     if (!dirty[index / Buffer::kChunkWords].load(std::memory_order_relaxed))
       dirty[index / Buffer::kChunkWords].store(true);
+  }
+
+  bool recordIn(size_t index, uint64_t bytes, Access access) const {
+    const Rule &rule = rules[static_cast<int>(access)];
+    const uint64_t seen = load(index);
+    if (((seen ^ rule.wanted) & rule.watched & bytes) != 0)
+      return false;
+    if ((~seen & rule.left & bytes) != 0)
+      mark(index, rule.left & bytes);
+    return true;
   }
 
   void setRules();

@@ -4,15 +4,10 @@
 #include "cpu/check/Emitter.h"
 
 #include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/PassInstrumentation.h"
-#include "llvm/Transforms/Scalar/ScalarizeMaskedMemIntrin.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
@@ -65,10 +60,12 @@ void markBarriers(Emitter &emitter) {
   SmallVector<Instruction *> barriers, others;
   MapVector<BasicBlock *, Instruction *> firstEffects;
   for (Instruction &instruction : instructions(emitter.function)) {
-    if (isAnyOf(instruction, {Op::Barrier}))
+    // A front end marks a barrier that threads may reach in different places.
+    if (isAnyOf(instruction, {Op::Barrier}) &&
+        !instruction.hasMetadata(LLVMContext::MD_nosanitize))
       barriers.push_back(&instruction);
-    else if (isAnyOf(instruction, {Op::NamedBarrier, Op::Shuffle, Op::Ballot,
-                                   Op::Reduce, Op::Collective}) ||
+    else if (isAnyOf(instruction, {Op::Barrier, Op::NamedBarrier, Op::Shuffle,
+                                   Op::Ballot, Op::Reduce, Op::Collective}) ||
              calls(instruction, "free"))
       others.push_back(&instruction);
     if (hasEffect(instruction))
@@ -151,28 +148,6 @@ void markLaps(Emitter &emitter, const Loop &loop, const Instruction &poll) {
 }
 
 } // namespace
-
-void simplify(Function &function) {
-  EliminateUnreachableBlocks(function);
-  BasicBlock &entry = function.getEntryBlock();
-  SmallVector<AllocaInst *> variables;
-  for (Instruction &instruction : make_early_inc_range(entry))
-    if (auto *variable = dyn_cast<AllocaInst>(&instruction);
-        variable && variable->isStaticAlloca()) {
-      variable->moveBefore(entry.begin());
-      if (isAllocaPromotable(variable))
-        variables.push_back(variable);
-    }
-  DominatorTree dominators(function);
-  PromoteMemToReg(variables, dominators);
-
-  // With no target, no masked access is legal.
-  FunctionAnalysisManager analyses;
-  analyses.registerPass([] { return PassInstrumentationAnalysis(); });
-  analyses.registerPass([] { return TargetIRAnalysis(); });
-  analyses.registerPass([] { return DominatorTreeAnalysis(); });
-  ScalarizeMaskedMemIntrinPass().run(function, analyses);
-}
 
 void markWaits(Emitter &emitter) {
   const LoopInfo loops((DominatorTree(emitter.function)));

@@ -37,9 +37,15 @@ public:
   }
 
   bool isUnordered(Stamp earlier, uint32_t thread) const {
-    return earlier >= barrier && threadOf(earlier) != thread &&
-           (now == barrier || !isLinked(earlier, thread));
+    return !isPlainlyBefore(earlier, thread) &&
+           (isPlain() || !isLinked(earlier, thread));
   }
+
+  /// A quick look, which may take an ordered access for an unordered one.
+  bool isPlainlyBefore(Stamp earlier, uint32_t thread) const {
+    return earlier < barrier || threadOf(earlier) == thread;
+  }
+  bool isPlain() const { return now == barrier; }
 
   bool areInOneWarp(Stamp a, Stamp b) const {
     return (threadOf(a) ^ threadOf(b)) < warpSize;
@@ -100,6 +106,36 @@ public:
       if (const Rival rival = touch<A>(cell, thread, stamp); rival.stamp)
         onRace(rival);
     });
+  }
+
+  /// Records an access to a whole word if it is plainly right. If not, `access`
+  /// must follow.
+  template <Access A>
+  bool recordWord(size_t word, uint32_t thread, uint32_t site) {
+    static_assert(A == Access::Read || A == Access::Write ||
+                  A == Access::Update);
+    Cell &cell = wordCells[word];
+    const auto isBefore = [&](Stamp stamp) {
+      return order.isPlainlyBefore(stamp, thread);
+    };
+    const auto areBefore = [&](const Pair &pair) {
+      return isBefore(pair[0]) && isBefore(pair[1]);
+    };
+    if (!isBefore(cell.write) ||
+        (reads(A) ? !isWritten(cell) : cell.write == splitMark()) ||
+        (writes(A) && !areBefore(cell.reads)) ||
+        (!isAtomic(A) && !areBefore(cell.updates)))
+      return false;
+    Pair &pair = A == Access::Read ? cell.reads : cell.updates;
+    if (A == Access::Write)
+      cell.write = order.stamp(thread, site);
+    else if (isBefore(pair[0]))
+      pair[0] = order.stamp(thread, site);
+    else if (!order.isPlain())
+      return false;
+    else if (isBefore(pair[1]) || order.areInOneWarp(pair[0], pair[1]))
+      pair[1] = order.stamp(thread, site);
+    return true;
   }
 
   /// Makes bytes that were just written count as never written.

@@ -20,6 +20,8 @@ struct Entry {
   std::string signature;
   Intrinsic::ID intrinsic = Intrinsic::not_intrinsic;
   void *address = nullptr;
+  /// What it writes through each pointer.
+  size_t resultBytes = 0;
 };
 
 template <typename T>
@@ -38,7 +40,11 @@ template <typename Result, typename... Parameters>
 Entry entryOf(Result (*function)(Parameters...)) {
   return {{letterOf<Result>(), letterOf<Parameters>()...},
           Intrinsic::not_intrinsic,
-          reinterpret_cast<void *>(function)};
+          reinterpret_cast<void *>(function),
+          (size_t{0} | ... |
+           (std::is_pointer_v<Parameters>
+                ? sizeof(std::remove_pointer_t<Parameters>)
+                : 0))};
 }
 
 /// sin(pi x) or cos(pi x), exact at the multiples of a half.
@@ -212,6 +218,12 @@ bool translateLibdevice(Function &function, simt::HostSymbols &symbols) {
   simt::requireSignature(function, entry->signature.c_str());
   if (entry->address) {
     symbols[function.getName().str()] = entry->address;
+    for (Argument &parameter : function.args())
+      if (parameter.getType()->isPointerTy()) {
+        parameter.addAttr(Attribute::WriteOnly);
+        function.addDereferenceableParamAttr(parameter.getArgNo(),
+                                             entry->resultBytes);
+      }
     return true;
   }
   simt::replaceCalls(function, [&](simt::Builder &b, CallInst &call) {

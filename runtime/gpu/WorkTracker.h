@@ -85,11 +85,16 @@ private:
 /// Asks `isDone` until it says yes, for at most `patience`.
 template <typename IsDone>
 bool pollFor(std::chrono::milliseconds patience, IsDone isDone) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto start = std::chrono::steady_clock::now();
   while (!isDone()) {
-    if (std::chrono::steady_clock::now() > deadline)
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > patience)
       return false;
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
+    // The shortest sleep is longer than a small kernel.
+    if (waited < std::chrono::microseconds(100))
+      std::this_thread::yield();
+    else
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
   return true;
 }

@@ -44,7 +44,7 @@ void barrier(Operation &op) {
   if (op.has("cluster"))
     fail("the CPU device has no clusters; run it on a GPU");
   op.has("cta");
-  op.has("aligned");
+  const bool isAligned = op.has("aligned");
   if (op.has("warp") && op.has("sync"))
     return static_cast<void>(
         b.emit(Op::Ballot, {op.read(0, kB32), b.getInt32(0)}));
@@ -63,6 +63,8 @@ void barrier(Operation &op) {
       hasCount ? b.emit(Op::NamedBarrier, {id, op.read(reduces + 1, kB32), flag,
                                            b.getInt32(kind != "arrive")})
                : b.emit(Op::Barrier, {flag});
+  if (op.name == "barrier" && !isAligned) // Threads may be at different ones.
+    cast<Instruction>(count)->setNoSanitizeMetadata();
   if (!reduces)
     return;
   if ((op.type() == kPred) == (how == "popc"))

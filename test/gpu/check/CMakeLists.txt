@@ -8,8 +8,11 @@ function(add_checked_runs name)
 endfunction()
 
 set(cuda --param toolkit=${CUDA_TOOLKIT})
-set(rocm --param target=rocm --param format=llvm --param toolkit=${PROJECT_BINARY_DIR}/deps/rocm)
+set(rocm --param target=rocm --param format=llvm --param toolkit=${GANTRY_ROCM})
 add_checked_runs(llvm ${cuda} --param format=llvm)
 add_checked_runs(isa ${cuda} --param format=isa --param slow=1)
 add_checked_runs(gfx90a ${rocm} --param chip=gfx90a --param slow=1)
 add_checked_runs(gfx1100 ${rocm} --param chip=gfx1100 --param slow=1)
+
+find_package(Boost REQUIRED COMPONENTS context)
+gantry_add_test(check-model-test SOURCES ModelTest.cpp LINK gantry_cpu_fibers Boost::context)

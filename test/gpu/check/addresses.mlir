@@ -4,6 +4,8 @@
 // RUN: %{run-failing} %t -e unregistered 2>&1 | FileCheck %s --check-prefix=UNREGISTERED
 // RUN: %{run-failing} %t -e partly_registered 2>&1 | FileCheck %s --check-prefix=PARTLY-REGISTERED
 // RUN: %{run-failing} %t -e misaligned 2>&1 | FileCheck %s --check-prefix=MISALIGNED
+// RUN: %{run-failing} %t -e read_only 2>&1 | FileCheck %s --check-prefix=READ-ONLY
+// RUN: env GANTRY_CPU_DEVICES=2 %{run-failing} %t -e other_device 2>&1 | FileCheck %s --check-prefix=OTHER-DEVICE
 
 // The second allocation would get the first one's block from the cache.
 func.func @freed() {
@@ -65,8 +67,39 @@ func.func @misaligned() {
       threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c1, %sz = %c1) {
     %at = arith.muli %tx, %c6 : index
     %ones = arith.constant dense<1> : vector<4xi32>
-    // MISALIGNED: thread: [1,0,0]: {{.*}}addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: misaligned: write of 16 bytes at 0x{{[0-9a-f]+}}18, which must be a multiple of 16
+    // MISALIGNED: thread: [1,0,0]: {{.*}}addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: misaligned: write of {{16|4}} bytes at 0x{{[0-9a-f]+}}18, which must be a multiple of 16
     vector.store %ones, %data[%at] {alignment = 16} : memref<16xi32>, vector<4xi32>
+    gpu.terminator
+  }
+  return
+}
+
+memref.global "private" constant @fixed : memref<2xi32> = dense<[1, 2]>
+
+func.func @read_only() {
+  %c1 = arith.constant 1 : index
+  %i1 = arith.constant 1 : i32
+  %host = memref.get_global @fixed : memref<2xi32>
+  %any = memref.cast %host : memref<2xi32> to memref<*xi32>
+  gpu.host_register %any : memref<*xi32>
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    // READ-ONLY: addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: read-only memory: write of 4 bytes at {{.*}}, offset 4 of a read-only registered range
+    memref.store %i1, %host[%c1] : memref<2xi32>
+    gpu.terminator
+  }
+  return
+}
+
+func.func @other_device() {
+  %c1 = arith.constant 1 : index
+  %i1 = arith.constant 1 : i32
+  %data = gpu.alloc () : memref<2xi32>
+  gpu.set_default_device %i1
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    // OTHER-DEVICE: addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: wrong device: write of {{.*}} on device 0, by a kernel on device 1
+    memref.store %i1, %data[%c1] : memref<2xi32>
     gpu.terminator
   }
   return

@@ -34,7 +34,7 @@ func.func @last_byte() {
       threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c1, %sz = %c1) {
     %at = arith.muli %tx, %c4 : index
     %ones = arith.constant dense<1> : vector<4xi8>
-    // LAST-BYTE: thread: [1,0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 4 of an allocation of 7 bytes
+    // LAST-BYTE: thread: [1,0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of {{4 bytes at .*, offset 4|1 byte at .*, offset 7}} of an allocation of 7 bytes
     vector.store %ones, %data[%at] : memref<7xi8>, vector<4xi8>
     gpu.terminator
   }
@@ -77,14 +77,15 @@ func.func @masked() {
   return
 }
 
+// PTX has one array for this buffer and the arguments of printf.
 func.func @private() {
   %c1 = arith.constant 1 : index
-  %c601 = arith.constant 601 : index
+  %c603 = arith.constant 603 : index
   %i1 = arith.constant 1 : i32
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
-      threads(%tx, %ty, %tz) in (%sx = %c601, %sy = %c1, %sz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c603, %sy = %c1, %sz = %c1)
       private(%own : memref<600xi32, #gpu.address_space<private>>) {
-    // PRIVATE: thread: [600,0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 2400 of a private buffer of 2400 bytes
+    // PRIVATE: thread: [{{600|602}},0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset {{2400|2408}} of a private buffer of {{2400|2408}} bytes
     memref.store %i1, %own[%tx] : memref<600xi32, #gpu.address_space<private>>
     %v = memref.load %own[%c1] : memref<600xi32, #gpu.address_space<private>>
     gpu.printf "%d\n", %v : i32

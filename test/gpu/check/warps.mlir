@@ -1,10 +1,11 @@
-// What a warp barrier orders, and what it does not.
+// What warp barriers and named barriers order, and what they do not.
 // REQUIRES: cuda
 // RUN: %{lower} --lines > %t
 // RUN: %{run} %t 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}}
 // RUN: %{run-failing} %t -e other_half 2>&1 | FileCheck %s --check-prefix=OTHER-HALF
 // RUN: %{run-failing} %t -e other_warp 2>&1 | FileCheck %s --check-prefix=OTHER-WARP
 // RUN: %{run-failing} %t -e deadlock 2>&1 | FileCheck %s --check-prefix=DEADLOCK
+// RUN: %{run-failing} %t -e bystander 2>&1 | FileCheck %s --check-prefix=BYSTANDER
 
 !tile = memref<64xi32, #gpu.address_space<workgroup>>
 
@@ -35,6 +36,45 @@ func.func @exchange(%distance: index, %lanes: i32) {
   return
 }
 
+// The first warp produces, and the second consumes. The third is not at the barrier.
+func.func @hand_over(%reader: index) {
+  %c1 = arith.constant 1 : index
+  %c32 = arith.constant 32 : index
+  %c64 = arith.constant 64 : index
+  %c96 = arith.constant 96 : index
+  %i1 = arith.constant 1 : i32
+  %i64 = arith.constant 64 : i32
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c96, %sy = %c1, %sz = %c1)
+      workgroup(%tile : !tile) {
+    %produces = arith.cmpi ult, %tx, %c32 : index
+    %takes_part = arith.cmpi ult, %tx, %c64 : index
+    scf.if %produces {
+      %id = arith.index_cast %tx : index to i32
+      memref.store %id, %tile[%tx] : !tile
+      nvvm.barrier.arrive id = %i1 number_of_threads = %i64
+    } else {
+      scf.if %takes_part {
+        nvvm.barrier id = %i1 number_of_threads = %i64
+      }
+    }
+    %reads = arith.cmpi eq, %tx, %reader : index
+    scf.if %reads {
+      %v = memref.load %tile[%c1] : !tile
+      gpu.printf "%d\n", %v : i32
+    }
+    gpu.terminator
+  }
+  return
+}
+
+func.func @bystander() {
+  %c64 = arith.constant 64 : index
+  // BYSTANDER: thread: [64,0,0]: {{.*}} race: read {{.*}} after the write by thread [1,0,0]
+  call @hand_over(%c64) : (index) -> ()
+  return
+}
+
 func.func @main() {
   %c8 = arith.constant 8 : index
   %c16 = arith.constant 16 : index
@@ -44,6 +84,9 @@ func.func @main() {
   call @exchange(%c16, %all) : (index, i32) -> ()
   // CHECK-NEXT: 55
   call @exchange(%c8, %i65535) : (index, i32) -> ()
+  // CHECK-NEXT: 1
+  %consumer = arith.constant 40 : index
+  call @hand_over(%consumer) : (index) -> ()
   return
 }
 

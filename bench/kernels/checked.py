@@ -1,0 +1,81 @@
+#!/usr/bin/env python3
+"""Time checked runs beside unchecked ones on fibers. See docs/cpu-checks.md."""
+
+import argparse
+import ctypes
+import multiprocessing
+import os
+import statistics
+import sys
+import time
+import zlib
+from array import array
+from concurrent.futures import ProcessPoolExecutor
+from ctypes import c_int, c_int64, c_void_p
+from pathlib import Path
+from typing import Any
+
+from compare import FORMATS, HERE, WORKLOADS, flags_for, image_of
+
+
+def measure(build: Path, index: int, image: bytes, check: bool) -> tuple[float, int]:
+    """The mean CPU time of a launch and wait, and a checksum. It needs a process of its own."""
+    work = WORKLOADS[index]
+    os.environ.update(GANTRY_DEVICE="cpu", GANTRY_CPU_EXECUTOR="fibers", GANTRY_CHECK=str(check))
+    library = ctypes.CDLL(str(build / "lib/libmlir_cuda_runtime.so"))
+
+    def call(name: str, *arguments: Any) -> c_void_p:
+        function = getattr(library, "mgpu" + name)
+        function.restype = c_void_p
+        return c_void_p(function(*(c_int64(a) if isinstance(a, int) else a for a in arguments)))
+
+    def upload(values: "array[float]") -> c_void_p:
+        start, count = values.buffer_info()
+        address = call("MemAlloc", 4 * count, None, 0)
+        call("Memcpy", address, start, 4 * count, stream)
+        return address
+
+    stream = call("StreamCreate")
+    results = array("f", bytes(4 * work.sizes[0]))
+    pattern = array("f", (i * 389 % 1009 / 1009 for i in range(1009)))
+    buffers = [upload(results), upload((pattern * (work.sizes[1] // 1009 + 1))[: work.sizes[1]])]
+    arguments = [*buffers, c_int(work.n)]
+    pointers = (c_void_p * 3)(*map(ctypes.addressof, arguments))
+    kernel = call("ModuleGetFunction", call("ModuleLoad", image, len(image)), work.name.encode())
+    shape = (*work.grid(work.n, *work.blocks[1]), 1, *work.blocks[1], 1)
+    times = []
+    for _ in range(2):
+        start = time.process_time()
+        call("LaunchKernel", kernel, *shape, 0, stream, pointers, None, 3)
+        call("StreamSynchronize", stream)
+        times.append(time.process_time() - start)
+    call("Memcpy", results.buffer_info()[0], buffers[0], 4 * len(results), stream)
+    for address in buffers:
+        call("MemFree", address, stream)
+    return statistics.mean(times), zlib.crc32(results)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=HERE.parents[1] / "build")
+    parser.add_argument("--only", default="", help="the workloads with this in their names")
+    parser.add_argument("--format", choices=FORMATS, default="bitcode")
+    options = parser.parse_args()
+
+    def apart(*arguments: Any) -> tuple[float, int]:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            return pool.submit(measure, options.build, *arguments).result()
+
+    print(f"{'':10}{'Fibers, ms':>12}{'Checked, ms':>13}{'Ratio':>7}")
+    for index, work in enumerate(WORKLOADS):
+        if options.only not in work.name:
+            continue
+        image = image_of(flags_for(work.name, *work.blocks[1], 1), options.format)
+        (plain, expected), (checked, found) = (apart(index, image, on) for on in (False, True))
+        if found != expected:
+            sys.exit(f"{work.name}: the checked run's results differ")
+        print(f"{work.name:10}{plain * 1e3:12.0f}{checked * 1e3:13.0f}{checked / plain:7.1f}")
+
+
+if __name__ == "__main__":
+    main()

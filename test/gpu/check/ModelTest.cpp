@@ -1,0 +1,183 @@
+// Random accesses, judged by the checks and by keeping every order in full.
+
+#include "cpu/check/Buffers.h"
+#include "cpu/check/Checks.h"
+#include "cpu/check/Workgroup.h"
+#include "runtime/gpu/Requests.h"
+
+#include <gtest/gtest.h>
+
+#include <bitset>
+#include <random>
+
+namespace gantry::cpu::check {
+namespace {
+
+constexpr size_t kSteps = 24, kBytes = 48;
+
+/// Bit n is the access of step n.
+using Past = std::bitset<kSteps>;
+
+class Model {
+public:
+  explicit Model(unsigned seed) : random(seed) {}
+
+  unsigned below(unsigned limit) { return random() % limit; }
+
+  struct Step {
+    size_t first, bytes;
+    Access access;
+  };
+
+  /// Adds an access, and says whether it clashes with one that is not in
+  /// `past`.
+  bool clashes(const Step &step, Past &past) {
+    bool found = false;
+    for (size_t i = 0; i < steps.size(); ++i) {
+      const Step &old = steps[i];
+      found |= !past[i] && old.first < step.first + step.bytes &&
+               step.first < old.first + old.bytes &&
+               (writes(old.access) || writes(step.access)) &&
+               !(isAtomic(old.access) && isAtomic(step.access));
+    }
+    past.set(steps.size());
+    steps.push_back(step);
+    return found;
+  }
+
+  Step anyStep(Access access) {
+    if (hasOnlyWords)
+      return {4 * below(kBytes / 8), 4, access};
+    const size_t bytes = 1 << below(4);
+    return {below(kBytes - bytes + 1), bytes, access};
+  }
+
+  bool isFull() const { return steps.size() == kSteps; }
+
+private:
+  std::mt19937 random;
+  const bool hasOnlyWords = below(2) == 0;
+  std::vector<Step> steps;
+};
+
+template <Access A>
+bool races(WorkgroupShadow &shadow, const Model::Step &step, uint32_t thread) {
+  if (step.first % 4 == 0 && step.bytes == 4 &&
+      shadow.recordWord<A>(step.first / 4, thread, 1))
+    return false;
+  bool found = false;
+  shadow.access<A>(
+      step.first, step.bytes, thread, 1, [&](Rival) { found = true; },
+      [](size_t, size_t) {});
+  return found;
+}
+
+/// Three lanes in each of two warps. Returns whether the block had a race.
+bool runBlock(WorkgroupShadow &shadow, unsigned seed, bool hasPartialMeetings) {
+  Model model(seed);
+  std::array<std::array<Past, 3>, 2> pasts;
+  const auto meet = [&](unsigned warps, unsigned lanes) {
+    Past all;
+    for (int pass = 0; pass < 2; ++pass)
+      for (unsigned i = 0; i < 6; ++i)
+        if (warps >> i / 3 & lanes >> i % 3 & 1)
+          pasts[i / 3][i % 3] = all |= pasts[i / 3][i % 3];
+  };
+  shadow.beginBlock(32);
+  while (!model.isFull()) {
+    const unsigned warp = model.below(2), lane = model.below(3);
+    const unsigned choice = model.below(12), thread = 32 * warp + lane;
+    if (choice == 0) {
+      meet(3, 7);
+      shadow.order.noteBarrier();
+    } else if (choice < 6) {
+      const unsigned lanes = hasPartialMeetings ? 1 + model.below(7) : 7;
+      meet(1 << warp, lanes);
+      shadow.order.noteMeeting(warp, lanes, lanes == 7);
+    } else {
+      using enum Access;
+      const Model::Step step = model.anyStep(choice == 6   ? Write
+                                             : choice == 7 ? Update
+                                                           : Read);
+      const bool expected = model.clashes(step, pasts[warp][lane]);
+      const bool found = choice == 6   ? races<Write>(shadow, step, thread)
+                         : choice == 7 ? races<Update>(shadow, step, thread)
+                                       : races<Read>(shadow, step, thread);
+      // A meeting of a part of a warp can hide a third reader.
+      EXPECT_TRUE(found == expected || (expected && hasPartialMeetings))
+          << "seed " << seed << ", found " << found;
+      if (expected)
+        return found;
+    }
+  }
+  return false;
+}
+
+TEST(Workgroup, FindsTheFirstRaceAndNoOther) {
+  WorkgroupShadow shadow;
+  unsigned racy = 0;
+  for (unsigned seed = 0; seed < 4000; ++seed)
+    racy += runBlock(shadow, seed, seed % 2 != 0);
+  EXPECT_GT(racy, 1000U);
+  EXPECT_LT(racy, 3900U);
+}
+
+/// Memsets and downloads on three streams. Returns whether two were unordered.
+bool runProgram(unsigned seed) {
+  using gpu::Request;
+  Model model(seed);
+  // Streams, then events. Their addresses are their handles.
+  std::array<Past, 5> tokens;
+  Past host;
+  for (const Past &token : tokens)
+    announce(Request::Create, &token);
+  char *data = allocate(kBytes, Extent::Kind::Managed, 0);
+  std::fill_n(data, kBytes, 0);
+  bool expected = false;
+  // No more than a buffer remembers.
+  for (int transfers = 0; transfers < 8 && !expected;) {
+    Past &stream = tokens[model.below(3)], &token = tokens[model.below(5)];
+    const unsigned choice = model.below(10);
+    if (choice == 0) {
+      host |= token;
+      announce(Request::Synchronize, &token);
+    } else if (choice == 1) {
+      stream.reset();
+      announce(Request::Create, &stream);
+    } else if (choice < 4) {
+      Past &event = tokens[3 + model.below(2)];
+      event = stream;
+      announce(Request::Record, &event, &stream);
+    } else if (choice < 7) {
+      stream |= token;
+      announce(Request::Wait, &stream, &token);
+    } else {
+      const bool isWrite = choice != 7;
+      const Model::Step step =
+          model.anyStep(isWrite ? Access::Write : Access::Read);
+      expected = model.clashes(step, stream |= host);
+      announce(Request::Submit, &stream);
+      char pageable[8], *part = data + step.first;
+      const std::optional<Fault> fault = watchTransfer(
+          0, isWrite ? part : pageable, isWrite ? nullptr : part, step.bytes)();
+      EXPECT_EQ(fault.has_value(), expected) << "seed " << seed;
+      if (!isWrite)
+        host |= stream;
+      ++transfers;
+    }
+  }
+  removeBuffer(data);
+  return expected;
+}
+
+TEST(Streams, FindsTheFirstUnorderedUseAndNoOther) {
+  listenToRequests();
+  unsigned unordered = 0;
+  for (unsigned seed = 0; seed < 2000; ++seed)
+    unordered += runProgram(seed);
+  EXPECT_GT(unordered, 400U);
+  EXPECT_LT(unordered, 1800U);
+}
+
+} // namespace
+} // namespace gantry::cpu::check
