@@ -104,8 +104,9 @@ void Checker::confirm(Thread &thread) {
 }
 
 template <Access A>
-uint64_t Checker::inWorkgroup(Thread &thread, const Window &window,
-                              const Touch &touch, uint32_t site, bool isPeek) {
+[[gnu::always_inline]] inline uint64_t
+Checker::inWorkgroup(Thread &thread, const Window &window, const Touch &touch,
+                     uint32_t site, bool isPeek) {
   const size_t offset = touch.address - window.extent.start;
   if (offset >= window.extent.bytes ||
       touch.bytes > window.extent.bytes - offset)
@@ -194,8 +195,9 @@ uint64_t Checker::access(Thread &thread, const char *address, size_t bytes,
 
 /// Records an access to whole words, unless it needs a closer look.
 template <Access A>
-bool Checker::isPlainlyRight(const Thread &thread, const char *address,
-                             size_t bytes, uint32_t site) {
+[[gnu::always_inline]] inline bool
+Checker::isPlainlyRight(const Thread &thread, const char *address, size_t bytes,
+                        uint32_t site) {
   if (isAtomic(A) && outline->hasObservers)
     return false;
   const Window *window = windowOf(address);
@@ -234,17 +236,15 @@ checkFully(Thread &thread, const char *address, size_t bytes, uint32_t site,
 
 /// Nearly all accesses end here, with no call and no loop.
 template <Access A>
-[[gnu::flatten]] uint64_t checkAccess(Thread &thread, const char *address,
-                                      size_t bytes, uint32_t site,
-                                      uint32_t alignMask) {
-  const auto isRight = [&](size_t size) {
-    return bytes == size &&
-           (reinterpret_cast<uintptr_t>(address) & (alignMask | 3)) == 0 &&
-           thread.checker->isPlainlyRight<A>(thread, address, size, site);
-  };
-  return isRight(4) || isRight(8)
-             ? 0
-             : checkFully<A>(thread, address, bytes, site, alignMask);
+uint64_t checkAccess(Thread &thread, const char *address, size_t bytes,
+                     uint32_t site, uint32_t alignMask) {
+  Checker &checker = *thread.checker;
+  if ((reinterpret_cast<uintptr_t>(address) & (alignMask | 3)) == 0 &&
+      (bytes == 4
+           ? checker.isPlainlyRight<A>(thread, address, 4, site)
+           : bytes == 8 && checker.isPlainlyRight<A>(thread, address, 8, site)))
+    return 0;
+  return checkFully<A>(thread, address, bytes, site, alignMask);
 }
 
 void *deviceMalloc(size_t bytes) {

@@ -112,7 +112,8 @@ private:
   /// Visits with the bits of the bytes that are meant, until `visit` says
   /// false.
   template <typename Visit>
-  bool forEachWord(const char *address, size_t count, Visit visit) const {
+  [[gnu::always_inline]] bool forEachWord(const char *address, size_t count,
+                                          Visit visit) const {
     size_t index = (address - origin) / 4;
     const size_t first = (address - origin) % 4;
     uint64_t bytes = ~uint64_t{0} << 16 * first;

@@ -111,7 +111,8 @@ public:
   /// Records an access to a whole word if it is plainly right. If not, `access`
   /// must follow.
   template <Access A>
-  bool recordWord(size_t word, uint32_t thread, uint32_t site) {
+  [[gnu::always_inline]] bool recordWord(size_t word, uint32_t thread,
+                                         uint32_t site) {
     static_assert(A == Access::Read || A == Access::Write ||
                   A == Access::Update);
     Cell &cell = wordCells[word];
@@ -160,7 +161,8 @@ private:
   void split(size_t word);
 
   template <typename Visit>
-  void forEachCell(size_t first, size_t bytes, Visit visit) {
+  [[gnu::always_inline]] void forEachCell(size_t first, size_t bytes,
+                                          Visit visit) {
     for (size_t offset = 0; offset < bytes;) {
       const size_t at = first + offset;
       Cell &word = wordCells[at / 4];

@@ -55,7 +55,7 @@ func.func @hand_over(%reader: index) {
       nvvm.barrier.arrive id = %i1 number_of_threads = %i64
     } else {
       scf.if %takes_part {
-        nvvm.barrier id = %i1 number_of_threads = %i64
+        llvm.call_intrinsic "llvm.nvvm.barrier.cta.sync.aligned.count"(%i1, %i64) : (i32, i32) -> ()
       }
     }
     %reads = arith.cmpi eq, %tx, %reader : index
