@@ -82,8 +82,9 @@ private:
   void findReached() {
     for (const auto &[load, verdict] : verdicts)
       reached.insert(load);
-    for (size_t i = 0; i < reached.size(); ++i)
-      for (User *user : reached[i]->users()) {
+    size_t done = 0;
+    while (done < reached.size())
+      for (User *user : reached[done++]->users()) {
         auto *instruction = cast<Instruction>(user);
         (passesOn(*instruction) ? reached : users).insert(instruction);
       }

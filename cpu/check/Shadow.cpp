@@ -211,7 +211,9 @@ std::optional<std::string> Use::judge(const Touch &touch, uint64_t clashes) {
 std::optional<std::string> Use::examine(const Touch &touch, Spans &unwritten) {
   const int kind = static_cast<int>(touch.access);
   std::optional<std::string> error;
-  if (!(admitted >> kind & 1) && (error = admit(touch)))
+  if (!(admitted >> kind & 1))
+    error = admit(touch);
+  if (error)
     return error;
   const Rule &rule = rules[kind];
   forEachWord(touch.address, touch.bytes, [&](size_t index, uint64_t bytes) {
@@ -223,7 +225,8 @@ std::optional<std::string> Use::examine(const Touch &touch, Spans &unwritten) {
     if (const uint64_t clashes = seen & rule.watched & ~rule.wanted & bytes) {
       const char *first = addressOf(clashes);
       const size_t rest = touch.address + touch.bytes - first;
-      if ((error = judge({touch.access, first, rest}, clashes)))
+      error = judge({touch.access, first, rest}, clashes);
+      if (error)
         return false;
     }
     uint64_t missing = ~seen & rule.wanted & bytes;

@@ -72,37 +72,46 @@ bool races(WorkgroupShadow &shadow, const Model::Step &step, uint32_t thread) {
   return found;
 }
 
-/// Three lanes in each of two warps. Returns whether the block had a race.
+bool races(WorkgroupShadow &shadow, const Model::Step &step, uint32_t thread) {
+  using enum Access;
+  if (step.access == Write)
+    return races<Write>(shadow, step, thread);
+  return step.access == Read ? races<Read>(shadow, step, thread)
+                             : races<Update>(shadow, step, thread);
+}
+
+/// Three lanes in each of two warps.
+using Pasts = std::array<std::array<Past, 3>, 2>;
+
+void meet(Pasts &pasts, unsigned warps, unsigned lanes) {
+  Past all;
+  for (int pass = 0; pass < 2; ++pass)
+    for (unsigned i = 0; i < 6; ++i)
+      if (warps >> i / 3 & lanes >> i % 3 & 1)
+        pasts[i / 3][i % 3] = all |= pasts[i / 3][i % 3];
+}
+
+/// Returns whether the block had a race.
 bool runBlock(WorkgroupShadow &shadow, unsigned seed, bool hasPartialMeetings) {
   Model model(seed);
-  std::array<std::array<Past, 3>, 2> pasts;
-  const auto meet = [&](unsigned warps, unsigned lanes) {
-    Past all;
-    for (int pass = 0; pass < 2; ++pass)
-      for (unsigned i = 0; i < 6; ++i)
-        if (warps >> i / 3 & lanes >> i % 3 & 1)
-          pasts[i / 3][i % 3] = all |= pasts[i / 3][i % 3];
-  };
+  Pasts pasts;
   shadow.beginBlock(32);
   while (!model.isFull()) {
     const unsigned warp = model.below(2), lane = model.below(3);
     const unsigned choice = model.below(12), thread = 32 * warp + lane;
     if (choice == 0) {
-      meet(3, 7);
+      meet(pasts, 3, 7);
       shadow.order.noteBarrier();
     } else if (choice < 6) {
       const unsigned lanes = hasPartialMeetings ? 1 + model.below(7) : 7;
-      meet(1 << warp, lanes);
+      meet(pasts, 1 << warp, lanes);
       shadow.order.noteMeeting(warp, lanes, lanes == 7);
     } else {
       using enum Access;
-      const Model::Step step = model.anyStep(choice == 6   ? Write
-                                             : choice == 7 ? Update
-                                                           : Read);
+      constexpr Access kinds[] = {Write, Update, Read, Read, Read, Read};
+      const Model::Step step = model.anyStep(kinds[choice - 6]);
       const bool expected = model.clashes(step, pasts[warp][lane]);
-      const bool found = choice == 6   ? races<Write>(shadow, step, thread)
-                         : choice == 7 ? races<Update>(shadow, step, thread)
-                                       : races<Read>(shadow, step, thread);
+      const bool found = races(shadow, step, thread);
       // A meeting of a part of a warp can hide a third reader.
       EXPECT_TRUE(found == expected || (expected && hasPartialMeetings))
           << "seed " << seed << ", found " << found;
