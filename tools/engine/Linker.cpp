@@ -9,10 +9,12 @@
 #include "llvm-c/Core.h"
 #include "llvm-c/LLJIT.h"
 #include "llvm-c/LLJITUtils.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/StringSaver.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <cstdlib>
@@ -27,14 +29,28 @@ void check(LLVMErrorRef error) {
     fail("cannot load the program: ", take(error));
 }
 
-std::string findCompiler() {
-  const char *chosen = std::getenv("CC");
+/// The start of a command. CC may have several words, as in "ccache cc".
+std::vector<std::string> findCompiler() {
+  const char *variable = std::getenv("CC");
+  const std::string chosen(trim(variable ? variable : ""));
+  llvm::BumpPtrAllocator allocator;
+  llvm::StringSaver saver(allocator);
+  llvm::SmallVector<const char *> given;
+  if (llvm::sys::fs::can_execute(chosen))
+    given.push_back(chosen.c_str());
+  else
+    llvm::cl::TokenizeGNUCommandLine(chosen, saver, given);
+
   const std::vector<const char *> names =
-      chosen && *chosen ? std::vector{chosen}
-                        : std::vector{"cc", "clang-22", "clang"};
+      given.empty() ? std::vector{"cc", "clang-22", "clang"}
+                    : std::vector{given[0]};
   for (const char *name : names)
-    if (const auto path = llvm::sys::findProgramByName(name))
-      return *path;
+    if (const auto path = llvm::sys::findProgramByName(name)) {
+      std::vector<std::string> words = {*path};
+      if (!given.empty())
+        words.insert(words.end(), given.begin() + 1, given.end());
+      return words;
+    }
   fail("linking needs a C compiler, and there is no ", join(names, " or "),
        "; CC can name one");
 }
@@ -105,10 +121,10 @@ void linkExecutable(const std::string &object,
                     const std::string &path) {
   const TemporaryFile input("o"), log("txt");
   writeFile(input.path(), object);
+  std::vector<std::string> words = findCompiler();
   // RPATH, not RUNPATH: LD_LIBRARY_PATH must not swap in LLVM's libraries.
-  std::vector<std::string> words = {
-      findCompiler(), input.path(),      "-o",
-      path,           "-Wl,--wrap=main", "-Wl,--disable-new-dtags"};
+  words.insert(words.end(), {input.path(), "-o", path, "-Wl,--wrap=main",
+                             "-Wl,--disable-new-dtags"});
   for (const std::string &library : libraries) {
     const std::string folder = llvm::sys::path::parent_path(library).str();
     if (folder.empty())

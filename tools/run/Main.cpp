@@ -126,6 +126,10 @@ void checkFlags(const Flags &flags) {
   if (flags.timed() && (flags.text() || !flags.output.empty()))
     fail("--repeat runs the program, which -o, --emit and --print-pipeline "
          "do not");
+  if (flags.printPipeline && flags.emit != Emit::Nothing)
+    fail("--print-pipeline and --emit each print and stop; choose one");
+  if (flags.output == "-" && !flags.text())
+    fail("an executable cannot go to stdout; give -o a file, or add --emit");
   if (flags.emit == Emit::Ptx && flags.target == "rocm")
     fail("PTX is for --target=cuda; --emit=isa prints AMD's assembly");
   if (flags.emit >= Emit::Ptx && !flags.format.empty() && flags.format != "isa")
