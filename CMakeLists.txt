@@ -9,6 +9,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(CTest)
 include(GantryFlags)
 include(GantryLibrary)
+include(GantryPrecompile)
 
 find_package(Threads REQUIRED)
 find_package(LLVM 22.1 CONFIG REQUIRED QUIET HINTS /usr/lib/llvm-22)
@@ -29,3 +30,5 @@ if(BUILD_TESTING)
   add_subdirectory(bench/gpu)
   add_subdirectory(bench/utils)
 endif()
+
+gantry_precompile_standard_headers(${PROJECT_SOURCE_DIR})

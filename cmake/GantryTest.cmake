@@ -10,6 +10,22 @@ foreach(label IN ITEMS gantry asan isolation tsan)
 endforeach()
 add_dependencies(gantry-tests gantry-libraries)
 
+# Optimising test bodies costs far more time than it saves. All are compiled alike,
+# so that they can share one precompiled header.
+add_library(gantry_test_flags INTERFACE)
+target_compile_options(gantry_test_flags INTERFACE -O0 -fPIC)
+target_link_libraries(gantry_test_flags INTERFACE Gantry::archive GTest::gmock)
+file(CONFIGURE OUTPUT TestHeaders.cpp CONTENT "")
+add_library(gantry_test_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/TestHeaders.cpp)
+target_link_libraries(gantry_test_headers PRIVATE gantry_test_flags)
+target_precompile_headers(gantry_test_headers PRIVATE ${GANTRY_STANDARD_HEADERS} <gmock/gmock.h>)
+
+# gantry_uses_gtest(<target>)
+function(gantry_uses_gtest target)
+  target_link_libraries(${target} PRIVATE gantry_test_flags)
+  target_precompile_headers(${target} REUSE_FROM gantry_test_headers)
+endfunction()
+
 # gantry_add_test(<name> SOURCES <file>... [LINK <lib>...] [LABELS <label>...]
 #                 [ENVIRONMENT <NAME=value>...])
 #
@@ -17,10 +33,8 @@ add_dependencies(gantry-tests gantry-libraries)
 function(gantry_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;LABELS;ENVIRONMENT")
   add_executable(${name} ${arg_SOURCES})
-  # Optimising test bodies costs far more time than it saves.
-  target_compile_options(${name} PRIVATE -O0)
-  target_link_libraries(${name} PRIVATE ${arg_LINK} Gantry::archive GTest::gmock
-                        GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ${arg_LINK} GTest::gtest_main)
+  gantry_uses_gtest(${name})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}"
                        ENVIRONMENT "${arg_ENVIRONMENT}")

@@ -2,8 +2,7 @@
 function(gantry_add_wrapper_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;CUDA_SOURCES;LINK;LABELS;ENVIRONMENT")
   add_library(${name}-objects OBJECT ${arg_SOURCES})
-  target_compile_options(${name}-objects PRIVATE -O0)
-  target_link_libraries(${name}-objects PRIVATE Gantry::archive GTest::gmock)
+  gantry_uses_gtest(${name}-objects)
   set(rest ${arg_LINK} LABELS ${arg_LABELS} ENVIRONMENT ${arg_ENVIRONMENT})
   gantry_add_test(${name} SOURCES $<TARGET_OBJECTS:${name}-objects> ${arg_CUDA_SOURCES}
                   LINK mlir_cuda_runtime gantry_direct ${rest})
