@@ -9,4 +9,4 @@ gantry_add_library(mlir_async_runtime EXPORTS exports.txt
 gantry_embed_cxx_runtime(mlir_async_runtime)
 # The busiest entry points are a dozen instructions, so fetching them counts.
 set_source_files_properties(EntryPoints.cpp PROPERTIES
-                            COMPILE_OPTIONS -falign-functions=64)
+                            COMPILE_OPTIONS -falign-functions=64 SKIP_PRECOMPILE_HEADERS ON)
