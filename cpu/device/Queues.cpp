@@ -130,6 +130,7 @@ Position Queues::end(const std::shared_ptr<Queue> &queue) {
 
 bool Queues::isPast(const Position &position) {
   const std::lock_guard lock(mutex);
+  startOffered(); // Whoever polls will not run the work itself.
   return hasPassed(position);
 }
 

@@ -2,6 +2,7 @@
 
 #include "tools/engine/Device.h"
 
+#include "runtime/gpu/Description.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Library.h"
 #include "runtime/support/Settings.h"
@@ -9,22 +10,16 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <sstream>
 
 namespace gantry::engine {
 namespace {
 
-using Description = std::map<std::string, std::string>;
+using gpu::Description;
 
 Description describe(const Target &target, Libraries &libraries) {
   const auto function = reinterpret_cast<const char *(*)()>(
       libraries.findInWrapper(target, target.describeFunction));
-  Description fields;
-  std::istringstream lines(function());
-  for (std::string key, value;
-       std::getline(lines, key, '=') && std::getline(lines, value);)
-    fields[key] = value;
-  return fields;
+  return Description(function());
 }
 
 const Target &targetOfMachine(Libraries &libraries) {

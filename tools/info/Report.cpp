@@ -4,6 +4,7 @@
 #include "tools/info/Info.h"
 
 #include "gantry/gpu.h"
+#include "runtime/gpu/Description.h"
 #include "runtime/support/Cpus.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Library.h"
@@ -11,8 +12,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <map>
-#include <sstream>
 #include <unistd.h>
 
 namespace gantry::info {
@@ -23,33 +22,15 @@ void printRow(int indent, const std::string &label, const std::string &value) {
               value.c_str());
 }
 
-/// The lines of key=value that gantry/gpu.h describes.
-class Description {
-public:
-  explicit Description(const char *text) {
-    std::istringstream lines(text);
-    for (std::string key, value;
-         std::getline(lines, key, '=') && std::getline(lines, value);)
-      values[key].push_back(value);
-  }
+using gpu::Description;
 
-  std::vector<std::string> all(const std::string &key) const {
-    const auto found = values.find(key);
-    return found == values.end() ? std::vector<std::string>() : found->second;
-  }
-
-  std::string operator[](const std::string &key) const {
-    const std::string value = join(all(key), ", ");
-    return value.empty() ? "unknown" : value;
-  }
-
-private:
-  std::map<std::string, std::vector<std::string>> values;
-};
+std::string shown(const Description &description, const std::string &key) {
+  return description[key].empty() ? "unknown" : description[key];
+}
 
 void printDevice(const Description &description, int ordinal) {
   const auto get = [&](const char *key) {
-    return description[concat("device.", ordinal, '.', key)];
+    return shown(description, concat("device.", ordinal, '.', key));
   };
   printRow(2, concat("Device ", ordinal), get("name"));
   printRow(4, "Chip", get("chip"));
@@ -73,14 +54,15 @@ bool printWrapper(const Description &description) {
   for (const std::string &attempt : description.all("tried"))
     printRow(2, "Tried", attempt);
   if (!description.all("error").empty()) {
-    printRow(2, "No device", description["error"]);
+    printRow(2, "No device", shown(description, "error"));
     return false;
   }
   printRow(2, "Runs on",
-           description["kind"] == "cpu" ? "the CPU device" : "a GPU");
-  printRow(2, "Driver version", description["driver"]);
-  printRow(2, "Binary formats", description["formats"]);
-  for (int i = 0, count = std::stoi(description["devices"]); i < count; ++i)
+           shown(description, "kind") == "cpu" ? "the CPU device" : "a GPU");
+  printRow(2, "Driver version", shown(description, "driver"));
+  printRow(2, "Binary formats", shown(description, "formats"));
+  for (int i = 0, count = std::stoi(shown(description, "devices")); i < count;
+       ++i)
     printDevice(description, i);
   return true;
 }

@@ -80,6 +80,9 @@ struct Flags {
   Flag lineTables{"g", ours, cl::desc("Give the code line tables")};
   Flag noDefaultLibs{"no-default-libs", ours,
                      cl::desc("Load no library but those of --shared-libs")};
+  // Only SPIR-V programs have a use for it, and they are not taken.
+  Flag linkNestedModules{"link-nested-modules", ours, cl::Hidden,
+                         cl::desc("Has no effect")};
   Flag noImplicitModule{"no-implicit-module", ours,
                         cl::desc("Do not put a module around the input")};
 
