@@ -4,12 +4,15 @@
 
 #include "cpu/check/Emitter.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace gantry::cpu::check {
 namespace {
@@ -33,6 +36,41 @@ bool maybeSpeculated(const LoadInst &load) {
       break;
   }
   return false;
+}
+
+/// Whether the load is the first guess of a compare-and-swap loop, which is how
+/// compilers make the atomics that a GPU lacks.
+bool seedsExchange(LoadInst &load) {
+  constexpr size_t mostSteps = 16;
+  SetVector<Value *> guesses;
+  guesses.insert(&load);
+  for (size_t i = 0; i < guesses.size() && i < mostSteps; ++i) {
+    for (User *user : guesses[i]->users()) {
+      auto *exchange = dyn_cast<AtomicCmpXchgInst>(user);
+      if (exchange && exchange->getCompareOperand() == guesses[i])
+        return true;
+      if (isa<PHINode, CastInst, FreezeInst>(user) ||
+          match(user, m_BitwiseLogic(m_Value(), m_Value())))
+        guesses.insert(user);
+    }
+  }
+  return false;
+}
+
+/// An atomic of one or two bytes is made of one on the word around them, of
+/// which only the first byte need be in the buffer.
+bool isRoundedToWord(Value *address, unsigned depth = 8) {
+  const APInt *mask = nullptr;
+  if (match(address, m_And(m_Value(), m_APInt(mask))) ||
+      match(address, m_Intrinsic<Intrinsic::ptrmask>(m_Value(), m_APInt(mask))))
+    return -*mask == 4;
+  // From PTX, the address is an integer on its way to becoming a pointer.
+  const bool keepsRounding = isa<CastInst>(address) ||
+                             match(address, m_PtrAdd(m_Value(), m_Value())) ||
+                             match(address, m_Sub(m_Value(), m_Value()));
+  return keepsRounding && depth != 0 &&
+         any_of(cast<User>(address)->operands(),
+                [&](Value *part) { return isRoundedToWord(part, depth - 1); });
 }
 
 class AccessChecks {
@@ -63,10 +101,15 @@ private:
     const uint64_t bytes = layout.getTypeStoreSize(type);
     const uint64_t promised =
         load || isStore ? getLoadStoreAlignment(&instruction).value() : bytes;
+    if (access == Access::Read && seedsExchange(*load))
+      access = Access::AtomicRead;
+    const bool isWidened =
+        isAtomic(access) && bytes == 4 && isRoundedToWord(pointer);
     emitter.outline.hasObservers |= observes(access);
     Value *verdict =
         check(instruction, access, pointer,
-              ConstantInt::get(Type::getInt64Ty(type->getContext()), bytes),
+              ConstantInt::get(Type::getInt64Ty(type->getContext()),
+                               isWidened ? 1 : bytes),
               std::min(promised, kMostAlignment));
     if (verdict && load)
       verdicts[load] = verdict;
@@ -129,9 +172,10 @@ private:
   /// If the pointer is known to be into a private array, checks its bounds.
   bool checkIfPrivate(Instruction &instruction, Access access, Value *pointer,
                       Value *bytes) {
-    auto *array = dyn_cast<AllocaInst>(getUnderlyingObject(pointer));
-    if (!array)
-      return false;
+    auto *array = dyn_cast<AllocaInst>(
+        const_cast<Value *>(getUnderlyingObjectAggressive(pointer)));
+    if (!array || !array->isStaticAlloca())
+      return array != nullptr;
     const std::optional<TypeSize> size = array->getAllocationSize(layout);
     const auto *known = dyn_cast<ConstantInt>(bytes);
     if (!size || (known && isDereferenceableAndAlignedPointer(
