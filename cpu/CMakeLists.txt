@@ -28,6 +28,8 @@ target_compile_options(gantry_cpu_fibers PRIVATE -fno-sanitize=all)
 gantry_add_library(gantry_cpu EXPORTS exports.txt
   LINK ${compiler} gantry_cpu_fibers Boost::context Cuda::headers ${llvm_archives})
 target_link_options(gantry_cpu PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
+# That check reads the bytes before a function, and a kernel may begin a mapping.
+target_compile_options(gantry_cpu PRIVATE -fno-sanitize=function)
 
 add_subdirectory(amdgpu)
 add_subdirectory(check)

@@ -11,7 +11,7 @@ namespace gantry::rocm {
 
 /// An initialised HIP that has at least one device.
 struct HipApi {
-#define X(name) decltype(&name) name##Fn = nullptr;
+#define X(name) decltype(&(name)) name##Fn = nullptr;
 #include "runtime/gpu/HipEntryPoints.def"
 #undef X
 

@@ -25,9 +25,9 @@ std::string chipOf(const HipApi &api, int device) {
     return settings().cpuAmdChip;
   // With this, ROCm takes a card for a near relative that it supports.
   const char *override = std::getenv("HSA_OVERRIDE_GFX_VERSION");
+  unsigned v[3] = {};
   // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
-  if (unsigned v[3];
-      override && std::sscanf(override, "%u.%u.%u", v, v + 1, v + 2) == 3)
+  if (override && std::sscanf(override, "%u.%u.%u", v, v + 1, v + 2) == 3)
     return chipName(v[0], v[1], v[2]);
   char address[32] = {};
   return api.hipDeviceGetPCIBusIdFn(address, sizeof address - 1, device) ==

@@ -6,6 +6,8 @@
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
+extern void *__dso_handle;
+
 int __real___cxa_atexit(void (*handler)(void *), void *argument, void *library);
 
 int __wrap___cxa_atexit(void (*)(void *), void *, void *) { return 0; }
@@ -13,7 +15,7 @@ int __wrap___cxa_atexit(void (*)(void *), void *, void *) { return 0; }
 int __wrap_atexit(void (*handler)()) {
   return __real___cxa_atexit(
       [](void *own) { reinterpret_cast<void (*)()>(own)(); },
-      reinterpret_cast<void *>(handler), nullptr);
+      reinterpret_cast<void *>(handler), &__dso_handle);
 }
 
 } // extern "C"

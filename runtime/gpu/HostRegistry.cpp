@@ -46,9 +46,10 @@ HostRegistry::Pins::iterator HostRegistry::firstEndingAfter(char *address) {
 bool HostRegistry::needsRepin(HostRange range) {
   const std::lock_guard lock(mutex);
   const auto pin = firstEndingAfter(range.start);
-  return pin != pins.lower_bound(range.end()) &&
-         !(addressTaken.contains(pin->first) && pin->first <= range.start &&
-           range.end() <= pin->second);
+  if (pin == pins.lower_bound(range.end()))
+    return false;
+  const bool isInside = pin->first <= range.start && range.end() <= pin->second;
+  return !isInside || !addressTaken.contains(pin->first);
 }
 
 void HostRegistry::noteAddressTaken(HostRange range) {

@@ -17,7 +17,7 @@ LIMIT_MIB = 50
 CUDA_TARGETS = [("llvm", "sm_80"), ("isa", "sm_80"), ("fatbin", "sm_80")] + [
     ("bin", chip) for chip in ("sm_80", "sm_90", "sm_100", "sm_120")
 ]
-SAMPLE = re.compile("ahead-of-time|all-reduce.mlir|vecadd")
+SAMPLE = re.compile("ahead-of-time|all-reduce.mlir|two-modules.mlir|vecadd")
 PROGRAMS = [
     "amdgpu-test",
     "conformance-test",

@@ -10,10 +10,17 @@ function(gantry_add_wrapper_tests name)
                   LINK mlir_rocm_runtime gantry_direct_hip ${rest})
 endfunction()
 
+# ThreadSanitizer needs one more build of the CPU device, and the failures are slow
+# under AddressSanitizer, so both are left to the full tests.
+if(DEFINED ENV{GANTRY_TEST_FULL})
+  set(tsan_if_full tsan)
+  set(asan_if_full asan)
+endif()
+
 # These run on whichever device there is, and are in the GPU bundle.
 gantry_add_wrapper_tests(wrapper-test
   SOURCES CallsTest.cpp OrderTest.cpp RandomProgramTest.cpp RegistrationTest.cpp
-  LABELS asan tsan)
+  LABELS asan ${tsan_if_full})
 
 set(small_devices GANTRY_DEVICE=cpu GANTRY_CPU_DEVICES=2 GANTRY_CPU_MEMORY_MIB=64)
 gantry_add_wrapper_tests(wrapper-cost-test
@@ -27,7 +34,7 @@ gantry_add_wrapper_tests(wrapper-failure-test
   SOURCES FailureTest.cpp
   LINK gantry_cpu
   ENVIRONMENT ${small_devices} GANTRY_CPU_COPY_DELAY_MS=1
-  LABELS asan)
+  LABELS ${asan_if_full})
 
 gantry_add_test(hip-wrapper-own-test
   SOURCES HipTest.cpp
