@@ -27,8 +27,8 @@ CUdeviceptr asAddress(const void *p) {
 
 class CudaDriver final : public Driver {
 public:
-  explicit CudaDriver(CudaApi opened)
-      : Driver({}), api(std::move(opened)), contexts(api.deviceCount) {}
+  explicit CudaDriver(const CudaApi &opened)
+      : Driver({}), api(opened), contexts(api.deviceCount) {}
 
   std::string version() override {
     int number = 0;
