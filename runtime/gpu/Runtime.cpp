@@ -78,30 +78,46 @@ Kernel &Caller::findKernel(Module *module, const char *name) {
   return module->kernel(local.device, name);
 }
 
-void Caller::submit(Kernel &kernel, Kernel::Placed &placed,
-                    const Launch &launch, StreamRef stream) {
+template <typename Issue>
+void Caller::issueKernel(const char *name, StreamRef stream,
+                         std::span<void *const> params, Issue issue) {
   Stream &state = stream.state;
-  if (launch.sharedBytes > placed.sharedLimit.load())
-    kernel.module.raiseSharedLimit(placed, state.device, launch.sharedBytes);
-
   if (state.fresh.load(std::memory_order_relaxed) && !transfers.empty() &&
       transfers.orderBefore(stream) && settings().check)
-    warn(concat("nothing in the program orders the launch of '", kernel.name,
+    warn(concat("nothing in the program orders the launch of '", name,
                 "' after an earlier copy or memset on another stream; Gantry "
                 "does, but other runtimes may not"));
 
   const auto pinned = runtime.hostRegistry.keepPinned();
-  runtime.driver->launch(state.device, placed.info.handle, launch,
-                         stream.native);
+  issue();
   const Ticket ticket = runtime.tracker.noteSubmitted(state);
   state.fresh.store(false, std::memory_order_relaxed);
   state.lastKernel.store(ticket, std::memory_order_relaxed);
-  if (runtime.registered.mayHoldAny(launch.params, launch.paramCount) ||
-      runtime.managed.mayHoldAny(launch.params, launch.paramCount))
+  if (runtime.registered.mayHoldAny(params.data(), params.size()) ||
+      runtime.managed.mayHoldAny(params.data(), params.size()))
     state.lastHostKernel.store(ticket, std::memory_order_relaxed);
   Stream::RecentKernel &recent = state.recent[ticket % state.recent.size()];
-  recent.name.store(kernel.name.c_str(), std::memory_order_release);
+  recent.name.store(name, std::memory_order_release);
   recent.ticket.store(ticket, std::memory_order_relaxed);
+}
+
+void Caller::submit(Kernel &kernel, Kernel::Placed &placed,
+                    const Launch &launch, StreamRef stream) {
+  const int device = stream.state.device;
+  if (launch.sharedBytes > placed.sharedLimit.load())
+    kernel.module.raiseSharedLimit(placed, device, launch.sharedBytes);
+  const size_t count =
+      launch.params ? std::max<int64_t>(launch.paramCount, 0) : 0;
+  issueKernel(kernel.name.c_str(), stream, {launch.params, count}, [&] {
+    runtime.driver->launch(device, placed.info.handle, launch, stream.native);
+  });
+}
+
+void Caller::callLibrary(const char *name, StreamRef stream, void *written,
+                         const std::function<void()> &call) {
+  issueKernel(name, stream, std::array<void *, 1>{&written}, call);
+  if (settings().check)
+    waitWithin(kCheckPatience, stream);
 }
 
 void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {

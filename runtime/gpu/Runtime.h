@@ -9,6 +9,8 @@
 #include "runtime/gpu/ModuleCache.h"
 #include "runtime/gpu/TransferLog.h"
 
+#include <span>
+
 namespace gantry::gpu {
 
 /// One for the library. Making it has no effect on the driver.
@@ -50,6 +52,10 @@ public:
   void unload(Module *module);
   Kernel &findKernel(Module *module, const char *name);
   void launch(Kernel *kernel, const Launch &launch, void *stream);
+  /// Runs `call`, in which a vendor's library queues kernels on `stream`, and
+  /// tracks them as a launch. `name` must last; `written` is their result.
+  void callLibrary(const char *name, StreamRef stream, void *written,
+                   const std::function<void()> &call);
 
   void *allocate(size_t bytes, MemoryKind kind, void *stream);
   void free(void *address, void *stream);
@@ -62,6 +68,9 @@ public:
   Runtime &runtime;
 
 private:
+  template <typename Issue>
+  void issueKernel(const char *name, StreamRef stream,
+                   std::span<void *const> params, Issue issue);
   void submit(Kernel &kernel, Kernel::Placed &placed, const Launch &launch,
               StreamRef stream);
 
