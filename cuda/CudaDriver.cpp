@@ -1,5 +1,6 @@
 // The GPU core's Driver, in terms of the CUDA driver API.
 
+#include "cuda/Context.h"
 #include "cuda/CudaErrors.h"
 #include "runtime/image/DynamicShared.h"
 #include "runtime/image/Format.h"
@@ -278,6 +279,13 @@ public:
          launch.sharedBytes, asStream(stream), launch.params, launch.extra);
   }
 
+  const CudaApi &functions() const { return api; }
+
+  void runIn(int device, const std::function<void()> &call) const {
+    const InContext scope(*this, device);
+    call();
+  }
+
 private:
   /// Makes a device's context current. Threads are shared with other code, so
   /// this asks each time. A thread with no context keeps ours, which makes the
@@ -354,6 +362,16 @@ private:
 };
 
 } // namespace
+
+const CudaApi &apiOf(const Driver &driver) {
+  return static_cast<const CudaDriver &>(driver).functions();
+}
+
+void inContext(const Driver &driver, int device,
+               const std::function<void()> &call) {
+  static_cast<const CudaDriver &>(driver).runIn(device, call);
+}
+
 } // namespace gantry::cuda
 
 const char *const gantry::gpu::kWrapperName = "libmlir_cuda_runtime.so";

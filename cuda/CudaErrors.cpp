@@ -54,20 +54,6 @@ Failure failureOf(CUresult result) {
   }
 }
 
-std::string lastLogLine(const CudaApi &api) {
-  static std::mutex mutex;
-  static CUlogIterator position = 0;
-  if (!api.cuLogsDumpToMemoryFn)
-    return "";
-  std::vector<char> log(25600); // The most that the driver keeps.
-  size_t size = log.size();
-  const std::lock_guard lock(mutex);
-  if (api.cuLogsDumpToMemoryFn(&position, log.data(), &size, 0) != CUDA_SUCCESS)
-    return "";
-  const std::string_view text = trim(log.data());
-  return std::string(text.substr(text.rfind('\n') + 1));
-}
-
 std::string indented(std::string_view lines) {
   std::string text = lines.empty() ? "" : "\n  ";
   for (const char c : lines)
@@ -98,6 +84,20 @@ std::string adviceFor(CUresult result, image::Format format,
 }
 
 } // namespace
+
+std::string lastLogLine(const CudaApi &api) {
+  static std::mutex mutex;
+  static CUlogIterator position = 0;
+  if (!api.cuLogsDumpToMemoryFn)
+    return "";
+  std::vector<char> log(25600); // The most that the driver keeps.
+  size_t size = log.size();
+  const std::lock_guard lock(mutex);
+  if (api.cuLogsDumpToMemoryFn(&position, log.data(), &size, 0) != CUDA_SUCCESS)
+    return "";
+  const std::string_view text = trim(log.data());
+  return std::string(text.substr(text.rfind('\n') + 1));
+}
 
 gpu::DriverError errorOf(const CudaApi &api, CUresult result,
                          const char *call) {

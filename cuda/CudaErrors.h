@@ -8,6 +8,9 @@
 
 namespace gantry::cuda {
 
+/// Empty if the driver has logged nothing since this was last called.
+std::string lastLogLine(const CudaApi &api);
+
 /// The error for a failed call, with the last line of the driver's log if it
 /// has written one since the previous failure.
 gpu::DriverError errorOf(const CudaApi &api, CUresult result, const char *call);
