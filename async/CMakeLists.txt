@@ -1,4 +1,6 @@
-find_library(GANTRY_BOOST_CONTEXT libboost_context.a REQUIRED)
+if(NOT WIN32) # Windows has fibers of its own.
+  find_library(GANTRY_BOOST_CONTEXT libboost_context.a REQUIRED)
+endif()
 
 gantry_add_library(mlir_async_runtime EXPORTS exports.txt
   SOURCES Await.cpp Blocks.cpp Census.cpp Checker.cpp Continuations.cpp

@@ -13,8 +13,6 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Output.h"
 
-#include <pthread.h>
-
 using namespace gantry;
 using namespace gantry::async;
 
@@ -255,8 +253,8 @@ int64_t mlirAsyncRuntimGetNumWorkerThreads() noexcept {
 }
 
 void mlirAsyncRuntimePrintCurrentThreadId() noexcept {
-  // The number that std::thread::id prints, flushed as std::endl does.
-  writeOutput(concat("Current thread id: ", pthread_self(), '\n'));
+  // Flushed as std::endl does.
+  writeOutput(concat("Current thread id: ", printedThreadId(), '\n'));
   flushOutput();
 }
 

@@ -7,22 +7,15 @@
 #include "async/Pool.h"
 #include "async/Worker.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/Pages.h"
-
-#include <boost/context/detail/fcontext.hpp>
+#include "runtime/support/Stack.h"
 
 #include <utility>
 
 namespace gantry::async {
 
-namespace context = boost::context::detail;
-
 struct Fiber {
   Thread *owner;
-  /// Null for the thread's own stack.
-  void *stack = nullptr;
-  context::fcontext_t registers = nullptr;
-  StackAnnotation annotation = {};
+  Stack stack = {};
   Fiber *nextResumable = nullptr;
 };
 
@@ -39,54 +32,29 @@ struct FiberSet {
 namespace fibers {
 namespace {
 
-void arrive(Fiber &fiber, context::transfer_t transfer) {
-  auto &last = *static_cast<Fiber *>(transfer.data);
-  fiber.annotation.arrivedFrom(last.annotation);
-  last.registers = transfer.fctx;
-}
-
 void switchTo(FiberSet &set, Fiber &next) {
-  Fiber &fiber = *std::exchange(set.current, &next);
-  const context::fcontext_t registers = next.registers;
-  fiber.annotation.leaveFor(next.annotation);
-  arrive(fiber, context::jump_fcontext(registers, &fiber));
+  std::exchange(set.current, &next)->stack.switchTo(next.stack);
 }
 
-void fiberMain(context::transfer_t transfer) noexcept {
-  Thread &self = *currentThread;
-  arrive(*self.fibers->current, transfer);
-  work(self);
-}
+void fiberMain() noexcept { work(*currentThread); }
 
 Fiber &takeIdle(Thread &self, FiberSet &set) {
   if (std::exchange(set.nativeIsIdle, false))
     return set.native;
   if (set.spare)
     return *std::exchange(set.spare, nullptr);
-  void *stack = nullptr;
   try {
-    stack = mapStack(set.stackBytes);
+    return *new Fiber{&self, Stack(set.stackBytes, fiberMain)};
   } catch (const std::bad_alloc &) {
     reportFatalError(
         concat("no room for the ", set.stackBytes >> 10,
                " KiB stack of another "
                "blocking await; raise the memory limit or lower `ulimit -s`"));
   }
-  auto *fiber = new Fiber{&self, stack};
-  fiber->annotation.created(stack, set.stackBytes);
-  fiber->registers = context::make_fcontext(
-      static_cast<char *>(stack) + set.stackBytes, set.stackBytes, fiberMain);
-  return *fiber;
 }
 
 /// An idle stack holds nothing that needs unwinding.
-void freeSpare(FiberSet &set) {
-  if (!set.spare)
-    return;
-  set.spare->annotation.destroyed();
-  unmapStack(set.spare->stack, set.stackBytes);
-  delete std::exchange(set.spare, nullptr);
-}
+void freeSpare(FiberSet &set) { delete std::exchange(set.spare, nullptr); }
 
 void becomeIdle(FiberSet &set, Fiber &next) {
   if (set.current == &set.native) {

@@ -11,8 +11,7 @@
 #include "runtime/support/Cpus.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Settings.h"
-
-#include <cstdlib>
+#include "runtime/support/System.h"
 
 namespace gantry::async {
 namespace {
@@ -84,7 +83,7 @@ void setUp() {
   });
   onFork(lockAll, unlockAll, startAfreshInChild);
   pool::setExtraWorkers(0);
-  std::atexit(drainAtExit);
+  atProcessExit(drainAtExit);
   isSetUp = true;
 }
 

@@ -2,17 +2,7 @@
 
 add_custom_target(gantry-libraries)
 
-# gantry_add_library(<name> EXPORTS <list> [SOURCES <file>...] [LINK <lib>...])
-#
-# Builds lib<name>.so with its own copy of libmlir_runner_utils.a. It exports
-# the names in <list>, one to a line, and nothing else. A listed name may be
-# defined in SOURCES or in the archive; one defined in neither fails the link.
-function(gantry_add_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" EXPORTS "SOURCES;LINK")
-  cmake_path(ABSOLUTE_PATH arg_EXPORTS)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${arg_EXPORTS})
-  file(STRINGS ${arg_EXPORTS} symbols REGEX "^[^#]")
-
+function(gantry_seal_elf name symbols)
   # EXTERN pulls the names out of the archive. VERSION hides all else, which
   # hidden visibility and --exclude-libs do not: they leave weak template code.
   list(JOIN symbols " " externs)
@@ -21,8 +11,6 @@ function(gantry_add_library name)
   file(CONFIGURE OUTPUT ${script} CONTENT
        "EXTERN(${externs})\nVERSION { { global: ${globals}; local: *; }; }\n")
 
-  add_library(${name} SHARED ${arg_SOURCES} $<TARGET_OBJECTS:gantry_process>)
-  target_link_libraries(${name} PRIVATE Gantry::archive ${arg_LINK})
   # nodelete: threads and exit handlers outlive a dlclose. RPATH, not RUNPATH:
   # LD_LIBRARY_PATH must not swap a sibling for LLVM's library of the same name.
   target_link_options(${name} PRIVATE ${script} LINKER:--no-undefined-version
@@ -30,8 +18,41 @@ function(gantry_add_library name)
   if(NOT GANTRY_SANITIZER) # A sanitizer's run-time is in the executable.
     target_link_options(${name} PRIVATE LINKER:-z,defs)
   endif()
-  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script}
-                        GANTRY_EXPORTS ${arg_EXPORTS})
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script})
+endfunction()
+
+# The file has the name that MLIR's own has when built with Microsoft's compiler.
+function(gantry_seal_dll name symbols)
+  list(JOIN symbols "\n" lines)
+  file(CONFIGURE OUTPUT ${name}.def CONTENT "EXPORTS\n${lines}\n")
+  target_sources(${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${name}.def)
+  set_target_properties(${name} PROPERTIES PREFIX "")
+endfunction()
+
+# gantry_add_library(<name> EXPORTS <list>... [SOURCES <file>...] [LINK <lib>...])
+#
+# Builds lib<name>.so or <name>.dll with its own copy of libmlir_runner_utils.a.
+# It exports the names in <list>, one to a line, and nothing else. A listed name may
+# be defined in SOURCES or in the archive; one defined in neither fails the link.
+function(gantry_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "EXPORTS;SOURCES;LINK")
+  add_library(${name} SHARED ${arg_SOURCES} $<TARGET_OBJECTS:gantry_process>)
+  target_link_libraries(${name} PRIVATE Gantry::archive ${arg_LINK})
+
+  set(symbols "")
+  foreach(listing IN LISTS arg_EXPORTS)
+    cmake_path(ABSOLUTE_PATH listing)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${listing})
+    set_property(TARGET ${name} APPEND PROPERTY GANTRY_EXPORTS ${listing})
+    file(STRINGS ${listing} listed REGEX "^[^#]")
+    list(APPEND symbols ${listed})
+  endforeach()
+  list(REMOVE_DUPLICATES symbols)
+  if(WIN32)
+    gantry_seal_dll(${name} "${symbols}")
+  else()
+    gantry_seal_elf(${name} "${symbols}")
+  endif()
   set_property(GLOBAL APPEND PROPERTY GANTRY_LIBRARIES ${name})
   add_dependencies(gantry-libraries ${name})
 endfunction()

@@ -1,6 +1,8 @@
-// Opens libcuda.so.1 or the CPU device.
+// Opens NVIDIA's driver or the CPU device.
 
 #include "cuda/CudaApi.h"
+
+#include "runtime/support/Platform.h"
 
 namespace gantry::cuda {
 namespace {
@@ -36,7 +38,8 @@ CudaApi initialize(const Library &library, const std::string &file) {
       library.find<PFN_cuGetErrorName_v6000>("cuGetErrorName");
   if (started != CUDA_SUCCESS)
     fail(file, " failed to start: cuInit returned ", nameOf(api, started),
-         "; GANTRY_DEVICE=cpu runs kernels without it");
+         GANTRY_HAS_CPU_DEVICE ? "; GANTRY_DEVICE=cpu runs kernels without it"
+                               : "");
 
   const auto bind = [&]<typename Function>(Function &slot, const char *name,
                                            int version, bool required) {
@@ -64,8 +67,8 @@ CudaApi openCudaApi(const std::string &cpuDevicePath,
   const auto start = [&](const Library &library, const std::string &file) {
     api = initialize(library, file);
   };
-  // Plain libcuda.so comes only with the toolkit.
-  gpu::chooseDriver({"NVIDIA", {"libcuda.so.1"}, start}, cpuDevicePath, choice);
+  gpu::chooseDriver({"NVIDIA", {GANTRY_CUDA_DRIVER_FILE}, start}, cpuDevicePath,
+                    choice);
   api.isCpuDevice = choice.isCpuDevice;
   return api;
 }

@@ -7,6 +7,7 @@
 #include "runtime/image/Globals.h"
 #include "runtime/image/Ptx.h"
 #include "runtime/support/Library.h"
+#include "runtime/support/Platform.h"
 
 #include <algorithm>
 
@@ -374,7 +375,8 @@ void inContext(const Driver &driver, int device,
 
 } // namespace gantry::cuda
 
-const char *const gantry::gpu::kWrapperName = "libmlir_cuda_runtime.so";
+const char *const gantry::gpu::kWrapperName =
+    GANTRY_LIBRARY_FILE("mlir_cuda_runtime");
 
 std::unique_ptr<gantry::gpu::Driver>
 gantry::gpu::openDriver(DriverChoice &choice) {

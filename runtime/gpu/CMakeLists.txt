@@ -22,6 +22,6 @@ function(gantry_add_probe vendor function)
   target_compile_definitions(${vendor}-probe PRIVATE GANTRY_DESCRIBE=${function})
   target_link_libraries(${vendor}-probe PRIVATE mlir_${vendor}_runtime Gantry::archive)
   # RPATH, so that LD_LIBRARY_PATH cannot bring in LLVM's wrapper instead.
-  target_link_options(${vendor}-probe PRIVATE LINKER:--disable-new-dtags)
+  target_link_options(${vendor}-probe PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
   add_dependencies(gantry-libraries ${vendor}-probe)
 endfunction()

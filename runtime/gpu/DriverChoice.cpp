@@ -2,6 +2,7 @@
 
 #include "runtime/gpu/DriverChoice.h"
 
+#include "runtime/support/Platform.h"
 #include "runtime/support/Settings.h"
 
 #include <optional>
@@ -70,11 +71,16 @@ void chooseDriver(const Vendor &vendor, const std::string &cpuDevicePath,
       if (wanted == DeviceChoice::Gpu)
         fail("GANTRY_DEVICE=gpu, but there is no ", vendor.name,
              " GPU: ", absent.what());
+      if (!GANTRY_HAS_CPU_DEVICE)
+        fail("no ", vendor.name, " GPU: ", absent.what(),
+             "; on this platform kernels need one, and its driver");
       choice.notice = concat("no ", vendor.name, " GPU (", absent.what(),
                              "); kernels run on the CPU device. "
                              "GANTRY_DEVICE=cpu hides this line.");
     }
   }
+  if (!GANTRY_HAS_CPU_DEVICE)
+    fail("GANTRY_DEVICE=cpu, but this platform has no CPU device");
   choice.isCpuDevice = true;
   start(
       vendor,

@@ -4,8 +4,7 @@
 
 #include "gantry/process.h"
 #include "runtime/support/Settings.h"
-
-#include <cstdlib>
+#include "runtime/support/System.h"
 
 namespace gantry::gpu {
 namespace {
@@ -51,7 +50,7 @@ Runtime &start() {
     notify(choice.notice);
   ForkWatch::start();
   // Later than the driver's own handler, so it runs before that one.
-  std::atexit(finishAtExit);
+  atProcessExit(finishAtExit);
   return *made.release();
 }
 

@@ -5,7 +5,7 @@
 #include "runtime/sparse/Reader.h"
 #include "runtime/sparse/Writer.h"
 
-#include <cstdlib>
+#include <cstring>
 
 using namespace gantry;
 using namespace gantry::sparse;
@@ -39,11 +39,11 @@ bool readToBuffers(Reader &reader, const IndexRef *toLevels,
 GANTRY_EXPORT char *getTensorFilename(uint64_t id) {
   return orStop([&] {
     const std::string variable = concat("TENSOR", id);
-    char *path = std::getenv(variable.c_str());
+    const char *path = environmentValue(variable.c_str());
     if (!path)
       fail("the environment variable ", variable,
            " is not set; set it to the path of the tensor file");
-    return path;
+    return const_cast<char *>(path);
   });
 }
 

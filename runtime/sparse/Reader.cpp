@@ -74,7 +74,7 @@ Reader Reader::open(const std::string &path, std::span<const uint64_t> shape,
   std::error_code noSize;
   const uint64_t bytes = std::filesystem::file_size(path, noSize);
   return {path,
-          TextFile(openFile(path, "rbe"),
+          TextFile(openFile(path, FileAccess::Read),
                    noSize ? std::nullopt : std::optional(bytes)),
           shape, type};
 }

@@ -21,8 +21,8 @@ size_t wholeLines(std::string_view text, size_t from) {
 
 } // namespace
 
-OwnedFile openFile(const std::string &path, const char *mode) {
-  OwnedFile file(std::fopen(path.c_str(), mode));
+OwnedFile openFile(const std::string &path, FileAccess access) {
+  OwnedFile file(openBinaryFile(path, access));
   if (!file)
     fail(path,
          ": cannot open the file: ", std::generic_category().message(errno));

@@ -4,6 +4,7 @@
 #define GANTRY_RUNTIME_SPARSE_TEXTFILE_H
 
 #include "runtime/support/Error.h"
+#include "runtime/support/System.h"
 
 #include <cstdio>
 #include <memory>
@@ -20,7 +21,7 @@ struct CloseFile {
 using OwnedFile = std::unique_ptr<FILE, CloseFile>;
 
 /// Throws an Error that names the file and the cause if it cannot be opened.
-OwnedFile openFile(const std::string &path, const char *mode);
+OwnedFile openFile(const std::string &path, FileAccess access);
 
 inline bool isLineEnd(char c) { return c == '\n' || c == '\r'; }
 

@@ -11,7 +11,7 @@ namespace gantry::sparse {
 
 Writer::Writer(std::string path) : path(std::move(path)) {
   if (!this->path.empty())
-    file = openFile(this->path, "wbe");
+    file = openFile(this->path, FileAccess::Write);
   write("# extended FROSTT format\n");
 }
 

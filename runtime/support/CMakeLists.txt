@@ -1,20 +1,31 @@
+# linux/ and windows/ have one file each for what differs between them.
+string(TOLOWER ${CMAKE_SYSTEM_NAME} platform)
+
 # The one object that every library has, so that none is without a source file.
-add_library(gantry_process OBJECT Process.cpp)
-target_include_directories(gantry_process PRIVATE ../include)
+add_library(gantry_process OBJECT ${platform}/Process.cpp)
+target_include_directories(gantry_process PRIVATE ${PROJECT_SOURCE_DIR} ../include)
 
 target_sources(gantry_archive PRIVATE
-  AddressSpace.cpp
   Cpus.cpp
-  CrashGuard.cpp
   Error.cpp
-  Futex.cpp
-  KernelFile.cpp
   Output.cpp
-  Library.cpp
-  Mapping.cpp
-  Pages.cpp
   Settings.cpp
-  SystemThreads.cpp
+  ThreadExitHook.cpp
   VectorSort.cpp
   ZeroedMemory.cpp
+  ${platform}/AddressSpace.cpp
+  ${platform}/Cpus.cpp
+  ${platform}/Futex.cpp
+  ${platform}/Library.cpp
+  ${platform}/Pages.cpp
+  ${platform}/Stack.cpp
+  ${platform}/System.cpp
+  ${platform}/SystemThreads.cpp
   $<TARGET_OBJECTS:gantry_process>)
+
+if(WIN32)
+  target_link_libraries(gantry_archive PUBLIC synchronization)
+else()
+  # Only code that is not built for Windows uses these.
+  target_sources(gantry_archive PRIVATE linux/CrashGuard.cpp linux/KernelFile.cpp linux/Mapping.cpp)
+endif()

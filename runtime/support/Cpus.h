@@ -17,7 +17,7 @@ unsigned affinityCount();
 
 /// The tightest CPU quota on this process's control group and its ancestors, in
 /// CPUs, rounded up. Understands cgroup versions 1 and 2. `root` is put before
-/// every path that is read.
+/// every path that is read. Windows has no control groups.
 std::optional<unsigned> cpuQuota(const std::string &root = "");
 
 } // namespace gantry

@@ -4,11 +4,11 @@
 
 #include "gantry/process.h"
 #include "runtime/support/Settings.h"
+#include "runtime/support/System.h"
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <unistd.h>
 
 namespace gantry {
 namespace {
@@ -17,14 +17,14 @@ void writeLine(const char *prefix, std::string_view message) {
   std::fflush(stdout);
   std::fprintf(stderr, "gantry: %s%.*s\n", prefix,
                static_cast<int>(message.size()), message.data());
+  std::fflush(stderr); // Windows buffers it unless it is a console.
 }
 
 /// Returns on the first failing thread of the process and blocks all others.
 void becomeFailingThread() {
   if (std::atomic_ref(gantry_process_v1.failing).exchange(1) == 0)
     return;
-  for (;;)
-    pause();
+  sleepForever();
 }
 
 /// Skips exit handlers: from a worker they would race with main and crash.
@@ -32,11 +32,10 @@ void becomeFailingThread() {
   const bool aborts = settings().onError == OnError::Abort;
   becomeFailingThread();
   notify(message);
-  // Unlike fflush(nullptr), this does not wait for a thread that reads stdin.
-  fcloseall();
+  flushBeforeEnd();
   if (aborts)
     std::abort();
-  _exit(1);
+  exitAtOnce(1);
 }
 
 bool callHandler(std::string_view message) {

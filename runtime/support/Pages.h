@@ -1,5 +1,4 @@
-// Memory straight from the kernel, for pools and stacks. Each function that
-// maps throws std::bad_alloc if it cannot.
+// Zeroed memory straight from the kernel, for pools and large arrays.
 
 #ifndef GANTRY_RUNTIME_SUPPORT_PAGES_H
 #define GANTRY_RUNTIME_SUPPORT_PAGES_H
@@ -8,13 +7,17 @@
 
 namespace gantry {
 
-/// Zeroed pages that are already resident: one call costs far less than a fault
-/// for each page.
+/// Pages that are already resident, where the system offers that: one call
+/// costs far less than a fault for each page. Throws std::bad_alloc.
 void *mapResidentPages(size_t bytes);
 
-/// A stack whose pages cost nothing until they are used. Its lowest page traps.
-void *mapStack(size_t bytes);
-void unmapStack(void *lowest, size_t bytes);
+/// Grows an earlier result, or null, keeping its contents. Returns null, and
+/// changes nothing, on failure.
+void *growPages(void *old, size_t oldBytes, size_t bytes);
+void unmapPages(void *start, size_t bytes);
+
+/// Memory and swap together, or SIZE_MAX if the system does not tell.
+size_t memoryAndSwapBytes();
 
 } // namespace gantry
 

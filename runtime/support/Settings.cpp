@@ -3,10 +3,10 @@
 #include "runtime/support/Settings.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/System.h"
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <memory>
 
 namespace gantry {
@@ -151,7 +151,8 @@ std::atomic<const Settings *> current;
 /// settings, and a handler may call back into the library.
 [[gnu::cold]] const Settings &readEnvironment() {
   std::vector<std::string> errors;
-  auto parsed = std::make_unique<Settings>(parseSettings(std::getenv, errors));
+  auto parsed =
+      std::make_unique<Settings>(parseSettings(environmentValue, errors));
   const Settings *earlier = nullptr;
   if (!current.compare_exchange_strong(earlier, parsed.get()))
     return *earlier;

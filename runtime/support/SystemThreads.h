@@ -4,6 +4,7 @@
 #define GANTRY_RUNTIME_SUPPORT_SYSTEMTHREADS_H
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,6 +16,9 @@ using ThreadId = int;
 
 ThreadId currentThreadId();
 
+/// The number that MLIR's own runtime prints for the calling thread.
+uint64_t printedThreadId();
+
 /// Starts a detached thread. Returns false if the system refuses.
 bool startThread(void *(*body)(void *), void *argument);
 
@@ -25,6 +29,7 @@ void nameThread(const char *name);
 size_t threadStackSize();
 
 /// How often the calling thread has lost its CPU while it could have run.
+/// Zero where the kernel does not tell.
 long preemptionCount();
 
 /// Whether the thread sleeps in a system call, rather than runs or waits for a

@@ -3,11 +3,10 @@
 #include "runtime/support/ZeroedMemory.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/Pages.h"
 
 #include <cstdlib>
 #include <cstring>
-#include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 namespace gantry {
 namespace {
@@ -18,11 +17,7 @@ bool isMapped(size_t bytes) { return bytes >= kHugePageBytes; }
 
 /// The kernel may grant more than it has, and kill the process later.
 void checkMachineHolds(size_t bytes) {
-  struct sysinfo machine;
-  if (sysinfo(&machine) != 0)
-    return;
-  const size_t total =
-      (machine.totalram + machine.totalswap) * machine.mem_unit;
+  const size_t total = memoryAndSwapBytes();
   if (bytes > total)
     fail("an array of ", bytes >> 20, " MiB is needed; this machine has ",
          total >> 20, " MiB of memory");
@@ -30,14 +25,10 @@ void checkMachineHolds(size_t bytes) {
 
 /// Returns null on failure.
 void *mapLarger(char *old, size_t oldBytes, size_t bytes) {
-  void *block = isMapped(oldBytes)
-                    ? mremap(old, oldBytes, bytes, MREMAP_MAYMOVE)
-                    : mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED)
-    return nullptr;
-  madvise(block, bytes, MADV_HUGEPAGE);
-  if (old && !isMapped(oldBytes)) {
+  if (isMapped(oldBytes))
+    return growPages(old, oldBytes, bytes);
+  void *block = growPages(nullptr, 0, bytes);
+  if (block && old) {
     std::memcpy(block, old, oldBytes);
     std::free(old);
   }
@@ -48,7 +39,7 @@ void *mapLarger(char *old, size_t oldBytes, size_t bytes) {
 
 ZeroedMemory::~ZeroedMemory() {
   if (isMapped(bytes))
-    munmap(start, bytes);
+    unmapPages(start, bytes);
   else
     std::free(start);
 }

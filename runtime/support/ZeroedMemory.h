@@ -9,7 +9,7 @@
 namespace gantry {
 
 /// A block that starts as zeros. A large one costs nothing until it is touched,
-/// uses huge pages, and grows without being copied.
+/// and on Linux uses huge pages and grows without being copied.
 class ZeroedMemory {
 public:
   ZeroedMemory() = default;

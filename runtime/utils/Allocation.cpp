@@ -2,6 +2,7 @@
 // release them with free. A request that cannot be met gives null.
 
 #include "gantry/export.h"
+#include "runtime/support/System.h"
 
 #include <algorithm>
 #include <bit>
@@ -15,8 +16,9 @@ GANTRY_EXPORT void *mlirAlignedAlloc(uint64_t alignment, uint64_t bytes) {
   if (alignment > INT64_MAX || bytes > INT64_MAX)
     return nullptr;
   alignment = std::bit_ceil(std::max<uint64_t>(alignment, sizeof(void *)));
-  return std::aligned_alloc(alignment, (bytes + alignment - 1) & -alignment);
+  return gantry::allocateAligned(alignment,
+                                 (bytes + alignment - 1) & -alignment);
 }
 
 GANTRY_EXPORT void mlirFree(void *block) { std::free(block); }
-GANTRY_EXPORT void mlirAlignedFree(void *block) { std::free(block); }
+GANTRY_EXPORT void mlirAlignedFree(void *block) { gantry::freeAligned(block); }

@@ -27,6 +27,10 @@ gantry_add_library(mlir_float16_utils EXPORTS exports/float16_utils.txt)
 # As with the stock libraries, a program that lists one of these two may call
 # into their dependencies, so those stay although no symbol of theirs is used.
 foreach(name IN ITEMS runner_utils c_runner_utils)
+  if(WIN32) # It finds no name through a dependency, and none beside a DLL.
+    gantry_add_library(mlir_${name} EXPORTS exports/${name}.txt exports/float16_utils.txt)
+    continue()
+  endif()
   gantry_add_library(mlir_${name} EXPORTS exports/${name}.txt LINK
     -Wl,--push-state,--no-as-needed mlir_float16_utils mlir_apfloat_wrappers
     -Wl,--pop-state)

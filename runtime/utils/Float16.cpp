@@ -1,6 +1,7 @@
 // The C entry points for f16 and bf16.
 
 #include "gantry/export.h"
+#include "runtime/support/Platform.h"
 #include "runtime/support/Settings.h"
 #include "runtime/utils/Format.h"
 
@@ -21,11 +22,11 @@ GANTRY_EXPORT void printBF16(uint32_t bits) {
 
 // The code generator calls these two. They are weak because a compiler's own
 // run-time may define them as well.
-GANTRY_EXPORT __attribute__((weak)) float __truncsfbf2(float value) {
+GANTRY_EXPORT GANTRY_WEAK float __truncsfbf2(float value) {
   return inFloatRegister(bfloatFromFloat(value));
 }
 
-GANTRY_EXPORT __attribute__((weak)) float __truncdfbf2(double value) {
+GANTRY_EXPORT GANTRY_WEAK float __truncdfbf2(double value) {
   const uint16_t roundedOnce = bfloatFromDouble(value);
   const uint16_t roundedTwice = bfloatFromFloat(static_cast<float>(value));
   const bool likeStock = roundedOnce != roundedTwice && settings().compat;

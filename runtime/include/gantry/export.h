@@ -3,10 +3,16 @@
 #ifndef GANTRY_EXPORT_H
 #define GANTRY_EXPORT_H
 
-#ifdef __cplusplus
-#define GANTRY_EXPORT extern "C" __attribute__((visibility("default")))
+#ifdef _WIN32 /* A DLL's exports come from its list alone. */
+#define GANTRY_VISIBLE
 #else
-#define GANTRY_EXPORT extern __attribute__((visibility("default")))
+#define GANTRY_VISIBLE __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+#define GANTRY_EXPORT extern "C" GANTRY_VISIBLE
+#else
+#define GANTRY_EXPORT extern GANTRY_VISIBLE
 #endif
 
 #endif /* GANTRY_EXPORT_H */

@@ -23,8 +23,14 @@ struct GantryProcess {
   void *reserved[27];
 };
 
+#ifdef _WIN32
+/* Windows' loader merges no symbols, so the libraries agree on one copy. */
+GANTRY_EXPORT struct GantryProcess *gantry_process_v1(void);
+#define gantry_process_v1 (*gantry_process_v1())
+#else
 /* Every library defines this with STB_GNU_UNIQUE binding, so the dynamic loader
  * gives them all one copy, under RTLD_LOCAL too. */
 GANTRY_EXPORT struct GantryProcess gantry_process_v1;
+#endif
 
 #endif /* GANTRY_PROCESS_H */

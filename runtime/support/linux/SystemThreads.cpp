@@ -2,8 +2,8 @@
 
 #include "runtime/support/SystemThreads.h"
 
-#include "runtime/support/Error.h"
 #include "runtime/support/KernelFile.h"
+#include "runtime/support/Text.h"
 
 #include <cstdlib>
 #include <filesystem>
@@ -40,6 +40,8 @@ bool waitsForAnotherThread(ThreadId thread) {
 } // namespace
 
 ThreadId currentThreadId() { return gettid(); }
+
+uint64_t printedThreadId() { return pthread_self(); }
 
 bool startThread(void *(*body)(void *), void *argument) {
   pthread_t thread;
@@ -89,13 +91,6 @@ deadlockFingerprint(std::span<const ThreadId> ignored) {
   }
   return error ? std::nullopt : std::optional(fingerprint);
 }
-
-void ThreadExitHook::install(void (*handler)(void *)) {
-  if (pthread_key_create(&key, handler) != 0)
-    reportFatalError("the process has no thread-specific key left");
-}
-
-void ThreadExitHook::arm(void *value) const { pthread_setspecific(key, value); }
 
 void onFork(void (*before)(), void (*inParent)(), void (*inChild)()) {
   if (pthread_atfork(before, inParent, inChild) != 0)
