@@ -9,6 +9,7 @@
 #include <llvm/ADT/APFloat.h>
 #include <llvm/ADT/APSInt.h>
 
+using gantry::guarded;
 using llvm::APFloat;
 
 namespace {
@@ -17,8 +18,8 @@ constexpr auto kToNearest = APFloat::rmNearestTiesToEven;
 
 [[noreturn, gnu::cold]] void refuse(const char *what, int32_t number,
                                     const char *rule) {
-  gantry::reportFatalError(gantry::concat("APFloat emulation does not support ",
-                                          what, ' ', number, "; ", rule));
+  gantry::fail("APFloat emulation does not support ", what, ' ', number, "; ",
+               rule);
 }
 
 const llvm::fltSemantics &semantics(int32_t format) {
@@ -64,7 +65,9 @@ APFloat ieeeRemainder(APFloat dividend, const APFloat &divisor) {
 #define BINARY(name, operation)                                                \
   GANTRY_EXPORT uint64_t _mlir_apfloat_##name(int32_t format, uint64_t a,      \
                                               uint64_t b) {                    \
-    return encode(operation(decode(format, a), decode(format, b)));            \
+    return guarded([&] {                                                       \
+      return encode(operation(decode(format, a), decode(format, b)));          \
+    });                                                                        \
   }
 BINARY(add, std::plus())
 BINARY(subtract, std::minus())
@@ -78,7 +81,7 @@ BINARY(maxnum, llvm::maxnum)
 
 #define PREDICATE(name, method)                                                \
   GANTRY_EXPORT bool _mlir_apfloat_##name(int32_t format, uint64_t a) {        \
-    return decode(format, a).method();                                         \
+    return guarded([&] { return decode(format, a).method(); });                \
   }
 PREDICATE(isfinite, isFinite)
 PREDICATE(isinfinite, isInfinity)
@@ -86,33 +89,38 @@ PREDICATE(isnan, isNaN)
 PREDICATE(isnormal, isNormal)
 
 GANTRY_EXPORT uint64_t _mlir_apfloat_neg(int32_t format, uint64_t a) {
-  return encode(-decode(format, a));
+  return guarded([&] { return encode(-decode(format, a)); });
 }
 
 GANTRY_EXPORT uint64_t _mlir_apfloat_abs(int32_t format, uint64_t a) {
-  return encode(llvm::abs(decode(format, a)));
+  return guarded([&] { return encode(llvm::abs(decode(format, a))); });
 }
 
 GANTRY_EXPORT uint64_t _mlir_apfloat_fused_multiply_add(int32_t format,
                                                         uint64_t a, uint64_t b,
                                                         uint64_t addend) {
-  APFloat value = decode(format, a);
-  value.fusedMultiplyAdd(decode(format, b), decode(format, addend), kToNearest);
-  return encode(value);
+  return guarded([&] {
+    APFloat value = decode(format, a);
+    value.fusedMultiplyAdd(decode(format, b), decode(format, addend),
+                           kToNearest);
+    return encode(value);
+  });
 }
 
 /// Returns an APFloat::cmpResult.
 GANTRY_EXPORT int8_t _mlir_apfloat_compare(int32_t format, uint64_t a,
                                            uint64_t b) {
-  return decode(format, a).compare(decode(format, b));
+  return guarded([&] { return decode(format, a).compare(decode(format, b)); });
 }
 
 GANTRY_EXPORT uint64_t _mlir_apfloat_convert(int32_t format, int32_t newFormat,
                                              uint64_t a) {
-  APFloat value = decode(format, a);
-  bool inexact = false;
-  value.convert(semantics(newFormat), kToNearest, &inexact);
-  return encode(value);
+  return guarded([&] {
+    APFloat value = decode(format, a);
+    bool inexact = false;
+    value.convert(semantics(newFormat), kToNearest, &inexact);
+    return encode(value);
+  });
 }
 
 /// Rounds to nearest as the stock library does, where arith.fptosi truncates.
@@ -120,22 +128,26 @@ GANTRY_EXPORT uint64_t _mlir_apfloat_convert_to_int(int32_t format,
                                                     int32_t width,
                                                     uint32_t isUnsigned,
                                                     uint64_t a) {
-  llvm::APSInt integer(integerWidth(width), flag(isUnsigned));
-  bool exact = false;
-  decode(format, a).convertToInteger(integer, kToNearest, &exact);
-  return integer.getZExtValue();
+  return guarded([&] {
+    llvm::APSInt integer(integerWidth(width), flag(isUnsigned));
+    bool exact = false;
+    decode(format, a).convertToInteger(integer, kToNearest, &exact);
+    return integer.getZExtValue();
+  });
 }
 
 GANTRY_EXPORT uint64_t _mlir_apfloat_convert_from_int(int32_t format,
                                                       int32_t width,
                                                       uint32_t isUnsigned,
                                                       uint64_t integer) {
-  APFloat value(semantics(format));
-  value.convertFromAPInt(lowBits(integerWidth(width), integer),
-                         !flag(isUnsigned), kToNearest);
-  return encode(value);
+  return guarded([&] {
+    APFloat value(semantics(format));
+    value.convertFromAPInt(lowBits(integerWidth(width), integer),
+                           !flag(isUnsigned), kToNearest);
+    return encode(value);
+  });
 }
 
 GANTRY_EXPORT void printApFloat(int32_t format, uint64_t a) {
-  gantry::printValue(decode(format, a).convertToDouble());
+  guarded([&] { gantry::printValue(decode(format, a).convertToDouble()); });
 }

@@ -225,6 +225,7 @@ void mlirAsyncRuntimeAwaitAllInGroup(void *group) noexcept {
 void mlirAsyncRuntimeExecute(void *handle, Resume resume) noexcept {
   essential([&] {
     Thread &self = thisThread();
+    self.spawned.increment();
     if (checking())
       checker::execute(self, handle, resume);
     else

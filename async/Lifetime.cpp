@@ -83,6 +83,7 @@ void setUp() {
   });
   onFork(lockAll, unlockAll, startAfreshInChild);
   pool::setExtraWorkers(0);
+  threads::publishCounters();
   atProcessExit(drainAtExit);
   isSetUp = true;
 }

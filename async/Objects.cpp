@@ -108,12 +108,14 @@ Group *createGroup(Thread &self, int64_t size) {
   auto *group = new (self.blocks.allocate(sizeof(Group))) Group(size);
   if (size == 0)
     group->completion.succeed();
+  self.liveObjects.increment();
   return group;
 }
 
 void dropAndFree(Thread &self, Object *object, int64_t count) noexcept {
   if (!object->dropRef(count))
     return;
+  self.liveObjects.decrement();
   if (object->isPlain)
     return self.blocks.free(object, sizeof(Token));
   if (object->kind == Kind::Group) {

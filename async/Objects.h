@@ -205,7 +205,9 @@ struct alignas(kCacheLine) Group : Object {
 
 /// The functions that create throw Error or std::bad_alloc.
 inline Token *createToken(Thread &self) {
-  return new (self.blocks.allocate(sizeof(Token))) Token;
+  auto *token = new (self.blocks.allocate(sizeof(Token))) Token;
+  self.liveObjects.increment();
+  return token;
 }
 
 /// Zeroed, and aligned for any type of that size.
@@ -221,6 +223,7 @@ inline Value *createValue(Thread &self, int64_t bytes) {
     value->storage = large;
     value->small.largeSize = bytes;
   }
+  self.liveObjects.increment();
   return value;
 }
 
@@ -231,10 +234,12 @@ void dropAndFree(Thread &self, Object *object, int64_t count) noexcept;
 
 /// Drops references, and frees the object if they were the last.
 inline void release(Thread &self, Object *object, int64_t count) {
-  if (object->isSolelyHeld(count) && object->isPlain) [[likely]]
+  if (object->isSolelyHeld(count) && object->isPlain) [[likely]] {
+    self.liveObjects.decrement();
     self.blocks.free(object, sizeof(Token));
-  else
+  } else {
     dropAndFree(self, object, count);
+  }
 }
 
 /// The rest of complete(), for an object that has been touched.

@@ -15,6 +15,23 @@ namespace {
 
 std::atomic<Thread *> all;
 Thread *unused;
+/// Those of the threads that a fork left behind.
+uint64_t inheritedObjects;
+
+uint64_t sum(Tally Thread::*tally) {
+  uint64_t total = 0;
+  for (const Thread *thread = all.load(); thread; thread = thread->older)
+    total += (thread->*tally).read();
+  return total;
+}
+
+int64_t readCounter(const char *name) {
+  if (name == counter::kTasks)
+    return sum(&Thread::spawned);
+  if (name == counter::kLiveAsyncObjects)
+    return sum(&Thread::liveObjects) + inheritedObjects;
+  return 0;
+}
 
 } // namespace
 
@@ -46,7 +63,13 @@ void release(Thread &thread) {
 
 Thread *newest() { return all.load(); }
 
+void publishCounters() {
+  static constinit GantryCounterSource source{readCounter};
+  addCounterSource(source);
+}
+
 void resetInChild(Thread *survivor) {
+  inheritedObjects += sum(&Thread::liveObjects);
   all = survivor;
   unused = nullptr;
   if (!survivor)
@@ -56,6 +79,7 @@ void resetInChild(Thread *survivor) {
   self.older = nullptr;
   self.queue = self.loopQueue = self.lastVictim = nullptr;
   self.isWorker = false;
+  self.liveObjects.reset(0);
   for (const unsigned epoch : {0, 1}) {
     self.finished[epoch].reset(0);
     self.submitted[epoch].reset(self.inTask() && self.epoch == epoch);

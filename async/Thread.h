@@ -5,6 +5,7 @@
 
 #include "async/Spinner.h"
 #include "async/TaskQueue.h"
+#include "runtime/support/Counters.h"
 #include "runtime/support/Futex.h"
 #include "runtime/support/SystemThreads.h"
 
@@ -15,20 +16,6 @@ struct FiberSet;
 struct Object;
 struct Queue;
 struct Waiter;
-
-/// A count that one thread changes and others read.
-class Tally {
-public:
-  void increment() {
-    count.store(count.load(std::memory_order_relaxed) + 1,
-                std::memory_order_release);
-  }
-  void reset(uint64_t value) { count.store(value); }
-  uint64_t read() const { return count.load(std::memory_order_acquire); }
-
-private:
-  std::atomic<uint64_t> count = 0;
-};
 
 /// Records are reused and never freed. Plain members belong to the thread.
 struct alignas(kCacheLine) Thread {
@@ -54,6 +41,8 @@ struct alignas(kCacheLine) Thread {
   Tally turns;
   /// Tasks by epoch; see Census.h.
   Tally submitted[2], finished[2];
+  /// For gantryCounter: tasks spawned, and objects made less those freed.
+  Tally spawned, liveObjects;
 
   /// How far the calls that spawn a part of a parallel loop have come; see
   /// Loops.h. The other members count only if `group` is set.
@@ -107,6 +96,9 @@ void release(Thread &thread);
 
 /// The start of a list of all records, in use or not, linked by Thread::older.
 Thread *newest();
+
+/// Lets gantryCounter read the records. Call once.
+void publishCounters();
 
 extern std::mutex mutex;
 /// Forgets every record but the forking thread's, if any, and makes it a host.

@@ -32,22 +32,26 @@ endfunction()
 # gantry_add_library(<name> EXPORTS <list>... [SOURCES <file>...] [LINK <lib>...])
 #
 # Builds lib<name>.so or <name>.dll with its own copy of libmlir_runner_utils.a.
-# It exports the names in <list>, one to a line, and nothing else. A listed name may
-# be defined in SOURCES or in the archive; one defined in neither fails the link.
+# It exports the names in <list>, one to a line, those of runtime/support/exports.txt,
+# and nothing else. A listed name may be defined in SOURCES or in the archive; one
+# defined in neither fails the link.
 function(gantry_add_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "EXPORTS;SOURCES;LINK")
   add_library(${name} SHARED ${arg_SOURCES} $<TARGET_OBJECTS:gantry_process>)
   target_link_libraries(${name} PRIVATE Gantry::archive ${arg_LINK})
 
   set(symbols "")
-  foreach(listing IN LISTS arg_EXPORTS)
+  foreach(listing IN LISTS arg_EXPORTS ITEMS ${PROJECT_SOURCE_DIR}/runtime/support/exports.txt)
     cmake_path(ABSOLUTE_PATH listing)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${listing})
-    set_property(TARGET ${name} APPEND PROPERTY GANTRY_EXPORTS ${listing})
     file(STRINGS ${listing} listed REGEX "^[^#]")
     list(APPEND symbols ${listed})
   endforeach()
   list(REMOVE_DUPLICATES symbols)
+  list(JOIN symbols "\n" lines)
+  set(exports ${CMAKE_CURRENT_BINARY_DIR}/${name}.exports)
+  file(CONFIGURE OUTPUT ${exports} CONTENT "${lines}\n")
+  set_target_properties(${name} PROPERTIES GANTRY_EXPORTS ${exports})
   if(WIN32)
     gantry_seal_dll(${name} "${symbols}")
   else()

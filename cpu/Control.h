@@ -1,4 +1,5 @@
-// What tests can ask of libgantry_cpu.so, beside the driver API.
+// What tests and the wrappers can ask of libgantry_cpu.so, beside the driver
+// API.
 
 #ifndef GANTRY_CPU_CONTROL_H
 #define GANTRY_CPU_CONTROL_H
@@ -6,6 +7,10 @@
 #include "gantry/export.h"
 
 #include <cstdint>
+
+/// Drops the queued work of each device that has a fault, and makes it usable
+/// again. Its memory, modules and streams stay.
+GANTRY_EXPORT void gantryCpuClearFaults();
 
 /// The calls so far of the driver function with this base name, or of all of
 /// them for null.

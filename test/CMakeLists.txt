@@ -6,6 +6,7 @@ add_custom_target(check-gantry
 add_dependencies(check-gantry gantry-tests)
 
 add_subdirectory(async)
+add_subdirectory(capi)
 add_subdirectory(gpu)
 add_subdirectory(isolation)
 add_subdirectory(sparse)

@@ -62,7 +62,12 @@ public:
     runnerLeft.wait(lock, [&] { return runners == 0; });
   }
 
-  bool isCancelled() override { return machine.faultOf(device); }
+  /// Stays true if the fault is cleared: some blocks have been given up.
+  bool isCancelled() override {
+    if (machine.faultOf(device))
+      cancelled.store(true);
+    return cancelled.load();
+  }
   void noteStalled() override {
     if (nextBlock.load() < blocks)
       recruit(machine.spares);
@@ -147,6 +152,7 @@ private:
   /// Null if the launch must stay on fibers.
   loops::Variant *variant = nullptr;
   std::atomic<uint64_t> nextBlock = 0;
+  std::atomic<bool> cancelled = false;
 
   std::mutex mutex;
   std::condition_variable runnerLeft;
@@ -200,6 +206,16 @@ void Machine::noteFault(int device, Fault fault) {
   if (const Fault *none = nullptr;
       !faults[device].compare_exchange_strong(none, made))
     delete made;
+}
+
+void Machine::clearFaults() {
+  const std::lock_guard lock(clearingMutex);
+  for (int device = 0; device < deviceCount; ++device) {
+    if (!faultOf(device))
+      continue;
+    queues.waitForDevice(device);
+    clearedFaults.emplace_back(faults[device].exchange(nullptr));
+  }
 }
 
 void Machine::print(std::string_view text) {

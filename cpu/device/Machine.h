@@ -30,6 +30,7 @@ public:
   const Fault *faultOf(int device) const { return faults[device].load(); }
 
   void noteFault(int device, Fault fault);
+  void clearFaults();
 
   /// As on a GPU, what kernels print appears only at certain driver calls.
   void flushOutput();
@@ -45,6 +46,9 @@ private:
   void print(std::string_view text);
 
   std::vector<std::atomic<const Fault *>> faults;
+  /// Other threads may still be reading these.
+  std::vector<std::unique_ptr<const Fault>> clearedFaults;
+  std::mutex clearingMutex;
   /// These run blocks beside a queue's own thread.
   ThreadPool helpers;
   /// These run blocks that the running ones seem to be waiting for.

@@ -93,6 +93,12 @@ void Driver::synchronize(int device) {
 
 } // namespace gantry::cpu
 
+void gantryCpuClearFaults() {
+  for (const gantry::cpu::Slot &slot : gantry::cpu::slots)
+    if (gantry::cpu::Driver *driver = slot.driver.load())
+      driver->machine.clearFaults();
+}
+
 int64_t gantryCpuLiveCount(const char *kind) {
   using namespace gantry::cpu;
   const int64_t cuda = liveCount(slots[0].driver.load(), kind);

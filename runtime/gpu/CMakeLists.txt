@@ -1,5 +1,6 @@
 target_sources(gantry_archive PRIVATE
   Allocator.cpp
+  Counts.cpp
   DriverChoice.cpp
   HostRegistry.cpp
   LaunchLimits.cpp

@@ -82,10 +82,10 @@ void chooseDriver(const Vendor &vendor, const std::string &cpuDevicePath,
   if (!GANTRY_HAS_CPU_DEVICE)
     fail("GANTRY_DEVICE=cpu, but this platform has no CPU device");
   choice.isCpuDevice = true;
-  start(
-      vendor,
-      open<Error>(cpuDevicePath, false, "cannot open the CPU device: ", choice),
-      cpuDevicePath, choice);
+  const Library library =
+      open<Error>(cpuDevicePath, false, "cannot open the CPU device: ", choice);
+  choice.clearFaults = library.find<void (*)()>("gantryCpuClearFaults");
+  start(vendor, library, cpuDevicePath, choice);
 }
 
 } // namespace gantry::gpu

@@ -23,6 +23,8 @@ struct DriverChoice {
   /// Each as "<file>: <what came of it>".
   std::vector<std::string> tried;
   bool isCpuDevice = false;
+  /// Makes the devices usable again after a fault. Null for a GPU.
+  void (*clearFaults)() = nullptr;
   /// Why GANTRY_DEVICE=auto chose the CPU device, or empty.
   std::string notice;
 };

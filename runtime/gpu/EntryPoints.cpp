@@ -5,6 +5,7 @@
 
 #include "runtime/gpu/Lifecycle.h"
 #include "runtime/gpu/Requests.h"
+#include "runtime/gpu/StandIns.h"
 
 using namespace gantry;
 using namespace gantry::gpu;
@@ -118,10 +119,23 @@ void mgpuEventRecord(void *event, void *stream) {
 void *mgpuMemAlloc(uint64_t bytes, void *stream, uint32_t hostShared) {
   const MemoryKind kind =
       hostShared & 0xff ? MemoryKind::Managed : MemoryKind::Device;
-  return enter([&](Caller &c) { return c.allocate(bytes, kind, stream); });
+  bool hasDevice = false;
+  void *address = enter([&](Caller &c) {
+    hasDevice = true;
+    try {
+      return c.allocate(bytes, kind, stream);
+    } catch (const DriverError &error) {
+      hasDevice = error.failure != Failure::Fault;
+      throw;
+    }
+  });
+  return hasDevice || kind != MemoryKind::Managed ? address
+                                                  : StandIns::allocate(bytes);
 }
 
 void mgpuMemFree(void *address, void *stream) {
+  if (StandIns::free(address))
+    return;
   enterToRelease(address, [&](Caller &c) {
     announce(Request::Submit, stream);
     c.free(address, stream);

@@ -2,7 +2,7 @@
 
 #include "runtime/gpu/Lifecycle.h"
 
-#include "gantry/process.h"
+#include "runtime/support/Control.h"
 #include "runtime/support/Settings.h"
 #include "runtime/support/System.h"
 
@@ -10,6 +10,8 @@ namespace gantry::gpu {
 namespace {
 
 using detail::theRuntime;
+
+std::atomic<decltype(DriverChoice::clearFaults)> clearFaults;
 
 void reportLeaks(Runtime &runtime) {
   if (const Allocator::Usage usage = runtime.allocator.inUse(); usage.blocks)
@@ -43,6 +45,8 @@ Runtime &start() {
   Runtime *earlier = nullptr;
   if (!theRuntime.compare_exchange_strong(earlier, made.get()))
     return *earlier;
+  clearFaults.store(choice.clearFaults);
+  publishCounters(*made);
   const char *none = nullptr;
   std::atomic_ref(gantry_process_v1.gpuWrapper)
       .compare_exchange_strong(none, kWrapperName);
@@ -52,6 +56,23 @@ Runtime &start() {
   // Later than the driver's own handler, so it runs before that one.
   atProcessExit(finishAtExit);
   return *made.release();
+}
+
+/// An embedder runs more programs, so it gets the device back if that can be
+/// done. For anyone else a fault lasts, as it does on a GPU.
+bool recover(Runtime &runtime) {
+  const auto clear = clearFaults.load();
+  if (!clear || !hasErrorHandler())
+    return false;
+  clear();
+  try {
+    // So that the next fault is not blamed on these kernels.
+    runtime.tracker.mark();
+    runtime.tracker.poll();
+  } catch (const DriverError &) { // NOLINT(bugprone-empty-catch)
+    // Another thread's fault, which lasts until a call reports it.
+  }
+  return true;
 }
 
 } // namespace
@@ -86,7 +107,8 @@ void detail::reportDriverError(const DriverError &error) noexcept {
                  ? concat("kernel '", names[0], '\'')
                  : concat("one of the kernels '", join(names, "', '"), '\''),
              " failed on the device: ", error.what());
-  faulted.store(true);
+  if (!recover(*runtime))
+    faulted.store(true);
   reportError(message);
 }
 

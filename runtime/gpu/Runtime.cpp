@@ -27,6 +27,7 @@ Caller::Caller(Runtime &runtime)
       transfers(*runtime.driver, runtime.tracker, runtime.streams, local) {}
 
 Caller::~Caller() {
+  counts.release();
   if (ForkWatch::inChild()) // A thread of the parent may hold the locks.
     return;
   transfers.clear();
@@ -44,19 +45,24 @@ void Caller::setDevice(int ordinal) {
   local.device = ordinal;
 }
 
+Module &Caller::noteLoaded(Module &module) {
+  registeredSinceLoad = false;
+  counts.moduleLoads.increment();
+  return module;
+}
+
 Module &Caller::loadBinary(const void *image, size_t bytes) {
   if (!image || bytes == 0)
     fail("cannot load an empty gpu.binary");
-  registeredSinceLoad = false;
-  return runtime.modules.loadBinary([&] { return device(); },
-                                    {static_cast<const char *>(image), bytes});
+  return noteLoaded(runtime.modules.loadBinary(
+      [&] { return device(); }, {static_cast<const char *>(image), bytes}));
 }
 
 Module &Caller::loadText(const char *text, int optLevel) {
   if (!text || *text == '\0')
     fail("cannot load an empty gpu.binary");
-  registeredSinceLoad = false;
-  return runtime.modules.loadText([&] { return device(); }, text, optLevel);
+  return noteLoaded(
+      runtime.modules.loadText([&] { return device(); }, text, optLevel));
 }
 
 void Caller::unload(Module *module) {
@@ -65,6 +71,7 @@ void Caller::unload(Module *module) {
   if (std::exchange(registeredSinceLoad, false))
     runtime.tracker.waitForAll(kExitPatience);
   runtime.modules.unload(module);
+  counts.moduleUnloads.increment();
 }
 
 Kernel &Caller::findKernel(Module *module, const char *name) {
@@ -137,6 +144,7 @@ void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
     return;
   describing([&] { submit(*kernel, placed, launch, target); }, "launch of '",
              kernel->name, '\'');
+  counts.launches.increment();
   if (chosen.check)
     waitWithin(kCheckPatience, target);
 }
@@ -146,6 +154,7 @@ void *Caller::allocate(size_t bytes, MemoryKind kind, void *stream) {
       runtime.streams.resolveLoosely(streamState(), stream).state;
   void *address = runtime.allocator.allocate(
       on.isForeign() ? device() : on.device, bytes, kind);
+  counts.allocations.add(address != nullptr);
   if (address && kind == MemoryKind::Managed)
     runtime.managed.add(address, bytes);
   return address;
@@ -184,6 +193,8 @@ void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
   };
   describing([&] { transfers.issue(target, toHost, submit); }, "copy of ",
              bytes, " bytes from ", from, " to ", to);
+  counts.copies.increment();
+  counts.copiedBytes.add(bytes);
 }
 
 void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
@@ -202,6 +213,7 @@ void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
   };
   describing([&] { transfers.issue(target, toHost, submit); }, "memset of ",
              elements, " elements at ", to);
+  counts.memsets.increment();
 }
 
 void Caller::registerHost(HostRange range) {

@@ -5,6 +5,7 @@
 
 #include "runtime/gpu/AddressHull.h"
 #include "runtime/gpu/Allocator.h"
+#include "runtime/gpu/Counts.h"
 #include "runtime/gpu/HostRegistry.h"
 #include "runtime/gpu/ModuleCache.h"
 #include "runtime/gpu/TransferLog.h"
@@ -74,8 +75,10 @@ private:
   void submit(Kernel &kernel, Kernel::Placed &placed, const Launch &launch,
               StreamRef stream);
 
+  Module &noteLoaded(Module &module);
   void waitWithin(std::chrono::milliseconds patience, StreamRef stream);
 
+  Counts &counts = Counts::acquire();
   Streams::Local local;
   TransferLog transfers;
   bool registeredSinceLoad = false;

@@ -196,6 +196,14 @@ void Streams::synchronizeEvent(Local &local, void *event) {
     source->noteFinished(ticket);
 }
 
+size_t Streams::countHeld(Handle::Kind kind) {
+  const std::lock_guard lock(mutex);
+  const auto isHeld = [](const Handle &handle) { return !handle.released; };
+  return kind == Handle::Kind::Event
+             ? std::ranges::count_if(allEvents, isHeld)
+             : std::ranges::count_if(allStreams, isHeld);
+}
+
 std::vector<std::string_view> Streams::unfinishedKernels() {
   std::vector<std::string_view> names;
   const auto collect = [&](const Stream &stream) {

@@ -79,6 +79,9 @@ public:
   void record(Event &event, StreamRef stream);
   void wait(StreamRef stream, Event &event);
 
+  /// How many streams, or events, are out of their pools.
+  size_t countHeld(Handle::Kind kind);
+
   /// The kernels that are not known to have finished, the latest few of each
   /// stream, without repeats.
   std::vector<std::string_view> unfinishedKernels();

@@ -4,7 +4,9 @@
 #define GANTRY_RUNTIME_SPARSE_ABI_H
 
 #include "gantry/export.h"
+#include "runtime/support/Control.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Settings.h"
 #include "runtime/utils/ElementTypes.h"
 #include "runtime/utils/MemRef.h"
 
@@ -21,17 +23,29 @@ using IndexRef = MemRef1d<uint64_t>;
 /// A memref of rank 1 whose element type does not matter.
 using BytesRef = MemRef1d<char>;
 
-/// Runs the body of an entry point. Generated code uses every result unchecked,
-/// so an error ends the process whatever GANTRY_ON_ERROR says.
+/// Runs the body of an entry point for whose result nothing can stand in.
+/// Generated code uses it unchecked, so an error ends the process.
 template <typename Body>
 auto orStop(Body body) noexcept {
   try {
     return body();
-  } catch (const std::bad_alloc &) {
-    reportFatalError("out of host memory");
   } catch (const std::exception &exception) {
-    reportFatalError(exception.what());
+    reportFatalError(messageOf(exception));
   }
+}
+
+/// Runs the body of an entry point. If it fails and the error policy lets the
+/// program go on, `instead` makes a result that generated code can use.
+template <typename Body, typename Instead>
+auto orElse(Body body, Instead instead) noexcept {
+  try {
+    return body();
+  } catch (const std::exception &exception) {
+    if (settings().compat && !hasErrorHandler()) // As the stock library does.
+      reportFatalError(messageOf(exception));
+    reportException(exception);
+  }
+  return orStop(instead);
 }
 
 /// Throws unless the memref has at least `count` adjacent elements.

@@ -19,6 +19,17 @@ public:
   static Reader open(const std::string &path, std::span<const uint64_t> shape,
                      ValueType type);
 
+  /// Stands in for a file that could not be read. It has given up.
+  explicit Reader(std::span<const uint64_t> shape)
+      : dimensionSizes(shape.begin(), shape.end()), count(0), givenUp(true) {}
+
+  /// From now on it has no entries, and none may be taken.
+  void giveUp() {
+    count = 0;
+    givenUp = true;
+  }
+  bool hasGivenUp() const { return givenUp; }
+
   std::span<uint64_t> sizes() { return dimensionSizes; }
 
   /// The number of entries that takeEntries gives.
@@ -39,12 +50,12 @@ private:
   void startTaking(std::span<const uint64_t> map, ValueType type);
 
   std::string name;
-  ValueType valueType;
+  ValueType valueType = {};
   std::vector<uint64_t> dimensionSizes;
   Entries entries{{}, Column(1)};
   /// Known once duplicates are summed.
   std::optional<uint64_t> count;
-  bool taken = false;
+  bool taken = false, givenUp = false;
 };
 
 } // namespace gantry::sparse

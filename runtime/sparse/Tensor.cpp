@@ -137,6 +137,15 @@ void Tensor::finish() {
   openRow = nullptr;
 }
 
+void Tensor::giveUp() {
+  // Otherwise it is whole, and the program may have views of it.
+  if (state == State::Empty || state == State::Inserting) {
+    *this = Tensor(tensorType);
+    finish();
+  }
+  givenUp = true;
+}
+
 /// The level from which on each entry has a node of its own and nothing else is
 /// stored: the last of CSR, the first of COO. The rank if there is none.
 size_t Tensor::firstLevelPerEntry() const {

@@ -50,6 +50,11 @@ public:
   /// Copies the buffers of sparse_tensor.assemble, given in its order.
   void assemble(const void *const *buffers);
 
+  /// Ends the insertions after an error, and drops what they have left half
+  /// built. The caller ignores later ones.
+  void giveUp();
+  bool hasGivenUp() const { return givenUp; }
+
   /// Sorts a COO tensor.
   void sort();
 
@@ -79,6 +84,7 @@ private:
   Column valueColumn;
   Column interleaved;
   State state = State::Empty;
+  bool givenUp = false;
   /// The last level, while extendRow may append to it.
   Level *openRow = nullptr;
 };

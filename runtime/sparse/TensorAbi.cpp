@@ -57,10 +57,17 @@ BytesRef coordinates(Tensor &tensor, uint64_t index, unsigned width,
   });
 }
 
+/// The first error leaves the tensor empty, and the rest are not reported.
+template <typename Body>
+void change(Tensor &tensor, Body body) {
+  if (!tensor.hasGivenUp())
+    orElse(body, [&] { tensor.giveUp(); });
+}
+
 [[gnu::noinline]] void insertChecked(Tensor &tensor, ValueType type,
                                      const IndexRef *coordinates,
                                      const void *value) {
-  orStop([&] {
+  change(tensor, [&] {
     checkValueType(tensor, type);
     char *place = tensor.insert(
         firstElements(coordinates, tensor.type().levelSizes.size()).data());
@@ -86,7 +93,7 @@ void insert(Tensor &tensor, ValueType type, const IndexRef *coordinates,
 void insertRow(Tensor &tensor, ValueType type, const IndexRef *coordinates,
                const BytesRef *row, const MemRef1d<bool> *filled,
                const MemRef1d<int64_t> *added, uint64_t count) {
-  orStop([&] {
+  change(tensor, [&] {
     checkValueType(tensor, type);
     const std::span path =
         firstElements(coordinates, tensor.type().levelSizes.size());
@@ -116,6 +123,37 @@ void insertRow(Tensor &tensor, ValueType type, const IndexRef *coordinates,
   });
 }
 
+Tensor *emptyTensor(TensorType type) {
+  auto tensor = std::make_unique<Tensor>(std::move(type));
+  tensor->giveUp();
+  return tensor.release();
+}
+
+Tensor *makeTensor(const TensorType &type, const IndexRef *toLevels,
+                   Action action, void *source) {
+  switch (action) {
+  case Action::Empty:
+    return new Tensor(type);
+  case Action::FromReader: {
+    auto &reader = *static_cast<Reader *>(source);
+    if (reader.hasGivenUp())
+      return emptyTensor(type);
+    return reader
+        .takeTensor(firstElements(toLevels, type.levelSizes.size()), type)
+        .release();
+  }
+  case Action::Assemble: {
+    auto tensor = std::make_unique<Tensor>(type);
+    tensor->assemble(static_cast<const void *const *>(source));
+    return tensor.release();
+  }
+  case Action::SortCoo: // It fails with the tensor in pieces.
+    orStop([&] { static_cast<Tensor *>(source)->sort(); });
+    return static_cast<Tensor *>(source);
+  }
+  fail("sparse action ", static_cast<uint32_t>(action), " is not supported");
+}
+
 } // namespace
 
 /// The last map, from levels to dimensions, is needed only by generated code.
@@ -135,30 +173,15 @@ GANTRY_EXPORT Tensor *_mlir_ciface_newSparseTensor(
     for (const uint64_t code : firstElements(levelTypes, rank))
       type.levelTypes.push_back(LevelType::decode(code));
 
-    switch (action) {
-    case Action::Empty:
-      return new Tensor(std::move(type));
-    case Action::FromReader:
-      return static_cast<Reader *>(source)
-          ->takeTensor(firstElements(toLevels, rank), std::move(type))
-          .release();
-    case Action::Assemble: {
-      auto tensor = std::make_unique<Tensor>(std::move(type));
-      tensor->assemble(static_cast<const void *const *>(source));
-      return tensor.release();
-    }
-    case Action::SortCoo:
-      static_cast<Tensor *>(source)->sort();
-      return static_cast<Tensor *>(source);
-    }
-    fail("sparse action ", static_cast<uint32_t>(action), " is not supported");
+    return orElse([&] { return makeTensor(type, toLevels, action, source); },
+                  [&] { return emptyTensor(type); });
   });
 }
 
 GANTRY_EXPORT void delSparseTensor(Tensor *tensor) { delete tensor; }
 
 GANTRY_EXPORT void endLexInsert(Tensor *tensor) {
-  orStop([&] { tensor->finish(); });
+  change(*tensor, [&] { tensor->finish(); });
 }
 
 GANTRY_EXPORT uint64_t sparseLvlSize(const Tensor *tensor, uint64_t index) {

@@ -31,6 +31,9 @@ public:
     endLine(end);
   }
 
+  /// Set by the caller after an error, to report no more.
+  bool hasGivenUp = false;
+
   /// Must be called last, for a late failure to be noticed.
   void close();
 

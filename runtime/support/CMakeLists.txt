@@ -6,6 +6,8 @@ add_library(gantry_process OBJECT ${platform}/Process.cpp)
 target_include_directories(gantry_process PRIVATE ${PROJECT_SOURCE_DIR} ../include)
 
 target_sources(gantry_archive PRIVATE
+  Control.cpp
+  Counters.cpp
   Cpus.cpp
   Error.cpp
   Output.cpp

@@ -2,7 +2,7 @@
 
 #include "runtime/support/Error.h"
 
-#include "gantry/process.h"
+#include "runtime/support/Control.h"
 #include "runtime/support/Settings.h"
 #include "runtime/support/System.h"
 
@@ -20,6 +20,12 @@ void writeLine(const char *prefix, std::string_view message) {
   std::fflush(stderr); // Windows buffers it unless it is a console.
 }
 
+void say(const char *prefix, std::string_view message) {
+  if (!hasPrintSink() ||
+      !callPrintSink(GANTRY_STDERR, concat("gantry: ", prefix, message, '\n')))
+    writeLine(prefix, message);
+}
+
 /// Returns on the first failing thread of the process and blocks all others.
 void becomeFailingThread() {
   if (std::atomic_ref(gantry_process_v1.failing).exchange(1) == 0)
@@ -31,31 +37,28 @@ void becomeFailingThread() {
 [[noreturn]] void endProcess(std::string_view message) {
   const bool aborts = settings().onError == OnError::Abort;
   becomeFailingThread();
-  notify(message);
+  writeLine("", message); // A sink might keep it, and the process is ending.
   flushBeforeEnd();
   if (aborts)
     std::abort();
   exitAtOnce(1);
 }
 
-bool callHandler(std::string_view message) {
-  const GantryProcess &process = gantry_process_v1;
-  if (!process.errorHandler)
-    return false;
-  process.errorHandler(std::string(message).c_str(), process.errorContext);
-  return true;
+/// Returns whether a handler took it.
+bool noteError(std::string_view message) {
+  ++std::atomic_ref(gantry_process_v1.errorCount);
+  keepAsLastError(message);
+  return callErrorHandler(message);
 }
 
 } // namespace
 
-void notify(std::string_view message) noexcept { writeLine("", message); }
+void notify(std::string_view message) noexcept { say("", message); }
 
-void warn(std::string_view message) noexcept {
-  writeLine("warning: ", message);
-}
+void warn(std::string_view message) noexcept { say("warning: ", message); }
 
 void reportError(std::string_view message) noexcept {
-  if (callHandler(message))
+  if (noteError(message))
     return;
   if (settings().onError != OnError::Continue)
     endProcess(message);
@@ -63,13 +66,17 @@ void reportError(std::string_view message) noexcept {
 }
 
 void reportFatalError(std::string_view message) noexcept {
-  callHandler(message);
+  noteError(message);
   endProcess(message);
 }
 
-void reportException(const std::exception &exception) noexcept {
+const char *messageOf(const std::exception &exception) noexcept {
   const bool noMemory = dynamic_cast<const std::bad_alloc *>(&exception);
-  reportError(noMemory ? "out of host memory" : exception.what());
+  return noMemory ? "out of host memory" : exception.what();
+}
+
+void reportException(const std::exception &exception) noexcept {
+  reportError(messageOf(exception));
 }
 
 } // namespace gantry

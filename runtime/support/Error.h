@@ -23,7 +23,8 @@ template <typename... Parts>
   throw Error(parts...);
 }
 
-/// Writes "gantry: <message>" to stderr, after the output printed so far.
+/// Writes "gantry: <message>" to stderr or the print sink, after the output
+/// printed so far.
 void notify(std::string_view message) noexcept;
 
 /// Writes "gantry: warning: <message>" likewise.
@@ -34,8 +35,10 @@ void warn(std::string_view message) noexcept;
 void reportError(std::string_view message) noexcept;
 
 /// For errors after which generated code cannot go on. Ends the process even
-/// if reportError returns.
+/// if reportError returns. docs/c-api.md lists them all.
 [[noreturn]] void reportFatalError(std::string_view message) noexcept;
+
+const char *messageOf(const std::exception &exception) noexcept;
 
 /// Reports a caught exception through reportError.
 void reportException(const std::exception &exception) noexcept;

@@ -1,6 +1,9 @@
-// Sends printed text to stdio, whose buffer the program's printf shares.
+// Sends printed text to the embedder's sink, or else to stdio, whose buffer the
+// program's printf shares.
 
 #include "runtime/support/Output.h"
+
+#include "runtime/support/Control.h"
 
 #include <cstdio>
 #include <iterator>
@@ -27,9 +30,8 @@ bool appendToBuffer([[maybe_unused]] FILE *file,
   return false;
 }
 
-} // namespace
-
-void writeOutput(std::string_view text, OutputStream stream) noexcept {
+[[gnu::always_inline]] inline void writeToStdio(std::string_view text,
+                                                OutputStream stream) {
   FILE *file = stream == OutputStream::Out ? stdout : stderr;
   if (appendToBuffer(file, text))
     return;
@@ -37,6 +39,21 @@ void writeOutput(std::string_view text, OutputStream stream) noexcept {
     std::putc(text.front(), file);
   else
     std::fwrite(text.data(), 1, text.size(), file);
+}
+
+[[gnu::noinline]] void writeToSink(std::string_view text,
+                                   OutputStream stream) noexcept {
+  if (!callPrintSink(
+          stream == OutputStream::Out ? GANTRY_STDOUT : GANTRY_STDERR, text))
+    writeToStdio(text, stream);
+}
+
+} // namespace
+
+void writeOutput(std::string_view text, OutputStream stream) noexcept {
+  if (hasPrintSink()) [[unlikely]]
+    return writeToSink(text, stream);
+  writeToStdio(text, stream);
 }
 
 void flushOutput() noexcept { std::fflush(stdout); }

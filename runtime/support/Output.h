@@ -9,7 +9,8 @@ namespace gantry {
 
 enum class OutputStream { Out, Err };
 
-/// Writes `text` in one piece, in order with the program's own stdio calls.
+/// Writes `text` in one piece, to the print sink, or else in order with the
+/// program's own stdio calls.
 void writeOutput(std::string_view text,
                  OutputStream stream = OutputStream::Out) noexcept;
 

@@ -133,7 +133,11 @@ bool isLinkerMade(std::string_view symbol) {
 
 bool isSharedByDesign(std::string_view symbol) {
   return symbol.starts_with("mgpu") || isPythonEntry(symbol) ||
-         isAny(symbol, {"gantry_process_v1", "__mlir_execution_engine_init",
+         isAny(symbol,
+               {"gantry_process_v1", "gantrySetErrorHandler", "gantryLastError",
+                "gantryClearLastError", "gantrySetPrintSink", "gantryCounter",
+                "gantryCounterName"}) ||
+         isAny(symbol, {"__mlir_execution_engine_init",
                         "__mlir_execution_engine_destroy", "__mlir_runner_init",
                         "__mlir_runner_destroy", "llvmGetPassPluginInfo",
                         "mlirGetDialectPluginInfo", "mlirGetPassPluginInfo"});

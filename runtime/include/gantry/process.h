@@ -3,15 +3,15 @@
 #ifndef GANTRY_PROCESS_H
 #define GANTRY_PROCESS_H
 
-#include "gantry/export.h"
+#include "gantry/control.h"
 
 #include <stdint.h>
 
 /* Starts as all zeros. The size is fixed: new fields come out of `reserved`. */
 struct GantryProcess {
   /* If set, receives each error in place of GANTRY_ON_ERROR, on the failing
-   * thread. When it returns, the failed call returns null or zero. Set both
-   * fields while no other thread is in Gantry. */
+   * thread. gantrySetErrorHandler sets both fields; they may be set directly
+   * while no other thread is in Gantry. */
   void (*errorHandler)(const char *message, void *context);
   void *errorContext;
   /* Private: nonzero once a thread has begun to end the process. */
@@ -20,7 +20,14 @@ struct GantryProcess {
   const char *gpuWrapper;
   /* Private: hears what programs ask of the GPU wrappers. */
   void (*requestListener)(int request, const void *first, const void *second);
-  void *reserved[27];
+  /* Private: the state of control.h. */
+  uintptr_t lock;
+  char *lastError;
+  uintptr_t errorCount;
+  GantryPrintSink printSink;
+  void *printContext;
+  struct GantryCounterSource *counterSources;
+  void *reserved[21];
 };
 
 #ifdef _WIN32

@@ -1,0 +1,6 @@
+add_executable(capi-kernels Kernels.c)
+target_include_directories(capi-kernels PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
+target_link_libraries(capi-kernels PRIVATE mlir_cuda_runtime)
+add_dependencies(gantry-tests capi-kernels)
+add_test(NAME capi-kernels COMMAND capi-kernels)
+set_tests_properties(capi-kernels PROPERTIES ENVIRONMENT GANTRY_DEVICE=cpu)
