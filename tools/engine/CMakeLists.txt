@@ -14,6 +14,7 @@ endforeach()
 file(CONFIGURE OUTPUT Exports.inc CONTENT "${rows}")
 
 add_library(gantry_engine STATIC
+  AllReduce.cpp
   Api.cpp
   Backend.cpp
   Device.cpp

@@ -30,6 +30,7 @@ DialectRegistry builtInDialects() {
   static std::once_flag once;
   std::call_once(once, [] {
     registerAllPasses();
+    registerAllReducePass();
     registerExpansionPasses();
     registerGpuPasses();
   });

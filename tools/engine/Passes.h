@@ -6,6 +6,7 @@
 namespace gantry::engine {
 
 // Their names begin with "gantry-". Pipeline.cpp says when each runs.
+void registerAllReducePass();
 void registerGpuPasses();
 void registerExpansionPasses();
 

@@ -104,6 +104,8 @@ private:
 
   /// For host code and kernels alike.
   void expand() {
+    if (has({"gpu.all_reduce"}))
+      add({"gantry-all-reduce"});
     if (has({"gpu.num_subgroups", "gpu.subgroup_id", "gpu.subgroup_reduce",
              "gpu.subgroup_size", "vector.mask", "vector.multi_reduction",
              "vector.scan"}))
