@@ -10,6 +10,7 @@ import sys
 import time
 import zlib
 from array import array
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from ctypes import c_int, c_int64, c_void_p
 from pathlib import Path
@@ -18,9 +19,11 @@ from typing import Any
 from compare import FORMATS, HERE, WORKLOADS, flags_for, image_of
 
 
-def measure(build: Path, index: int, image: bytes, check: bool) -> tuple[float, int]:
-    """The mean CPU time of a launch and wait, and a checksum. It needs a process of its own."""
-    work = WORKLOADS[index]
+COPIED_BYTES = 1 << 20
+
+
+def open_wrapper(build: Path, check: bool) -> Callable[..., c_void_p]:
+    """Calls its functions by name. Settings are read once, so this needs a process of its own."""
     os.environ.update(GANTRY_DEVICE="cpu", GANTRY_CPU_EXECUTOR="fibers", GANTRY_CHECK=str(check))
     library = ctypes.CDLL(str(build / "lib/libmlir_cuda_runtime.so"))
 
@@ -28,6 +31,33 @@ def measure(build: Path, index: int, image: bytes, check: bool) -> tuple[float, 
         function = getattr(library, "mgpu" + name)
         function.restype = c_void_p
         return c_void_p(function(*(c_int64(a) if isinstance(a, int) else a for a in arguments)))
+
+    return call
+
+
+def measure_copies(build: Path, is_fresh: bool, check: bool) -> tuple[float, int]:
+    """The mean CPU time to upload and download, with an allocation each time or once."""
+    call = open_wrapper(build, check)
+    stream = call("StreamCreate")
+    sent, received = array("i", range(COPIED_BYTES // 4)), array("b", bytes(COPIED_BYTES))
+    rounds = 200
+    address = call("MemAlloc", COPIED_BYTES, stream, 0)
+    start = time.process_time()
+    for _ in range(rounds):
+        if is_fresh:
+            call("MemFree", address, stream)
+            address = call("MemAlloc", COPIED_BYTES, stream, 0)
+        call("Memcpy", address, sent.buffer_info()[0], COPIED_BYTES, stream)
+        call("Memcpy", received.buffer_info()[0], address, COPIED_BYTES, stream)
+    elapsed = time.process_time() - start
+    call("MemFree", address, stream)
+    return elapsed / rounds, zlib.crc32(received)
+
+
+def measure(build: Path, index: int, image: bytes, check: bool) -> tuple[float, int]:
+    """The mean CPU time of a launch and wait, and a checksum."""
+    work = WORKLOADS[index]
+    call = open_wrapper(build, check)
 
     def upload(values: "array[float]") -> c_void_p:
         start, count = values.buffer_info()
@@ -62,19 +92,24 @@ def main() -> None:
     parser.add_argument("--format", choices=FORMATS, default="bitcode")
     options = parser.parse_args()
 
-    def apart(*arguments: Any) -> tuple[float, int]:
+    def apart(*call: Any) -> tuple[float, int]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(measure, options.build, *arguments).result()
+            return pool.submit(*call).result()
+
+    def compare(name: str, *call: Any) -> None:
+        (plain, expected), (checked, found) = (apart(*call, on) for on in (False, True))
+        if found != expected:
+            sys.exit(f"{name}: the checked run's results differ")
+        print(f"{name:10}{plain * 1e3:12.2f}{checked * 1e3:13.2f}{checked / plain:7.1f}")
 
     print(f"{'':10}{'Fibers, ms':>12}{'Checked, ms':>13}{'Ratio':>7}")
     for index, work in enumerate(WORKLOADS):
-        if options.only not in work.name:
-            continue
-        image = image_of(flags_for(work.name, *work.blocks[1], 1), options.format)
-        (plain, expected), (checked, found) = (apart(index, image, on) for on in (False, True))
-        if found != expected:
-            sys.exit(f"{work.name}: the checked run's results differ")
-        print(f"{work.name:10}{plain * 1e3:12.0f}{checked * 1e3:13.0f}{checked / plain:7.1f}")
+        if options.only in work.name:
+            image = image_of(flags_for(work.name, *work.blocks[1], 1), options.format)
+            compare(work.name, measure, options.build, index, image)
+    for name, is_fresh in (("copy", False), ("copy_new", True)):
+        if options.only in name:
+            compare(name, measure_copies, options.build, is_fresh)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,14 @@ uint64_t keyOf(const Thread &thread, uint32_t site) {
   return uint64_t{thread.index} << 32 | site;
 }
 
+Spans markedSpans(const char *marks, size_t bytes) {
+  Spans spans;
+  for (size_t i = 0; i < bytes; ++i)
+    if (marks[i] != 0)
+      extend(spans, i, 1);
+  return spans;
+}
+
 } // namespace
 
 bool Checker::isPrivate(const char *address) const {
@@ -43,8 +51,9 @@ Use *Checker::useOf(const char *address) {
 
 /// For an access that has a rival or has filled `unwritten`.
 [[gnu::noinline]] uint64_t Checker::doubt(Thread &thread, const Touch &touch,
-                                          uint32_t site, Rival rival) {
-  const Doubt made = {touch, rival};
+                                          uint32_t site, Rival rival,
+                                          std::span<char> array) {
+  const Doubt made = {touch, rival, array};
   if (!writes(touch.access)) {
     doubts[keyOf(thread, site)] = made;
     const bool isFirm = rival.stamp || unwritten[0].bytes == touch.bytes;
@@ -63,9 +72,12 @@ Use *Checker::useOf(const char *address) {
 }
 
 std::string Checker::describe(const Doubt &doubt) const {
-  const auto &[touch, rival] = doubt;
+  const auto &[touch, rival, array] = doubt;
   std::string what = touch.describe();
-  if (const Window *window = windowOf(touch.address))
+  if (!array.empty())
+    what =
+        touch.describeIn({array.data(), array.size(), Extent::Kind::Private});
+  else if (const Window *window = windowOf(touch.address))
     what = touch.describeIn(window->extent);
   else if (const std::shared_ptr<Buffer> buffer = findBuffer(touch.address))
     what = touch.describeIn(*buffer);
@@ -96,6 +108,18 @@ void Checker::report(Thread &thread, uint32_t token) {
     stop(Fault::Kind::Stopped, thread, 0,
          [] { return "use of an undefined value"; });
   condemn(thread, site, found->second);
+}
+
+void Checker::reportIfRace(Thread &thread, uint32_t token) {
+  const auto found = doubts.find(keyOf(thread, token & ~kFirmDoubt));
+  if (found != doubts.end() && found->second.rival.stamp)
+    report(thread, token);
+}
+
+uint64_t Checker::readMarked(Thread &thread, const Touch &touch, uint32_t site,
+                             const char *marks, std::span<char> array) {
+  unwritten = markedSpans(marks, touch.bytes);
+  return doubt(thread, touch, site, {}, array);
 }
 
 void Checker::confirm(Thread &thread) {
@@ -276,18 +300,24 @@ void deviceFree(const char *address) {
 } // namespace
 
 void Checker::copy(Thread &thread, const char *to, const char *from,
-                   size_t bytes, uint32_t site, uint32_t alignMask) {
-  Spans carried;
+                   size_t bytes, uint32_t site, uint32_t alignMask,
+                   char *toMarks, const char *fromMarks) {
+  Spans carried = markedSpans(fromMarks, fromMarks ? bytes : 0);
   if (checkFully<Access::Read>(thread, from, bytes, site, alignMask) != 0) {
-    if (doubts[keyOf(thread, site)].rival.stamp)
-      report(thread, site);
+    reportIfRace(thread, site);
     carried.swap(unwritten);
   }
   if (checkFully<Access::Write>(thread, to, bytes, site, alignMask) != 0 &&
       std::memcmp(to, from, bytes) != 0)
     condemn(thread, site, doubtedWrite);
-  for (const Span &span : carried)
-    unwrite(to + span.offset, span.bytes);
+  if (toMarks)
+    std::memset(toMarks, 0, bytes);
+  for (const Span &span : carried) {
+    if (toMarks)
+      std::memset(toMarks + span.offset, 0xff, span.bytes);
+    else
+      unwrite(to + span.offset, span.bytes);
+  }
 }
 
 simt::HostSymbols checkCalls() {
@@ -307,14 +337,23 @@ simt::HostSymbols checkCalls() {
   add(Call::Thread, [] { return &currentChecker->runningThread(); });
   add(Call::Report,
       [](Thread &t, uint32_t doubt) { t.checker->report(t, doubt); });
+  add(Call::ReportRace,
+      [](Thread &t, uint32_t doubt) { t.checker->reportIfRace(t, doubt); });
+  add(Call::ReadMarked,
+      [](Thread &t, const char *address, size_t bytes, uint32_t site,
+         const char *marks, char *array, size_t arrayBytes) {
+        return t.checker->readMarked(t, {Access::Read, address, bytes}, site,
+                                     marks, {array, arrayBytes});
+      });
   add(Call::Confirm, [](Thread &t) { t.checker->confirm(t); });
   add(Call::Unwrite, [](Thread &t, const char *address, uint32_t mask) {
     for (; mask != 0; mask &= mask - 1)
       t.checker->unwrite(address + std::countr_zero(mask), 1);
   });
   add(Call::Copy, [](Thread &t, const char *to, const char *from, size_t bytes,
-                     uint32_t site, uint32_t alignMask) {
-    t.checker->copy(t, to, from, bytes, site, alignMask);
+                     uint32_t site, uint32_t alignMask, char *toMarks,
+                     const char *fromMarks) {
+    t.checker->copy(t, to, from, bytes, site, alignMask, toMarks, fromMarks);
   });
   add(Call::Overrun,
       [](Thread &t, const char *address, size_t bytes, uint32_t site,

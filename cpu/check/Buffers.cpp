@@ -18,6 +18,7 @@ using Kind = Extent::Kind;
 /// kernels'.
 constexpr size_t kQuarantined = 4096;
 constexpr size_t kLeastGapBytes = 1 << 20, kMostGapBytes = 1 << 30;
+constexpr size_t kMappingStep = 2 << 20;
 /// A kernel's malloc up to this size is served by the host's.
 constexpr size_t kSmallHeapBytes = 16 << 10, kSmallGapBytes = 128;
 /// Closer than this to a registered range, nothing else is likely to be meant.
@@ -75,8 +76,16 @@ struct Table {
     return below->distanceTo(touch) <= above->distanceTo(touch) ? below : above;
   }
 
+  /// Takes no system call if the last to leave quarantine had the same size.
+  Mapping map(size_t bytes) {
+    bytes = (bytes / kMappingStep + 1) * kMappingStep;
+    const std::lock_guard lock(mutex);
+    return spare.size() == bytes ? std::move(spare) : Mapping(bytes);
+  }
+
   std::mutex mutex;
   Entries entries;
+  Mapping spare;
   /// Oldest first, by whether they are from a kernel's malloc.
   std::array<std::deque<const char *>, 2> quarantine;
 };
@@ -137,7 +146,7 @@ char *allocate(size_t bytes, Kind kind, int device) {
     // Gaps that could fault would each use up one of the process's mappings.
     entry.gapBytes = std::clamp(bytes / kPageBytes * kPageBytes, kLeastGapBytes,
                                 kMostGapBytes);
-    entry.pages = Mapping(bytes + 2 * entry.gapBytes);
+    entry.pages = table().map(bytes + 2 * entry.gapBytes);
     storage = entry.pages.data();
   }
   char *start = entry.extent.start = storage + entry.gapBytes;
@@ -158,18 +167,21 @@ void removeBuffer(const char *start) {
   if (found == all.entries.end() || !found->second.buffer)
     return;
   Entry &entry = found->second;
-  entry.buffer->liveBytes = 0;
-  entry.buffer = nullptr;
+  const std::shared_ptr<Buffer> buffer = std::move(entry.buffer);
+  buffer->liveBytes = 0;
   if (entry.extent.kind > Kind::Heap) {
     all.entries.erase(found);
     return;
   }
-  entry.pages.discard();
+  if (const std::lock_guard used(buffer->mutex);
+      buffer->words || buffer->kind == Kind::Managed)
+    entry.pages.discard();
   std::deque<const char *> &kept =
       all.quarantine[entry.extent.kind == Kind::Heap];
   kept.push_back(start);
   if (kept.size() > kQuarantined) {
-    all.entries.erase(kept.front());
+    if (auto oldest = all.entries.extract(kept.front()))
+      all.spare = std::move(oldest.mapped().pages);
     kept.pop_front();
   }
 }

@@ -55,7 +55,6 @@ void Checker::beginLaunch(const KernelCall &kernelCall) {
   operation->awaitTurn();
   uses.clear();
   recentUses.fill(&noUse);
-  warnedSite = 0;
   threads.resize(kernelCall.block[0] * kernelCall.block[1] *
                  kernelCall.block[2]);
 
@@ -88,8 +87,7 @@ void Checker::beginBlock(const KernelCall &kernelCall, const Outline &module,
     threads[i] = {{}, this, i, false, false, 0, 0, 0};
   workgroup.beginBlock(kernelCall.kernel.warpSize);
   doubts.clear();
-  ended.clear();
-  firstAtBarrier = nullptr;
+  firstAtBarrier = firstEnded = nullptr;
   stillRounds = 0;
   isStuck = true;
   setStuck(false);
@@ -112,12 +110,12 @@ std::string Checker::nameThread(uint32_t thread, uint32_t site) const {
 
 void Checker::noteThreadEnded(uint32_t thread) {
   threads[thread].hasEnded = hasProgressed = true;
-  ended.push_back(thread);
+  if (!firstEnded)
+    firstEnded = &threads[thread];
 }
 
 void Checker::noteAtBarrier(uint32_t index) {
-  Thread &thread = threads[index];
-  thread.passed = 0;
+  const Thread &thread = threads[index];
   if (!outline->sites[thread.waitsAt].isBlockBarrier)
     return;
   if (!firstAtBarrier)
@@ -130,32 +128,15 @@ void Checker::noteAtBarrier(uint32_t index) {
     });
 }
 
-/// GPUs do not wait for a thread that has returned, and kernels rely on it. One
-/// that goes on to the code after the barrier has not returned.
-void Checker::judgeAbsent(const Thread &absent, const Thread &waiter) {
-  const Site &barrier = outline->sites[waiter.waitsAt];
-  const Site &passed = outline->sites[absent.passed];
-  if (barrier.isLast || (passed.function == barrier.function &&
-                         (passed.barriers & barrier.barriers) != 0))
-    return noteFault(Fault::Kind::Stopped, waiter.index, waiter.waitsAt,
-                     concat("divergent barrier: the thread waits here, but ",
-                            nameThread(absent.index, absent.passed),
-                            " has gone past without waiting"));
-  if (std::exchange(warnedSite, waiter.waitsAt) != waiter.waitsAt)
-    warnOnce(concat(operation->name, barrier.line),
-             concat(operation->name, ": ", nameThread(absent.index, 0),
-                    " returns before the barrier at which ",
-                    nameThread(waiter.index, waiter.waitsAt),
-                    " waits; GPUs allow that, but gpu.barrier does not"));
-}
-
 void Checker::noteBarrierOpened() {
   workgroup.order.noteBarrier();
   hasProgressed = true;
-  if (const Thread *waiter = std::exchange(firstAtBarrier, nullptr))
-    for (size_t i = 0; i < ended.size() && !currentScheduler->hasFault(); ++i)
-      judgeAbsent(threads[ended[i]], *waiter);
-  ended.clear();
+  const Thread *waiter = std::exchange(firstAtBarrier, nullptr);
+  if (waiter && firstEnded)
+    noteFault(Fault::Kind::Stopped, waiter->index, waiter->waitsAt,
+              concat("divergent barrier: the thread waits here, but ",
+                     nameThread(firstEnded->index, 0),
+                     " has ended without waiting"));
 }
 
 void Checker::noteArrived(uint32_t thread) { workgroup.order.release(thread); }

@@ -49,10 +49,14 @@ public:
   uint64_t access(Thread &thread, const char *address, size_t bytes,
                   uint32_t site, uint32_t alignMask);
   [[noreturn]] void report(Thread &thread, uint32_t token);
+  void reportIfRace(Thread &thread, uint32_t token);
+  uint64_t readMarked(Thread &thread, const Touch &touch, uint32_t site,
+                      const char *marks, std::span<char> array);
   void confirm(Thread &thread);
   void unwrite(const char *address, size_t bytes);
   void copy(Thread &thread, const char *to, const char *from, size_t bytes,
-            uint32_t site, uint32_t alignMask);
+            uint32_t site, uint32_t alignMask, char *toMarks,
+            const char *fromMarks);
   void lap(Thread &thread, uint32_t site, bool isFirst, uint64_t hash);
   int device() const { return operation->device; }
 
@@ -76,13 +80,14 @@ private:
     Touch touch;
     /// None if it has read bytes that were never written.
     Rival rival;
+    /// The private array, if it is in one.
+    std::span<char> array = {};
   };
 
   void beginLaunch(const KernelCall &kernelCall);
   void noteFault(Fault::Kind kind, uint32_t thread, uint32_t site,
                  const std::string &what);
   std::string nameThread(uint32_t thread, uint32_t site) const;
-  void judgeAbsent(const Thread &absent, const Thread &waiter);
   void setStuck(bool stuck);
 
   const Window *windowOf(const char *address) const {
@@ -97,8 +102,8 @@ private:
                        uint32_t site, bool isPeek);
   uint64_t examine(Thread &thread, const Touch &touch, uint32_t site);
   void noteAtomic(Thread &thread, const Touch &touch);
-  uint64_t doubt(Thread &thread, const Touch &touch, uint32_t site,
-                 Rival rival);
+  uint64_t doubt(Thread &thread, const Touch &touch, uint32_t site, Rival rival,
+                 std::span<char> array = {});
   std::string describe(const Doubt &doubt) const;
   [[noreturn]] void condemn(Thread &thread, uint32_t site, const Doubt &doubt);
 
@@ -128,10 +133,8 @@ private:
   Doubt doubtedWrite = {};
   std::string replaced;
 
-  /// Since the last barrier: the first thread to come, and those that ended.
-  const Thread *firstAtBarrier = nullptr;
-  std::vector<uint32_t> ended;
-  uint32_t warnedSite = 0;
+  /// The first thread to come since the last barrier, and the first to end.
+  const Thread *firstAtBarrier = nullptr, *firstEnded = nullptr;
 
   /// Since the spinning threads were last all seen.
   bool hasProgressed = false, hasPolledOutside = false;

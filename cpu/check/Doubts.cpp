@@ -1,7 +1,7 @@
 // Computes a doubt beside each value that comes from a load: one for each
 // element of a vector, and of two the greater.
 
-#include "cpu/check/Emitter.h"
+#include "cpu/check/PrivateArrays.h"
 
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
@@ -47,8 +47,9 @@ bool isTakenApart(const LoadInst &load) {
 
 class Doubts {
 public:
-  Doubts(Emitter &emitter, const MapVector<LoadInst *, Value *> &verdicts)
-      : emitter(emitter), verdicts(verdicts),
+  Doubts(Emitter &emitter, const PrivateArrays &privateArrays,
+         const MapVector<LoadInst *, Value *> &verdicts)
+      : emitter(emitter), privateArrays(privateArrays), verdicts(verdicts),
         layout(emitter.function.getDataLayout()) {}
 
   void run() {
@@ -256,6 +257,24 @@ private:
     emitter.emit(b, Call::Unwrite, {store.getPointerOperand(), mask});
   }
 
+  /// What is copied to a private array counts only when it is loaded and used.
+  void carryToArray(StoreInst &store, Value *doubt) {
+    Builder b(store.getNextNode());
+    Value *isDoubted = b.CreateIsNotNull(doubt);
+    b.SetInsertPoint(rarely(isDoubted, &*b.GetInsertPoint(), true));
+    emitter.emit(b, Call::ReportRace, {doubt});
+    Value *value = store.getValueOperand();
+    const uint64_t bytes = layout.getTypeStoreSize(value->getType());
+    Value *isUnwritten = b.getTrue();
+    if (LoadInst *load = sourceOf(store); load && bytes <= kLastMaskBit)
+      isUnwritten = b.CreateBitCast(
+          b.CreateTrunc(maskIn(b, verdicts.lookup(load)), b.getIntNTy(bytes)),
+          FixedVectorType::get(b.getInt1Ty(), bytes));
+    else if (value->getType()->getScalarSizeInBits() % 8 == 0)
+      isUnwritten = b.CreateIsNotNull(b.CreateFreeze(of(value)));
+    privateArrays.mark(b, store, isUnwritten);
+  }
+
   void reportAt(Instruction &user) {
     const auto *call = dyn_cast<CallInst>(&user);
     if (isa<AssumeInst>(user) ||
@@ -271,6 +290,8 @@ private:
     if (!doubt)
       return;
     doubt = b.CreateFreeze(doubt);
+    if (isCopy(user) && privateArrays.keeps(user.getOperand(1)))
+      return carryToArray(cast<StoreInst>(user), doubt);
     Value *counts = isCopy(user) ? isWrongCopy(b, cast<StoreInst>(user), doubt)
                                  : b.CreateIsNotNull(doubt);
     b.SetInsertPoint(rarely(counts, &user, false));
@@ -280,6 +301,7 @@ private:
   }
 
   Emitter &emitter;
+  const PrivateArrays &privateArrays;
   const MapVector<LoadInst *, Value *> &verdicts;
   const DataLayout &layout;
   /// The values that can have a doubt, and the instructions that use them.
@@ -292,9 +314,9 @@ private:
 
 } // namespace
 
-void followDoubts(Emitter &emitter,
+void followDoubts(Emitter &emitter, const PrivateArrays &privateArrays,
                   const MapVector<LoadInst *, Value *> &verdicts) {
-  Doubts(emitter, verdicts).run();
+  Doubts(emitter, privateArrays, verdicts).run();
 }
 
 } // namespace gantry::cpu::check

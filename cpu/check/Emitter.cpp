@@ -82,16 +82,14 @@ void simplify(Function &function) {
   ScalarizeMaskedMemIntrinPass().run(function, analyses);
 }
 
-Emitter::Emitter(Function &function, uint32_t number, Outline &outline)
-    : function(function), number(number), outline(outline) {
+Emitter::Emitter(Function &function, Outline &outline)
+    : function(function), outline(outline) {
   Builder b(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   trail = emit(b, Call::Thread);
 }
 
-uint32_t Emitter::addSite(const Instruction &instruction, Site site) {
-  site.line = lineNear(instruction);
-  site.function = number;
-  outline.sites.push_back(std::move(site));
+uint32_t Emitter::addSite(const Instruction &instruction, bool isBlockBarrier) {
+  outline.sites.push_back({lineNear(instruction), isBlockBarrier});
   return outline.sites.size() - 1;
 }
 
@@ -108,8 +106,9 @@ CallInst *Emitter::emit(Builder &b, Call call,
   for (const Value *argument : all)
     types.push_back(argument->getType());
   Type *result = call == Call::Thread ? b.getPtrTy()
-                 : call <= Call::Peek ? static_cast<Type *>(b.getInt64Ty())
-                                      : b.getVoidTy();
+                 : call <= Call::ReadMarked
+                     ? static_cast<Type *>(b.getInt64Ty())
+                     : b.getVoidTy();
   auto *callee = cast<Function>(
       function.getParent()
           ->getOrInsertFunction(nameOf(call),

@@ -10,20 +10,21 @@
 
 namespace gantry::cpu::check {
 
+class PrivateArrays;
+
 class Emitter {
 public:
-  /// `number` is the function's, from 1.
-  Emitter(llvm::Function &function, uint32_t number, Outline &outline);
+  Emitter(llvm::Function &function, Outline &outline);
 
   /// Adds one with the instruction's line to the outline.
-  uint32_t addSite(const llvm::Instruction &instruction, Site site = {});
+  uint32_t addSite(const llvm::Instruction &instruction,
+                   bool isBlockBarrier = false);
 
   /// Pointers among the arguments are made generic.
   llvm::CallInst *emit(simt::Builder &b, Call call,
                        llvm::ArrayRef<llvm::Value *> arguments = {}) const;
 
   llvm::Function &function;
-  const uint32_t number;
   Outline &outline;
   /// The running thread's Trail.
   llvm::Value *trail = nullptr;
@@ -47,7 +48,7 @@ void markWaits(Emitter &emitter);
 /// Carries each load's doubt along with its value, and reports it where the
 /// value is used. `verdicts` has what the check of each load has returned.
 void followDoubts(
-    Emitter &emitter,
+    Emitter &emitter, const PrivateArrays &privateArrays,
     const llvm::MapVector<llvm::LoadInst *, llvm::Value *> &verdicts);
 
 } // namespace gantry::cpu::check

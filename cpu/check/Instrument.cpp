@@ -2,11 +2,10 @@
 
 #include "cpu/check/Instrument.h"
 
-#include "cpu/check/Emitter.h"
+#include "cpu/check/PrivateArrays.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/Loads.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
@@ -75,8 +74,9 @@ bool isRoundedToWord(Value *address, unsigned depth = 8) {
 
 class AccessChecks {
 public:
-  explicit AccessChecks(Emitter &emitter)
-      : emitter(emitter), layout(emitter.function.getDataLayout()) {}
+  AccessChecks(Emitter &emitter, const PrivateArrays &privateArrays)
+      : emitter(emitter), privateArrays(privateArrays),
+        layout(emitter.function.getDataLayout()) {}
 
   void add(Instruction &instruction) {
     if (instruction.hasMetadata(LLVMContext::MD_nosanitize))
@@ -131,10 +131,15 @@ private:
     checkIfPrivate(*copy, Access::Read, copy->getRawSource(), bytes);
     checkIfPrivate(*copy, Access::Write, copy->getRawDest(), bytes);
     b.SetInsertPoint(copy);
+    const auto marksOf = [&](Value *pointer) {
+      Value *marks = privateArrays.marksOf(b, pointer);
+      return marks ? marks : ConstantPointerNull::get(b.getPtrTy());
+    };
     emitter.emit(b, Call::Copy,
                  {copy->getRawDest(), copy->getRawSource(), bytes,
                   b.getInt32(emitter.addSite(*copy)),
-                  b.getInt32(alignment.value() - 1)});
+                  b.getInt32(alignment.value() - 1),
+                  marksOf(copy->getRawDest()), marksOf(copy->getRawSource())});
   }
 
   /// Host functions, such as sincos, say where they leave results.
@@ -149,11 +154,11 @@ private:
               Builder(&call).getInt64(parameter.getDereferenceableBytes()), 1);
   }
 
-  /// Returns the verdict; null for private memory.
+  /// Returns the verdict, which private memory may lack.
   Value *check(Instruction &instruction, Access access, Value *pointer,
                Value *bytes, uint64_t alignment) {
     if (checkIfPrivate(instruction, access, pointer, bytes))
-      return nullptr;
+      return followPrivate(instruction, pointer, bytes);
     const bool isPeek =
         access == Access::Read && maybeSpeculated(cast<LoadInst>(instruction));
     Builder b(&instruction);
@@ -169,11 +174,19 @@ private:
     return verdict;
   }
 
+  Value *followPrivate(Instruction &instruction, Value *pointer, Value *bytes) {
+    if (auto *load = dyn_cast<LoadInst>(&instruction))
+      return privateArrays.checkLoad(emitter, *load);
+    Builder b(&instruction);
+    if (Value *marks = privateArrays.marksOf(b, pointer))
+      b.CreateMemSet(marks, b.getInt8(0), bytes, Align());
+    return nullptr;
+  }
+
   /// If the pointer is known to be into a private array, checks its bounds.
   bool checkIfPrivate(Instruction &instruction, Access access, Value *pointer,
                       Value *bytes) {
-    auto *array = dyn_cast<AllocaInst>(
-        const_cast<Value *>(getUnderlyingObjectAggressive(pointer)));
+    AllocaInst *array = privateArrayOf(pointer);
     if (!array || !array->isStaticAlloca())
       return array != nullptr;
     const std::optional<TypeSize> size = array->getAllocationSize(layout);
@@ -182,15 +195,7 @@ private:
                                pointer, Align(), known->getValue(), layout)))
       return true;
     Builder b(&instruction);
-    const auto numberOf = [&](Value *address) {
-      return b.CreateFreeze(b.CreatePtrToInt(
-          b.CreateAddrSpaceCast(address, b.getPtrTy()), b.getInt64Ty()));
-    };
-    // Or the optimiser could take it that the address is in bounds.
-    for (auto *step = dyn_cast<GetElementPtrInst>(pointer); step;
-         step = dyn_cast<GetElementPtrInst>(step->getPointerOperand()))
-      step->dropPoisonGeneratingFlags();
-    Value *offset = b.CreateSub(numberOf(pointer), numberOf(array));
+    Value *offset = offsetInArray(b, pointer);
     Value *arrayBytes = b.getInt64(*size);
     Value *isOutside =
         b.CreateOr(b.CreateICmpUGT(bytes, arrayBytes),
@@ -205,6 +210,7 @@ private:
   }
 
   Emitter &emitter;
+  const PrivateArrays &privateArrays;
   const DataLayout &layout;
 };
 
@@ -220,16 +226,17 @@ void forgetPromises(Function &function) {
   }
 }
 
-void instrument(Function &function, uint32_t number, Outline &outline) {
+void instrument(Function &function, Outline &outline) {
   simplify(function);
   SmallVector<Instruction *> original(
       make_pointer_range(instructions(function)));
-  Emitter emitter(function, number, outline);
+  const PrivateArrays privateArrays(function, outline);
+  Emitter emitter(function, outline);
   markWaits(emitter);
-  AccessChecks checks(emitter);
+  AccessChecks checks(emitter, privateArrays);
   for (Instruction *instruction : original)
     checks.add(*instruction);
-  followDoubts(emitter, checks.verdicts);
+  followDoubts(emitter, privateArrays, checks.verdicts);
 }
 
 /// Gives each a gap, and lists their addresses in a global.
@@ -272,10 +279,9 @@ void instrument(simt::Form &form, Program &program) {
   for (Function &function : form.module)
     if (!function.isDeclaration())
       forgetPromises(function);
-  uint32_t number = 0;
   for (Function &function : form.module)
     if (!function.isDeclaration())
-      instrument(function, ++number, *program.outline);
+      instrument(function, *program.outline);
   simt::HostSymbols symbols = checkCalls();
   symbols.merge(form.symbols);
   form.symbols = std::move(symbols);

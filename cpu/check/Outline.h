@@ -39,13 +39,8 @@ constexpr bool observes(Access access) {
 struct Site {
   /// "file:line:column", or empty with no debug information.
   std::string line = {};
-  uint32_t function = 0;
-  /// A bit for each of the function's first 64 block barriers. For one of them,
-  /// its own. For other code, those that lie behind it and not also ahead.
-  uint64_t barriers = 0;
+  /// All of a block's threads must reach it.
   bool isBlockBarrier = false;
-  /// The kernel does nothing after this barrier.
-  bool isLast = false;
 };
 
 /// Static workgroup buffer n is moved up by n + 1 windows, so that an overrun
@@ -70,6 +65,8 @@ struct Outline {
   std::vector<Site> sites = {{}};
   std::vector<SharedBuffer> sharedBuffers;
   std::vector<Global> globals;
+  /// What the marks of private arrays add to a thread's stack.
+  size_t markBytes = 0;
   bool hasSharedMemory = false;
   /// Some access observes, so atomics may order the threads of a block.
   bool hasObservers = false;
@@ -77,11 +74,10 @@ struct Outline {
   std::shared_ptr<void> registration;
 };
 
-/// The part of a thread's state that compiled code writes: two sites.
+/// The part of a thread's state that compiled code writes.
 struct Trail {
+  /// A site.
   uint32_t waitsAt;
-  /// The last with `barriers` that it has passed since its last barrier.
-  uint32_t passed;
 };
 
 /// Compilers move loads to where the program has none, and widen them, so a bad
@@ -110,23 +106,28 @@ enum class Call {
   Exchange,
   /// A Read that the program may not have asked for, so no write races with it.
   Peek,
+  /// i64 (ptr, i64 bytes, i32 site, ptr marks, ptr array, i64 arrayBytes): a
+  /// Read of private bytes of which some are marked as never written.
+  ReadMarked,
   /// ptr (): the running thread's Trail.
   Thread,
   /// void (i32 doubt): does not return.
   Report,
+  /// void (i32 doubt): returns unless the doubt is a race.
+  ReportRace,
   /// void (): after a write that gave a doubt. Reports it unless the write has
   /// changed nothing.
   Confirm,
   /// void (ptr, i32 mask): these bytes were copied from ones never written.
   Unwrite,
-  /// void (ptr to, ptr from, i64 bytes, i32 site, i32 alignment - 1)
+  /// void (ptr to, ptr from, i64 bytes, i32 site, i32 alignment - 1,
+  /// ptr toMarks, ptr fromMarks): the last two may be null.
   Copy,
   /// void (ptr, i64 bytes, i32 site, i32 Access, ptr array, i64 arrayBytes): an
   /// access leaves its private array. Does not return.
   Overrun,
   /// void (i32 site, i32 isFirst, i64 hash): begins a turn of a loop whose
-  /// state
-  /// is only what the hash covers and what its atomics read.
+  /// state is only what the hash covers and what its atomics read.
   Lap,
 };
 

@@ -59,12 +59,7 @@ void extend(Spans &spans, size_t offset, size_t bytes) {
 Buffer::Buffer(const Extent &extent)
     : Extent(extent), liveBytes(bytes),
       origin(start - reinterpret_cast<uintptr_t>(start) % 4),
-      wordCount(bytes / 4 + 2), dirty(wordCount / kChunkWords + 1) {
-  if (wordCount > kMostHeapWords)
-    pages = Mapping(wordCount * sizeof(uint64_t));
-  else
-    few.resize(wordCount);
-  words = few.empty() ? reinterpret_cast<uint64_t *>(pages.data()) : few.data();
+      wordCount(bytes / 4 + 2) {
   if (kind == Kind::Managed)
     std::fill_n(reinterpret_cast<uint64_t *>(start), (bytes + 7) / 8,
                 kUntouched);
@@ -113,6 +108,15 @@ unsigned Buffer::vacateSlots(const Operation &operation) {
 }
 
 std::optional<unsigned> Buffer::enrol(const Operation &operation) {
+  if (!words) {
+    dirty = decltype(dirty)(wordCount / kChunkWords + 1);
+    if (wordCount > kMostHeapWords)
+      pages = Mapping(wordCount * sizeof(uint64_t));
+    else
+      few.resize(wordCount);
+    words =
+        few.empty() ? reinterpret_cast<uint64_t *>(pages.data()) : few.data();
+  }
   if (!operation.segment || isReadOnly())
     return std::nullopt;
   const auto slotOf = [&](const std::shared_ptr<Segment> &segment) -> unsigned {
@@ -135,11 +139,13 @@ std::optional<unsigned> Buffer::enrol(const Operation &operation) {
 
 Use::Use(std::shared_ptr<Buffer> used, const Operation &operation)
     : buffer(std::move(used)), start(buffer->start), origin(buffer->origin),
-      liveBytes(&buffer->liveBytes), words(buffer->words),
-      dirty(buffer->dirty.data()), operation(&operation) {
+      liveBytes(&buffer->liveBytes), operation(&operation) {
   const std::lock_guard lock(buffer->mutex);
   if (const std::optional<unsigned> slot = buffer->enrol(operation))
     own = 1 << *slot;
+  buffer->hasStrangers |= own == 0;
+  words = buffer->words;
+  dirty = buffer->dirty.data();
   // Whoever takes an empty slot while this operation runs is not after it.
   for (unsigned i = 0; i < Buffer::kSlots && operation.segment; ++i)
     if (const auto &segment = buffer->slots[i].segment;
@@ -240,6 +246,50 @@ std::optional<std::string> Use::examine(const Touch &touch, Spans &unwritten) {
     return true;
   });
   return error;
+}
+
+/// With no atomic instruction, so that the loops are vectorised. Gives up,
+/// having recorded nothing, if other work may be at the shadow or `examine` is
+/// needed.
+bool Use::recordAlone(Access access, size_t first, size_t count) const {
+  const std::lock_guard lock(buffer->mutex);
+  if (buffer->hasStrangers ||
+      std::ranges::any_of(buffer->slots, [&](const Buffer::Slot &slot) {
+        return slot.segment && slot.segment->unfinished != 0 &&
+               slot.segment != operation->segment;
+      }))
+    return false;
+  const Rule rule = rules[static_cast<int>(access)];
+  const std::span chunk(words + first, count);
+  uint64_t differences = 0;
+  for (const uint64_t word : chunk)
+    differences |= word ^ rule.wanted;
+  if ((differences & rule.watched) != 0)
+    return false;
+  for (uint64_t &word : chunk)
+    word |= rule.left;
+  dirty[first / Buffer::kChunkWords].store(true);
+  return true;
+}
+
+std::optional<std::string> Use::examineAlone(const Touch &touch,
+                                             Spans &unwritten) {
+  constexpr size_t chunkBytes = 4 * Buffer::kChunkWords;
+  for (size_t done = 0, bytes = 0; done < touch.bytes; done += bytes) {
+    const size_t offset = touch.address + done - origin;
+    bytes = std::min(touch.bytes - done, chunkBytes - offset % chunkBytes);
+    if ((offset | bytes) % 4 == 0 &&
+        recordAlone(touch.access, offset / 4, bytes / 4))
+      continue;
+    Spans found;
+    // An error is to name the rest of the range, not of the chunk.
+    if (examine({touch.access, origin + offset, bytes}, found))
+      return examine({touch.access, origin + offset, touch.bytes - done},
+                     found);
+    for (const Span &span : found)
+      extend(unwritten, done + span.offset, span.bytes);
+  }
+  return std::nullopt;
 }
 
 void Use::unwrite(const char *address, size_t count) const {

@@ -41,7 +41,8 @@ struct Buffer : Extent {
 
   explicit Buffer(const Extent &extent);
 
-  /// Gives the operation's segment a slot, if one can be had. Needs the lock.
+  /// Makes the shadow at the first call. Gives the operation's segment a slot,
+  /// if one can be had. Needs the lock.
   std::optional<unsigned> enrol(const Operation &operation);
 
   /// Zero once it is freed.
@@ -49,12 +50,15 @@ struct Buffer : Extent {
   /// The start, rounded down to a word.
   const char *const origin;
   const size_t wordCount;
+  /// Null until a kernel or a transfer has used the buffer.
   uint64_t *words = nullptr;
   /// Whether a chunk may have bits of a slot.
   std::vector<std::atomic<bool>> dirty;
 
   std::mutex mutex;
   std::array<Slot, kSlots> slots;
+  /// Some work that has used it had no slot, so its end cannot be seen.
+  bool hasStrangers = false;
 
 private:
   unsigned vacateSlots(const Operation &operation);
@@ -97,6 +101,10 @@ public:
   /// Records it in any case. Returns the error, if there is one other than that
   /// it reads the bytes which it adds to `unwritten`.
   std::optional<std::string> examine(const Touch &touch, Spans &unwritten);
+
+  /// The same, but many times faster for a long range that no other work is
+  /// using. For an operation that runs on one thread.
+  std::optional<std::string> examineAlone(const Touch &touch, Spans &unwritten);
 
   /// Makes bytes count as never written.
   void unwrite(const char *address, size_t count) const;
@@ -143,6 +151,7 @@ private:
     return true;
   }
 
+  bool recordAlone(Access access, size_t first, size_t count) const;
   void setRules();
   std::optional<std::string> admit(const Touch &touch);
   std::optional<std::string> judge(const Touch &touch, uint64_t clashes);

@@ -21,7 +21,7 @@ struct Transfer {
     Spans unwritten;
     const Touch read = {Access::Read, from, bytes};
     if (source)
-      if (auto error = Use(source, operation).examine(read, unwritten))
+      if (auto error = Use(source, operation).examineAlone(read, unwritten))
         return error;
     if (source && (!target || target->isRegistered()) && !unwritten.empty() &&
         unwritten[0].bytes == bytes)
@@ -32,7 +32,7 @@ struct Transfer {
     if (!target)
       return std::nullopt;
     Use use(target, operation);
-    if (auto error = use.examine({Access::Write, to, bytes}, unwritten))
+    if (auto error = use.examineAlone({Access::Write, to, bytes}, unwritten))
       return error;
     for (const Span &span : unwritten)
       use.unwrite(to + span.offset, span.bytes);

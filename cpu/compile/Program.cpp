@@ -3,6 +3,7 @@
 #include "cpu/compile/Program.h"
 
 #include "cpu/check/Instrument.h"
+#include "cpu/check/Outline.h"
 #include "cpu/compile/Jit.h"
 #include "cpu/compile/Passes.h"
 #include "cpu/fibers/Block.h"
@@ -73,12 +74,13 @@ void exportGlobals(Module &module, Program &program) {
 /// Fiber stacks have no guard pages, of which a process may have too few. They
 /// are sized from the frames that the code generator reports.
 void sizeStacks(const StringMap<size_t> &frames, Program &program) {
+  const size_t markBytes = program.outline ? program.outline->markBytes : 0;
   size_t callees = 0;
   for (const auto &[name, bytes] : frames)
     callees += name.starts_with("entry.") ? 0 : bytes;
   for (auto [index, kernel] : enumerate(program.kernels)) {
     kernel.frameBytes = frames.lookup(entrySymbol(index)) + callees;
-    if (kernel.frameBytes > simt::kMaxPrivateBytes)
+    if (kernel.frameBytes > simt::kMaxPrivateBytes + markBytes)
       fail('\'', kernel.name, "' needs ", kernel.frameBytes,
            " bytes of private memory for each thread; the limit is ",
            simt::kMaxPrivateBytes);

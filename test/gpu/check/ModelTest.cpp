@@ -2,6 +2,7 @@
 
 #include "cpu/check/Buffers.h"
 #include "cpu/check/Checks.h"
+#include "cpu/check/Shadow.h"
 #include "cpu/check/Workgroup.h"
 #include "runtime/gpu/Requests.h"
 
@@ -186,6 +187,40 @@ TEST(Streams, FindsTheFirstUnorderedUseAndNoOther) {
     unordered += runProgram(seed);
   EXPECT_GT(unordered, 400U);
   EXPECT_LT(unordered, 1800U);
+}
+
+/// Long transfers go a chunk of the shadow at a time.
+TEST(Transfers, CarryUnwrittenBytesExactly) {
+  constexpr size_t bytes = 9000;
+  listenToRequests();
+  const char stream = 0;
+  announce(gpu::Request::Create, &stream);
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    Model model(seed);
+    char *data = allocate(2 * bytes, Extent::Kind::Device, 0);
+    std::vector<char> isWritten(2 * bytes);
+    for (int step = 0; step < 8; ++step) {
+      const size_t unit = model.below(2) ? 4 : 1;
+      const size_t count = unit * (1 + model.below(bytes / 2 / unit));
+      const size_t to = step % 2 * bytes + unit * model.below(bytes / 2 / unit);
+      const size_t from = (to + bytes) % (2 * bytes);
+      const bool isCopy = model.below(2) != 0;
+      announce(gpu::Request::Submit, &stream);
+      ASSERT_FALSE(
+          watchTransfer(0, data + to, isCopy ? data + from : nullptr, count)());
+      for (size_t i = 0; i < count; ++i)
+        isWritten[to + i] = !isCopy || isWritten[from + i] != 0;
+    }
+    const Operation read(Operation::Kind::Transfer, "a read", 0);
+    Spans unwritten;
+    Use(findBuffer(data), read)
+        .examine({Access::Read, data, 2 * bytes}, unwritten);
+    std::vector<char> found(2 * bytes, 1);
+    for (const Span &span : unwritten)
+      std::fill_n(&found[span.offset], span.bytes, 0);
+    EXPECT_TRUE(found == isWritten) << "seed " << seed;
+    removeBuffer(data);
+  }
 }
 
 } // namespace

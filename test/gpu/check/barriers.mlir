@@ -3,7 +3,7 @@
 // RUN: %{run-failing} %t -e gone_past 2>&1 | FileCheck %s --check-prefix=GONE-PAST
 // RUN: %{run-failing} %t -e only_the_barrier 2>&1 | FileCheck %s --check-prefix=ONLY-THE-BARRIER
 // RUN: %{run-failing} %t -e uneven_loop 2>&1 | FileCheck %s --check-prefix=UNEVEN-LOOP
-// RUN: %{run} %t -e returned 2>&1 | FileCheck %s --check-prefix=RETURNED
+// RUN: %{run-failing} %t -e returned 2>&1 | FileCheck %s --check-prefix=RETURNED
 
 func.func @gone_past() {
   %c1 = arith.constant 1 : index
@@ -15,7 +15,7 @@ func.func @gone_past() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
     %some = arith.cmpi ult, %tx, %c40 : index
     scf.if %some {
-      // GONE-PAST: block: [0,0,0], thread: [0,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [40,0,0] ({{.*}}) has gone past without waiting
+      // GONE-PAST: block: [0,0,0], thread: [0,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [40,0,0] has ended without waiting
       gpu.barrier
     }
     memref.store %i1, %out[%tx] : memref<64xi32>
@@ -32,7 +32,7 @@ func.func @only_the_barrier() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
     %some = arith.cmpi uge, %tx, %c40 : index
     scf.if %some {
-      // ONLY-THE-BARRIER: thread: [40,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [0,0,0] has gone past
+      // ONLY-THE-BARRIER: thread: [40,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [0,0,0] has ended
       gpu.barrier
     }
     gpu.terminator
@@ -63,7 +63,7 @@ func.func @uneven_loop() {
   return
 }
 
-// GPUs do not wait for threads that have returned.
+// The threads that skip the barrier do nothing more.
 func.func @returned() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
@@ -75,13 +75,12 @@ func.func @returned() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
     %some = arith.cmpi ult, %tx, %c40 : index
     scf.if %some {
-      // RETURNED: gantry: warning: kernel 'returned_kernel': thread [40,0,0] returns before the barrier at which thread [0,0,0] ({{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}) waits
+      // RETURNED: thread: [0,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [40,0,0] has ended
       gpu.barrier
       memref.store %i1, %out[%tx] : memref<40xi32>
     }
     gpu.terminator
   }
-  // RETURNED-NOT: warning
   gpu.dealloc %out : memref<40xi32>
   return
 }

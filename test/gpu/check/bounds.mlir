@@ -85,6 +85,8 @@ func.func @private() {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c603, %sy = %c1, %sz = %c1)
       private(%own : memref<600xi32, #gpu.address_space<private>>) {
+    %id = arith.index_cast %tx : index to i32
+    memref.store %id, %own[%c1] : memref<600xi32, #gpu.address_space<private>>
     // PRIVATE: thread: [{{600|602}},0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset {{2400|2408}} of a private buffer of {{2400|2408}} bytes
     memref.store %i1, %own[%tx] : memref<600xi32, #gpu.address_space<private>>
     %v = memref.load %own[%c1] : memref<600xi32, #gpu.address_space<private>>
