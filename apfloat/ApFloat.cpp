@@ -1,8 +1,7 @@
 // Arithmetic in any of LLVM's floating-point formats, for the passes
-// convert-arith-to-apfloat and convert-math-to-apfloat. A number is passed as
-// its bit pattern, after the number that LLVM gives its format.
+// convert-arith-to-apfloat and convert-math-to-apfloat.
 
-#include "gantry/export.h"
+#include "gantry/apfloat.h"
 #include "runtime/support/Error.h"
 #include "runtime/utils/Format.h"
 
@@ -63,8 +62,7 @@ APFloat ieeeRemainder(APFloat dividend, const APFloat &divisor) {
 } // namespace
 
 #define BINARY(name, operation)                                                \
-  GANTRY_EXPORT uint64_t _mlir_apfloat_##name(int32_t format, uint64_t a,      \
-                                              uint64_t b) {                    \
+  uint64_t _mlir_apfloat_##name(int32_t format, uint64_t a, uint64_t b) {      \
     return guarded([&] {                                                       \
       return encode(operation(decode(format, a), decode(format, b)));          \
     });                                                                        \
@@ -80,7 +78,7 @@ BINARY(minnum, llvm::minnum)
 BINARY(maxnum, llvm::maxnum)
 
 #define PREDICATE(name, method)                                                \
-  GANTRY_EXPORT bool _mlir_apfloat_##name(int32_t format, uint64_t a) {        \
+  bool _mlir_apfloat_##name(int32_t format, uint64_t a) {                      \
     return guarded([&] { return decode(format, a).method(); });                \
   }
 PREDICATE(isfinite, isFinite)
@@ -88,17 +86,16 @@ PREDICATE(isinfinite, isInfinity)
 PREDICATE(isnan, isNaN)
 PREDICATE(isnormal, isNormal)
 
-GANTRY_EXPORT uint64_t _mlir_apfloat_neg(int32_t format, uint64_t a) {
+uint64_t _mlir_apfloat_neg(int32_t format, uint64_t a) {
   return guarded([&] { return encode(-decode(format, a)); });
 }
 
-GANTRY_EXPORT uint64_t _mlir_apfloat_abs(int32_t format, uint64_t a) {
+uint64_t _mlir_apfloat_abs(int32_t format, uint64_t a) {
   return guarded([&] { return encode(llvm::abs(decode(format, a))); });
 }
 
-GANTRY_EXPORT uint64_t _mlir_apfloat_fused_multiply_add(int32_t format,
-                                                        uint64_t a, uint64_t b,
-                                                        uint64_t addend) {
+uint64_t _mlir_apfloat_fused_multiply_add(int32_t format, uint64_t a,
+                                          uint64_t b, uint64_t addend) {
   return guarded([&] {
     APFloat value = decode(format, a);
     value.fusedMultiplyAdd(decode(format, b), decode(format, addend),
@@ -107,14 +104,11 @@ GANTRY_EXPORT uint64_t _mlir_apfloat_fused_multiply_add(int32_t format,
   });
 }
 
-/// Returns an APFloat::cmpResult.
-GANTRY_EXPORT int8_t _mlir_apfloat_compare(int32_t format, uint64_t a,
-                                           uint64_t b) {
+int8_t _mlir_apfloat_compare(int32_t format, uint64_t a, uint64_t b) {
   return guarded([&] { return decode(format, a).compare(decode(format, b)); });
 }
 
-GANTRY_EXPORT uint64_t _mlir_apfloat_convert(int32_t format, int32_t newFormat,
-                                             uint64_t a) {
+uint64_t _mlir_apfloat_convert(int32_t format, int32_t newFormat, uint64_t a) {
   return guarded([&] {
     APFloat value = decode(format, a);
     bool inexact = false;
@@ -124,10 +118,8 @@ GANTRY_EXPORT uint64_t _mlir_apfloat_convert(int32_t format, int32_t newFormat,
 }
 
 /// Rounds to nearest as the stock library does, where arith.fptosi truncates.
-GANTRY_EXPORT uint64_t _mlir_apfloat_convert_to_int(int32_t format,
-                                                    int32_t width,
-                                                    uint32_t isUnsigned,
-                                                    uint64_t a) {
+uint64_t _mlir_apfloat_convert_to_int(int32_t format, int32_t width,
+                                      uint32_t isUnsigned, uint64_t a) {
   return guarded([&] {
     llvm::APSInt integer(integerWidth(width), flag(isUnsigned));
     bool exact = false;
@@ -136,10 +128,8 @@ GANTRY_EXPORT uint64_t _mlir_apfloat_convert_to_int(int32_t format,
   });
 }
 
-GANTRY_EXPORT uint64_t _mlir_apfloat_convert_from_int(int32_t format,
-                                                      int32_t width,
-                                                      uint32_t isUnsigned,
-                                                      uint64_t integer) {
+uint64_t _mlir_apfloat_convert_from_int(int32_t format, int32_t width,
+                                        uint32_t isUnsigned, uint64_t integer) {
   return guarded([&] {
     APFloat value(semantics(format));
     value.convertFromAPInt(lowBits(integerWidth(width), integer),
@@ -148,6 +138,6 @@ GANTRY_EXPORT uint64_t _mlir_apfloat_convert_from_int(int32_t format,
   });
 }
 
-GANTRY_EXPORT void printApFloat(int32_t format, uint64_t a) {
+void printApFloat(int32_t format, uint64_t a) {
   guarded([&] { gantry::printValue(decode(format, a).convertToDouble()); });
 }

@@ -1,7 +1,7 @@
 // The C ABI. Each function converts its arguments, asks the checker if there is
 // one, and calls the core.
 
-#include "async/Abi.h"
+#include "gantry/async.h"
 
 #include "async/Await.h"
 #include "async/Census.h"

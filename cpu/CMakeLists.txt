@@ -24,21 +24,32 @@ add_library(gantry_cpu_fibers OBJECT)
 target_link_libraries(gantry_cpu_fibers PRIVATE Gantry::archive Boost::headers)
 target_compile_options(gantry_cpu_fibers PRIVATE -fno-sanitize=all)
 
+# A vendor's front is in the folder of that name, and needs its headers.
+set(fronts "")
+if(GANTRY_BUILD_CUDA)
+  list(APPEND fronts cuda)
+endif()
+if(GANTRY_BUILD_ROCM)
+  list(APPEND fronts hip)
+endif()
+list(TRANSFORM fronts APPEND /exports.txt OUTPUT_VARIABLE front_exports)
+
 # The rest.
-gantry_add_library(gantry_cpu EXPORTS exports.txt
-  LINK ${compiler} gantry_cpu_fibers Boost::context Cuda::headers ${llvm_archives})
+gantry_add_library(gantry_cpu EXPORTS exports.txt ${front_exports}
+  LINK ${compiler} gantry_cpu_fibers Boost::context ${llvm_archives})
 target_link_options(gantry_cpu PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
 # That check reads the bytes before a function, and a kernel may begin a mapping.
 target_compile_options(gantry_cpu PRIVATE -fno-sanitize=function)
 
+foreach(front IN LISTS fronts)
+  add_subdirectory(${front})
+endforeach()
 add_subdirectory(amdgpu)
 add_subdirectory(check)
 add_subdirectory(compile)
-add_subdirectory(cuda)
 add_subdirectory(device)
 add_subdirectory(driver)
 add_subdirectory(fibers)
-add_subdirectory(hip)
 add_subdirectory(loops)
 add_subdirectory(nvvm)
 add_subdirectory(ptx)

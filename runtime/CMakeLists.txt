@@ -1,3 +1,9 @@
+add_library(gantry_headers INTERFACE)
+add_library(Gantry::headers ALIAS gantry_headers)
+set_target_properties(gantry_headers PROPERTIES EXPORT_NAME headers)
+target_include_directories(gantry_headers INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+
 # The archive that every shared library links privately. Each folder below adds
 # its sources. The shared utilities library has the target name
 # mlir_runner_utils, so this one is known as Gantry::archive.

@@ -2,7 +2,7 @@
 // whose name starts with "tbb_" do the same work with oneTBB. Each checks its
 // result.
 
-#include "async/Abi.h"
+#include "gantry/async.h"
 
 #include <benchmark/benchmark.h>
 #include <oneapi/tbb/parallel_for.h>

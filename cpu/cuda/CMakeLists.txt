@@ -6,3 +6,4 @@ target_sources(gantry_cpu PRIVATE
   Memory.cpp
   Modules.cpp
   Streams.cpp)
+target_link_libraries(gantry_cpu PRIVATE Cuda::headers)

@@ -2,8 +2,8 @@
 
 #include "cpu/driver/Calls.h"
 
-#include "cpu/Control.h"
 #include "cpu/driver/Refusal.h"
+#include "gantry/cpu_device.h"
 
 namespace gantry::cpu {
 namespace {

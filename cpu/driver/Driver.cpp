@@ -2,8 +2,8 @@
 
 #include "cpu/driver/Driver.h"
 
-#include "cpu/Control.h"
 #include "cpu/loops/Variants.h"
+#include "gantry/cpu_device.h"
 #include "runtime/support/Fork.h"
 
 #include <cstdlib>

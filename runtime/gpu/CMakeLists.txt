@@ -19,6 +19,9 @@ target_link_libraries(gantry_gpu_entry_points PRIVATE Gantry::archive)
 # gantry_add_probe(<vendor> <function>): libexec/<vendor>-probe, which prints what
 # that function of the vendor's wrapper returns.
 function(gantry_add_probe vendor function)
+  if(NOT GANTRY_BUILD_TOOLS)
+    return()
+  endif()
   add_executable(${vendor}-probe ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Probe.cpp)
   target_compile_definitions(${vendor}-probe PRIVATE GANTRY_DESCRIBE=${function})
   target_link_libraries(${vendor}-probe PRIVATE mlir_${vendor}_runtime Gantry::archive)

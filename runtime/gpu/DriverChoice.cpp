@@ -5,6 +5,7 @@
 #include "runtime/support/Platform.h"
 #include "runtime/support/Settings.h"
 
+#include <filesystem>
 #include <optional>
 
 namespace gantry::gpu {
@@ -59,6 +60,14 @@ void startGpu(const Vendor &vendor, DriverChoice &choice) {
                files.size() > 1 ? "; nor does another version open" : "");
 }
 
+/// A wrapper that is linked into a program may have no CPU device beside it.
+std::string leaveToLoaderIfAbsent(const std::string &path) {
+  std::error_code unreadable;
+  return std::filesystem::exists(path, unreadable)
+             ? path
+             : path.substr(path.rfind('/') + 1);
+}
+
 } // namespace
 
 void chooseDriver(const Vendor &vendor, const std::string &cpuDevicePath,
@@ -82,10 +91,11 @@ void chooseDriver(const Vendor &vendor, const std::string &cpuDevicePath,
   if (!GANTRY_HAS_CPU_DEVICE)
     fail("GANTRY_DEVICE=cpu, but this platform has no CPU device");
   choice.isCpuDevice = true;
+  const std::string file = leaveToLoaderIfAbsent(cpuDevicePath);
   const Library library =
-      open<Error>(cpuDevicePath, false, "cannot open the CPU device: ", choice);
+      open<Error>(file, false, "cannot open the CPU device: ", choice);
   choice.clearFaults = library.find<void (*)()>("gantryCpuClearFaults");
-  start(vendor, library, cpuDevicePath, choice);
+  start(vendor, library, file, choice);
 }
 
 } // namespace gantry::gpu

@@ -3,25 +3,25 @@
 #ifndef GANTRY_RUNTIME_SPARSE_ABI_H
 #define GANTRY_RUNTIME_SPARSE_ABI_H
 
-#include "gantry/export.h"
+#include "gantry/sparse.h"
 #include "runtime/support/Control.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Settings.h"
 #include "runtime/utils/ElementTypes.h"
 #include "runtime/utils/MemRef.h"
 
-/// Applies X to the suffix and the bytes of each position or coordinate type,
-/// followed by any further arguments.
-#define GANTRY_OVERHEAD_TYPES(X, ...)                                          \
-  X(0, 8, __VA_ARGS__)                                                         \
-  X(64, 8, __VA_ARGS__)                                                        \
-  X(32, 4, __VA_ARGS__) X(16, 2, __VA_ARGS__) X(8, 1, __VA_ARGS__)
-
 namespace gantry::sparse {
 
 using IndexRef = MemRef1d<uint64_t>;
 /// A memref of rank 1 whose element type does not matter.
 using BytesRef = MemRef1d<char>;
+
+inline const IndexRef *indices(const GantryMemRef1d *memRef) {
+  return as<uint64_t>(memRef);
+}
+inline const BytesRef *bytes(const GantryMemRef1d *memRef) {
+  return as<char>(memRef);
+}
 
 /// Runs the body of an entry point for whose result nothing can stand in.
 /// Generated code uses it unchecked, so an error ends the process.
@@ -69,9 +69,8 @@ std::span<T> elements(const MemRef1d<T> *memRef) {
 }
 
 /// A memref that shows memory which the runtime goes on owning.
-template <typename T>
-MemRef1d<T> viewOf(T *data, uint64_t size) {
-  return {{data, data, 0}, static_cast<int64_t>(size), 1};
+inline GantryMemRef1d viewOf(void *data, uint64_t size) {
+  return {data, data, 0, static_cast<int64_t>(size), 1};
 }
 
 } // namespace gantry::sparse

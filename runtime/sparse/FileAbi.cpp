@@ -12,6 +12,13 @@ using namespace gantry::sparse;
 
 namespace {
 
+Reader *unwrap(GantrySparseReader *reader) {
+  return reinterpret_cast<Reader *>(reader);
+}
+Writer *unwrap(GantrySparseWriter *writer) {
+  return reinterpret_cast<Writer *>(writer);
+}
+
 /// What getTensorFilename gives after an error. It is known by its address, so
 /// that a reader or a writer adds no second error.
 char noFile[] = "(no file)";
@@ -61,14 +68,14 @@ bool readToBuffers(Reader &reader, const IndexRef *toLevels,
 
 /// A writer that could not be made is null.
 template <typename Body>
-void write(Writer *writer, Body body) {
-  if (writer && !writer->hasGivenUp)
-    orElse(body, [&] { writer->hasGivenUp = true; });
+void write(GantrySparseWriter *handle, Body body) {
+  if (Writer *writer = unwrap(handle); writer && !writer->hasGivenUp)
+    orElse([&] { body(*writer); }, [&] { writer->hasGivenUp = true; });
 }
 
 } // namespace
 
-GANTRY_EXPORT char *getTensorFilename(uint64_t id) {
+char *getTensorFilename(uint64_t id) {
   return orElse(
       [&] {
         const std::string variable = concat("TENSOR", id);
@@ -81,65 +88,73 @@ GANTRY_EXPORT char *getTensorFilename(uint64_t id) {
       [] { return noFile; });
 }
 
-GANTRY_EXPORT Reader *_mlir_ciface_createCheckedSparseTensorReader(
-    const char *path, const IndexRef *shape, ValueType type) {
-  const auto standIn = [&] { return new Reader(elements(shape)); };
-  return orElse(
-      [&] {
-        return path == noFile
-                   ? standIn()
-                   : new Reader(Reader::open(path, elements(shape), type));
-      },
-      standIn);
+GantrySparseReader *_mlir_ciface_createCheckedSparseTensorReader(
+    const char *path, const GantryMemRef1d *shape, uint32_t valueType) {
+  const auto standIn = [&] { return new Reader(elements(indices(shape))); };
+  const auto open = [&] {
+    return path == noFile
+               ? standIn()
+               : new Reader(Reader::open(path, elements(indices(shape)),
+                                         ValueType{valueType}));
+  };
+  return reinterpret_cast<GantrySparseReader *>(orElse(open, standIn));
 }
 
-GANTRY_EXPORT void _mlir_ciface_getSparseTensorReaderDimSizes(IndexRef *result,
-                                                              Reader *reader) {
-  *result = viewOf(reader->sizes().data(), reader->sizes().size());
+void _mlir_ciface_getSparseTensorReaderDimSizes(GantryMemRef1d *result,
+                                                GantrySparseReader *reader) {
+  const std::span sizes = unwrap(reader)->sizes();
+  *result = viewOf(sizes.data(), sizes.size());
 }
 
-GANTRY_EXPORT uint64_t getSparseTensorReaderNSE(Reader *reader) {
-  return orElse([&] { return reader->entryCount(); },
+uint64_t getSparseTensorReaderNSE(GantrySparseReader *reader) {
+  return orElse([&] { return unwrap(reader)->entryCount(); },
                 [&] {
-                  reader->giveUp();
-                  return reader->entryCount();
+                  unwrap(reader)->giveUp();
+                  return uint64_t{0};
                 });
 }
 
-GANTRY_EXPORT void delSparseTensorReader(Reader *reader) { delete reader; }
-
-GANTRY_EXPORT Writer *createSparseTensorWriter(const char *path) {
-  return orElse([&] { return path == noFile ? nullptr : new Writer(path); },
-                []() -> Writer * { return nullptr; });
+void delSparseTensorReader(GantrySparseReader *reader) {
+  delete unwrap(reader);
 }
 
-GANTRY_EXPORT void _mlir_ciface_outSparseTensorWriterMetaData(
-    Writer *writer, uint64_t rank, uint64_t entries, const IndexRef *sizes) {
-  write(writer,
-        [&] { writer->writeHeader(entries, firstElements(sizes, rank)); });
+GantrySparseWriter *createSparseTensorWriter(const char *path) {
+  return reinterpret_cast<GantrySparseWriter *>(
+      orElse([&] { return path == noFile ? nullptr : new Writer(path); },
+             []() -> Writer * { return nullptr; }));
 }
 
-GANTRY_EXPORT void delSparseTensorWriter(Writer *writer) {
-  write(writer, [&] { writer->close(); });
-  delete writer;
+void _mlir_ciface_outSparseTensorWriterMetaData(GantrySparseWriter *writer,
+                                                uint64_t rank, uint64_t entries,
+                                                const GantryMemRef1d *sizes) {
+  write(writer, [&](Writer &to) {
+    to.writeHeader(entries, firstElements(indices(sizes), rank));
+  });
+}
+
+void delSparseTensorWriter(GantrySparseWriter *writer) {
+  write(writer, [](Writer &to) { to.close(); });
+  delete unwrap(writer);
 }
 
 #define READ_TO_BUFFERS(suffix, width, T)                                      \
-  GANTRY_EXPORT bool                                                           \
-  _mlir_ciface_getSparseTensorReaderReadToBuffers##suffix##T(                  \
-      Reader *reader, const IndexRef *toLevels, const IndexRef *,              \
-      const BytesRef *coordinates, const BytesRef *values) {                   \
-    return readToBuffers(*reader, toLevels, coordinates, width, values,        \
+  bool _mlir_ciface_getSparseTensorReaderReadToBuffers##suffix##T(             \
+      GantrySparseReader *reader, const GantryMemRef1d *toLevels,              \
+      const GantryMemRef1d *, const GantryMemRef1d *coordinates,               \
+      const GantryMemRef1d *values) {                                          \
+    return readToBuffers(*unwrap(reader), indices(toLevels),                   \
+                         bytes(coordinates), width, bytes(values),             \
                          ValueType::T);                                        \
   }
 
 #define PER_VALUE_TYPE(T)                                                      \
   GANTRY_OVERHEAD_TYPES(READ_TO_BUFFERS, T)                                    \
-  GANTRY_EXPORT void _mlir_ciface_outSparseTensorWriterNext##T(                \
-      Writer *writer, uint64_t rank, const IndexRef *coordinates,              \
-      const MemRef0d<element::T> *value) {                                     \
-    write(writer, [&] {                                                        \
-      writer->writeEntry(firstElements(coordinates, rank), *value->data());    \
+  void _mlir_ciface_outSparseTensorWriterNext##T(                              \
+      GantrySparseWriter *writer, uint64_t rank,                               \
+      const GantryMemRef1d *coordinates, const GantryMemRef0d *value) {        \
+    write(writer, [&](Writer &to) {                                            \
+      to.writeEntry(firstElements(indices(coordinates), rank),                 \
+                    *as<element::T>(value)->data());                           \
     });                                                                        \
   }
 GANTRY_VALUE_TYPES(PER_VALUE_TYPE)

@@ -11,6 +11,13 @@ namespace {
 
 enum class Action : uint32_t { Empty, FromReader, Assemble, SortCoo };
 
+Tensor &unwrap(GantrySparseTensor *tensor) {
+  return *reinterpret_cast<Tensor *>(tensor);
+}
+const Tensor &unwrap(const GantrySparseTensor *tensor) {
+  return *reinterpret_cast<const Tensor *>(tensor);
+}
+
 std::vector<uint64_t> copyOf(std::span<const uint64_t> numbers) {
   checkRank(numbers.size());
   return {numbers.begin(), numbers.end()};
@@ -28,18 +35,18 @@ void checkWidth(const char *what, unsigned held, unsigned used) {
          8 * used, "-bit ones");
 }
 
-BytesRef view(const Column &column) {
+GantryMemRef1d view(const Column &column) {
   return viewOf(column.data(), column.size());
 }
 
-BytesRef values(const Tensor &tensor, ValueType type) {
+GantryMemRef1d values(const Tensor &tensor, ValueType type) {
   return orStop([&] {
     checkValueType(tensor, type);
     return view(tensor.values());
   });
 }
 
-BytesRef positions(const Tensor &tensor, uint64_t index, unsigned width) {
+GantryMemRef1d positions(const Tensor &tensor, uint64_t index, unsigned width) {
   return orStop([&] {
     checkWidth("positions", tensor.type().positionWidth, width);
     return view(tensor.level(index).positions);
@@ -48,8 +55,8 @@ BytesRef positions(const Tensor &tensor, uint64_t index, unsigned width) {
 
 enum class Levels { One, FromHereOn };
 
-BytesRef coordinates(Tensor &tensor, uint64_t index, unsigned width,
-                     Levels levels) {
+GantryMemRef1d coordinates(Tensor &tensor, uint64_t index, unsigned width,
+                           Levels levels) {
   return orStop([&] {
     checkWidth("coordinates", tensor.type().coordinateWidth, width);
     return view(levels == Levels::One ? tensor.level(index).coordinates
@@ -157,40 +164,45 @@ Tensor *makeTensor(const TensorType &type, const IndexRef *toLevels,
 } // namespace
 
 /// The last map, from levels to dimensions, is needed only by generated code.
-GANTRY_EXPORT Tensor *_mlir_ciface_newSparseTensor(
-    const IndexRef *dimensionSizes, const IndexRef *levelSizes,
-    const IndexRef *levelTypes, const IndexRef *toLevels, const IndexRef *,
-    uint32_t positionType, uint32_t coordinateType, ValueType valueType,
-    Action action, void *source) {
-  return orStop([&] {
-    TensorType type{.dimensionSizes = copyOf(elements(dimensionSizes)),
-                    .levelSizes = copyOf(elements(levelSizes)),
+GantrySparseTensor *_mlir_ciface_newSparseTensor(
+    const GantryMemRef1d *dimensionSizes, const GantryMemRef1d *levelSizes,
+    const GantryMemRef1d *levelTypes, const GantryMemRef1d *toLevels,
+    const GantryMemRef1d *, uint32_t positionType, uint32_t coordinateType,
+    uint32_t valueType, uint32_t action, void *source) {
+  Tensor *tensor = orStop([&] {
+    TensorType type{.dimensionSizes = copyOf(elements(indices(dimensionSizes))),
+                    .levelSizes = copyOf(elements(indices(levelSizes))),
                     .levelTypes = {},
                     .positionWidth = overheadWidth(positionType),
                     .coordinateWidth = overheadWidth(coordinateType),
-                    .valueType = valueType};
+                    .valueType = ValueType{valueType}};
     const size_t rank = type.levelSizes.size();
-    for (const uint64_t code : firstElements(levelTypes, rank))
+    for (const uint64_t code : firstElements(indices(levelTypes), rank))
       type.levelTypes.push_back(LevelType::decode(code));
-
-    return orElse([&] { return makeTensor(type, toLevels, action, source); },
-                  [&] { return emptyTensor(type); });
+    return orElse(
+        [&] {
+          return makeTensor(type, indices(toLevels), Action{action}, source);
+        },
+        [&] { return emptyTensor(type); });
   });
+  return reinterpret_cast<GantrySparseTensor *>(tensor);
 }
 
-GANTRY_EXPORT void delSparseTensor(Tensor *tensor) { delete tensor; }
-
-GANTRY_EXPORT void endLexInsert(Tensor *tensor) {
-  change(*tensor, [&] { tensor->finish(); });
+void delSparseTensor(GantrySparseTensor *tensor) {
+  delete reinterpret_cast<Tensor *>(tensor);
 }
 
-GANTRY_EXPORT uint64_t sparseLvlSize(const Tensor *tensor, uint64_t index) {
-  return orStop([&] { return tensor->level(index).size; });
+void endLexInsert(GantrySparseTensor *tensor) {
+  change(unwrap(tensor), [&] { unwrap(tensor).finish(); });
 }
 
-GANTRY_EXPORT uint64_t sparseDimSize(const Tensor *tensor, uint64_t index) {
+uint64_t sparseLvlSize(const GantrySparseTensor *tensor, uint64_t index) {
+  return orStop([&] { return unwrap(tensor).level(index).size; });
+}
+
+uint64_t sparseDimSize(const GantrySparseTensor *tensor, uint64_t index) {
   return orStop([&] {
-    const std::vector<uint64_t> &sizes = tensor->type().dimensionSizes;
+    const std::vector<uint64_t> &sizes = unwrap(tensor).type().dimensionSizes;
     if (index >= sizes.size())
       fail("a sparse tensor of rank ", sizes.size(), " has no dimension ",
            index);
@@ -199,34 +211,36 @@ GANTRY_EXPORT uint64_t sparseDimSize(const Tensor *tensor, uint64_t index) {
 }
 
 #define PER_OVERHEAD_TYPE(suffix, width, ...)                                  \
-  GANTRY_EXPORT void _mlir_ciface_sparsePositions##suffix(                     \
-      BytesRef *result, Tensor *tensor, uint64_t level) {                      \
-    *result = positions(*tensor, level, width);                                \
+  void _mlir_ciface_sparsePositions##suffix(                                   \
+      GantryMemRef1d *result, GantrySparseTensor *tensor, uint64_t level) {    \
+    *result = positions(unwrap(tensor), level, width);                         \
   }                                                                            \
-  GANTRY_EXPORT void _mlir_ciface_sparseCoordinates##suffix(                   \
-      BytesRef *result, Tensor *tensor, uint64_t level) {                      \
-    *result = coordinates(*tensor, level, width, Levels::One);                 \
+  void _mlir_ciface_sparseCoordinates##suffix(                                 \
+      GantryMemRef1d *result, GantrySparseTensor *tensor, uint64_t level) {    \
+    *result = coordinates(unwrap(tensor), level, width, Levels::One);          \
   }                                                                            \
-  GANTRY_EXPORT void _mlir_ciface_sparseCoordinatesBuffer##suffix(             \
-      BytesRef *result, Tensor *tensor, uint64_t level) {                      \
-    *result = coordinates(*tensor, level, width, Levels::FromHereOn);          \
+  void _mlir_ciface_sparseCoordinatesBuffer##suffix(                           \
+      GantryMemRef1d *result, GantrySparseTensor *tensor, uint64_t level) {    \
+    *result = coordinates(unwrap(tensor), level, width, Levels::FromHereOn);   \
   }
-GANTRY_OVERHEAD_TYPES(PER_OVERHEAD_TYPE)
+GANTRY_OVERHEAD_TYPES(PER_OVERHEAD_TYPE, )
 
 #define PER_VALUE_TYPE(T)                                                      \
-  GANTRY_EXPORT void _mlir_ciface_sparseValues##T(BytesRef *result,            \
-                                                  Tensor *tensor) {            \
-    *result = values(*tensor, ValueType::T);                                   \
+  void _mlir_ciface_sparseValues##T(GantryMemRef1d *result,                    \
+                                    GantrySparseTensor *tensor) {              \
+    *result = values(unwrap(tensor), ValueType::T);                            \
   }                                                                            \
-  GANTRY_EXPORT void _mlir_ciface_lexInsert##T(                                \
-      Tensor *tensor, const IndexRef *path,                                    \
-      const MemRef0d<element::T> *value) {                                     \
-    insert(*tensor, ValueType::T, path, value->data());                        \
+  void _mlir_ciface_lexInsert##T(GantrySparseTensor *tensor,                   \
+                                 const GantryMemRef1d *coordinates,            \
+                                 const GantryMemRef0d *value) {                \
+    insert(unwrap(tensor), ValueType::T, indices(coordinates),                 \
+           as<element::T>(value)->data());                                     \
   }                                                                            \
-  GANTRY_EXPORT void _mlir_ciface_expInsert##T(                                \
-      Tensor *tensor, const IndexRef *path, const BytesRef *row,               \
-      const MemRef1d<bool> *filled, const MemRef1d<int64_t> *added,            \
-      uint64_t count) {                                                        \
-    insertRow(*tensor, ValueType::T, path, row, filled, added, count);         \
+  void _mlir_ciface_expInsert##T(                                              \
+      GantrySparseTensor *tensor, const GantryMemRef1d *coordinates,           \
+      const GantryMemRef1d *row, const GantryMemRef1d *filled,                 \
+      const GantryMemRef1d *added, uint64_t count) {                           \
+    insertRow(unwrap(tensor), ValueType::T, indices(coordinates), bytes(row),  \
+              as<bool>(filled), as<int64_t>(added), count);                    \
   }
 GANTRY_VALUE_TYPES(PER_VALUE_TYPE)

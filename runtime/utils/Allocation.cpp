@@ -1,7 +1,7 @@
 // Allocation for generated code. Blocks come from malloc, because callers also
 // release them with free. A request that cannot be met gives null.
 
-#include "gantry/export.h"
+#include "gantry/utils.h"
 #include "runtime/support/System.h"
 
 #include <algorithm>
@@ -9,9 +9,9 @@
 #include <cstdint>
 #include <cstdlib>
 
-GANTRY_EXPORT void *mlirAlloc(uint64_t bytes) { return std::malloc(bytes); }
+void *mlirAlloc(uint64_t bytes) { return std::malloc(bytes); }
 
-GANTRY_EXPORT void *mlirAlignedAlloc(uint64_t alignment, uint64_t bytes) {
+void *mlirAlignedAlloc(uint64_t alignment, uint64_t bytes) {
   // aligned_alloc is defined only for a power of two that divides the size.
   if (alignment > INT64_MAX || bytes > INT64_MAX)
     return nullptr;
@@ -20,5 +20,5 @@ GANTRY_EXPORT void *mlirAlignedAlloc(uint64_t alignment, uint64_t bytes) {
                                  (bytes + alignment - 1) & -alignment);
 }
 
-GANTRY_EXPORT void mlirFree(void *block) { std::free(block); }
-GANTRY_EXPORT void mlirAlignedFree(void *block) { gantry::freeAligned(block); }
+void mlirFree(void *block) { std::free(block); }
+void mlirAlignedFree(void *block) { gantry::freeAligned(block); }

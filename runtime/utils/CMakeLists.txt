@@ -32,8 +32,8 @@ foreach(name IN ITEMS runner_utils c_runner_utils)
     continue()
   endif()
   gantry_add_library(mlir_${name} EXPORTS exports/${name}.txt LINK
-    -Wl,--push-state,--no-as-needed mlir_float16_utils mlir_apfloat_wrappers
-    -Wl,--pop-state)
+    -Wl,--push-state,--no-as-needed mlir_float16_utils
+    $<$<BOOL:${GANTRY_USE_LLVM}>:mlir_apfloat_wrappers> -Wl,--pop-state)
 endforeach()
 
 gantry_embed_cxx_runtime(mlir_float16_utils mlir_runner_utils mlir_c_runner_utils)

@@ -1,6 +1,6 @@
 // The clocks. Both count from the Unix epoch, as the stock ones do.
 
-#include "gantry/export.h"
+#include "gantry/utils.h"
 
 #include <chrono>
 
@@ -12,9 +12,7 @@ std::chrono::nanoseconds sinceEpoch() {
 
 } // namespace
 
-GANTRY_EXPORT double rtclock() {
-  return std::chrono::duration<double>(sinceEpoch()).count();
-}
+double rtclock() { return std::chrono::duration<double>(sinceEpoch()).count(); }
 
-GANTRY_EXPORT int64_t _mlir_ciface_nanoTime() { return sinceEpoch().count(); }
-GANTRY_EXPORT int64_t nanoTime() { return sinceEpoch().count(); }
+int64_t _mlir_ciface_nanoTime() { return sinceEpoch().count(); }
+int64_t nanoTime() { return sinceEpoch().count(); }

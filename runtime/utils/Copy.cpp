@@ -4,7 +4,7 @@
 // Loops are reordered only where no byte is touched twice, so that the order
 // cannot show.
 
-#include "gantry/export.h"
+#include "gantry/utils.h"
 #include "runtime/support/Streaming.h"
 #include "runtime/utils/CopyKernels.h"
 #include "runtime/utils/MemRef.h"
@@ -221,8 +221,8 @@ bool copySmallMatrix(int64_t elementBytes, AnyMemRef source, AnyMemRef target) {
 
 } // namespace
 
-GANTRY_EXPORT void memrefCopy(int64_t elementBytes, const AnyMemRef *source,
-                              const AnyMemRef *target) {
-  if (!copySmallMatrix(elementBytes, *source, *target))
-    planAndCopy(elementBytes, source, target);
+void memrefCopy(int64_t elementBytes, const GantryUnrankedMemRef *source,
+                const GantryUnrankedMemRef *target) {
+  if (!copySmallMatrix(elementBytes, *asAny(source), *asAny(target)))
+    planAndCopy(elementBytes, asAny(source), asAny(target));
 }

@@ -3,6 +3,7 @@
 #ifndef GANTRY_RUNTIME_UTILS_ELEMENTTYPES_H
 #define GANTRY_RUNTIME_UTILS_ELEMENTTYPES_H
 
+#include "gantry/memref.h"
 #include "runtime/utils/SmallFloat.h"
 
 #include <complex>
@@ -20,12 +21,5 @@ using C64 = std::complex<double>;
 using C32 = std::complex<float>;
 using Ind = uint64_t;
 } // namespace gantry::element
-
-/// Applies X to the name of each type above that a sparse tensor can hold.
-#define GANTRY_VALUE_TYPES(X)                                                  \
-  X(F64) X(F32) X(F16) X(BF16) X(I64) X(I32) X(I16) X(I8) X(C64) X(C32)
-
-/// Applies X to the name of each type above.
-#define GANTRY_ELEMENT_TYPES(X) GANTRY_VALUE_TYPES(X) X(Ind)
 
 #endif // GANTRY_RUNTIME_UTILS_ELEMENTTYPES_H

@@ -1,6 +1,6 @@
 // The C entry points for f16 and bf16.
 
-#include "gantry/export.h"
+#include "gantry/utils.h"
 #include "runtime/support/Platform.h"
 #include "runtime/support/Settings.h"
 #include "runtime/utils/Format.h"
@@ -15,18 +15,16 @@ float inFloatRegister(uint32_t bits) { return std::bit_cast<float>(bits); }
 } // namespace
 
 // Generated code leaves the upper bits of an i16 argument unspecified.
-GANTRY_EXPORT void printF16(uint32_t bits) { printValue(Half{uint16_t(bits)}); }
-GANTRY_EXPORT void printBF16(uint32_t bits) {
-  printValue(Bfloat{uint16_t(bits)});
-}
+void printF16(uint32_t bits) { printValue(Half{uint16_t(bits)}); }
+void printBF16(uint32_t bits) { printValue(Bfloat{uint16_t(bits)}); }
 
 // The code generator calls these two. They are weak because a compiler's own
 // run-time may define them as well.
-GANTRY_EXPORT GANTRY_WEAK float __truncsfbf2(float value) {
+GANTRY_WEAK float __truncsfbf2(float value) {
   return inFloatRegister(bfloatFromFloat(value));
 }
 
-GANTRY_EXPORT GANTRY_WEAK float __truncdfbf2(double value) {
+GANTRY_WEAK float __truncdfbf2(double value) {
   const uint16_t roundedOnce = bfloatFromDouble(value);
   const uint16_t roundedTwice = bfloatFromFloat(static_cast<float>(value));
   const bool likeStock = roundedOnce != roundedTwice && settings().compat;

@@ -3,7 +3,8 @@
 #ifndef GANTRY_RUNTIME_UTILS_MEMREF_H
 #define GANTRY_RUNTIME_UTILS_MEMREF_H
 
-#include <cstdint>
+#include "gantry/memref.h"
+
 #include <span>
 #include <vector>
 
@@ -27,6 +28,17 @@ struct MemRef1d : MemRef0d<T> {
 
   T &operator[](int64_t index) const { return this->data()[index * stride]; }
 };
+
+/// The descriptors of the C ABI, with the element type that the function
+/// implies.
+template <typename T>
+const MemRef0d<T> *as(const GantryMemRef0d *memRef) {
+  return reinterpret_cast<const MemRef0d<T> *>(memRef);
+}
+template <typename T>
+const MemRef1d<T> *as(const GantryMemRef1d *memRef) {
+  return reinterpret_cast<const MemRef1d<T> *>(memRef);
+}
 
 /// Lets `update` change the first `count` elements as one array: in place, or
 /// through a copy if the memref is strided.
@@ -62,6 +74,10 @@ private:
     return reinterpret_cast<const int64_t *>(head() + 1);
   }
 };
+
+inline const AnyMemRef *asAny(const GantryUnrankedMemRef *memRef) {
+  return reinterpret_cast<const AnyMemRef *>(memRef);
+}
 
 } // namespace gantry
 

@@ -1,6 +1,6 @@
 // The printMemref* entry points.
 
-#include "gantry/export.h"
+#include "gantry/utils.h"
 #include "runtime/support/Settings.h"
 #include "runtime/utils/ElementTypes.h"
 #include "runtime/utils/Printer.h"
@@ -104,24 +104,22 @@ void printMemRef(Kind kind, AnyMemRef memRef, PrintElement element) {
 
 // Each can be declared with or without llvm.emit_c_interface.
 #define UNRANKED(T)                                                            \
-  GANTRY_EXPORT void _mlir_ciface_printMemref##T(const AnyMemRef *memRef) {    \
-    printMemRef(Kind::Unranked, *memRef, printElement<element::T>);            \
+  void _mlir_ciface_printMemref##T(const GantryUnrankedMemRef *memRef) {       \
+    printMemRef(Kind::Unranked, *asAny(memRef), printElement<element::T>);     \
   }                                                                            \
-  GANTRY_EXPORT void printMemref##T(int64_t rank, const void *descriptor) {    \
+  void printMemref##T(int64_t rank, const void *descriptor) {                  \
     printMemRef(Kind::Unranked, {rank, descriptor}, printElement<element::T>); \
   }                                                                            \
-  GANTRY_EXPORT void _mlir_ciface_printMemrefShape##T(                         \
-      const AnyMemRef *memRef) {                                               \
-    printShape(*memRef);                                                       \
+  void _mlir_ciface_printMemrefShape##T(const GantryUnrankedMemRef *memRef) {  \
+    printShape(*asAny(memRef));                                                \
   }                                                                            \
-  GANTRY_EXPORT void printMemrefShape##T(int64_t rank,                         \
-                                         const void *descriptor) {             \
+  void printMemrefShape##T(int64_t rank, const void *descriptor) {             \
     printShape({rank, descriptor});                                            \
   }
 GANTRY_ELEMENT_TYPES(UNRANKED)
 
 #define RANKED(name, rank, T)                                                  \
-  GANTRY_EXPORT void _mlir_ciface_printMemref##name(const void *descriptor) {  \
+  void _mlir_ciface_printMemref##name(const void *descriptor) {                \
     printMemRef(Kind::Ranked, {rank, descriptor}, printElement<T>);            \
   }
 RANKED(0dF32, 0, element::F32)

@@ -1,7 +1,7 @@
 // Random numbers. The engine and the distributions are the C++ library's, which
 // is what makes the sequences equal to the stock library's.
 
-#include "gantry/export.h"
+#include "gantry/utils.h"
 #include "runtime/support/Error.h"
 #include "runtime/utils/MemRef.h"
 
@@ -11,24 +11,26 @@
 
 using namespace gantry;
 
-GANTRY_EXPORT std::mt19937 *rtsrand(uint64_t seed) {
-  return guarded([&] { return new std::mt19937(seed); });
+using Engine = std::mt19937;
+
+void *rtsrand(uint64_t seed) {
+  return guarded([&] { return new Engine(seed); });
 }
 
-/// The result can equal `most`, although MLIR's header says otherwise.
-GANTRY_EXPORT uint64_t rtrand(std::mt19937 *engine, uint64_t most) {
-  return std::uniform_int_distribution<uint64_t>(0, most)(*engine);
+uint64_t rtrand(void *generator, uint64_t most) {
+  return std::uniform_int_distribution<uint64_t>(0, most)(
+      *static_cast<Engine *>(generator));
 }
 
-GANTRY_EXPORT void rtdrand(std::mt19937 *engine) { delete engine; }
+void rtdrand(void *generator) { delete static_cast<Engine *>(generator); }
 
-/// Fills the memref with a random permutation of 0 to its size less one.
-GANTRY_EXPORT void _mlir_ciface_shuffle(const MemRef1d<uint64_t> *memRef,
-                                        std::mt19937 *engine) {
+void _mlir_ciface_shuffle(const GantryMemRef1d *memRef, void *generator) {
   guarded([&] {
-    withContiguous(*memRef, memRef->size, [&](std::span<uint64_t> numbers) {
-      std::iota(numbers.begin(), numbers.end(), 0);
-      std::shuffle(numbers.begin(), numbers.end(), *engine);
-    });
+    withContiguous(*as<uint64_t>(memRef), memRef->size,
+                   [&](std::span<uint64_t> numbers) {
+                     std::iota(numbers.begin(), numbers.end(), 0);
+                     std::shuffle(numbers.begin(), numbers.end(),
+                                  *static_cast<Engine *>(generator));
+                   });
   });
 }

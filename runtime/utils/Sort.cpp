@@ -1,6 +1,6 @@
 // The stdSort* entry points.
 
-#include "gantry/export.h"
+#include "gantry/utils.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/VectorSort.h"
 #include "runtime/utils/MemRef.h"
@@ -73,17 +73,14 @@ void sortFirst(uint64_t count, const MemRef1d<T> &memRef) {
 
 } // namespace
 
-GANTRY_EXPORT void _mlir_ciface_stdSortI64(uint64_t count,
-                                           const MemRef1d<int64_t> *memRef) {
-  sortFirst(count, *memRef);
+void _mlir_ciface_stdSortI64(uint64_t count, const GantryMemRef1d *memRef) {
+  sortFirst(count, *as<int64_t>(memRef));
 }
 
-GANTRY_EXPORT void _mlir_ciface_stdSortF64(uint64_t count,
-                                           const MemRef1d<double> *memRef) {
-  sortFirst(count, *memRef);
+void _mlir_ciface_stdSortF64(uint64_t count, const GantryMemRef1d *memRef) {
+  sortFirst(count, *as<double>(memRef));
 }
 
-GANTRY_EXPORT void _mlir_ciface_stdSortF32(uint64_t count,
-                                           const MemRef1d<float> *memRef) {
-  sortFirst(count, *memRef);
+void _mlir_ciface_stdSortF32(uint64_t count, const GantryMemRef1d *memRef) {
+  sortFirst(count, *as<float>(memRef));
 }

@@ -1,6 +1,6 @@
 // The verifyMemRef* entry points.
 
-#include "gantry/export.h"
+#include "gantry/utils.h"
 #include "runtime/utils/ElementTypes.h"
 #include "runtime/utils/Printer.h"
 
@@ -85,12 +85,13 @@ int64_t verify(AnyMemRef actual, AnyMemRef expected,
 } // namespace
 
 #define VERIFY(T)                                                              \
-  GANTRY_EXPORT int64_t _mlir_ciface_verifyMemRef##T(                          \
-      const AnyMemRef *actual, const AnyMemRef *expected) {                    \
-    return verify(*actual, *expected, &Comparison::compareRow<element::T>);    \
+  int64_t _mlir_ciface_verifyMemRef##T(const GantryUnrankedMemRef *actual,     \
+                                       const GantryUnrankedMemRef *expected) { \
+    return verify(*asAny(actual), *asAny(expected),                            \
+                  &Comparison::compareRow<element::T>);                        \
   }                                                                            \
-  GANTRY_EXPORT int64_t verifyMemRef##T(int64_t rank, const void *actual,      \
-                                        const void *expected) {                \
+  int64_t verifyMemRef##T(int64_t rank, const void *actual,                    \
+                          const void *expected) {                              \
     return verify({rank, actual}, {rank, expected},                            \
                   &Comparison::compareRow<element::T>);                        \
   }

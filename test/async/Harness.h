@@ -3,7 +3,7 @@
 #ifndef GANTRY_TEST_ASYNC_HARNESS_H
 #define GANTRY_TEST_ASYNC_HARNESS_H
 
-#include "async/Abi.h"
+#include "gantry/async.h"
 
 #include <gtest/gtest.h>
 

@@ -7,6 +7,7 @@
 #include "runtime/support/Library.h"
 #include "runtime/support/Settings.h"
 #include "tools/engine/Backend.h"
+#include "tools/engine/Exports.h"
 
 #include <cstdlib>
 #include <filesystem>
@@ -23,7 +24,12 @@ Description describe(const Target &target, Libraries &libraries) {
 }
 
 const Target &targetOfMachine(Libraries &libraries) {
-  if (settings().device == DeviceChoice::Cpu)
+  const auto isBuilt = [](const Target &target) {
+    return !libraryWith(target.describeFunction, &target).empty();
+  };
+  if (!isBuilt(kCuda))
+    return kRocm;
+  if (!isBuilt(kRocm) || settings().device == DeviceChoice::Cpu)
     return kCuda;
   Description cuda = describe(kCuda, libraries);
   if (cuda["kind"] == "gpu")

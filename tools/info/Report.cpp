@@ -69,9 +69,13 @@ bool printWrapper(const Description &description) {
 
 bool printWrappers(const std::string &folder) {
   bool allLoad = true, anyHasDevice = false;
-  for (const auto &[title, file, function] :
-       {std::array{"CUDA", "libmlir_cuda_runtime.so", "gantryCudaDescribe"},
-        std::array{"ROCm", "libmlir_rocm_runtime.so", "gantryRocmDescribe"}}) {
+  for (const auto &[title, file, function, isBuilt] :
+       {std::tuple{"CUDA", "libmlir_cuda_runtime.so", "gantryCudaDescribe",
+                   GANTRY_BUILD_CUDA},
+        std::tuple{"ROCm", "libmlir_rocm_runtime.so", "gantryRocmDescribe",
+                   GANTRY_BUILD_ROCM}}) {
+    if (!isBuilt)
+      continue;
     std::printf("\n%s\n", title);
     std::fflush(stdout); // A broken driver may hang or crash.
     try {

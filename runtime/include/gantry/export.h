@@ -11,8 +11,10 @@
 
 #ifdef __cplusplus
 #define GANTRY_EXPORT extern "C" GANTRY_VISIBLE
+#define GANTRY_NOEXCEPT noexcept
 #else
 #define GANTRY_EXPORT extern GANTRY_VISIBLE
+#define GANTRY_NOEXCEPT
 #endif
 
 #endif /* GANTRY_EXPORT_H */

@@ -8,6 +8,7 @@
 #define GANTRY_GPU_H
 
 #include "gantry/export.h"
+#include "gantry/memref.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -53,10 +54,6 @@ GANTRY_EXPORT void mgpuSetDefaultDevice(int32_t ordinal);
 
 /* ROCm only: a view of registered memory, at the address that the kernels of
  * the calling thread's device must use. */
-struct GantryMemRef1d {
-  void *allocated, *aligned;
-  int64_t offset, size, stride;
-};
 GANTRY_EXPORT struct GantryMemRef1d
 mgpuMemGetDeviceMemRef1dFloat(float *allocated, float *aligned, int64_t offset,
                               int64_t size, int64_t stride);

@@ -3,7 +3,7 @@
 #ifndef GANTRY_TEST_GPU_WRAPPER_CPUDEVICE_H
 #define GANTRY_TEST_GPU_WRAPPER_CPUDEVICE_H
 
-#include "cpu/Control.h"
+#include "gantry/cpu_device.h"
 #include "test/gpu/wrapper/Fixture.h"
 
 #include <map>

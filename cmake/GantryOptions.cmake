@@ -1,0 +1,29 @@
+# What to build. docs/installing.md describes the options.
+
+include(CMakeDependentOption)
+
+option(GANTRY_USE_LLVM "Build the parts that need LLVM 22" ON)
+option(GANTRY_BUILD_CUDA "Build the CUDA wrapper" ON)
+option(GANTRY_BUILD_ROCM "Build the ROCm wrapper" ON)
+option(GANTRY_BUILD_TOOLS "Build the commands" ON)
+cmake_dependent_option(GANTRY_BUILD_CPU_DEVICE "Build the CPU device" ON
+                       "GANTRY_USE_LLVM;GANTRY_BUILD_CUDA OR GANTRY_BUILD_ROCM" OFF)
+
+# The main tests and the benchmarks use every part.
+if(GANTRY_BUILD_CUDA AND GANTRY_BUILD_ROCM AND GANTRY_BUILD_CPU_DEVICE AND GANTRY_BUILD_TOOLS)
+  set(GANTRY_COMPLETE ON)
+endif()
+
+if(GANTRY_USE_LLVM)
+  find_package(LLVM 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22)
+  if(NOT LLVM_FOUND)
+    message(FATAL_ERROR "LLVM 22.1 was not found. Run scripts/setup, or set LLVM_DIR, or "
+                        "build only what does not need it with -DGANTRY_USE_LLVM=OFF.")
+  endif()
+endif()
+if(GANTRY_BUILD_CUDA)
+  find_package(CudaHeaders REQUIRED)
+endif()
+if(GANTRY_BUILD_ROCM)
+  find_package(HipHeaders REQUIRED)
+endif()

@@ -1,0 +1,110 @@
+# A static library for each component, libgantry_<name>.a, known as
+# Gantry::<name>_static. They are made of objects that are compiled anyway.
+
+# gantry_add_static(<name> <description> OBJECTS <object>... [USES <component>...]
+#                   [FROM <target that makes them>...] [FLAGS <linker flag>...])
+function(gantry_add_static name description)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OBJECTS;USES;FROM;FLAGS")
+  set(target gantry_${name}_static)
+  add_library(${target} STATIC ${arg_OBJECTS})
+  add_library(Gantry::${name}_static ALIAS ${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME gantry_${name}
+                        EXPORT_NAME ${name}_static LINKER_LANGUAGE CXX)
+  add_dependencies(${target} ${arg_FROM})
+  list(TRANSFORM arg_USES REPLACE ".+" "gantry_\\0_static" OUTPUT_VARIABLE used)
+  target_link_libraries(${target} INTERFACE ${used} ${arg_FLAGS})
+  install(TARGETS ${target} EXPORT Gantry DESTINATION lib COMPONENT development)
+
+  list(TRANSFORM arg_USES REPLACE ".+" "gantry-\\0-static")
+  list(JOIN arg_USES " " requires)
+  list(JOIN arg_FLAGS " " flags)
+  gantry_install_pkg_config(gantry-${name}-static "${description}" "${requires}"
+                            "-lgantry_${name} ${flags}")
+endfunction()
+
+# Leaves out a precompiled header.
+function(gantry_objects_of variable target)
+  set(${variable} "$<FILTER:$<TARGET_OBJECTS:${target}>,INCLUDE,[.]o(bj)?$>" PARENT_SCOPE)
+endfunction()
+
+# gantry_archive_objects(<variable> INCLUDE|EXCLUDE <paths below runtime/>)
+function(gantry_archive_objects variable mode paths)
+  gantry_objects_of(all gantry_archive)
+  set(${variable} "$<FILTER:${all},${mode},gantry_archive.dir[./]+(${paths})>" PARENT_SCOPE)
+endfunction()
+
+function(gantry_static_from_archive name description mode paths)
+  gantry_archive_objects(objects ${mode} ${paths})
+  gantry_add_static(${name} ${description} OBJECTS ${objects} FROM gantry_archive ${ARGN})
+endfunction()
+
+# Links `archives` into `objects`, which then names one object that defines only
+# the ABI of `library`. So an embedder needs no LLVM or Boost, and may have others.
+function(gantry_seal_objects library)
+  get_target_property(exports ${library} GANTRY_EXPORTS)
+  file(STRINGS ${exports} roots)
+  list(TRANSFORM roots PREPEND --undefined=)
+  set(sealed ${PROJECT_BINARY_DIR}/CMakeFiles/${library}.o)
+  add_custom_command(OUTPUT ${sealed}
+    COMMAND ${GANTRY_GNU_LD} -r --force-group-allocation --gc-sections ${roots}
+            -o ${sealed} ${objects} ${archives}
+    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbols=${exports} --strip-unneeded ${sealed}
+    DEPENDS ${objects} ${exports} COMMAND_EXPAND_LISTS VERBATIM)
+  set(objects ${sealed} PARENT_SCOPE)
+endfunction()
+
+# gantry_static_from_library(<name> <description> <shared library> [WITH <objects>] ...)
+function(gantry_static_from_library name description library)
+  if(NOT TARGET ${library})
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" WITH "")
+  gantry_objects_of(objects ${library})
+  list(APPEND objects ${arg_WITH})
+  set(archives "")
+  get_target_property(linked ${library} LINK_LIBRARIES)
+  foreach(item IN LISTS linked)
+    if(TARGET ${item})
+      get_target_property(type ${item} TYPE)
+      get_target_property(imported ${item} IMPORTED)
+      if(type STREQUAL OBJECT_LIBRARY)
+        gantry_objects_of(more ${item})
+        list(APPEND objects ${more})
+      elseif(type STREQUAL STATIC_LIBRARY AND imported)
+        list(APPEND archives $<TARGET_FILE:${item}>)
+      endif()
+    elseif(item MATCHES "\\.a$")
+      list(APPEND archives ${item})
+    endif()
+  endforeach()
+  if(archives)
+    gantry_seal_objects(${library})
+  endif()
+  gantry_add_static(${name} ${description} OBJECTS ${objects} FROM ${library}
+                    ${arg_UNPARSED_ARGUMENTS})
+endfunction()
+
+find_program(GANTRY_GNU_LD NAMES ld.bfd ld)
+
+set(stack "support/[a-z]+/Stack") # It calls Boost, and only the async runtime calls it.
+
+# Exporting the shared state lets the libraries that the program opens, such as the
+# CPU device, use the same.
+set(system -lstdc++ -lm -pthread)
+if(WIN32)
+  list(APPEND system -lsynchronization)
+else()
+  list(APPEND system -ldl -Wl,--export-dynamic-symbol=gantry_process_v1)
+endif()
+gantry_static_from_archive(core "Gantry's control functions, settings and errors"
+                           EXCLUDE "(gpu|image|sparse|utils)/|${stack}" FLAGS ${system})
+target_sources(gantry_core_static PRIVATE $<TARGET_OBJECTS:gantry_process>)
+target_link_libraries(gantry_core_static INTERFACE gantry_headers)
+gantry_static_from_archive(utils "Gantry's printing, copying and numbers" INCLUDE utils/ USES core)
+gantry_static_from_archive(sparse "Gantry's sparse tensors" INCLUDE sparse/ USES utils)
+gantry_static_from_archive(gpu "What Gantry's GPU wrappers share" INCLUDE "gpu/|image/" USES core)
+gantry_static_from_library(cuda "Gantry's CUDA wrapper" mlir_cuda_runtime USES gpu)
+gantry_static_from_library(rocm "Gantry's ROCm wrapper" mlir_rocm_runtime USES gpu)
+gantry_archive_objects(objects INCLUDE ${stack})
+gantry_static_from_library(async "Gantry's async runtime" mlir_async_runtime WITH ${objects} USES core)
+gantry_static_from_library(apfloat "Gantry's emulated floats" mlir_apfloat_wrappers USES utils)

@@ -1,0 +1,40 @@
+/* What tests and the wrappers can ask of libgantry_cpu.so, beside the driver
+ * API. */
+
+#ifndef GANTRY_CPU_DEVICE_H
+#define GANTRY_CPU_DEVICE_H
+
+#include "gantry/export.h"
+
+#include <stdint.h>
+
+/* Drops the queued work of each device that has a fault, and makes it usable
+ * again. Its memory, modules and streams stay. */
+GANTRY_EXPORT void gantryCpuClearFaults(void);
+
+/* The calls so far of the driver function with this base name, or of all of
+ * them for null. */
+GANTRY_EXPORT uint64_t gantryCpuCallCount(const char *name);
+
+/* How many the driver holds of: "streams", "events", "modules", "allocations"
+ * or "registrations". -1 for another word. */
+GANTRY_EXPORT int64_t gantryCpuLiveCount(const char *kind);
+
+/* Makes the `nth` driver call from now, counting from 1, do nothing and return
+ * `result`. Zero cancels. */
+GANTRY_EXPORT void gantryCpuFailCall(uint64_t nth, int result);
+
+/* The name of the call that was made to fail, or null if it has not come yet.
+ */
+GANTRY_EXPORT const char *gantryCpuFailedCall(void);
+
+/* Overrides GANTRY_CPU_EXECUTOR for later launches: 0 auto, 1 fibers, 2 loops.
+ */
+GANTRY_EXPORT void gantryCpuUseExecutor(int executor);
+
+/* What last ran a CUfunction in blocks of this shape, as GANTRY_CPU_EXPLAIN
+ * puts it: "loops, 16 wide", or "fibers: " and why. Null if nothing has. */
+GANTRY_EXPORT const char *gantryCpuExecutorOf(void *function, unsigned x,
+                                              unsigned y, unsigned z);
+
+#endif /* GANTRY_CPU_DEVICE_H */

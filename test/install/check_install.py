@@ -1,0 +1,42 @@
+"""check_install.py BUILD: what `cmake --install` makes works after it is moved."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from trees import SOURCE, check_find_package, check_main_job, check_pkg_config, run
+
+build = Path(sys.argv[1])
+
+with tempfile.TemporaryDirectory() as name:
+    scratch = Path(name).resolve()
+    first, tree = scratch / "first", scratch / "moved"
+
+    def install(component):
+        run("cmake", "--install", build, "--prefix", first, "--component", component)
+
+    install("runtime")
+    assert {path.suffix for path in first.rglob("*") if path.is_file()} == {".so"}
+    install("tools")
+    install("development")
+    first.rename(tree)
+
+    linked = [*tree.glob("bin/*"), *tree.glob("libexec/*"), *tree.glob("lib/*.so")]
+    texts = [path.read_text() for path in [*tree.rglob("*.cmake"), *tree.rglob("*.pc")]]
+    texts += [line for line in run("readelf", "-d", *linked).splitlines() if "PATH" in line]
+    for folder in (build, SOURCE, first):
+        assert not [text for text in texts if str(folder) in text], folder
+
+    check_main_job(tree / "bin/gantry-run", tree)
+    assert f"{tree}/lib\n" in run(tree / "bin/gantry-info")
+
+    passed = check_find_package(
+        scratch / "embedder", f"-DCMAKE_PREFIX_PATH={tree}", "-DGANTRY_BUILD_CPU_DEVICE=ON"
+    )
+    assert {"apfloat-static", "kernels-static", "rocm-shared"} <= passed, passed
+
+    env = {"PKG_CONFIG_PATH": str(tree / "lib/pkgconfig")}
+    assert check_pkg_config(scratch, "Kernels.c", "gantry-cuda-static", env) == set()
+    assert check_pkg_config(scratch, "Async.c", "gantry-async-runtime", env) == {
+        "libmlir_async_runtime"
+    }

@@ -1,0 +1,123 @@
+"""check_packages.py BUILD [TEST...]: the packages, and builds that leave parts out.
+
+Each test has a mount namespace of its own. So it can take away the checkout or LLVM, or
+install a package, and the machine stays as it was.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import trees
+from trees import SOURCE, check_find_package, check_main_job, check_pkg_config, run
+
+
+def hide(*folders):
+    for folder in folders:
+        if Path(folder).is_dir():
+            run("mount", "-t", "tmpfs", "none", folder)
+
+
+def hide_checkout(build, scratch):
+    """Keeps a copy of the user's project."""
+    for folder in ("test/capi", "test/install"):
+        shutil.copytree(SOURCE / folder, scratch / folder)
+    os.chdir(scratch)
+    hide(build, SOURCE)
+    trees.SOURCE, trees.HERE = scratch, scratch / "test/install"
+
+
+def pack(build, scratch, generator, pattern):
+    run("cpack", "--config", build / "CPackConfig.cmake", "-G", generator, "-B", scratch / "out")
+    (package,) = (scratch / "out").glob(pattern)
+    print(f"{package.name}: {package.stat().st_size >> 20} MiB")
+    return package
+
+
+def tarball(build, scratch):
+    package = pack(build, scratch, "TGZ", "*.tar.gz")
+    run("tar", "-C", scratch, "-xf", package)
+    hide_checkout(build, scratch)
+    tree = scratch / package.name.removesuffix(".tar.gz")
+    for target in ("cuda", "rocm"):
+        check_main_job(tree / "bin/gantry-run", tree, target)
+    assert "async-static" in check_find_package(scratch / "user", f"-DCMAKE_PREFIX_PATH={tree}")
+
+
+def deb(build, scratch):
+    package = pack(build, scratch, "DEB", "*.deb")
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    print("Depends:", depends.strip())
+    assert all(name in depends for name in ("libc6", "libstdc++6", "libmlir-22", "libzstd1"))
+
+    changes = scratch / "changes"
+    changes.mkdir()
+    hide(changes)
+    for folder in ("/usr", "/var/lib/dpkg", "/opt"):
+        upper, work = (changes / kind / folder[1:] for kind in ("upper", "work"))
+        upper.mkdir(parents=True)
+        work.mkdir(parents=True)
+        layers = f"lowerdir={folder},upperdir={upper},workdir={work}"
+        run("mount", "-t", "overlay", "-o", layers, "none", folder)
+    hide_checkout(build, scratch)
+
+    # It refuses a missing dependency, and a file that one of MLIR's packages has.
+    run("dpkg", "--log=/dev/null", "--install", package)
+    check_main_job("/usr/bin/gantry-run", Path("/opt/gantry"))
+    assert "async-static" in check_find_package(scratch / "user")
+    assert check_pkg_config(scratch, "Kernels.c", "gantry-cuda-runtime", {})
+    run("dpkg", "--log=/dev/null", "--remove", "gantry")
+    assert not Path("/opt/gantry").exists()
+
+
+def configure(scratch, *options, fails=False):
+    command = ["cmake", "-GNinja", "-S", SOURCE, "-B", scratch / "build", "-DBUILD_TESTING=OFF"]
+    return run(*command, *options, env={"CC": "gcc", "CXX": "g++"}, fails=fails)
+
+
+def build_and_install(scratch):
+    run("cmake", "--build", scratch / "build")
+    run("cmake", "--install", scratch / "build", "--prefix", scratch / "tree")
+    shutil.rmtree(scratch / "build")
+    return scratch / "tree"
+
+
+def no_llvm(build, scratch):
+    """The CUDA wrapper, with neither LLVM's headers and libraries nor HIP's."""
+    hide(*Path("/usr/lib").glob("llvm-*"), *Path("/usr/include").glob("llvm*"), "/usr/include/hip")
+    assert "-DGANTRY_USE_LLVM=OFF" in configure(scratch, fails=True)
+    configure(scratch, "-DGANTRY_USE_LLVM=OFF", "-DGANTRY_BUILD_ROCM=OFF")
+    tree = build_and_install(scratch)
+    assert [path.name for path in tree.glob("bin/*")] == ["gantry-info"]
+    passed = check_find_package(scratch / "user", f"-DCMAKE_PREFIX_PATH={tree}")
+    parts = {name.split("-")[0] for name in passed}
+    assert parts == {"async", "cuda", "sparse", "utils", "workers"}, parts
+
+
+def no_cuda(build, scratch):
+    """The ROCm wrapper and the CPU device, with no header of NVIDIA's."""
+    options = ["-DGANTRY_BUILD_CUDA=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_CudaHeaders=ON"]
+    configure(scratch, *options, "-DGANTRY_BUILD_TOOLS=OFF", f"-DGANTRY_SHARED_BUILD={build}")
+    tree = build_and_install(scratch)
+    assert not list(tree.glob("lib/*cuda*")) and not (tree / "bin").exists()
+    run("cmake", "--install", build, "--prefix", tree, "--component", "tools")
+    check_main_job(tree / "bin/gantry-run", tree, "rocm")
+
+
+def main(build, *names):
+    tests = {test.__name__: test for test in (tarball, deb, no_llvm, no_cuda)}
+    if names[:1] == ("--inside",):
+        return tests[names[1]](Path(build), Path(names[2]))
+    if not os.environ.get("GANTRY_TEST_FULL"):
+        return trees.SKIPPED
+    for name in names or tests:
+        print("==", name, flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            inside = [sys.executable, "-B", __file__, build, "--inside", name, scratch]
+            subprocess.run(["unshare", "--map-root-user", "--mount", *inside], check=True)
+
+
+sys.exit(main(*sys.argv[1:]))

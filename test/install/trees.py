@@ -1,0 +1,53 @@
+"""What a user does with an installed Gantry."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SOURCE = HERE.parents[1]
+SKIPPED = 77
+
+
+def run(*command, env=None, fails=False, **options):
+    """Returns stdout, or stderr if it is meant to fail."""
+    done = subprocess.run(
+        command, env=os.environ | (env or {}), text=True, capture_output=True, **options
+    )
+    assert (done.returncode != 0) == fails, f"{command}\n{done.stdout}{done.stderr}"
+    return done.stderr if fails else done.stdout
+
+
+def check_main_job(runner, tree, target="cuda"):
+    """Runs the example that the tree has, and sees that all of Gantry came from there."""
+    job = [runner, tree / "share/gantry/examples/vector_add.mlir", f"--target={target}"]
+    done = subprocess.run(
+        job,
+        env={"GANTRY_DEVICE": "cpu", "LD_DEBUG": "files"},
+        cwd="/",
+        text=True,
+        capture_output=True,
+    )
+    messages = [line for line in done.stderr.splitlines() if not re.match(r" *\d+:", line)]
+    assert done.stdout.split() == ["0", "2997", "1498500", "1498500"], (done.stdout, messages)
+    loaded = re.findall(r"calling init: (.*/lib(?:mlir|gantry)_.*)", done.stderr)
+    assert {Path(path).resolve().parent for path in loaded} == {tree / "lib"}, loaded
+
+
+def check_find_package(folder, *options):
+    """Builds the tests in C as a user's project, runs them, and returns their names."""
+    run("cmake", "-GNinja", "-S", HERE / "embedder", "-B", folder, *options)
+    run("cmake", "--build", folder)
+    return set(re.findall(r"capi-(\S+) \.+ +Passed", run("ctest", "--test-dir", folder)))
+
+
+def check_pkg_config(folder, source, package, env):
+    """Builds and runs one of the tests in C, and returns the libraries that it needs."""
+    flags = run("pkg-config", "--cflags", "--libs", package, env=env).split()
+    libdir = run("pkg-config", "--variable=libdir", package, env=env).strip()
+    program = folder / package
+    compiler = os.environ.get("CC", "cc")
+    run(compiler, SOURCE / "test/capi" / source, "-o", program, *flags, f"-Wl,-rpath,{libdir}")
+    run(program, env={"GANTRY_DEVICE": "cpu"})
+    return set(re.findall(r"lib(?:mlir|gantry|LLVM|boost)\w*", run("ldd", program)))
