@@ -9,6 +9,7 @@
 #define get_local_id(axis) REGISTER(tid, axis)
 #define get_group_id(axis) REGISTER(ctaid, axis)
 #define get_global_id(axis) (get_group_id(axis) * REGISTER(ntid, axis) + get_local_id(axis))
+#define get_global_size(axis) (REGISTER(nctaid, axis) * REGISTER(ntid, axis))
 
 #define barrier(memory) __syncthreads()
 #define atomic_add(address, value) __atomic_fetch_add(address, value, __ATOMIC_RELAXED)

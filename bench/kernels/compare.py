@@ -76,6 +76,9 @@ WORKLOADS = [
     Workload(
         "nbody", 4096, (3 * 4096, 4 * 4096), LINES[:2], lambda n, x, y: (n // x, 1), 1e-4, False
     ),
+    Workload(
+        "stride", 16 * M, (16 * M, 16 * M), LINES, lambda n, x, y: (65536 // x, 1), 1e-6, False
+    ),
 ]
 
 
@@ -182,7 +185,9 @@ class Bench:
             ratios = {name: row[peer] / row[form] for name, row in times.items() if peer in row}
             if ratios:
                 each = ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items())
-                mean = statistics.geometric_mean(ratios.values())
+                # It is a second form of saxpy, and would count that twice.
+                counted = [ratio for name, ratio in ratios.items() if name != "stride"]
+                mean = statistics.geometric_mean(counted or ratios.values())
                 print(f"Speed from {form} over {peer}'s: {each}; geometric mean {mean:.2f}")
 
     def loading(self, name: str, block: Shape, form: str) -> None:

@@ -10,6 +10,10 @@ void saxpy(float *restrict y, const float *restrict x, int n) {
     y[i] = 1.5F * x[i] + y[i];
 }
 
+void stride(float *restrict y, const float *restrict x, int n) {
+  saxpy(y, x, n);
+}
+
 void stencil(float *restrict out, const float *restrict in, int n) {
 #pragma omp parallel for
   for (ptrdiff_t y = 0; y < n; ++y) {

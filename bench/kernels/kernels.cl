@@ -28,6 +28,14 @@ __kernel void saxpy(__global float *y, __global const float *x, int n) {
 }
 #endif
 
+#ifdef STRIDE
+// Saxpy as a grid-stride loop.
+__kernel void stride(__global float *y, __global const float *x, int n) {
+  for (INDEX i = get_global_id(0); i < n; i += get_global_size(0))
+    y[i] = 1.5f * x[i] + y[i];
+}
+#endif
+
 #ifdef STENCIL
 // The input has a border of one element.
 __kernel void stencil(__global float *out, __global const float *in, int n) {

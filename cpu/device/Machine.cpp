@@ -123,8 +123,10 @@ private:
   /// The shares shrink, for the threads to finish together.
   std::optional<Fault> runAsLoops(const loops::Code &code) {
     const uint64_t left = blocks - std::min(blocks, nextBlock.load());
+    const uint64_t least = std::clamp<uint64_t>(blocks / (2 * machine.workers),
+                                                1, code.blocksAtOnce);
     const uint64_t share =
-        std::clamp<uint64_t>(left / (4 * machine.workers), 1,
+        std::clamp<uint64_t>(left / (4 * machine.workers), least,
                              kMaxThreadsInShare / code.gangs.threads());
     const uint64_t first = nextBlock.fetch_add(share);
     return loops::runBlocks(code, call, first, std::min(first + share, blocks),

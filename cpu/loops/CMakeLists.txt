@@ -3,6 +3,7 @@ target_sources(gantry_cpu_compiler PRIVATE
   Compile.cpp
   Control.cpp
   Flow.cpp
+  Interleave.cpp
   Memory.cpp
   Private.cpp
   Shapes.cpp

@@ -47,6 +47,8 @@ struct Code {
   void (*run)(const void *arguments, Progress *progress, void *shared,
               void *privates, void *saved) = nullptr;
   size_t privateBytes = 0, savedBytes = 0;
+  /// Above 1, this many blocks take turns, and are slower if it is given fewer.
+  unsigned blocksAtOnce = 1;
   /// Why the gangs are single threads, if they could have been wider.
   std::string whyNarrow = {};
   std::shared_ptr<void> owner = {};

@@ -63,6 +63,7 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
 
   Function &gang = widen(thread, code.gangs);
   removeDeadCode(gang, *target);
+  code.blocksAtOnce = interleaveBlocks(gang, code.gangs);
   Function &run = splitAtBarriers(gang, privateBytes, code);
   if (verifyFunction(run))
     fail("its loops came out malformed, which is a bug in Gantry");

@@ -38,8 +38,9 @@ void replace(Use &use, Value *value) {
 
 class Splitter {
 public:
-  Splitter(Function &gang, const Gangs &gangs)
-      : gang(gang), run(declareRun(*gang.getParent())), count(gangs.count()),
+  Splitter(Function &gang, const Gangs &gangs, unsigned blocksAtOnce)
+      : gang(gang), run(declareRun(*gang.getParent())), perBlock(gangs.count()),
+        blocksAtOnce(blocksAtOnce), count(perBlock * blocksAtOnce),
         b(newBlock()) {
     for (Instruction &instruction : instructions(gang)) {
       if (isBarrier(instruction))
@@ -81,6 +82,11 @@ private:
     gang.getArg(input)->replaceAllUsesWith(value);
   }
 
+  void enterBlock(Value *x) {
+    bind(BlockId, x);
+    b.CreateStore(x, field(offsetof(Progress, block)), /*isVolatile=*/true);
+  }
+
   void emitHeads(size_t privateStep) {
     for (const unsigned input : {Arguments, ProgressRecord, Shared})
       bind(input, run.getArg(input));
@@ -96,8 +102,15 @@ private:
 
     blockHead = fallInto(newBlock());
     Value *x = load(blockX);
-    bind(BlockId, x);
-    b.CreateStore(x, field(offsetof(Progress, block)), /*isVolatile=*/true);
+    running = b.getInt32(count);
+    if (blocksAtOnce == 1)
+      enterBlock(x);
+    else
+      running = b.CreateMul(
+          b.getInt32(perBlock),
+          b.CreateBinaryIntrinsic(
+              Intrinsic::umin, b.getInt32(blocksAtOnce),
+              b.CreateSub(load(field(offsetof(Progress, endX))), x)));
     if (!barriers.empty())
       b.CreateMemSet(places, b.getInt8(kStart), 2 * count, Align(2));
 
@@ -108,9 +121,13 @@ private:
     gangHead = fallInto(newBlock());
     // The mask changes nothing, but tells LLVM the range.
     Value *number = b.CreateAnd(load(index), bit_ceil(count) - 1);
+    offset = b.CreateZExt(number, b.getInt64Ty());
+    if (blocksAtOnce != 1) {
+      enterBlock(b.CreateAdd(x, b.CreateUDiv(number, b.getInt32(perBlock))));
+      number = b.CreateURem(number, b.getInt32(perBlock));
+    }
     bind(Gang, number);
     b.CreateStore(number, field(offsetof(Progress, gang)), /*isVolatile=*/true);
-    offset = b.CreateZExt(number, b.getInt64Ty());
     bind(Private, b.CreatePtrAdd(run.getArg(Private),
                                  b.CreateMul(offset, b.getInt64(privateStep))));
     place = b.CreateGEP(b.getInt16Ty(), places, offset);
@@ -137,12 +154,13 @@ private:
 
   void emitTails() {
     b.SetInsertPoint(gangTail);
-    repeatIf(b.CreateICmpNE(increment(index, b.getInt32(1)), b.getInt32(count)),
+    repeatIf(b.CreateICmpNE(increment(index, b.getInt32(1)), running),
              gangHead);
     b.CreateStore(load(flags), result);
     repeatIf(b.CreateIsNotNull(load(anyWaits)), roundHead);
     Value *end = load(field(offsetof(Progress, endX)));
-    repeatIf(b.CreateICmpULT(increment(blockX, b.getInt32(1)), end), blockHead);
+    repeatIf(b.CreateICmpULT(increment(blockX, b.getInt32(blocksAtOnce)), end),
+             blockHead);
     b.CreateRetVoid();
   }
 
@@ -262,13 +280,16 @@ private:
   }
 
   Function &gang, &run;
-  const unsigned count;
+  /// `count` is of the gangs that take turns: those of `blocksAtOnce` blocks.
+  const unsigned perBlock, blocksAtOnce, count;
   Builder b;
   SmallVector<Instruction *> barriers, returns;
 
   BasicBlock *blockHead = nullptr, *roundHead = nullptr, *gangHead = nullptr;
   BasicBlock *gangTail = nullptr;
   SwitchInst *dispatch = nullptr;
+  /// Fewer than `count` for the last blocks.
+  Value *running = nullptr;
   /// Where each gang goes on, and this gang's entry and 64-bit number.
   Value *places = nullptr, *place = nullptr, *offset = nullptr;
   AllocaInst *blockX = nullptr, *index = nullptr, *anyWaits = nullptr;
@@ -279,7 +300,8 @@ private:
 } // namespace
 
 Function &splitAtBarriers(Function &gang, size_t privateBytes, Code &code) {
-  return Splitter(gang, code.gangs).split(privateBytes, code);
+  return Splitter(gang, code.gangs, code.blocksAtOnce)
+      .split(privateBytes, code);
 }
 
 } // namespace gantry::cpu::loops

@@ -65,6 +65,11 @@ struct NeedsSingleThreads : Error {
 /// number of lanes that set the flag.
 llvm::Function &widen(llvm::Function &thread, const Gangs &gangs);
 
+/// Where the blocks have no barrier and no memory of their own, ends a gang's
+/// turn after each round of a grid-stride loop. Returns how many blocks are to
+/// run at once.
+unsigned interleaveBlocks(llvm::Function &gang, const Gangs &gangs);
+
 /// Replaces a gang's function by Code::run, and fills in the sizes of `code`.
 llvm::Function &splitAtBarriers(llvm::Function &gang, size_t privateBytes,
                                 Code &code);

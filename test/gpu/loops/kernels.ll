@@ -193,3 +193,36 @@ assert:
 done:
   ret void
 }
+
+; Word 0 is a count. Each of that many words after it gains one more than the
+; round in which it is reached, and the next counts the threads that end.
+define ptx_kernel void @strides(ptr %words) {
+entry:
+  %tx = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  %size = call i32 @llvm.nvvm.read.ptx.sreg.ntid.x()
+  %bx = call i32 @llvm.nvvm.read.ptx.sreg.ctaid.x()
+  %gx = call i32 @llvm.nvvm.read.ptx.sreg.nctaid.x()
+  %count = load i32, ptr %words
+  %rest = getelementptr i32, ptr %words, i32 1
+  %step = mul i32 %gx, %size
+  %start = mul i32 %bx, %size
+  %first = add i32 %start, %tx
+  br label %test
+test:
+  %i = phi i32 [ %first, %entry ], [ %next, %body ]
+  %round = phi i32 [ 1, %entry ], [ %later, %body ]
+  %inside = icmp slt i32 %i, %count
+  br i1 %inside, label %body, label %end
+body:
+  %word = getelementptr i32, ptr %rest, i32 %i
+  %old = load i32, ptr %word
+  %new = add i32 %old, %round
+  store i32 %new, ptr %word
+  %next = add i32 %i, %step
+  %later = add i32 %round, 1
+  br label %test
+end:
+  %ended = getelementptr i32, ptr %rest, i32 %count
+  %before = atomicrmw add ptr %ended, i32 1 monotonic
+  ret void
+}

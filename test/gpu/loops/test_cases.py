@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import random
 import subprocess
 import sys
 import unittest
@@ -87,6 +88,16 @@ class Grids(unittest.TestCase):
             data = words([0] * (count + 32))
             self.kernel.run(data, 21, grid)
             self.assertEqual(list(data), [1] * count + [0] * 32, grid)
+
+    def test_blocks_that_take_turns_in_a_grid_stride_loop_keep_their_own_state(self):
+        kernel, seeded = Kernel("strides", Choice.module), random.Random(1)
+        for threads in (1, 21, 96, 1024):
+            for _ in range(6):
+                blocks, count = seeded.randint(1, 20000 // threads + 150), seeded.randint(0, 90000)
+                data = words([count] + [0] * (count + 1))
+                self.assertRegex(kernel.run(data, threads, (blocks, 1, 1)), "^loops")
+                rounds = [i // (blocks * threads) + 1 for i in range(count)]
+                self.assertTrue(data[1:] == [*rounds, blocks * threads], (threads, blocks, count))
 
     def test_idle_lanes_touch_no_memory(self):
         pages = mmap.mmap(-1, 2 * mmap.PAGESIZE)
