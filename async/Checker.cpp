@@ -9,6 +9,7 @@
 #include "async/Lifetime.h"
 #include "async/Loops.h"
 #include "async/Monitor.h"
+#include "async/Timeline.h"
 #include "runtime/support/Error.h"
 
 #include <map>
@@ -47,7 +48,7 @@ struct TrackedCall {
       ledger().waits.erase(*call.wait);
     }
     const Identity outer = std::exchange(running, {call.task, call.handle});
-    call.resume(call.handle);
+    timeline::run(call.handle, call.resume, call.wait.has_value());
     running = outer;
   }
 };

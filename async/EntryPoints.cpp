@@ -10,6 +10,7 @@
 #include "async/Lifetime.h"
 #include "async/Loops.h"
 #include "async/Pool.h"
+#include "async/Timeline.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Output.h"
 
@@ -103,8 +104,8 @@ bool isFailed(const char *call, void *object, Kind kind) {
                                    Kind kind) noexcept {
   essential([&] {
     Thread &self = thisThread();
-    if (checking())
-      checker::await(call, self, object, kind);
+    if (config.watched)
+      timeline::await(call, self, object, kind);
     else
       await(self, asObject(object));
   });
@@ -119,8 +120,8 @@ void suspend(const char *call, void *object, Kind kind, void *handle,
              Resume resume) {
   essential([&] {
     Thread &self = thisThread();
-    if (checking())
-      checker::continueAfter(call, self, object, kind, handle, resume);
+    if (config.watched)
+      timeline::continueAfter(call, self, object, kind, handle, resume);
     else
       continueAfter(self, asObject(object), handle, resume);
   });
@@ -226,8 +227,8 @@ void mlirAsyncRuntimeExecute(void *handle, Resume resume) noexcept {
   essential([&] {
     Thread &self = thisThread();
     self.spawned.increment();
-    if (checking())
-      checker::execute(self, handle, resume);
+    if (config.watched)
+      timeline::execute(self, handle, resume);
     else
       loops::push(self, census::submit(self, handle, resume));
   });

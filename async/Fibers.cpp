@@ -8,6 +8,7 @@
 #include "async/Worker.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Stack.h"
+#include "runtime/trace/Trace.h"
 
 #include <utility>
 
@@ -33,6 +34,7 @@ namespace fibers {
 namespace {
 
 void switchTo(FiberSet &set, Fiber &next) {
+  trace::noteStackSwitch();
   std::exchange(set.current, &next)->stack.switchTo(next.stack);
 }
 

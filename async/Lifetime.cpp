@@ -12,6 +12,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Settings.h"
 #include "runtime/support/System.h"
+#include "runtime/trace/Trace.h"
 
 namespace gantry::async {
 namespace {
@@ -77,6 +78,7 @@ void setUp() {
       config.workers > 1 && config.workers >= affinityCount();
   config.check = settings().check;
   config.compat = settings().compat;
+  config.watched = config.check || trace::hasTimeline();
   hostExit.install([](void *record) {
     currentThread = nullptr;
     threads::release(*static_cast<Thread *>(record));
@@ -95,6 +97,7 @@ constinit Config config;
 Thread &attachThread() noexcept {
   // First, since a bad setting calls the error handler, which may call in.
   settings();
+  trace::start();
   if (!currentThread) {
     std::call_once(setUpOnce, setUp);
     threads::bind(threads::acquire(/*isWorker=*/false));

@@ -15,6 +15,8 @@ struct alignas(kCacheLine) Config {
   bool workersFillCpus = false;
   bool check = false;
   bool compat = false;
+  /// Checked, traced or both.
+  bool watched = false;
 };
 extern Config config;
 

@@ -2,6 +2,7 @@
 
 #include "cuda/Context.h"
 #include "cuda/CudaErrors.h"
+#include "cuda/Nvtx.h"
 #include "runtime/image/DynamicShared.h"
 #include "runtime/image/Format.h"
 #include "runtime/image/Globals.h"
@@ -30,7 +31,7 @@ CUdeviceptr asAddress(const void *p) {
 class CudaDriver final : public Driver {
 public:
   explicit CudaDriver(const CudaApi &opened)
-      : Driver({}), api(opened), contexts(api.deviceCount) {}
+      : Driver({.name = "CUDA"}), api(opened), contexts(api.deviceCount) {}
 
   std::string version() override {
     int number = 0;
@@ -140,6 +141,20 @@ public:
   void synchronizeEvent(int device, void *event) override {
     check(onHandle(device, api.cuEventSynchronizeFn, asEvent(event)),
           "cuEventSynchronize");
+  }
+
+  void *createTimedEvent(int device) override {
+    const InContext scope(*this, device);
+    CUevent event = nullptr;
+    CALL(cuEventCreate, &event, CU_EVENT_DEFAULT);
+    return event;
+  }
+
+  float millisecondsBetween(int device, void *from, void *to) override {
+    const InContext scope(*this, device);
+    float milliseconds = 0;
+    CALL(cuEventElapsedTime, &milliseconds, asEvent(from), asEvent(to));
+    return milliseconds;
   }
 
   void *allocate(int device, size_t bytes, MemoryKind kind) override {
@@ -380,6 +395,7 @@ const char *const gantry::gpu::kWrapperName =
 
 std::unique_ptr<gantry::gpu::Driver>
 gantry::gpu::openDriver(DriverChoice &choice) {
+  cuda::attachNvtx();
   return std::make_unique<cuda::CudaDriver>(
       cuda::openCudaApi(siblingPath("libgantry_cpu.so"), choice));
 }

@@ -32,7 +32,8 @@ hipModule_t asModule(void *handle) { return static_cast<hipModule_t>(handle); }
 class HipDriver final : public Driver {
 public:
   explicit HipDriver(HipApi opened)
-      : Driver({.canRecordPendingEvent = false,
+      : Driver({.name = "ROCm",
+                .canRecordPendingEvent = false,
                 .hasThreadDevice = opened.deviceCount > 1}),
         api(std::move(opened)) {}
 
@@ -132,6 +133,19 @@ public:
 
   void synchronizeEvent(int, void *event) override {
     CALL(hipEventSynchronize, asEvent(event));
+  }
+
+  void *createTimedEvent(int device) override {
+    const OnDevice scope(*this, device);
+    hipEvent_t event = nullptr;
+    CALL(hipEventCreateWithFlags, &event, hipEventDefault);
+    return event;
+  }
+
+  float millisecondsBetween(int, void *from, void *to) override {
+    float milliseconds = 0;
+    CALL(hipEventElapsedTime, &milliseconds, asEvent(from), asEvent(to));
+    return milliseconds;
   }
 
   void *allocate(int device, size_t bytes, MemoryKind kind) override {

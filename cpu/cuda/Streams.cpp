@@ -61,7 +61,8 @@ CUresult cuEventCreateBody(CUevent *event, unsigned flags) {
   require((flags & ~(CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING)) == 0,
           CUDA_ERROR_INVALID_VALUE, "unsupported event flags ", flags);
   CUevent &result = output(event);
-  result = static_cast<CUevent>(driver().createEvent(currentDevice()));
+  result = static_cast<CUevent>(driver().createEvent(
+      currentDevice(), !(flags & CU_EVENT_DISABLE_TIMING)));
   return CUDA_SUCCESS;
 }
 
@@ -81,6 +82,14 @@ CUresult cuEventQueryBody(CUevent event) {
 
 CUresult cuEventSynchronizeBody(CUevent event) {
   driver().waitForEvent(event);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTimeBody(float *milliseconds, CUevent from, CUevent to) {
+  const std::optional<float> time = driver().millisecondsBetween(from, to);
+  if (!time)
+    return CUDA_ERROR_NOT_READY;
+  output(milliseconds) = *time;
   return CUDA_SUCCESS;
 }
 

@@ -13,8 +13,11 @@ namespace gantry::cpu {
 
 struct Event {
   int device = 0;
+  bool isTimed = false;
   std::mutex mutex;
   Position position;
+  /// When a timed event's queue reached it. Each recording has its own.
+  std::shared_ptr<std::chrono::steady_clock::time_point> time;
 };
 
 struct Function {
@@ -71,11 +74,13 @@ public:
 
   bool isPast(int device, const Position &position);
   void waitFor(int device, const Position &position);
-  void *createEvent(int device);
+  void *createEvent(int device, bool isTimed);
   void record(const void *event, const std::shared_ptr<Queue> &queue);
   Position positionOf(const void *event);
   bool isEventComplete(const void *event);
   void waitForEvent(const void *event);
+  /// Nothing if either has yet to complete.
+  std::optional<float> millisecondsBetween(const void *from, const void *to);
 
   void *allocate(int device, size_t bytes, Memory::Kind kind);
   void registerHost(int device, void *start, size_t bytes, bool readOnly);

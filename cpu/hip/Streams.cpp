@@ -62,7 +62,8 @@ hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
     require((flags & ~(hipEventBlockingSync | hipEventDisableTiming)) == 0,
             hipErrorInvalidValue, "unsupported event flags ", flags);
     hipEvent_t &result = output(event);
-    result = static_cast<hipEvent_t>(driver().createEvent(currentDevice()));
+    result = static_cast<hipEvent_t>(driver().createEvent(
+        currentDevice(), !(flags & hipEventDisableTiming)));
   });
 }
 
@@ -86,4 +87,14 @@ hipError_t hipEventQuery(hipEvent_t event) {
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
   return serve(__func__, [&] { driver().waitForEvent(event); });
+}
+
+hipError_t hipEventElapsedTime(float *ms, hipEvent_t start, hipEvent_t stop) {
+  return serve(__func__, [&] {
+    const std::optional<float> time = driver().millisecondsBetween(start, stop);
+    if (!time)
+      return hipErrorNotReady;
+    output(ms) = *time;
+    return hipSuccess;
+  });
 }

@@ -92,7 +92,7 @@ void *Allocator::allocate(int device, size_t bytes, MemoryKind kind) {
   const DeviceInfo &info = devices.open(device);
   fail("out of memory: allocation of ", bytes, " bytes failed; ", info.label,
        " has ", info.memoryBytes, " bytes, and this program holds ",
-       inUse().bytes);
+       inUse(device).bytes);
 }
 
 void Allocator::freeUncached(int device, void *address) {
@@ -188,10 +188,12 @@ bool Allocator::checkRange(const void *start, size_t bytes,
   return block.kind == MemoryKind::Device;
 }
 
-Allocator::Usage Allocator::inUse() {
+Allocator::Usage Allocator::inUse(std::optional<int> device) {
   const std::lock_guard lock(mutex);
   Usage usage;
   for (const auto &[address, block] : blocks) {
+    if (device && block.device != *device)
+      continue;
     usage.blocks += block.requested != 0;
     usage.bytes += block.requested;
   }

@@ -37,7 +37,8 @@ public:
   struct Usage {
     size_t blocks = 0, bytes = 0;
   };
-  Usage inUse();
+  /// On one device, or on all.
+  Usage inUse(std::optional<int> device = std::nullopt);
 
 private:
   struct Block {

@@ -1,13 +1,16 @@
 target_sources(gantry_archive PRIVATE
   Allocator.cpp
   Counts.cpp
+  Devices.cpp
   DriverChoice.cpp
   HostRegistry.cpp
+  Labels.cpp
   LaunchLimits.cpp
   Module.cpp
   ModuleCache.cpp
   Runtime.cpp
   Streams.cpp
+  Timeline.cpp
   TransferLog.cpp
   WorkTracker.cpp)
 

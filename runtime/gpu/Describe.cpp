@@ -2,7 +2,7 @@
 
 #include "runtime/gpu/Describe.h"
 
-#include "runtime/gpu/Driver.h"
+#include "runtime/gpu/Devices.h"
 #include "runtime/support/PerThread.h"
 
 namespace gantry::gpu {
@@ -36,9 +36,10 @@ struct Description {
     for (size_t ordinal = 0; ordinal < devices.size(); ++ordinal)
       devices[ordinal] = driver->describeDevice(ordinal);
     const std::string version = driver->version();
+    const DeviceInfo &first = devices[chosenDevice(devices.size()).value_or(0)];
     add("kind", choice.isCpuDevice ? "cpu" : "gpu");
-    add("name", devices[0].name);
-    add("chip", devices[0].chip);
+    add("name", first.name);
+    add("chip", first.chip);
     add("driver", version);
     add("formats", driver->formats());
     add("devices", devices.size());

@@ -10,6 +10,13 @@
 
 namespace gantry::gpu {
 
+/// The device that GANTRY_GPU has each thread start on, if it is set. Fails if
+/// that is not one of `count`.
+std::optional<int> chosenDevice(int count);
+
+/// Fails unless it is one of `count`. `asker` is for the message.
+void requireDevice(const char *asker, int ordinal, int count);
+
 class Devices {
 public:
   explicit Devices(Driver &driver)

@@ -81,6 +81,8 @@ enum class MemoryKind { Device, Managed };
 
 /// Where vendors differ in what the core may do.
 struct Traits {
+  /// Of the vendor's platform, for the timeline.
+  const char *name;
   /// Otherwise an event must have completed before it is recorded again.
   bool canRecordPendingEvent = true;
   /// The driver keeps a device for each thread, which the host may set too. It
@@ -120,6 +122,10 @@ public:
   virtual void recordEvent(int device, void *event, void *stream) = 0;
   virtual bool isEventComplete(int device, void *event) = 0;
   virtual void synchronizeEvent(int device, void *event) = 0;
+  /// An event that notes when it completes, for millisecondsBetween.
+  virtual void *createTimedEvent(int device) = 0;
+  /// Both have completed.
+  virtual float millisecondsBetween(int device, void *from, void *to) = 0;
 
   virtual void *allocate(int device, size_t bytes, MemoryKind kind) = 0;
   virtual void free(int device, void *address) = 0;

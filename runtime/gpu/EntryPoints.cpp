@@ -3,6 +3,7 @@
 
 #include "gantry/gpu.h"
 
+#include "runtime/gpu/Labels.h"
 #include "runtime/gpu/Lifecycle.h"
 #include "runtime/gpu/Requests.h"
 #include "runtime/gpu/StandIns.h"
@@ -72,8 +73,10 @@ void mgpuStreamDestroy(void *stream) {
 
 void mgpuStreamSynchronize(void *stream) {
   enterToWait([&](Caller &c) {
-    c.runtime.tracker.synchronize(
-        c.runtime.streams.resolve(c.streamState(), stream));
+    c.runtime.timeline.await("wait for stream", [&c, stream] {
+      c.runtime.tracker.synchronize(
+          c.runtime.streams.resolve(c.streamState(), stream));
+    });
     announce(Request::Synchronize, stream);
   });
 }
@@ -81,7 +84,11 @@ void mgpuStreamSynchronize(void *stream) {
 void mgpuStreamWaitEvent(void *stream, void *event) {
   enter([&](Caller &c) {
     requireEvent(event);
-    c.runtime.streams.waitForEvent(c.streamState(), stream, event);
+    Streams &streams = c.runtime.streams;
+    const StreamRef waiter = streams.resolve(c.streamState(), stream);
+    c.runtime.timeline.enqueue(
+        waiter, [] { return trace::Label("wait", "stream waits for event"); },
+        [&] { streams.waitForEvent(c.streamState(), waiter, event); });
     announce(Request::Wait, stream, event);
   });
 }
@@ -103,7 +110,9 @@ void mgpuEventDestroy(void *event) {
 void mgpuEventSynchronize(void *event) {
   enterToWait([&](Caller &c) {
     requireEvent(event);
-    c.runtime.streams.synchronizeEvent(c.streamState(), event);
+    c.runtime.timeline.await("wait for event", [&c, event] {
+      c.runtime.streams.synchronizeEvent(c.streamState(), event);
+    });
     announce(Request::Synchronize, event);
   });
 }
@@ -138,7 +147,9 @@ void mgpuMemFree(void *address, void *stream) {
     return;
   enterToRelease(address, [&](Caller &c) {
     announce(Request::Submit, stream);
-    c.free(address, stream);
+    trace::spanning(
+        [address] { return memoryLabel("memory", "free", address); },
+        [&c, address, stream] { c.free(address, stream); });
   });
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/support/Control.h"
 #include "runtime/support/Settings.h"
 #include "runtime/support/System.h"
+#include "runtime/trace/Sink.h"
 
 namespace gantry::gpu {
 namespace {
@@ -18,6 +19,11 @@ void reportLeaks(Runtime &runtime) {
     warn(concat("device memory was never freed: ", usage.bytes, " bytes in ",
                 usage.blocks,
                 usage.blocks == 1 ? " allocation" : " allocations"));
+}
+
+void finishTimeline() {
+  if (!ForkWatch::inChild())
+    theRuntime.load()->timeline.finish();
 }
 
 /// The driver does not flush device output at exit. Nor would a fault in a
@@ -35,11 +41,13 @@ void finishAtExit() {
     if (settings().check)
       reportLeaks(runtime);
   });
+  finishTimeline();
 }
 
 /// Holds no lock while the driver is opened: that runs the constructors of
 /// other libraries, which may call in here, or wait for a thread that does.
 Runtime &start() {
+  trace::start();
   DriverChoice choice;
   auto made = std::make_unique<Runtime>(openDriver(choice));
   Runtime *earlier = nullptr;
@@ -53,6 +61,8 @@ Runtime &start() {
   if (!choice.notice.empty())
     notify(choice.notice);
   ForkWatch::start();
+  if (trace::hasTimeline())
+    trace::sink()->addErrorHook(finishTimeline);
   // Later than the driver's own handler, so it runs before that one.
   atProcessExit(finishAtExit);
   return *made.release();

@@ -3,6 +3,7 @@
 #include "runtime/gpu/Module.h"
 
 #include "runtime/image/Format.h"
+#include "runtime/trace/Trace.h"
 
 #include <algorithm>
 #include <set>
@@ -55,11 +56,29 @@ Module::Module(Driver &driver, Devices &devices, int device,
 void *Module::loadedOn(int device) {
   if (!loaded[device]) {
     const DeviceInfo &info = devices.open(device);
-    loaded[device] = describing(
-        [&] { return driver.loadModule(device, image, optLevel); },
-        "loading a gpu.binary of ", image.size(), " bytes on ", info.label);
+    const auto label = [&] {
+      return trace::Label("module", "load module")
+          .with("bytes", image.size())
+          .with("device", device);
+    };
+    const auto load = [&] {
+      return driver.loadModule(device, image, optLevel);
+    };
+    loaded[device] = describing([&] { return trace::spanning(label, load); },
+                                "loading a gpu.binary of ", image.size(),
+                                " bytes on ", info.label);
   }
   return loaded[device];
+}
+
+void Module::tryLoadOn(int device) {
+  const std::lock_guard lock(mutex);
+  try {
+    loadedOn(device);
+  } catch (const DriverError &error) {
+    if (error.failure == Failure::Fault)
+      throw;
+  }
 }
 
 KernelInfo Module::lookUp(int device, const char *name) {

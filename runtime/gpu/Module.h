@@ -42,6 +42,9 @@ public:
 
   Kernel &kernel(int device, const char *name);
 
+  /// A binary for another chip is no error until its kernel is needed there.
+  void tryLoadOn(int device);
+
   Kernel::Placed &place(Kernel &kernel, int device) {
     Kernel::Placed &placed = kernel.placed[device];
     if (!placed.isReady.load(std::memory_order_acquire))

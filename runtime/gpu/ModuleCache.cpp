@@ -67,6 +67,16 @@ Module &ModuleCache::loadText(const DeviceSource &device, const char *text,
                : add(device(), {text, driver.textLength(text, 0)}, optLevel);
 }
 
+void ModuleCache::spreadTo(int device) {
+  const std::lock_guard lock(mutex);
+  if (isSpread[device])
+    return;
+  isSpread[device] = true;
+  for (const Entry &entry : entries)
+    if (entry.users != 0)
+      entry.module->tryLoadOn(device);
+}
+
 void ModuleCache::evictOldest() {
   const auto oldest = std::ranges::min_element(
       entries, {}, [](const Entry &e) { return std::pair(e.users, e.time); });

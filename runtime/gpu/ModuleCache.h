@@ -10,7 +10,7 @@ namespace gantry::gpu {
 
 /// Modules are matched by content; the address only says which to try first.
 /// One with mutable globals is never shared, so each load sees fresh ones.
-/// Thread-safe, and it loads and unloads with no lock held.
+/// Thread-safe, and but for spreadTo it loads and unloads with no lock held.
 class ModuleCache {
 public:
   /// Asked only for a module that is not cached, as that may cost a driver
@@ -22,10 +22,16 @@ public:
   static constexpr size_t kMaxIdleBytes = size_t{256} << 20;
 
   ModuleCache(Driver &driver, Devices &devices, WorkTracker &tracker)
-      : driver(driver), devices(devices), tracker(tracker) {}
+      : driver(driver), devices(devices), tracker(tracker),
+        isSpread(devices.count()) {}
 
   Module &loadBinary(const DeviceSource &device, std::string_view image);
   Module &loadText(const DeviceSource &device, const char *text, int optLevel);
+
+  /// The first time for a device, loads on it the modules that are in use, as
+  /// they were on the first device before main. A load at the first launch
+  /// could wait for a running kernel that is waiting for that launch.
+  void spreadTo(int device);
 
   /// Its kernels may still be pending.
   void unload(Module *module);
@@ -51,6 +57,8 @@ private:
 
   std::mutex mutex;
   std::vector<Entry> entries;
+  /// By device.
+  std::vector<bool> isSpread;
   size_t idleModules = 0, idleBytes = 0;
   uint64_t clock = 0;
   /// Out of the cache, but still loaded.

@@ -2,6 +2,7 @@
 
 #include "runtime/gpu/Runtime.h"
 
+#include "runtime/gpu/Labels.h"
 #include "runtime/gpu/LaunchLimits.h"
 #include "runtime/support/Fork.h"
 #include "runtime/support/Settings.h"
@@ -15,16 +16,30 @@ namespace {
 /// for something that the program has yet to do.
 constexpr std::chrono::seconds kCheckPatience(1), kFreePatience(5);
 
+[[gnu::cold]] void *allocateInSpan(Allocator &allocator, int device,
+                                   size_t bytes, MemoryKind kind) {
+  trace::Span span({"memory", kind == MemoryKind::Managed ? "allocate managed"
+                                                          : "allocate"});
+  span.label.with("bytes", bytes).with("device", device);
+  void *address = allocator.allocate(device, bytes, kind);
+  span.label.withAddress("address", address);
+  return address;
+}
+
 } // namespace
 
 Runtime::Runtime(std::unique_ptr<Driver> opened)
     : driver(std::move(opened)), devices(*driver), tracker(*driver),
       streams(*driver, tracker), allocator(*driver, devices, tracker),
-      hostRegistry(*driver, tracker), modules(*driver, devices, tracker) {}
+      hostRegistry(*driver, tracker), modules(*driver, devices, tracker),
+      timeline(*driver), firstDevice(chosenDevice(devices.count())) {}
 
 Caller::Caller(Runtime &runtime)
     : runtime(runtime), local(runtime.devices.count()),
-      transfers(*runtime.driver, runtime.tracker, runtime.streams, local) {}
+      transfers(*runtime.driver, runtime.tracker, runtime.streams, local) {
+  if (runtime.firstDevice)
+    moveTo(*runtime.firstDevice);
+}
 
 Caller::~Caller() {
   counts.release();
@@ -34,15 +49,16 @@ Caller::~Caller() {
   runtime.streams.retire(local);
 }
 
-void Caller::setDevice(int ordinal) {
-  const int count = runtime.devices.count();
-  if (ordinal < 0 || ordinal >= count)
-    fail("gpu.set_default_device asks for device ", ordinal, "; there ",
-         count == 1 ? "is only device 0"
-                    : concat("are devices 0 to ", count - 1));
+void Caller::moveTo(int ordinal) {
   if (runtime.driver->traits.hasThreadDevice)
     runtime.driver->setThreadDevice(ordinal);
   local.device = ordinal;
+}
+
+void Caller::setDevice(int ordinal) {
+  requireDevice("gpu.set_default_device", ordinal, runtime.devices.count());
+  moveTo(ordinal);
+  runtime.modules.spreadTo(ordinal);
 }
 
 Module &Caller::noteLoaded(Module &module) {
@@ -116,13 +132,21 @@ void Caller::submit(Kernel &kernel, Kernel::Placed &placed,
   const size_t count =
       launch.params ? std::max<int64_t>(launch.paramCount, 0) : 0;
   issueKernel(kernel.name.c_str(), stream, {launch.params, count}, [&] {
-    runtime.driver->launch(device, placed.info.handle, launch, stream.native);
+    runtime.timeline.enqueue(
+        stream, [&] { return launchLabel(kernel.name, launch); },
+        [driver = runtime.driver.get(), device, handle = placed.info.handle,
+         &launch, native = stream.native] {
+          driver->launch(device, handle, launch, native);
+        });
   });
 }
 
 void Caller::callLibrary(const char *name, StreamRef stream, void *written,
                          const std::function<void()> &call) {
-  issueKernel(name, stream, std::array<void *, 1>{&written}, call);
+  issueKernel(name, stream, std::array<void *, 1>{&written}, [&] {
+    runtime.timeline.enqueue(
+        stream, [&] { return trace::Label("library", name); }, call);
+  });
   if (settings().check)
     waitWithin(kCheckPatience, stream);
 }
@@ -152,8 +176,10 @@ void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
 void *Caller::allocate(size_t bytes, MemoryKind kind, void *stream) {
   const Stream &on =
       runtime.streams.resolveLoosely(streamState(), stream).state;
-  void *address = runtime.allocator.allocate(
-      on.isForeign() ? device() : on.device, bytes, kind);
+  const int owner = on.isForeign() ? device() : on.device;
+  void *address = trace::isOn()
+                      ? allocateInSpan(runtime.allocator, owner, bytes, kind)
+                      : runtime.allocator.allocate(owner, bytes, kind);
   counts.allocations.add(address != nullptr);
   if (address && kind == MemoryKind::Managed)
     runtime.managed.add(address, bytes);
@@ -185,11 +211,16 @@ void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
   if (!to || !from)
     fail("copy of ", bytes, " bytes ", to ? "from" : "to", " a null address");
   const StreamRef target = runtime.streams.resolve(streamState(), stream);
-  runtime.allocator.checkRange(from, bytes, "copy from");
+  const bool fromDevice =
+      runtime.allocator.checkRange(from, bytes, "copy from");
   const bool toHost = !runtime.allocator.checkRange(to, bytes, "copy to");
   const auto pinned = runtime.hostRegistry.keepPinned();
   const auto submit = [&] {
-    runtime.driver->copy(target.state.device, to, from, bytes, stream);
+    runtime.timeline.enqueue(
+        target, [&] { return copyLabel(to, !toHost, from, fromDevice, bytes); },
+        [&] {
+          runtime.driver->copy(target.state.device, to, from, bytes, stream);
+        });
   };
   describing([&] { transfers.issue(target, toHost, submit); }, "copy of ",
              bytes, " bytes from ", from, " to ", to);
@@ -208,8 +239,12 @@ void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
   const bool toHost = !runtime.allocator.checkRange(to, bytes, "memset at");
   const auto pinned = runtime.hostRegistry.keepPinned();
   const auto submit = [&] {
-    runtime.driver->fill(target.state.device, to, bits, elementBytes, elements,
-                         stream);
+    runtime.timeline.enqueue(
+        target, [&] { return memoryLabel("copy", "memset", to, bytes); },
+        [&] {
+          runtime.driver->fill(target.state.device, to, bits, elementBytes,
+                               elements, stream);
+        });
   };
   describing([&] { transfers.issue(target, toHost, submit); }, "memset of ",
              elements, " elements at ", to);
@@ -218,14 +253,20 @@ void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
 
 void Caller::registerHost(HostRange range) {
   registeredSinceLoad = true;
-  runtime.hostRegistry.add(device(), range);
+  trace::spanning(
+      [&] {
+        return memoryLabel("memory", "register", range.start, range.bytes);
+      },
+      [&] { runtime.hostRegistry.add(device(), range); });
   if (range.bytes != 0)
     runtime.registered.add(range.start, range.bytes);
 }
 
 void Caller::unregisterHost(void *start) {
-  if (!runtime.hostRegistry.remove(streamState().device, start) &&
-      settings().check)
+  const bool wasRegistered = trace::spanning(
+      [&] { return memoryLabel("memory", "unregister", start); },
+      [&] { return runtime.hostRegistry.remove(streamState().device, start); });
+  if (!wasRegistered && settings().check)
     warn(concat("unregistering host memory at ", start,
                 ", which is not registered"));
 }

@@ -8,6 +8,7 @@
 #include "runtime/gpu/Counts.h"
 #include "runtime/gpu/HostRegistry.h"
 #include "runtime/gpu/ModuleCache.h"
+#include "runtime/gpu/Timeline.h"
 #include "runtime/gpu/TransferLog.h"
 
 #include <span>
@@ -25,6 +26,9 @@ struct Runtime {
   Allocator allocator;
   HostRegistry hostRegistry;
   ModuleCache modules;
+  Timeline timeline;
+  /// What each thread starts on, if GANTRY_GPU says.
+  const std::optional<int> firstDevice;
   /// The two kinds of memory that kernels and the host share.
   AddressHull registered, managed;
 };
@@ -69,6 +73,7 @@ public:
   Runtime &runtime;
 
 private:
+  void moveTo(int ordinal);
   template <typename Issue>
   void issueKernel(const char *name, StreamRef stream,
                    std::span<void *const> params, Issue issue);

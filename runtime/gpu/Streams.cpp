@@ -132,11 +132,10 @@ void Streams::waitForStream(Local &local, StreamRef waiter, Stream &awaited) {
   wait(waiter, event);
 }
 
-void Streams::waitForEvent(Local &local, void *stream, void *event) {
-  const StreamRef waiter = resolve(local, stream);
+void Streams::waitForEvent(Local &local, StreamRef waiter, void *event) {
   Handle *handle = find(event);
   if (!handle) {
-    driver.waitForEvent(waiter.state.device, stream, event);
+    driver.waitForEvent(waiter.state.device, waiter.native, event);
     waiter.state.lastKernel = tracker.noteSubmitted(waiter.state);
   } else if (handle->kind == Handle::Kind::Stream) {
     waitForStream(local, waiter, static_cast<Stream &>(*handle));

@@ -64,7 +64,7 @@ public:
   /// The stream is idle, so it adds no dependency.
   void *createStream(Local &local);
   void destroyStream(Local &local, void *stream);
-  void waitForEvent(Local &local, void *stream, void *event);
+  void waitForEvent(Local &local, StreamRef waiter, void *event);
 
   void *createEvent(Local &local);
   void destroyEvent(Local &local, void *event);

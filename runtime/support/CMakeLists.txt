@@ -11,6 +11,7 @@ target_sources(gantry_archive PRIVATE
   Cpus.cpp
   Error.cpp
   Output.cpp
+  Ranks.cpp
   Settings.cpp
   ThreadExitHook.cpp
   VectorSort.cpp

@@ -5,6 +5,7 @@
 #include "runtime/support/Control.h"
 #include "runtime/support/Settings.h"
 #include "runtime/support/System.h"
+#include "runtime/trace/Sink.h"
 
 #include <atomic>
 #include <cstdio>
@@ -38,6 +39,8 @@ void becomeFailingThread() {
   const bool aborts = settings().onError == OnError::Abort;
   becomeFailingThread();
   writeLine("", message); // A sink might keep it, and the process is ending.
+  if (const GantryTrace *timeline = trace::sink())
+    timeline->endWithError(std::to_address(message.begin()), message.size());
   flushBeforeEnd();
   if (aborts)
     std::abort();

@@ -29,14 +29,16 @@ bool flag(std::string_view text) {
   return position % 2 == 1;
 }
 
-unsigned number(std::string_view text, unsigned least, unsigned most) {
+unsigned number(std::string_view text, unsigned least, unsigned most,
+                const char *otherwise = "") {
   unsigned value = 0;
   const char *end = std::to_address(text.end());
   const auto parsed =
       std::from_chars(std::to_address(text.begin()), end, value);
   if (parsed.ec != std::errc() || parsed.ptr != end || value < least ||
       value > most)
-    fail("is not understood; use a whole number from ", least, " to ", most);
+    fail("is not understood; use ", otherwise, "a whole number from ", least,
+         " to ", most);
   return value;
 }
 
@@ -98,10 +100,15 @@ constexpr Row kTable[] = {
     {"GANTRY_THREADS",
      [](Settings &s, std::string_view v) { s.threads = number(v, 1, 1024); },
      showOrAuto<&Settings::threads>},
-    {"GANTRY_TRACE",
-     [](Settings &, std::string_view) {
-       fail("asks for a timeline, which this version cannot write; unset it");
+    {"GANTRY_GPU",
+     [](Settings &s, std::string_view v) {
+       s.gpuByRank = equalsIgnoringCase(v, "rank");
+       if (!s.gpuByRank)
+         s.gpu = number(v, 0, 1023, "rank or ");
      }},
+    {"GANTRY_TRACE", [](Settings &s, std::string_view v) { s.trace = v; }},
+    {"NVTX_INJECTION64_PATH",
+     [](Settings &s, std::string_view) { s.nvtx = true; }},
     {"MLIR_CUDA_DEBUG",
      [](Settings &s, std::string_view) { s.logLaunches = true; },
      show<&Settings::logLaunches>},

@@ -4,6 +4,7 @@
 #define GANTRY_RUNTIME_SUPPORT_SETTINGS_H
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,12 @@ struct Settings {
   bool compat = false;
   bool check = false;
   bool logLaunches = false;
+  /// The timeline's file, or empty.
+  std::string trace;
+  bool nvtx = false;
+  /// The device that each thread starts on: this one, or that of the rank.
+  std::optional<unsigned> gpu;
+  bool gpuByRank = false;
   /// Zero if unset; workerCount() supplies the default.
   unsigned threads = 0;
   unsigned cpuDevices = 1;

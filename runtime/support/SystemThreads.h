@@ -15,6 +15,7 @@ namespace gantry {
 using ThreadId = int;
 
 ThreadId currentThreadId();
+int currentProcessId();
 
 /// The number that MLIR's own runtime prints for the calling thread.
 uint64_t printedThreadId();

@@ -66,9 +66,11 @@ TEST_F(SettingsTest, BadNumberGivesTheRange) {
   }
 }
 
-TEST_F(SettingsTest, TraceIsRefusedByName) {
-  parse({{"GANTRY_TRACE", "out.json"}});
-  EXPECT_THAT(errors, ElementsAre(HasSubstr("GANTRY_TRACE='out.json'")));
+TEST_F(SettingsTest, GpuIsANumberOrTheRank) {
+  EXPECT_EQ(parse({{"GANTRY_GPU", "3"}}).gpu, 3U);
+  EXPECT_TRUE(parse({{"GANTRY_GPU", "Rank"}}).gpuByRank);
+  parse({{"GANTRY_GPU", "0,1"}});
+  EXPECT_THAT(errors, ElementsAre(HasSubstr("use rank or a whole number")));
 }
 
 } // namespace

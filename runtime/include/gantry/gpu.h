@@ -67,7 +67,8 @@ mgpuMemGetDeviceMemRef1dInt32(int32_t *allocated, int32_t *aligned,
  *
  *   error        why there is no device. It is first, and only `tried` follows
  *   kind         gpu or cpu
- *   name, chip   those of device 0; the chip is empty if it cannot be learnt
+ *   name, chip   those of device 0, or of GANTRY_GPU's; the chip is empty if
+ *                it cannot be learnt
  *   driver       the version of the driver's API
  *   formats      those of gpu-module-to-binary that it takes, the preferred
  *                first, with commas between

@@ -27,7 +27,9 @@ struct GantryProcess {
   GantryPrintSink printSink;
   void *printContext;
   struct GantryCounterSource *counterSources;
-  void *reserved[21];
+  void *reserved[20];
+  /* Private: the timeline of GANTRY_TRACE. */
+  const struct GantryTrace *trace;
 };
 
 #ifdef _WIN32

@@ -39,6 +39,8 @@ bool waitsForAnotherThread(ThreadId thread) {
 
 } // namespace
 
+int currentProcessId() { return getpid(); }
+
 ThreadId currentThreadId() { return gettid(); }
 
 uint64_t printedThreadId() { return pthread_self(); }

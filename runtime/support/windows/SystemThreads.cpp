@@ -11,6 +11,8 @@
 
 namespace gantry {
 
+int currentProcessId() { return GetCurrentProcessId(); }
+
 ThreadId currentThreadId() { return GetCurrentThreadId(); }
 
 uint64_t printedThreadId() { return GetCurrentThreadId(); }

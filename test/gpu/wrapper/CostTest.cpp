@@ -146,10 +146,9 @@ TEST_F(Devices, WorkFollowsTheDefaultDeviceAndCrossesDevices) {
   launch("store", first, near, 7);
 
   std::thread([&] {
-    mgpuSetDefaultDevice(1);
-    EXPECT_EQ(callsDuring(byVendor("cuModuleLoadDataEx", "hipModuleLoadData"),
-                          [] { launchPlain("empty"); }),
-              1U);
+    const char *loads = byVendor("cuModuleLoadDataEx", "hipModuleLoadData");
+    EXPECT_EQ(callsDuring(loads, [] { mgpuSetDefaultDevice(1); }), 1U);
+    EXPECT_EQ(callsDuring(loads, [] { launchPlain("empty"); }), 0U);
     int *far = static_cast<int *>(mgpuMemAlloc(62 * kMib, nullptr, 0));
     void *event = mgpuEventCreate(), *second = mgpuStreamCreate();
     mgpuEventRecord(event, first);

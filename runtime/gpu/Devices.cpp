@@ -1,0 +1,28 @@
+// Which device a thread may ask for, and which it starts on.
+
+#include "runtime/gpu/Devices.h"
+
+#include "runtime/support/Ranks.h"
+#include "runtime/support/Settings.h"
+
+namespace gantry::gpu {
+
+std::optional<int> chosenDevice(int count) {
+  // A launcher may show each rank only its own GPU, or start more ranks than
+  // there are GPUs.
+  if (settings().gpuByRank)
+    return localRank() % count;
+  const std::optional<int> ordinal = settings().gpu;
+  if (ordinal)
+    requireDevice("GANTRY_GPU", *ordinal, count);
+  return ordinal;
+}
+
+void requireDevice(const char *asker, int ordinal, int count) {
+  if (ordinal < 0 || ordinal >= count)
+    fail(asker, " asks for device ", ordinal, "; there ",
+         count == 1 ? "is only device 0"
+                    : concat("are devices 0 to ", count - 1));
+}
+
+} // namespace gantry::gpu

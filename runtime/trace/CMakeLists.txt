@@ -1,0 +1,1 @@
+target_sources(gantry_archive PRIVATE File.cpp Json.cpp Trace.cpp)

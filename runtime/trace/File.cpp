@@ -1,0 +1,181 @@
+// Writes the timeline's file. Each write ends with the closing brackets, and
+// the next begins on top of them, so the file is whole JSON however the process
+// ends.
+
+#include "runtime/support/Error.h"
+#include "runtime/support/Fork.h"
+#include "runtime/support/System.h"
+#include "runtime/trace/Sink.h"
+#include "runtime/trace/Trace.h"
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace gantry::trace {
+namespace {
+
+constexpr std::string_view kOpening =
+    R"({"displayTimeUnit":"ns","traceEvents":[)";
+constexpr std::string_view kClosing = "\n]}\n";
+
+/// So many events are written at once, which a crash cannot then lose. Further
+/// ones are held until they fill the buffer or the time has passed.
+constexpr unsigned kUnbufferedEvents = 64;
+constexpr size_t kBufferBytes = 64 << 10;
+constexpr std::chrono::milliseconds kHoldTime(10);
+
+class File {
+public:
+  /// Never destroyed: threads may write while the process exits.
+  static File &get() {
+    static File &only = *new File;
+    return only;
+  }
+
+  void open(const char *name) {
+    std::unique_lock lock(mutex);
+    if (!path.empty())
+      return;
+    path = name;
+    ForkWatch::start();
+    atProcessExit([] { ForkWatch::inChild() ? void() : get().finish(); });
+    file = openBinaryFile(path, FileAccess::Write);
+    if (file)
+      std::setvbuf(file, nullptr, _IONBF, 0);
+    buffer = kOpening;
+    const int error = file ? flush() : errno;
+    lock.unlock();
+    if (error)
+      reportError(concat(
+          "cannot write the timeline '", name, "' that GANTRY_TRACE asks for: ",
+          error == ESPIPE ? "it must be a file, not a pipe or a terminal"
+                          : std::strerror(error)));
+  }
+
+  void write(std::string_view event) {
+    std::unique_lock lock(mutex);
+    if (!file || (lastWriter && lastWriter != currentThreadId()))
+      return;
+    buffer += std::exchange(separator, ",\n");
+    buffer += event;
+    if (++recentEvents == kUnbufferedEvents + 1 && !lastWriter &&
+        !startThread(flushLater, this))
+      recentEvents = 0;
+    if (recentEvents <= kUnbufferedEvents || buffer.size() >= kBufferBytes ||
+        lastWriter)
+      flushOrWarn(lock);
+  }
+
+  void addErrorHook(void (*hook)()) {
+    const std::lock_guard lock(mutex);
+    errorHooks.push_back(hook);
+  }
+
+  void endWithError(std::string_view message) {
+    std::unique_lock lock(mutex);
+    const std::vector<void (*)()> hooks = errorHooks;
+    lock.unlock();
+    for (const auto hook : hooks)
+      hook();
+    writeInstant(currentThreadId(),
+                 Label("error", "error").with("message", message), now());
+    finish();
+  }
+
+private:
+  /// From now on only this thread writes: the end of the process could stop
+  /// another in the middle of a write.
+  void finish() {
+    std::unique_lock lock(mutex);
+    lastWriter = currentThreadId();
+    flushOrWarn(lock);
+  }
+
+  static void *flushLater(void *self) {
+    std::this_thread::sleep_for(kHoldTime);
+    File &file = *static_cast<File *>(self);
+    std::unique_lock lock(file.mutex);
+    file.recentEvents = 0;
+    file.flushOrWarn(lock);
+    return nullptr;
+  }
+
+  /// The program's own work may still succeed, so this is no error.
+  void flushOrWarn(std::unique_lock<std::mutex> &lock) {
+    const int error = file && !buffer.empty() ? flush() : 0;
+    lock.unlock();
+    if (error)
+      warn(concat("the timeline '", path,
+                  "' ends here: ", std::strerror(error)));
+  }
+
+  /// Returns zero, or else the error number, and then the file is closed.
+  int flush() {
+    std::string text = std::move(buffer += kClosing);
+    buffer.clear();
+    const size_t written = put(text);
+    if (written == text.size() && goBack(kClosing.size()))
+      return 0;
+    const int error = errno;
+    // Blanks out the part that was written, which needs no more room.
+    text = kClosing;
+    text.resize(std::max(written, text.size()), ' ');
+    if (goBack(written))
+      put(text);
+    std::fclose(std::exchange(file, nullptr));
+    return error;
+  }
+
+  size_t put(const std::string &text) {
+    return std::fwrite(text.data(), 1, text.size(), file);
+  }
+
+  bool goBack(size_t bytes) {
+    return std::fseek(file, -static_cast<long>(bytes), SEEK_CUR) == 0;
+  }
+
+  std::mutex mutex;
+  std::string path, buffer;
+  std::FILE *file = nullptr;
+  const char *separator = "\n";
+  /// Since flushLater last ran.
+  uint64_t recentEvents = 0;
+  ThreadId lastWriter = 0;
+  std::vector<void (*)()> errorHooks;
+};
+
+/// In a forked child the file is the parent's, and so may the lock be.
+template <typename... Args, typename... Given>
+void inParent(void (File::*method)(Args...), Given... args) {
+  if (!ForkWatch::inChild())
+    (File::get().*method)(args...);
+}
+
+std::atomic<uint64_t> lastId;
+
+constexpr GantryTrace kOwnSink = {
+    [](const char *path) { inParent(&File::open, path); },
+    [](const char *event, size_t bytes) {
+      inParent(&File::write, std::string_view(event, bytes));
+    },
+    [] { return ++lastId; },
+    [](void (*hook)()) { inParent(&File::addErrorHook, hook); },
+    [](const char *message, size_t bytes) {
+      inParent(&File::endWithError, std::string_view(message, bytes));
+    }};
+
+} // namespace
+
+const GantryTrace &offerSink() {
+  const GantryTrace *none = nullptr;
+  std::atomic_ref(gantry_process_v1.trace)
+      .compare_exchange_strong(none, &kOwnSink);
+  return *sink();
+}
+
+} // namespace gantry::trace
