@@ -1,4 +1,4 @@
-# Finds NVIDIA's driver API headers. Nothing is linked: the driver is opened at
+# Finds NVIDIA's headers. Nothing is linked: the driver and cuSPARSE are opened at
 # run time. scripts/setup fetches them into build/deps if there is no toolkit.
 #
 # Defines the target Cuda::headers, and CUDA_TOOLKIT, the folder above include/.
@@ -17,10 +17,17 @@ find_path(CUDA_INCLUDE_DIR cudaTypedefs.h
   PATH_SUFFIXES include
   VALIDATOR gantry_cuda_is_recent)
 
+set(fetched ${PROJECT_SOURCE_DIR}/build/deps/sparse)
+find_path(CUSPARSE_INCLUDE_DIR cusparse.h HINTS ${CUDA_INCLUDE_DIR} ${fetched})
+find_path(CUSPARSELT_INCLUDE_DIR cusparseLt.h HINTS ${fetched} ${CUDA_INCLUDE_DIR})
+
 include(FindPackageHandleStandardArgs)
-find_package_handle_standard_args(CudaHeaders REQUIRED_VARS CUDA_INCLUDE_DIR
-  REASON_FAILURE_MESSAGE "Run scripts/setup, or set CUDA_HOME to CUDA 12.9 or later.")
+find_package_handle_standard_args(CudaHeaders
+  REQUIRED_VARS CUDA_INCLUDE_DIR CUSPARSE_INCLUDE_DIR CUSPARSELT_INCLUDE_DIR
+  REASON_FAILURE_MESSAGE "Run scripts/setup, or set CUDA_HOME to CUDA 12.9 or later and \
+CUSPARSELT_INCLUDE_DIR to the header of cuSPARSELt 0.8 or later.")
 
 cmake_path(GET CUDA_INCLUDE_DIR PARENT_PATH CUDA_TOOLKIT)
 add_library(Cuda::headers INTERFACE IMPORTED)
-target_include_directories(Cuda::headers INTERFACE ${CUDA_INCLUDE_DIR})
+target_include_directories(Cuda::headers INTERFACE
+  ${CUDA_INCLUDE_DIR} ${CUSPARSE_INCLUDE_DIR} ${CUSPARSELT_INCLUDE_DIR})
