@@ -27,7 +27,7 @@ target_compile_options(gantry_cpu_fibers PRIVATE -fno-sanitize=all)
 # A vendor's front is in the folder of that name, and needs its headers.
 set(fronts "")
 if(GANTRY_BUILD_CUDA)
-  list(APPEND fronts cuda)
+  list(APPEND fronts cuda sparse)
 endif()
 if(GANTRY_BUILD_ROCM)
   list(APPEND fronts hip)

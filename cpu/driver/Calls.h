@@ -8,6 +8,9 @@
 
 namespace gantry::cpu {
 
+/// The handles, descriptors and plans of cuSPARSE and cuSPARSELt that are live.
+inline std::atomic<int64_t> sparseObjects;
+
 /// One for each driver function, never destroyed.
 class CallCounter {
 public:

@@ -2,6 +2,7 @@
 
 #include "cpu/driver/Driver.h"
 
+#include "cpu/driver/Calls.h"
 #include "cpu/loops/Variants.h"
 #include "gantry/cpu_device.h"
 #include "runtime/support/Fork.h"
@@ -101,6 +102,8 @@ void gantryCpuClearFaults() {
 
 int64_t gantryCpuLiveCount(const char *kind) {
   using namespace gantry::cpu;
+  if (std::string_view(kind) == "sparse objects")
+    return sparseObjects.load();
   const int64_t cuda = liveCount(slots[0].driver.load(), kind);
   return cuda < 0 ? cuda : cuda + liveCount(slots[1].driver.load(), kind);
 }

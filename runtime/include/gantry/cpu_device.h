@@ -16,8 +16,8 @@ GANTRY_EXPORT void gantryCpuClearFaults(void);
  * them for null. */
 GANTRY_EXPORT uint64_t gantryCpuCallCount(const char *name);
 
-/* How many the driver holds of: "streams", "events", "modules", "allocations"
- * or "registrations". -1 for another word. */
+/* How many the driver holds of: "streams", "events", "modules", "allocations",
+ * "registrations" or "sparse objects". -1 for another word. */
 GANTRY_EXPORT int64_t gantryCpuLiveCount(const char *kind);
 
 /* Makes the `nth` driver call from now, counting from 1, do nothing and return
