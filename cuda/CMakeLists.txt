@@ -7,4 +7,6 @@ gantry_add_library(mlir_cuda_runtime
   SOURCES CudaDriver.cpp CudaErrors.cpp Exports.cpp Nvtx.cpp
   LINK gantry_cuda_api gantry_gpu_entry_points)
 
+add_subdirectory(sparse)
+
 gantry_add_probe(cuda gantryCudaDescribe)

@@ -216,7 +216,7 @@ std::vector<Question> sparseQuestions() {
     question.text = "cuSPARSE: " + question.text;
     question.answer = [answer = question.answer]() -> std::string {
       if (api().isCpuDevice)
-        return "not asked: the CPU device has no cuSPARSE";
+        return "not asked: it is about NVIDIA's library";
       try {
         library();
       } catch (const Error &error) {

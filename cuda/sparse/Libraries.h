@@ -1,0 +1,99 @@
+// cuSPARSE and cuSPARSELt, or the CPU device in their place: their functions
+// and their handles.
+
+#ifndef GANTRY_CUDA_SPARSE_LIBRARIES_H
+#define GANTRY_CUDA_SPARSE_LIBRARIES_H
+
+#include "runtime/gpu/Driver.h"
+
+#include <cusparseLt.h>
+
+#include <mutex>
+
+/// Calls a function of a Cusparse or CusparseLt, and throws if it fails.
+#define GANTRY_SPARSE_CALL(library, name, ...)                                 \
+  (library).check((library).name(__VA_ARGS__), #name)
+
+namespace gantry::cuda::sparse {
+
+/// What the two share. Each is opened at first use and never closed.
+class SparseLibrary {
+public:
+  /// A handle that nothing else uses while this lasts. The stream is part of a
+  /// handle's state, and a lock would be held through calls that block.
+  using Lease = std::shared_ptr<void>;
+
+  virtual ~SparseLibrary() = default;
+
+  /// The device's context must be current.
+  Lease lease(int device);
+  void destroyIdleHandles();
+
+  void check(cusparseStatus_t status, const char *call) const;
+
+protected:
+  /// `advice` says how to get the file.
+  SparseLibrary(const gpu::Driver &driver, const char *file,
+                std::string advice);
+
+  template <typename Function>
+  void bind(Function &slot, const char *name, bool required) {
+    slot = reinterpret_cast<Function>(find(name, required));
+  }
+  [[noreturn]] void refuse(const std::string &why) const;
+
+  /// May be null.
+  decltype(&::cusparseGetErrorName) nameOfStatus = nullptr;
+
+private:
+  void *find(const char *name, bool required) const;
+  virtual void *createHandle() = 0;
+  virtual void destroyHandle(void *handle) = 0;
+
+  const gpu::Driver &driver;
+  const std::string file, advice;
+  std::optional<Library> library;
+
+  std::mutex mutex;
+  /// By device.
+  std::vector<std::vector<void *>> idle;
+};
+
+class Cusparse final : public SparseLibrary {
+public:
+  static Cusparse &open(const gpu::Driver &driver);
+
+#define SPARSE(name) decltype(&::name) name = nullptr;
+#include "cuda/sparse/Functions.def"
+
+  explicit Cusparse(const gpu::Driver &driver);
+
+private:
+  void *createHandle() override;
+  void destroyHandle(void *handle) override;
+};
+
+/// One of cuSPARSELt's opaque structures. Under one file name they have had
+/// 13072 bytes (0.6), 1024 (0.7) and 512 (0.8 to 0.10).
+template <typename Opaque>
+struct Padded : Opaque {
+  char room[16384 - sizeof(Opaque)];
+};
+
+class CusparseLt final : public SparseLibrary {
+public:
+  static CusparseLt &open(const gpu::Driver &driver);
+
+#define LT(name, required) decltype(&::name) name = nullptr;
+#include "cuda/sparse/Functions.def"
+
+  explicit CusparseLt(const gpu::Driver &driver);
+
+private:
+  void *createHandle() override;
+  void destroyHandle(void *handle) override;
+};
+
+} // namespace gantry::cuda::sparse
+
+#endif // GANTRY_CUDA_SPARSE_LIBRARIES_H
