@@ -16,6 +16,6 @@ add_custom_target(gpu-bundle COMMAND ${pack} USES_TERMINAL VERBATIM)
 add_custom_target(gpu-bundle-sample COMMAND ${pack} --sample USES_TERMINAL VERBATIM)
 foreach(bundle IN ITEMS gpu-bundle gpu-bundle-sample)
   add_dependencies(${bundle} gantry-libraries gpu-bench static-mlir-runner
-    conformance-test hardware-questions wrapper-test
+    conformance-test cusparse-test hardware-questions wrapper-test
     amdgpu-test hip-conformance-test hip-hardware-questions hip-wrapper-test)
 endforeach()

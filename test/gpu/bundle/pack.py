@@ -22,6 +22,7 @@ PROGRAMS = [
     "amdgpu-test",
     "conformance-test",
     "cuda-probe",
+    "cusparse-test",
     "gpu-bench",
     "hardware-questions",
     "hip-conformance-test",
@@ -98,6 +99,16 @@ def record_ptx():
     subprocess.run(command, cwd=tests, env=environment, check=True)
 
 
+def lower_sparse():
+    """The sparsifier's programs for cuSPARSE, and what its code for the CPU prints."""
+    script = shutil.copy(HERE.parent / "sparse/sparsifier.py", root / "test/gpu")
+    command = [sys.executable, script, root / "lowered/sparse", "--lib", args.build / "lib"]
+    command += ["--opt", args.llvm / "mlir-opt", "--runner", args.llvm / "mlir-runner"]
+    environment = os.environ | {"GANTRY_DEVICE": "cpu"}
+    environment["GANTRY_TEST_FULL"] = "" if args.sample else "1"
+    subprocess.run(command, env=environment, check=True)
+
+
 shutil.rmtree(root, ignore_errors=True)
 skip = shutil.ignore_patterns("__pycache__", "CMakeLists.txt", "cpu-device")
 shutil.copytree(HERE.parent / "programs", root / "test/gpu/programs", ignore=skip)
@@ -121,7 +132,7 @@ tests = [
     for test in root.glob("test/gpu/programs/*/*.mlir")
 ]
 with ThreadPoolExecutor(os.cpu_count()) as pool:
-    jobs = [pool.submit(record_ptx)]
+    jobs = [pool.submit(record_ptx), pool.submit(lower_sparse)]
     for job in jobs + [pool.submit(lower, test, *target) for test in tests for target in TARGETS]:
         job.result()
 

@@ -59,6 +59,19 @@ def gtest(name):
     return [ROOT / "libexec" / name, "--gtest_brief=1"]
 
 
+def sparse_steps(name, library, suite, programs):
+    """The CPU device needs no library."""
+    load = [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", library]
+    if args.device == "gpu" and subprocess.run(load, env=environment, capture_output=True).returncode:
+        return {name: f"{library} is not on the library path"}
+    sparsifier = [sys.executable, "-B", ROOT / "test/gpu/sparsifier.py", ROOT / "lowered/sparse"]
+    sparsifier += [*programs, "--runner", ROOT / "bin/mlir-runner", "--lib", ROOT / "lib"]
+    return {
+        name: [*gtest("cusparse-test"), f"--gtest_filter={suite}.*"],
+        f"{name} from the sparsifier": sparsifier,
+    }
+
+
 def cuda_steps(device, scratch):
     if tuple(map(int, device["driver"].split("."))) < (12, 4):
         environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
@@ -77,6 +90,8 @@ def cuda_steps(device, scratch):
             for name, chip in chips.items()
         },
         "PTX beside the CPU device": [*replay, driver],
+        **sparse_steps("cuSPARSE", "libcusparse.so.12", "Cusparse", ["runtime", "codegen"]),
+        **sparse_steps("cuSPARSELt", "libcusparseLt.so.0", "CusparseLt", ["two-of-four"]),
         "questions": [ROOT / "libexec/hardware-questions"],
         "benchmark": bench,
         "benchmark on the null driver": [*bench, "--null-driver"],
