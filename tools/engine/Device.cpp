@@ -121,6 +121,11 @@ const Target &chooseTarget(const Options &options, const Survey &survey,
   for (const Target *target : {asked, survey.target, libraries.listedTarget()})
     if (target)
       return *target;
+  // Only the CUDA wrapper has the sparse operations.
+  if ((options.gpuLibgen && survey.sparseTensors) ||
+      survey.operations.contains("gpu.create_dn_tensor") ||
+      survey.operations.contains("gpu.create_csr"))
+    return kCuda;
   return targetOfMachine(libraries);
 }
 

@@ -270,7 +270,7 @@ struct TaskLoopsPass : PassWrapper<TaskLoopsPass, OperationPass<>> {
 };
 
 /// The registered sparsification-and-bufferization never frees a sparse tensor.
-std::unique_ptr<Pass> createSparsifier() {
+std::unique_ptr<Pass> createSparsifier(bool callsLibraries) {
   constexpr auto serial = SparseParallelizationStrategy::kNone;
   return createSparsificationAndBufferizationPass(
       getBufferizationOptionsForSparsification(/*analysisOnly=*/false),
@@ -278,7 +278,7 @@ std::unique_ptr<Pass> createSparsifier() {
       /*createSparseDeallocs=*/true, /*enableRuntimeLibrary=*/false,
       /*enableBufferInitialization=*/false, /*vectorLength=*/0,
       /*enableVLAVectorization=*/false, /*enableSIMDIndex32=*/false,
-      /*enableGPULibgen=*/false, SparseEmitStrategy::kFunctional, serial);
+      callsLibraries, SparseEmitStrategy::kFunctional, serial);
 }
 
 } // namespace
@@ -291,7 +291,10 @@ void registerExpansionPasses() {
   PassRegistration<TaskLoopsPass>();
   PassPipelineRegistration<>(
       "gantry-sparsify", "Sparsify and bufferize",
-      [](OpPassManager &passes) { passes.addPass(createSparsifier()); });
+      [](OpPassManager &passes) { passes.addPass(createSparsifier(false)); });
+  PassPipelineRegistration<>(
+      "gantry-sparsify-to-gpu", "The same, with calls of cuSPARSE",
+      [](OpPassManager &passes) { passes.addPass(createSparsifier(true)); });
 }
 
 } // namespace gantry::engine

@@ -67,6 +67,7 @@ constexpr Row kTable[] = {
        o.optLevel = position(v, {"0", "1", "2", "3"});
      }},
     {"line-tables", flag<&Options::lineTables>},
+    {"enable-gpu-libgen", flag<&Options::gpuLibgen>},
     {"march", text<&Options::hostArch>},
     {"mcpu", text<&Options::hostCpu>},
     {"mattr", item<&Options::hostFeatures>},

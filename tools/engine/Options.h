@@ -17,6 +17,7 @@ struct Options {
 
   unsigned optLevel = 2;
   bool lineTables = false;
+  bool gpuLibgen = false;
   std::string hostArch, hostCpu;
   std::vector<std::string> hostFeatures;
 

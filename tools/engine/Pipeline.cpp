@@ -77,7 +77,8 @@ private:
       add({"gantry-read-only-tensors"});
     if (survey.sparseTensors) {
       add({"linalg-generalize-named-ops", "linalg-fuse-elementwise-ops",
-           "gantry-sparsify", "sparse-storage-specifier-to-llvm"});
+           options.gpuLibgen ? "gantry-sparsify-to-gpu" : "gantry-sparsify",
+           "sparse-storage-specifier-to-llvm"});
     } else if (survey.tensors) {
       add({"one-shot-bufferize{bufferize-function-boundaries "
            "function-boundary-type-conversion=identity-layout-map "
@@ -178,7 +179,7 @@ private:
            "convert-math-to-libm"});
     if (survey.sparseTensors || survey.smallFloats || uses({"math", "vector"}))
       add({"convert-vector-to-llvm"});
-    if (uses({"gpu"}))
+    if (uses({"gpu"}) || (options.gpuLibgen && survey.sparseTensors))
       add({"gpu-to-llvm"});
     add({"convert-to-llvm", "reconcile-unrealized-casts"});
   }

@@ -78,6 +78,8 @@ struct Flags {
                                   clEnumValN(Level::O2, "O2", "The default"),
                                   clEnumValN(Level::O3, "O3", "The most"))};
   Flag lineTables{"g", ours, cl::desc("Give the code line tables")};
+  Flag gpuLibgen{"enable-gpu-libgen", ours,
+                 cl::desc("Give products of sparse tensors to cuSPARSE")};
   Flag noDefaultLibs{"no-default-libs", ours,
                      cl::desc("Load no library but those of --shared-libs")};
   // Only SPIR-V programs have a use for it, and they are not taken.
@@ -161,6 +163,7 @@ void setOptions(GantryProgram *program, const Flags &flags) {
       set(flag.ArgStr, item);
   set("opt-level", std::to_string(static_cast<int>(flags.level.getValue())));
   set("line-tables", flags.lineTables ? "1" : "0");
+  set("enable-gpu-libgen", flags.gpuLibgen ? "1" : "0");
   set("default-libs", flags.noDefaultLibs ? "0" : "1");
   set("implicit-module", flags.noImplicitModule ? "0" : "1");
   set("time-kernels", flags.timed() ? "1" : "0");
