@@ -1,7 +1,7 @@
 // What only the CPU device can show: its strictness, counts of objects, failed
 // calls, and two devices.
 
-#include "cpu/Control.h"
+#include "gantry/cpu_device.h"
 #include "test/gpu/sparse/Fixture.h"
 
 using namespace gantry::test;
@@ -197,7 +197,7 @@ TEST_F(OnCpu, AnyCallMayFailAndNothingIsLeft) {
       ++failures;
       ASSERT_THAT(errors, testing::Contains(HasSubstr(failed + " returned")));
     }
-    ASSERT_EQ(gantryCpuSparseObjects(), kept) << failed;
+    ASSERT_EQ(gantryCpuLiveCount("sparse objects"), kept) << failed;
   }
 }
 
