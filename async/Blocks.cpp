@@ -29,7 +29,7 @@ char *cut(size_t bytes, size_t alignment) {
 
 } // namespace
 
-constinit std::mutex BlockCache::depotMutex;
+constinit Mutex BlockCache::depotMutex;
 constinit BlockCache::FreeBlock *BlockCache::depot[kClasses] = {};
 
 void BlockCache::refill(unsigned index) {

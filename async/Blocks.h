@@ -6,11 +6,11 @@
 #define GANTRY_ASYNC_BLOCKS_H
 
 #include "runtime/support/Annotations.h"
+#include "runtime/support/Mutex.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <mutex>
 
 namespace gantry::async {
 
@@ -50,7 +50,7 @@ public:
   }
 
   /// Guards the batches that no thread holds. Exposed for fork().
-  static std::mutex depotMutex;
+  static Mutex depotMutex;
 
 private:
   struct FreeBlock {

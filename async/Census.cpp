@@ -40,7 +40,7 @@ uint64_t progress() {
 } // namespace
 
 alignas(kCacheLine) constinit std::atomic<unsigned> currentEpoch = 0;
-alignas(kCacheLine) constinit std::mutex mutex;
+alignas(kCacheLine) constinit Mutex mutex;
 
 /// One call of drain(). Several may overlap. Holds the mutex unless it sleeps.
 class Drain {
@@ -116,7 +116,7 @@ private:
 
   Thread &self;
   const Patience patience;
-  std::unique_lock<std::mutex> lock{mutex};
+  std::unique_lock<Mutex> lock{mutex};
   std::chrono::microseconds delay = 20us;
   uint64_t lastProgress = 0;
   Clock::time_point lastActive = Clock::now(), lastChange = lastActive;

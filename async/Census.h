@@ -65,7 +65,7 @@ struct Patience {
 /// when it gave up.
 int64_t drain(Thread &self, Patience patience);
 
-extern std::mutex mutex;
+extern Mutex mutex;
 void resetInChild();
 
 } // namespace gantry::async::census

@@ -151,7 +151,7 @@ void drop(void *object, Record &record, int64_t count) {
 
 } // namespace
 
-constinit std::mutex mutex;
+constinit Mutex mutex;
 
 void created(Object *object, int64_t size) {
   const std::lock_guard lock(mutex);

@@ -37,7 +37,7 @@ void lookForDeadlock(bool moving);
 /// Warns of the live objects that it has not warned of before.
 void reportLeaks();
 
-extern std::mutex mutex;
+extern Mutex mutex;
 void resetInChild();
 
 } // namespace gantry::async::checker

@@ -25,9 +25,9 @@ constexpr census::Patience kAtExit{.whileBlocked = 100ms,
                                    .withoutProgress = 3s};
 
 /// In the order in which they may nest.
-constexpr std::mutex *kMutexes[] = {&checker::mutex, &census::mutex,
-                                    &pool::mutex,    &threads::mutex,
-                                    &queues::mutex,  &BlockCache::depotMutex};
+constexpr Mutex *kMutexes[] = {&checker::mutex, &census::mutex,
+                               &pool::mutex,    &threads::mutex,
+                               &queues::mutex,  &BlockCache::depotMutex};
 
 std::once_flag setUpOnce;
 std::atomic<bool> isSetUp;
@@ -35,12 +35,12 @@ ThreadExitHook hostExit;
 std::atomic<int64_t> engines;
 
 void lockAll() {
-  for (std::mutex *mutex : kMutexes)
+  for (Mutex *mutex : kMutexes)
     mutex->lock();
 }
 
 void unlockAll() {
-  for (std::mutex *mutex : kMutexes)
+  for (Mutex *mutex : kMutexes)
     mutex->unlock();
 }
 

@@ -5,6 +5,7 @@
 #include "async/Continuations.h"
 #include "async/Fibers.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/System.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -21,7 +22,7 @@ void *allocateStorage(Thread &self, size_t bytes) {
   const size_t alignment =
       std::max(size_t{1} << std::countr_zero(bytes), kLargestBlock);
   void *storage =
-      std::aligned_alloc(alignment, (bytes + alignment - 1) & -alignment);
+      allocateAligned(alignment, (bytes + alignment - 1) & -alignment);
   if (!storage)
     fail("out of host memory for an async value of ", bytes, " bytes");
   return storage;
@@ -31,7 +32,7 @@ void freeStorage(Thread &self, void *storage, size_t bytes) {
   if (bytes <= kLargestBlock)
     self.blocks.free(storage, bytes);
   else
-    std::free(storage);
+    freeAligned(storage);
 }
 
 void settle(Thread &self, Group *group, int64_t change) {

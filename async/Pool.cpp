@@ -101,7 +101,7 @@ void notifyIfWork() {
 } // namespace
 
 constinit detail::Counts detail::counts;
-constinit std::mutex mutex;
+constinit Mutex mutex;
 
 void detail::wakeOne(int tolerated) {
   std::unique_lock lock(mutex);

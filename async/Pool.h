@@ -68,7 +68,7 @@ void wakeLocked(Thread &worker);
 void setExtraWorkers(int extra);
 bool anyAwake();
 
-extern std::mutex mutex;
+extern Mutex mutex;
 void resetInChild();
 
 } // namespace gantry::async::pool

@@ -42,7 +42,7 @@ bool isRipe(Queue &queue) {
 
 } // namespace
 
-constinit std::mutex mutex;
+constinit Mutex mutex;
 
 Queue *acquire(Queue::Sort sort) {
   const std::lock_guard lock(mutex);

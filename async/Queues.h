@@ -65,7 +65,7 @@ bool stealPart(const Group *loop, Task &task);
 /// Whether any queue holds a task. Sequentially consistent.
 bool haveWork();
 
-extern std::mutex mutex;
+extern Mutex mutex;
 void resetInChild();
 
 } // namespace queues

@@ -35,7 +35,7 @@ int64_t readCounter(const char *name) {
 
 } // namespace
 
-constinit std::mutex mutex;
+constinit Mutex mutex;
 
 Thread &acquire(bool isWorker) {
   const std::lock_guard lock(mutex);

@@ -100,7 +100,7 @@ Thread *newest();
 /// Lets gantryCounter read the records. Call once.
 void publishCounters();
 
-extern std::mutex mutex;
+extern Mutex mutex;
 /// Forgets every record but the forking thread's, if any, and makes it a host.
 void resetInChild(Thread *survivor);
 

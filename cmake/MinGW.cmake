@@ -6,13 +6,10 @@ set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
 set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)
 
-# Two of this machine's packages are only headers, and the same for any platform.
-# The rest of /usr/include must stay out of sight.
+# Highway is used as headers alone. The rest of /usr/include must stay out of sight.
 set(gantry_headers ${CMAKE_BINARY_DIR}/host-headers)
 file(MAKE_DIRECTORY ${gantry_headers})
-foreach(name IN ITEMS elf.h hwy)
-  file(CREATE_LINK /usr/include/${name} ${gantry_headers}/${name} SYMBOLIC)
-endforeach()
+file(CREATE_LINK /usr/include/hwy ${gantry_headers}/hwy SYMBOLIC)
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${gantry_headers})
 
 # GCC aligns a Windows stack to 16 bytes, yet spills AVX registers as if to 32.

@@ -4,10 +4,10 @@
 #define GANTRY_RUNTIME_GPU_HOSTREGISTRY_H
 
 #include "runtime/gpu/WorkTracker.h"
+#include "runtime/support/Mutex.h"
 
 #include <map>
 #include <set>
-#include <shared_mutex>
 
 namespace gantry::gpu {
 
@@ -42,9 +42,9 @@ public:
 
   /// Hold this while submitting work, so that it cannot start while a range
   /// that it uses is between two pins.
-  std::shared_lock<std::shared_mutex> keepPinned() {
+  std::shared_lock<SharedMutex> keepPinned() {
     return everUsed.load() ? std::shared_lock(submitting)
-                           : std::shared_lock<std::shared_mutex>();
+                           : std::shared_lock<SharedMutex>();
   }
 
 private:
@@ -68,7 +68,7 @@ private:
   WorkTracker &tracker;
   std::atomic<bool> everUsed = false;
   /// Taken before `mutex`.
-  std::shared_mutex submitting;
+  SharedMutex submitting;
   std::mutex mutex;
   std::map<char *, User> users;
   Pins pins;

@@ -2,11 +2,11 @@
 
 #include "runtime/image/Containers.h"
 
+#include "runtime/image/Elf.h"
 #include "runtime/image/Format.h"
 
 #include <algorithm>
 #include <cstdint>
-#include <elf.h>
 
 namespace gantry::image {
 namespace {
@@ -45,29 +45,31 @@ std::vector<T> readAll(std::string_view table) {
 }
 
 struct Elf {
-  std::vector<Elf64_Shdr> sections;
-  size_t size = sizeof(Elf64_Ehdr);
+  std::vector<ElfSection> sections;
+  size_t size = sizeof(ElfHeader);
 };
 
 /// Succeeds only if both header tables and all ordinary sections are inside the
 /// image. NVIDIA's own section types may describe memory and not file contents.
 std::optional<Elf> readElf(std::string_view image) {
-  const auto header = readAt<Elf64_Ehdr>(image, 0);
-  if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
+  const auto header = readAt<ElfHeader>(image, 0);
+  if (!header || header->elfClass != ElfHeader::kClass64)
     return std::nullopt;
   Elf elf;
   const auto include = [&](uint64_t offset, uint64_t bytes) {
     elf.size = std::max(elf.size, offset + bytes);
     return slice(image, offset, bytes);
   };
-  const auto table =
-      include(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
-  if (!table || !include(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)))
+  const auto table = include(header->sectionsOffset,
+                             header->sectionCount * sizeof(ElfSection));
+  if (!table || !include(header->segmentsOffset,
+                         header->segmentCount * ElfHeader::kSegmentBytes))
     return std::nullopt;
-  elf.sections = readAll<Elf64_Shdr>(*table);
-  for (const Elf64_Shdr &section : elf.sections)
-    if (section.sh_type != SHT_NOBITS && section.sh_type < SHT_LOOS &&
-        !include(section.sh_offset, section.sh_size))
+  elf.sections = readAll<ElfSection>(*table);
+  for (const ElfSection &section : elf.sections)
+    if (section.type != ElfSection::kNoBits &&
+        section.type < ElfSection::kFirstVendorType &&
+        !include(section.offset, section.size))
       return std::nullopt;
   return elf;
 }
@@ -80,28 +82,28 @@ std::string_view stringAt(std::string_view table, size_t offset) {
 /// The names for which `isWanted(symbol, its section, the section's name)`.
 template <typename IsWanted>
 std::optional<Names> elfSymbols(std::string_view image, IsWanted isWanted) {
-  const auto header = readAt<Elf64_Ehdr>(image, 0);
+  const auto header = readAt<ElfHeader>(image, 0);
   const auto elf = readElf(image);
   if (!header || !elf)
     return std::nullopt;
   const auto section = [&](size_t index) {
-    return index < elf->sections.size() ? elf->sections[index] : Elf64_Shdr{};
+    return index < elf->sections.size() ? elf->sections[index] : ElfSection{};
   };
-  const auto contents = [&](const Elf64_Shdr &of) {
-    return slice(image, of.sh_offset, of.sh_size).value_or("");
+  const auto contents = [&](const ElfSection &of) {
+    return slice(image, of.offset, of.size).value_or("");
   };
   const auto symbols =
-      std::ranges::find(elf->sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
+      std::ranges::find(elf->sections, ElfSection::kSymbols, &ElfSection::type);
   if (symbols == elf->sections.end())
     return std::nullopt;
 
-  const std::string_view sectionNames = contents(section(header->e_shstrndx));
-  const std::string_view symbolNames = contents(section(symbols->sh_link));
+  const std::string_view sectionNames = contents(section(header->namesSection));
+  const std::string_view symbolNames = contents(section(symbols->link));
   Names names;
-  for (const Elf64_Sym &symbol : readAll<Elf64_Sym>(contents(*symbols))) {
-    const Elf64_Shdr home = section(symbol.st_shndx);
-    if (isWanted(symbol, home, stringAt(sectionNames, home.sh_name)))
-      names.push_back(stringAt(symbolNames, symbol.st_name));
+  for (const ElfSymbol &symbol : readAll<ElfSymbol>(contents(*symbols))) {
+    const ElfSection home = section(symbol.section);
+    if (isWanted(symbol, home, stringAt(sectionNames, home.name)))
+      names.push_back(stringAt(symbolNames, symbol.name));
   }
   return names;
 }
@@ -121,17 +123,18 @@ std::optional<size_t> fatbinSize(std::string_view image) {
 }
 
 std::optional<Names> elfVariables(std::string_view image) {
-  return elfSymbols(image, [](const Elf64_Sym &symbol, const Elf64_Shdr &home,
+  return elfSymbols(image, [](const ElfSymbol &symbol, const ElfSection &home,
                               std::string_view homeName) {
     const bool perLaunch = homeName.starts_with(".nv.shared");
-    return symbol.st_size != 0 && (home.sh_flags & SHF_WRITE) && !perLaunch;
+    return symbol.size != 0 && (home.flags & ElfSection::kWritable) &&
+           !perLaunch;
   });
 }
 
 bool isAmdCodeObject(std::string_view image) {
-  const auto header = readAt<Elf64_Ehdr>(image, 0);
+  const auto header = readAt<ElfHeader>(image, 0);
   return header && formatOf(image) == Format::Elf &&
-         header->e_machine == EM_AMDGPU;
+         header->machine == ElfHeader::kAmdGpu;
 }
 
 std::vector<std::string> codeObjectKernels(std::string_view image) {

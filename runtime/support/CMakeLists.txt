@@ -27,6 +27,7 @@ target_sources(gantry_archive PRIVATE
   $<TARGET_OBJECTS:gantry_process>)
 
 if(WIN32)
+  target_sources(gantry_archive PRIVATE windows/Mutex.cpp)
   target_link_libraries(gantry_archive PUBLIC synchronization)
 else()
   # Only code that is not built for Windows uses these.

@@ -8,14 +8,15 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
+#include <span>
 
 namespace gantry {
 namespace {
 
 /// Each parser throws the end of a sentence that begins with NAME='value'.
 template <typename T>
-T oneOf(std::string_view text, std::initializer_list<std::string_view> words) {
-  const auto *found = std::ranges::find_if(words, [&](std::string_view word) {
+T oneOf(std::string_view text, std::span<const std::string_view> words) {
+  const auto found = std::ranges::find_if(words, [&](std::string_view word) {
     return equalsIgnoringCase(word, text);
   });
   if (found == words.end())
@@ -24,9 +25,9 @@ T oneOf(std::string_view text, std::initializer_list<std::string_view> words) {
 }
 
 bool flag(std::string_view text) {
-  const int position =
-      oneOf<int>(text, {"0", "1", "off", "on", "false", "true", "no", "yes"});
-  return position % 2 == 1;
+  constexpr std::string_view words[] = {"0",     "1",    "off", "on",
+                                        "false", "true", "no",  "yes"};
+  return oneOf<int>(text, words) % 2 == 1;
 }
 
 unsigned number(std::string_view text, unsigned least, unsigned most,
@@ -42,12 +43,9 @@ unsigned number(std::string_view text, unsigned least, unsigned most,
   return value;
 }
 
-constexpr std::initializer_list<std::string_view> kDevices = {"auto", "gpu",
-                                                              "cpu"};
-constexpr std::initializer_list<std::string_view> kPolicies = {"exit", "abort",
-                                                               "continue"};
-constexpr std::initializer_list<std::string_view> kExecutors = {
-    "auto", "fibers", "loops"};
+constexpr std::string_view kDevices[] = {"auto", "gpu", "cpu"};
+constexpr std::string_view kPolicies[] = {"exit", "abort", "continue"};
+constexpr std::string_view kExecutors[] = {"auto", "fibers", "loops"};
 
 std::string spell(bool on) { return on ? "on" : "off"; }
 std::string spell(unsigned count) { return concat(count); }
@@ -60,7 +58,7 @@ std::string show(const Settings &s) {
 
 template <auto member, const auto &words>
 std::string showWord(const Settings &s) {
-  return std::string(words.begin()[static_cast<int>(s.*member)]);
+  return std::string(words[static_cast<int>(s.*member)]);
 }
 
 /// For a number whose default depends on the machine.
@@ -122,11 +120,11 @@ constexpr Row kTable[] = {
      showOrAuto<&Settings::cpuMemoryMib>},
     {"GANTRY_CPU_AMD_CHIP",
      [](Settings &s, std::string_view v) {
-       const std::initializer_list<std::string_view> chips = {
+       constexpr std::string_view chips[] = {
            "gfx900",  "gfx906",  "gfx908",  "gfx90a",  "gfx942",
            "gfx1010", "gfx1030", "gfx1100", "gfx1101", "gfx1102",
            "gfx1151", "gfx1200", "gfx1201"};
-       s.cpuAmdChip = chips.begin()[oneOf<int>(v, chips)];
+       s.cpuAmdChip = chips[oneOf<int>(v, chips)];
      },
      show<&Settings::cpuAmdChip>},
     {"GANTRY_CPU_REMAP_HOST",

@@ -2,11 +2,11 @@
 
 #include "runtime/support/System.h"
 
+#include "runtime/support/Mutex.h"
 #include "runtime/support/windows/Api.h"
 
 #include <cstdlib>
 #include <malloc.h>
-#include <mutex>
 #include <set>
 #include <vector>
 
@@ -17,7 +17,7 @@ using namespace windows;
 
 /// Never destroyed.
 struct State {
-  std::mutex mutex;
+  Mutex mutex;
   std::set<std::string> values;
   std::vector<void (*)()> exitHandlers;
 };
