@@ -123,7 +123,11 @@ def lower(args: argparse.Namespace) -> str:
     source = args.file.read_bytes()
     name = "-" if source.startswith(codecs.BOM_UTF8) else str(args.file)
     flags = ["--mlir-print-debuginfo", "--mlir-print-local-scope", "--", name]
-    code = with_tokens(opt(*flags, text=source.removeprefix(codecs.BOM_UTF8)))
+    source = source.removeprefix(codecs.BOM_UTF8)
+    code = opt(*flags, text=source)
+    if "(<block argument> of type" in code:  # MLIR 21 misprints the memories of a gpu.launch.
+        code = opt("--gpu-kernel-outlining", *flags, text=source)
+    code = with_tokens(code)
     chip = args.chip or DEFAULT_CHIPS[args.target]
     passes = ",".join(passes_for(code, args.target, args.format, chip))
     pipeline = f"builtin.module({passes})"

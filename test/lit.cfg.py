@@ -14,9 +14,20 @@ config.excludes = ["Inputs"]
 config.test_source_root = os.path.dirname(__file__)
 config.test_exec_root = lit_config.params["output"]
 
-config.environment["PATH"] = os.pathsep.join(
-    [str(build / "bin"), str(build / "libexec"), lit_config.params["llvm"], os.environ["PATH"]]
-)
+# `mlir` is the version whose tools lower and run the programs, and `mlir_tools` their folder.
+mlir_version = int(lit_config.params.get("mlir", 22))
+mlir_tools = Path(lit_config.params.get("mlir_tools", lit_config.params["llvm"]))
+config.available_features |= {f"mlir-{n}-or-later" for n in range(20, mlir_version + 1)}
+if (mlir_tools / "../lib/libgcc_s.so.1").exists():  # As conda-forge's have.
+    config.available_features.add("tools-bring-libgcc")
+if "windows" in lit_config.params:  # The runner is test/ports/windows/mlir-runner.
+    config.available_features.add("windows")
+
+folders = [build / "bin", build / "libexec", mlir_tools, lit_config.params["llvm"]]
+if mlir_version == 19:
+    folders.insert(0, Path(__file__).parent / "ports/mlir-19")
+config.environment["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
+config.environment["MLIR_TOOLS"] = str(mlir_tools)
 # A crash should fail at once, without a slow symbolised backtrace.
 config.environment["LLVM_DISABLE_SYMBOLIZATION"] = "1"
 

@@ -1,5 +1,7 @@
 // A checked run ends a program that would hang, and says who waits on what.
 
+// Windows does not tell what a thread waits for, so there it only warns.
+// UNSUPPORTED: windows
 // RUN: %{lower} %s | not env GANTRY_CHECK=1 %{run} 2>&1 | FileCheck %s
 
 // CHECK:      gantry: async deadlock: these waits can never end

@@ -1,6 +1,10 @@
 // Listing either of the two main libraries makes the symbols of float16_utils
 // and apfloat_wrappers resolve. Their output is in order with printf's.
 
+// The pass convert-arith-to-apfloat is new in 22.
+// REQUIRES: mlir-22-or-later
+// The Windows build has no LLVM, and so no apfloat_wrappers.
+// UNSUPPORTED: windows
 // RUN: mlir-opt %s -convert-arith-to-apfloat %{lower} -o %t.mlir
 // RUN: %{run} %t.mlir -shared-libs=%mlir_runner_utils | FileCheck %s --match-full-lines
 // RUN: %{run} %t.mlir -shared-libs=%mlir_c_runner_utils | FileCheck %s --match-full-lines

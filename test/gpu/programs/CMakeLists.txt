@@ -26,13 +26,3 @@ endforeach()
 gantry_add_lit(gpu-programs-hsaco --param target=rocm --param format=bin
                --param toolkit=${GANTRY_ROCM})
 set_tests_properties(gpu-programs-hsaco PROPERTIES SKIP_REGULAR_EXPRESSION "does not take format")
-
-# MLIR 19 reloads the module at each launch. The other programs use syntax, or
-# need lowerings, that it lacks.
-find_program(MLIR_19_OPT mlir-opt-19)
-find_program(MLIR_19_RUNNER mlir-cpu-runner-19)
-if(MLIR_19_OPT AND MLIR_19_RUNNER)
-  gantry_add_lit(gpu-programs-mlir-19 --param toolkit=${CUDA_TOOLKIT}
-    --param opt=${MLIR_19_OPT} --param runner=${MLIR_19_RUNNER}
-    --filter "host/|all-reduce|shuffle|grid|dynamic-shared|limits|stream-as-event|download")
-endif()

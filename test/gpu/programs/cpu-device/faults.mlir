@@ -1,5 +1,6 @@
 // Kernels that would crash or hang the host get a message instead.
-// REQUIRES: cuda
+// MLIR 19 cannot lower cf.assert in a kernel.
+// REQUIRES: cuda && mlir-20-or-later
 // RUN: %{lower} > %t
 // RUN: %{run-failing} %t -e deadlock 2>&1 | FileCheck %s --check-prefix=DEADLOCK
 // RUN: %{run-failing} %t -e recursion 2>&1 | FileCheck %s --check-prefix=RECURSION
@@ -62,7 +63,7 @@ func.func @trap() {
   %c1 = arith.constant 1 : index
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-    llvm.intr.trap
+    "llvm.intr.trap"() : () -> ()
     gpu.terminator
   }
   return

@@ -14,7 +14,7 @@ func.func @main() {
   %c1 = arith.constant 1 : index
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-    %e = nvvm.read.ptx.sreg.envreg0 : i32
+    %e = llvm.call_intrinsic "llvm.nvvm.read.ptx.sreg.envreg0"() : () -> i32
     gpu.printf "%d", %e : i32
     gpu.terminator
   }

@@ -1,4 +1,6 @@
 // A failed device assertion ends the program, except under GANTRY_COMPAT.
+// MLIR 19 cannot lower cf.assert in a kernel.
+// REQUIRES: mlir-20-or-later
 // REQUIRES: cuda
 // RUN: %{lower} > %t
 // RUN: %{run-failing} %t 2>&1 | FileCheck %s --check-prefixes=CHECK,STOP

@@ -1,7 +1,9 @@
 // An executable loads its modules before main and unloads them after the driver has shut down.
 // This one has a device global, so the unload reaches the driver.
+// MLIR 19 and 20 load the module, and so set the global, afresh for each launch.
 // RUN: %{link}
-// RUN: %{executable} 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}}
+// RUN: %{executable} 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}} \
+// RUN:   -DSECOND=%if mlir-21-or-later %{6%} %else %{5%}
 
 module attributes {gpu.container_module} {
   gpu.module @kernels {
@@ -22,7 +24,7 @@ module attributes {gpu.container_module} {
     return
   }
 
-  // CHECK: 6
+  // CHECK: [[SECOND]]
   func.func @main() -> i32 {
     %i0 = arith.constant 0 : i32
     %out = memref.alloc() : memref<i32>

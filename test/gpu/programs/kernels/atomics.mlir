@@ -23,7 +23,8 @@ func.func @main() {
   gpu.memset %sums, %f0 : memref<2xf32>, f32
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c64, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c256, %sy = %c1, %sz = %c1) {
-    %id = gpu.global_id x
+    %base = arith.muli %bx, %sx : index
+    %id = arith.addi %base, %tx : index
     %n = arith.index_cast %id : index to i32
     %x = arith.sitofp %n : i32 to f32
     %a = memref.atomic_rmw addi %i1, %counts[%c0] : (i32, memref<3xi32>) -> i32

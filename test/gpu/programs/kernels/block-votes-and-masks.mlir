@@ -1,5 +1,7 @@
 // Barriers that reduce a flag, and lane masks, in a block of 2 threads.
 // The flag is "thread id below 1".
+// The intrinsics llvm.nvvm.barrier.cta.red.* are new in 22.
+// REQUIRES: mlir-22-or-later
 // REQUIRES: cuda
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 

@@ -1,4 +1,6 @@
 // A module's global keeps its value from one launch to the next.
+// MLIR 19 and 20 load the module afresh for each launch.
+// REQUIRES: mlir-21-or-later
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
 module attributes {gpu.container_module} {

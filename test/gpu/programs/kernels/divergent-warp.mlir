@@ -1,4 +1,6 @@
 // Even and odd lanes vote apart, each under its own mask, and then the whole warp shuffles.
+// nvvm.vote.sync is new in 21.
+// REQUIRES: mlir-21-or-later
 // REQUIRES: cuda
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 

@@ -1,4 +1,6 @@
 // libdevice's functions at x = 0.75 and y = -0.5, in f32 and f64, to four decimals.
+// math.erfc is new in 21.
+// REQUIRES: mlir-21-or-later
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
 func.func @evaluate(%x: f32, %y: f32, %n: i32) {

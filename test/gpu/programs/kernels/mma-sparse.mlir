@@ -2,6 +2,8 @@
 // the upper rows and 2 in the lower, and B[k][n] is k + n. So each sum tells which were picked:
 // of the first 16 columns 0 and 2 in the upper rows and 0 and 3 in the lower, and of the rest 2
 // and 3, and 1 and 3. Only the first two lanes of each four give metadata that counts.
+// Earlier pipelines do not lower a broadcast to two dimensions in a kernel.
+// REQUIRES: mlir-22-or-later
 // REQUIRES: cuda
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 

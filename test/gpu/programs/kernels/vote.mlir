@@ -1,5 +1,7 @@
 // Votes and a warp reduction in a block of 40 threads, so the second warp has 8 lanes.
 // The predicate is "thread id below 35". Lane 0 of each warp writes a row.
+// nvvm.vote.sync is new in 21.
+// REQUIRES: mlir-21-or-later
 // REQUIRES: cuda
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 

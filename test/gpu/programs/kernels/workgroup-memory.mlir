@@ -18,7 +18,8 @@ func.func @main() {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c4, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1024, %sy = %c1, %sz = %c1)
       workgroup(%tile : !tile) {
-    %id = gpu.global_id x
+    %base = arith.muli %bx, %sx : index
+    %id = arith.addi %base, %tx : index
     %v = arith.index_cast %id : index to i32
     memref.store %v, %tile[%tx] : !tile
     scf.for %level = %c0 to %c10 step %c1 {
