@@ -6,6 +6,7 @@
 #include "runtime/support/Control.h"
 
 #include <cstdio>
+#include <cstring>
 #include <iterator>
 
 #ifdef __GLIBC__
@@ -21,19 +22,20 @@ namespace {
 bool appendToBuffer([[maybe_unused]] FILE *file,
                     [[maybe_unused]] std::string_view text) {
 #ifdef __GLIBC__
-  if (__libc_single_threaded &&
+  if (__libc_single_threaded && !hasPrintSink() &&
       file->_IO_write_end - file->_IO_write_ptr > std::ssize(text)) {
-    file->_IO_write_ptr += text.copy(file->_IO_write_ptr, text.size());
+    char *place = file->_IO_write_ptr;
+    file->_IO_write_ptr += text.size();
+    std::memcpy(place, text.data(), text.size()); // Last, as a tail call.
     return true;
   }
 #endif
   return false;
 }
 
-[[gnu::always_inline]] inline void writeToStdio(std::string_view text,
-                                                OutputStream stream) {
-  FILE *file = stream == OutputStream::Out ? stdout : stderr;
-  if (appendToBuffer(file, text))
+[[gnu::noinline]] void writeSlowly(std::string_view text, FILE *file) noexcept {
+  if (hasPrintSink() &&
+      callPrintSink(file == stdout ? GANTRY_STDOUT : GANTRY_STDERR, text))
     return;
   if (text.size() == 1) // Every newline: putc costs a third of fwrite.
     std::putc(text.front(), file);
@@ -41,19 +43,12 @@ bool appendToBuffer([[maybe_unused]] FILE *file,
     std::fwrite(text.data(), 1, text.size(), file);
 }
 
-[[gnu::noinline]] void writeToSink(std::string_view text,
-                                   OutputStream stream) noexcept {
-  if (!callPrintSink(
-          stream == OutputStream::Out ? GANTRY_STDOUT : GANTRY_STDERR, text))
-    writeToStdio(text, stream);
-}
-
 } // namespace
 
 void writeOutput(std::string_view text, OutputStream stream) noexcept {
-  if (hasPrintSink()) [[unlikely]]
-    return writeToSink(text, stream);
-  writeToStdio(text, stream);
+  FILE *file = stream == OutputStream::Out ? stdout : stderr;
+  if (!appendToBuffer(file, text)) [[unlikely]]
+    writeSlowly(text, file);
 }
 
 void flushOutput() noexcept { std::fflush(stdout); }

@@ -9,3 +9,10 @@ add_test(NAME install-headers
   COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/check_headers.py
           ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/runtime/include
           -- ${lists})
+
+add_test(NAME install-tree
+  COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/check_install.py ${PROJECT_BINARY_DIR})
+
+add_test(NAME install-packages
+  COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/check_packages.py ${PROJECT_BINARY_DIR})
+set_tests_properties(install-packages PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1800)
