@@ -33,7 +33,7 @@ int64_t readCounter(const char *name) {
   if (ForkWatch::inChild()) // It has no device, and the locks may be held.
     return 0;
   if (name == kLiveModules)
-    return sum(&Counts::moduleLoads) - sum(&Counts::moduleUnloads);
+    return published->modules.countHeld();
   if (name == kLiveAllocations)
     return published->allocator.inUse().blocks;
   if (name == kLiveBytes)

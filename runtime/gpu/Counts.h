@@ -15,8 +15,7 @@ struct alignas(64) Counts {
   static Counts &acquire();
   void release() { inUse.store(false); }
 
-  Tally launches, copies, copiedBytes, memsets, allocations, moduleLoads,
-      moduleUnloads;
+  Tally launches, copies, copiedBytes, memsets, allocations, moduleLoads;
 
   std::atomic<bool> inUse = true;
   Counts *older = nullptr;

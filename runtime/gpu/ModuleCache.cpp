@@ -109,6 +109,14 @@ void ModuleCache::unload(Module *module) {
   unloadRetired();
 }
 
+size_t ModuleCache::countHeld() {
+  const std::lock_guard lock(mutex);
+  size_t count = 0;
+  for (const Entry &entry : entries)
+    count += entry.users;
+  return count;
+}
+
 void ModuleCache::unloadRetired() {
   // Taken out first, so that the wait below covers every one of their kernels.
   std::vector<std::unique_ptr<Module>> batch;

@@ -36,6 +36,9 @@ public:
   /// Its kernels may still be pending.
   void unload(Module *module);
 
+  /// The loads that have had no unload.
+  size_t countHeld();
+
 private:
   struct Entry {
     std::unique_ptr<Module> module;

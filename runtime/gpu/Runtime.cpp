@@ -87,7 +87,6 @@ void Caller::unload(Module *module) {
   if (std::exchange(registeredSinceLoad, false))
     runtime.tracker.waitForAll(kExitPatience);
   runtime.modules.unload(module);
-  counts.moduleUnloads.increment();
 }
 
 Kernel &Caller::findKernel(Module *module, const char *name) {

@@ -2,8 +2,11 @@
 
 #include "runtime/support/Control.h"
 
+#include "runtime/support/SystemThreads.h"
+
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <string>
 #include <thread>
 #include <utility>
@@ -18,6 +21,9 @@ GantryProcess &process() { return gantry_process_v1; }
 class ProcessLock {
 public:
   ProcessLock() {
+    // The thread that holds it may not survive a fork.
+    static std::once_flag once;
+    std::call_once(once, onFork, nullptr, nullptr, [] { process().lock = 0; });
     while (word.exchange(1, std::memory_order_acquire) != 0)
       std::this_thread::yield();
   }

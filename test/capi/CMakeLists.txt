@@ -44,6 +44,23 @@ endforeach()
 
 if(GANTRY_BUILD_CPU_DEVICE AND TARGET Gantry::cuda_runtime)
   gantry_add_c_test(Kernels SHARED cuda_runtime STATIC cuda ENVIRONMENT GANTRY_DEVICE=cpu)
+  foreach(setting IN ITEMS GANTRY_CHECK=1 GANTRY_CPU_EXECUTOR=loops)
+    add_test(NAME capi-kernels-${setting} COMMAND capi-kernels-shared)
+    set_tests_properties(capi-kernels-${setting} PROPERTIES LABELS capi
+                         ENVIRONMENT "GANTRY_DEVICE=cpu;${setting}")
+  endforeach()
   set_target_properties(capi-kernels-static PROPERTIES
                         BUILD_RPATH $<TARGET_FILE_DIR:Gantry::cuda_runtime>)
+endif()
+
+get_property(others GLOBAL PROPERTY GANTRY_LIBRARIES) # Empty in a user's project.
+list(FILTER others INCLUDE REGEX "^(mlir_|gantry_cpu)")
+if(others AND NOT WIN32)
+  add_executable(capi-local Local.c)
+  target_link_libraries(capi-local PRIVATE Gantry::headers ${CMAKE_DL_LIBS})
+  add_dependencies(capi-tests capi-local ${others})
+  list(REMOVE_ITEM others mlir_c_runner_utils)
+  list(TRANSFORM others REPLACE ".+" "$<TARGET_FILE:\\0>")
+  add_test(NAME capi-local COMMAND capi-local $<TARGET_FILE:mlir_c_runner_utils> ${others})
+  set_tests_properties(capi-local PROPERTIES LABELS capi)
 endif()

@@ -61,6 +61,23 @@ TEST_F(ErrorDeathTest, HandlerOverridesThePolicy) {
   EXPECT_EXIT(body(), ExitedWithCode(7), StrEq("[value 3 is odd]"));
 }
 
+TEST_F(ErrorDeathTest, SinkGetsWarningsButNotTheLastWords) {
+  const auto body = [] {
+    gantrySetErrorHandler(
+        [](const char *, void *) { std::fputs("handled ", stderr); }, nullptr);
+    gantrySetPrintSink(
+        [](int stream, const char *text, size_t length, void *) {
+          std::fprintf(stderr, "%d[%.*s]", stream, static_cast<int>(length),
+                       text);
+        },
+        nullptr);
+    warn("careful");
+    reportFatalError("stop");
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(1),
+              StrEq("2[gantry: warning: careful\n]handled gantry: stop\n"));
+}
+
 TEST_F(ErrorDeathTest, FatalErrorDoesNotContinue) {
   const auto body = [] {
     setenv("GANTRY_ON_ERROR", "continue", 1);
