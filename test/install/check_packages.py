@@ -42,8 +42,7 @@ def tarball(build, scratch):
     run("tar", "-C", scratch, "-xf", package)
     hide_checkout(build, scratch)
     tree = scratch / package.name.removesuffix(".tar.gz")
-    for target in ("cuda", "rocm"):
-        check_main_job(tree / "bin/gantry-run", tree, target)
+    check_main_job(tree / "bin/gantry-run", tree)
     assert "async-static" in check_find_package(scratch / "user", f"-DCMAKE_PREFIX_PATH={tree}")
 
 
@@ -51,22 +50,26 @@ def deb(build, scratch):
     package = pack(build, scratch, "DEB", "*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
     print("Depends:", depends.strip())
-    assert all(name in depends for name in ("libc6", "libstdc++6", "libmlir-22", "libzstd1"))
+    assert all(name in depends for name in ("libc6", "libllvm22", "libmlir-22", "libzstd1"))
 
     changes = scratch / "changes"
     changes.mkdir()
     hide(changes)
-    for folder in ("/usr", "/var/lib/dpkg", "/opt"):
+    for folder in ("/usr", "/var/lib/dpkg"):
         upper, work = (changes / kind / folder[1:] for kind in ("upper", "work"))
         upper.mkdir(parents=True)
         work.mkdir(parents=True)
         layers = f"lowerdir={folder},upperdir={upper},workdir={work}"
         run("mount", "-t", "overlay", "-o", layers, "none", folder)
     hide_checkout(build, scratch)
+    # dpkg makes a folder by renaming it, which such an overlay cannot do.
+    hide("/opt")
+    Path("/usr/lib/pkgconfig").mkdir(exist_ok=True)
 
     # It refuses a missing dependency, and a file that one of MLIR's packages has.
     run("dpkg", "--log=/dev/null", "--install", package)
-    check_main_job("/usr/bin/gantry-run", Path("/opt/gantry"))
+    for target in ("cuda", "rocm"):
+        check_main_job("/usr/bin/gantry-run", Path("/opt/gantry"), f"--target={target}")
     assert "async-static" in check_find_package(scratch / "user")
     assert check_pkg_config(scratch, "Kernels.c", "gantry-cuda-runtime", {})
     run("dpkg", "--log=/dev/null", "--remove", "gantry")
@@ -104,7 +107,8 @@ def no_cuda(build, scratch):
     tree = build_and_install(scratch)
     assert not list(tree.glob("lib/*cuda*")) and not (tree / "bin").exists()
     run("cmake", "--install", build, "--prefix", tree, "--component", "tools")
-    check_main_job(tree / "bin/gantry-run", tree, "rocm")
+    rocm = SOURCE / "build/deps/rocm"
+    check_main_job(tree / "bin/gantry-run", tree, "--target=rocm", f"--toolkit={rocm}")
 
 
 def main(build, *names):

@@ -19,9 +19,9 @@ def run(*command, env=None, fails=False, **options):
     return done.stderr if fails else done.stdout
 
 
-def check_main_job(runner, tree, target="cuda"):
+def check_main_job(runner, tree, *flags):
     """Runs the example that the tree has, and sees that all of Gantry came from there."""
-    job = [runner, tree / "share/gantry/examples/vector_add.mlir", f"--target={target}"]
+    job = [runner, tree / "share/gantry/examples/vector_add.mlir", *flags]
     done = subprocess.run(
         job,
         env={"GANTRY_DEVICE": "cpu", "LD_DEBUG": "files"},
