@@ -138,8 +138,9 @@ void *mgpuMemAlloc(uint64_t bytes, void *stream, uint32_t hostShared) {
       throw;
     }
   });
-  return hasDevice || kind != MemoryKind::Managed ? address
-                                                  : StandIns::allocate(bytes);
+  return hasDevice || kind != MemoryKind::Managed
+             ? address
+             : guarded([&] { return StandIns::allocate(bytes); });
 }
 
 void mgpuMemFree(void *address, void *stream) {

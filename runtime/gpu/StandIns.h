@@ -15,7 +15,7 @@ namespace gantry::gpu {
 class StandIns {
 public:
   /// Zeros, aligned as a driver's memory is. Null if the host has none either.
-  [[gnu::cold]] static void *allocate(size_t bytes) noexcept {
+  [[gnu::cold]] static void *allocate(size_t bytes) {
     constexpr size_t alignment = 256;
     void *block = bytes < SIZE_MAX - alignment && bytes != 0
                       ? std::calloc(bytes + alignment, 1)

@@ -50,7 +50,7 @@ private:
   void startTaking(std::span<const uint64_t> map, ValueType type);
 
   std::string name;
-  ValueType valueType = {};
+  ValueType valueType = ValueType::F64;
   std::vector<uint64_t> dimensionSizes;
   Entries entries{{}, Column(1)};
   /// Known once duplicates are summed.
