@@ -188,6 +188,14 @@ bool Allocator::checkRange(const void *start, size_t bytes,
   return block.kind == MemoryKind::Device;
 }
 
+std::optional<std::pair<int, MemoryKind>> Allocator::find(const void *address) {
+  const std::lock_guard lock(mutex);
+  const auto found = blocks.find(address);
+  if (found == blocks.end())
+    return std::nullopt;
+  return std::pair(found->second.device, found->second.kind);
+}
+
 Allocator::Usage Allocator::inUse(std::optional<int> device) {
   const std::lock_guard lock(mutex);
   Usage usage;

@@ -8,6 +8,7 @@
 #include "runtime/gpu/WorkTracker.h"
 
 #include <map>
+#include <optional>
 #include <unordered_map>
 
 namespace gantry::gpu {
@@ -33,6 +34,9 @@ public:
   /// rounding and caching would hide that from the driver. Returns whether it
   /// is in one that only devices can read. `access` is for the message.
   bool checkRange(const void *start, size_t bytes, const char *access);
+
+  /// The device and kind of the block that starts at `address`, if any does.
+  std::optional<std::pair<int, MemoryKind>> find(const void *address);
 
   struct Usage {
     size_t blocks = 0, bytes = 0;

@@ -154,6 +154,13 @@ void mgpuMemFree(void *address, void *stream) {
   });
 }
 
+int32_t gantryGpuFindAllocation(const void *address, int32_t *hostShared) {
+  Runtime *runtime = gpu::detail::theRuntime.load();
+  const auto found = runtime ? runtime->allocator.find(address) : std::nullopt;
+  *hostShared = found && found->second == MemoryKind::Managed;
+  return found ? found->first : -1;
+}
+
 void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream) {
   enter([&](Caller &c) {
     announce(Request::Submit, stream);

@@ -37,6 +37,10 @@ GANTRY_EXPORT void mgpuEventRecord(void *event, void *stream);
 GANTRY_EXPORT void *mgpuMemAlloc(uint64_t bytes, void *stream,
                                  uint32_t hostShared);
 GANTRY_EXPORT void mgpuMemFree(void *address, void *stream);
+/* The device of the block that mgpuMemAlloc gave as `address`, or -1 if it gave
+ * none. So the caller of a function can tell how to free what that returns. */
+GANTRY_EXPORT int32_t gantryGpuFindAllocation(const void *address,
+                                              int32_t *hostShared);
 GANTRY_EXPORT void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream);
 GANTRY_EXPORT void mgpuMemset32(void *to, uint32_t bits, size_t elements,
                                 void *stream);
