@@ -92,3 +92,18 @@ GantryPackedFunction gantryProgramLookUp(GantryProgram *program,
   program->attempt([&] { function = program->parsed().lookUp(name); });
   return function;
 }
+
+int gantryProgramCall(const GantryProgram *program,
+                      GantryPackedFunction function, const void *arguments,
+                      size_t count, void *result) {
+  return !program->program->calls().call(function, arguments, count, result,
+                                         std::nullopt);
+}
+
+int gantryProgramCallOnStream(const GantryProgram *program,
+                              GantryPackedFunction function,
+                              const void *arguments, size_t count, void *result,
+                              void *stream) {
+  return !program->program->calls().call(function, arguments, count, result,
+                                         stream);
+}

@@ -17,6 +17,7 @@ add_library(gantry_engine STATIC
   AllReduce.cpp
   Api.cpp
   Backend.cpp
+  Calls.cpp
   Device.cpp
   ExpansionPasses.cpp
   Exports.cpp
@@ -28,6 +29,7 @@ add_library(gantry_engine STATIC
   Options.cpp
   Pipeline.cpp
   Program.cpp
+  Signatures.cpp
   Survey.cpp
   Timer.cpp)
 target_include_directories(gantry_engine PUBLIC include PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
@@ -35,9 +37,32 @@ target_include_directories(gantry_engine SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(gantry_engine PUBLIC Gantry::archive)
 # This only directs MLIR and LLVM, whose own code is optimised.
 target_compile_options(gantry_engine PRIVATE -O0 -g0)
+set_source_files_properties(Calls.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 
 # The engine on the shared MLIR, which is the one that plugins are built against.
 find_library(GANTRY_SHARED_MLIR MLIR HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 add_library(gantry_shared_mlir INTERFACE)
 target_include_directories(gantry_shared_mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(gantry_shared_mlir INTERFACE ${GANTRY_SHARED_MLIR} LLVM)
+
+# Debian's CMake targets for MLIR pull in the shared libLLVM, so the archives are
+# named directly, as one group.
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+add_library(gantry_static_mlir INTERFACE)
+target_include_directories(gantry_static_mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(gantry_static_mlir INTERFACE "$<LINK_GROUP:RESCAN,${archives}>" z zstd)
+
+# The engine and gantry-run's code on a private static MLIR, for any process and for
+# machines that have no LLVM. The sanitizers' builds have no use for it.
+if(NOT GANTRY_SANITIZER)
+  gantry_add_library(gantry_mlir_engine EXPORTS exports.txt SOURCES PrivateMlir.cpp
+    LINK gantry_run_command gantry_engine gantry_static_mlir)
+  target_link_libraries(gantry_mlir_engine INTERFACE gantry_headers)
+  target_include_directories(gantry_mlir_engine INTERFACE include)
+  set(unused ${LLVM_TARGETS_TO_BUILD})
+  list(REMOVE_ITEM unused ${LLVM_NATIVE_ARCH} AMDGPU NVPTX)
+  list(TRANSFORM unused REPLACE ".+" "LEAVE_OUT(\\0)\n")
+  string(CONCAT unused ${unused})
+  file(CONFIGURE OUTPUT UnusedBackends.inc CONTENT "${unused}")
+  target_include_directories(gantry_mlir_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endif()

@@ -52,8 +52,8 @@ const Target *targetOfChip(const std::string &chip) {
   return nullptr;
 }
 
-/// The first of `given`, the variables, scripts/setup's folder and the usual
-/// one that has the device libraries.
+/// The first of `given`, the variables, scripts/setup's folder, NVIDIA's Python
+/// package beside ours and the usual folder that has the device libraries.
 std::string findToolkit(const Target &target, const std::string &given) {
   const bool cuda = &target == &kCuda;
   const char *proof =
@@ -75,6 +75,8 @@ std::string findToolkit(const Target &target, const std::string &given) {
     if (const char *folder = std::getenv(variable); folder && *folder)
       folders.emplace_back(folder);
   folders.push_back(siblingPath(cuda ? "../deps/toolkit" : "../deps/rocm"));
+  if (cuda)
+    folders.push_back(siblingPath("../../nvidia/cu13"));
   folders.emplace_back(cuda ? "/usr/local/cuda" : "/opt/rocm");
   const auto found = std::ranges::find_if(folders, isToolkit);
   return found == folders.end() ? "" : *found;

@@ -80,6 +80,20 @@ public:
     }
   }
 
+  /// Where other threads run parts of the program, a call cannot be left early,
+  /// and its streams may be used and destroyed where it does not see.
+  void makeCallable() {
+    const bool oneThread = callsOf("mlirAsyncRuntimeExecute").empty() &&
+                           callsOf("mlirAsyncRuntimeCreateToken").empty() &&
+                           callsOf("__kmpc_fork_call").empty();
+    reportAssertions(oneThread);
+    if (oneThread)
+      for (const char *name :
+           {"mgpuStreamCreate", "mgpuStreamDestroy", "mgpuStreamWaitEvent",
+            "mgpuEventSynchronize", "mgpuEventDestroy", "mgpuMemAlloc"})
+        route(name);
+  }
+
   void timeLaunches(StringRef launcher, unsigned streamPosition) {
     for (CallInst *launch : callsOf(launcher)) {
       SetInsertPoint(launch);
@@ -112,6 +126,29 @@ private:
             call && call->getCalledFunction() == function)
           calls.push_back(call);
     return calls;
+  }
+
+  /// A cf.assert is a puts and then an abort.
+  void reportAssertions(bool canEscape) {
+    for (CallInst *print : callsOf("puts")) {
+      const auto *next = dyn_cast<CallInst>(print->getNextNode());
+      if (!next || next->getCalledOperand()->getName() != "abort")
+        continue;
+      SetInsertPoint(print);
+      callLibrary(kAssertionSymbol, getVoidTy(),
+                  {print->getArgOperand(0), getInt32(canEscape)});
+    }
+  }
+
+  void route(StringRef name) {
+    for (CallInst *call : callsOf(name)) {
+      SmallVector<Value *> arguments = {call->getCalledOperand()};
+      append_range(arguments, call->args());
+      SetInsertPoint(call);
+      call->replaceAllUsesWith(
+          callLibrary(kRoutedPrefix + name.str(), call->getType(), arguments));
+      call->eraseFromParent();
+    }
   }
 
   /// Starts a function, and leaves the builder in it.
@@ -240,6 +277,8 @@ private:
 
 void addGlue(llvm::Module &code, const Options &options, const Places &places) {
   GlueWriter writer(code, places);
+  if (options.callable)
+    writer.makeCallable();
   writer.flushBeforeAborts();
   if (options.timeKernels) {
     writer.timeLaunches("mgpuLaunchKernel", 8);

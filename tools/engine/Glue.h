@@ -28,6 +28,12 @@ inline constexpr char kTimerSymbol[] = "__gantry_timer";
 inline constexpr char kBeforeLaunchSymbol[] = "__gantry_before_launch";
 inline constexpr char kAfterLaunchSymbol[] = "__gantry_after_launch";
 
+/// What a callable program imports; Calls.cpp has the types. A routed function
+/// has the wrapper's name after the prefix, and takes the wrapper's function
+/// before that one's arguments.
+inline constexpr char kRoutedPrefix[] = "__gantry_routed_";
+inline constexpr char kAssertionSymbol[] = "__gantry_assertion_failed";
+
 void addGlue(llvm::Module &code, const Options &options, const Places &places);
 
 } // namespace gantry::engine

@@ -43,6 +43,10 @@ DialectRegistry builtInDialects() {
 
 template <typename Plugin>
 Plugin loadPlugin(const char *kind, const std::string &path) {
+  if (!canLoadPlugins())
+    fail("cannot load the ", kind, " plugin '", path,
+         "': this copy of Gantry has a private MLIR; plugins need the "
+         "gantry-run that is built with the shared one");
   llvm::Expected<Plugin> plugin = Plugin::load(path);
   if (!plugin)
     fail("cannot load the ", kind, " plugin: ", toString(plugin.takeError()));
@@ -92,6 +96,8 @@ private:
 };
 
 } // namespace
+
+[[gnu::weak]] bool canLoadPlugins() { return true; }
 
 struct Module::State {
   explicit State(const MessageSink &sink)

@@ -25,6 +25,9 @@ using MessageSink = std::function<void(const std::string &)>;
 /// A failure that MLIR's diagnostics have explained already.
 struct Diagnosed : std::exception {};
 
+/// Plugins are built against the shared MLIR, and work with no other.
+bool canLoadPlugins();
+
 class Module {
 public:
   /// Loads the plugins, and parses and verifies `source`.

@@ -77,6 +77,7 @@ constexpr Row kTable[] = {
        o.entryResult = oneOf(v, {"void", "i32", "i64", "f32", "f64", "any"});
      }},
     {"time-kernels", flag<&Options::timeKernels>},
+    {"callable", flag<&Options::callable>},
     {"shared-libs", item<&Options::sharedLibs>},
     {"default-libs", flag<&Options::defaultLibs>},
     {"load-dialect-plugin", item<&Options::dialectPlugins>},

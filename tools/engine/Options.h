@@ -23,6 +23,7 @@ struct Options {
 
   std::string entry, entryResult;
   bool timeKernels = false;
+  bool callable = false;
 
   std::vector<std::string> sharedLibs;
   bool defaultLibs = true;

@@ -8,6 +8,7 @@
 #include "tools/engine/Exports.h"
 #include "tools/engine/Glue.h"
 #include "tools/engine/Pipeline.h"
+#include "tools/engine/Signatures.h"
 
 #include "llvm-c/ErrorHandling.h"
 
@@ -40,12 +41,16 @@ Program::Program(std::string_view source, const std::string &fileName,
     module = std::make_unique<Module>(source, fileName, options, sink);
   });
   compileStep("running the given passes", [&] {
+    if (options.callable)
+      protectTensorArguments(module->root());
     module->run(listOf(options.passPipeline));
     if (options.passPipeline.find("transform-interpreter") != std::string::npos)
       module->eraseTransformScripts();
     if (!options.chip.empty())
       module->detachTargets();
     survey = surveyOf(module->root());
+    if (options.callable)
+      signatures = signaturesOf(module->root());
   });
   // A choice that cannot be met is an error even if the program has no kernel.
   if (options.target || !options.chip.empty())
@@ -136,23 +141,44 @@ Addresses Program::resolveImports() {
   });
   if (timed)
     std::ranges::copy(Timer::imports(), std::back_inserter(imports));
+  if (options.callable)
+    routing.adjust(imports);
   const bool usesGpu =
       std::ranges::any_of(imports, isWrapperSymbol, &Import::name);
   Addresses addresses =
       libraries.resolve(imports, usesGpu ? &target() : nullptr, places);
   if (timed)
     timer.bind(addresses);
+  if (options.callable)
+    routing.bind(addresses);
   return addresses;
 }
 
 const LoadedObject &Program::loaded() {
   if (!running) {
     const Addresses imports = resolveImports();
+    warnIfLibdeviceIsMissing();
     running =
         std::make_unique<LoadedObject>(object(), imports, options.lineTables);
     running->find<void (*)()>(kConstructSymbol)();
   }
   return *running;
+}
+
+/// The driver's own message names the function, but not where to get it.
+void Program::warnIfLibdeviceIsMissing() {
+  if (device.target == &kCuda && device.format == "isa" &&
+      device.toolkit.empty() && text("mlir").find("__nv_") != std::string::npos)
+    sink("gantry: warning: the kernels call libdevice, which was not found; "
+         "set CUDA_HOME or, beside the Python package, install nvidia-nvvm\n");
+}
+
+std::string Program::wrapperPath() {
+  resolveImports();
+  for (const std::string &path : libraries.paths(chosenTarget))
+    if (targetOfWrapper(path))
+      return path;
+  return "";
 }
 
 std::string Program::text(std::string_view kind) {
@@ -169,8 +195,16 @@ std::string Program::text(std::string_view kind) {
     return hostCode().print();
   if (kind == "timings")
     return timer.report();
+  if (kind == "wrapper")
+    return wrapperPath();
+  if (kind == "signatures") {
+    if (!options.callable)
+      fail("the text 'signatures' needs the option 'callable'");
+    return signatures;
+  }
   fail("there is no text '", kind,
-       "'; use one of: pipeline, mlir, isa, llvm, timings");
+       "'; use one of: pipeline, mlir, isa, llvm, timings, signatures, "
+       "wrapper");
 }
 
 void Program::write(std::string_view kind, const std::string &path) {
@@ -185,6 +219,8 @@ void Program::write(std::string_view kind, const std::string &path) {
 void Program::writeExecutable(const std::string &path) {
   if (options.entry.empty() || options.timeKernels)
     fail("an executable needs an entry point, and cannot time its kernels");
+  if (options.callable)
+    fail("a callable program cannot be an executable");
   resolveImports();
   linkExecutable(object(), libraries.paths(chosenTarget), path);
   if (device.format == "llvm" && options.format.empty() &&

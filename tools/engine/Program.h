@@ -4,6 +4,7 @@
 #define GANTRY_TOOLS_ENGINE_PROGRAM_H
 
 #include "tools/engine/Backend.h"
+#include "tools/engine/Calls.h"
 #include "tools/engine/Device.h"
 #include "tools/engine/Linker.h"
 #include "tools/engine/Timer.h"
@@ -25,6 +26,7 @@ public:
   void write(std::string_view kind, const std::string &path);
   int run();
   GantryPackedFunction lookUp(const std::string &name);
+  const Calls &calls() const { return routing; }
 
 private:
   /// Runs a step that is MLIR's or LLVM's work. If they crash or give up, that
@@ -38,6 +40,8 @@ private:
   const std::string &object();
   Addresses resolveImports();
   const LoadedObject &loaded();
+  void warnIfLibdeviceIsMissing();
+  std::string wrapperPath();
   void writeExecutable(const std::string &path);
 
   const Options options;
@@ -48,6 +52,7 @@ private:
   std::unique_ptr<Module> module;
   /// Of the module before the engine's passes.
   Survey survey;
+  std::string signatures;
   const Target *chosenTarget = nullptr;
   Device device;
   std::optional<std::string> chosenPasses;
@@ -57,6 +62,7 @@ private:
   std::string objectBytes;
   std::unique_ptr<LoadedObject> running;
   Timer timer;
+  Calls routing;
 };
 
 } // namespace gantry::engine

@@ -1,13 +1,6 @@
-# Debian's CMake targets for MLIR pull in the shared libLLVM, so the archives are
-# named directly, as one group.
-file(GLOB mlir_archives ${LLVM_LIBRARY_DIR}/libMLIR*.a)
-file(GLOB llvm_archives ${LLVM_LIBRARY_DIR}/libLLVM*.a)
-
 add_executable(static-mlir-runner EXCLUDE_FROM_ALL Runner.cpp)
-target_include_directories(static-mlir-runner SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_options(static-mlir-runner PRIVATE -O0)
-target_link_libraries(static-mlir-runner PRIVATE
-  "$<LINK_GROUP:RESCAN,${mlir_archives},${llvm_archives}>" z zstd)
+target_link_libraries(static-mlir-runner PRIVATE gantry_static_mlir)
 
 set(pack Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/pack.py --build ${PROJECT_BINARY_DIR}
          --llvm ${LLVM_TOOLS_BINARY_DIR} --toolkit ${CUDA_TOOLKIT} --rocm ${GANTRY_ROCM}

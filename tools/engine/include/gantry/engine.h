@@ -56,4 +56,22 @@ GANTRY_EXPORT int gantryProgramRun(GantryProgram *program, int *exitStatus);
 GANTRY_EXPORT GantryPackedFunction gantryProgramLookUp(GantryProgram *program,
                                                        const char *name);
 
+/* Calls one of the program's functions, from any thread. The option "callable"
+ * must be set. `arguments` has the `count` arguments of the lowered function,
+ * each at the start of its own 16 bytes. Work that the function leaves on its
+ * streams is waited for. Nonzero if it was left early, with no result, after an
+ * error that has been reported as the run-time libraries report theirs. */
+GANTRY_EXPORT int gantryProgramCall(const GantryProgram *program,
+                                    GantryPackedFunction function,
+                                    const void *arguments, size_t count,
+                                    void *result);
+
+/* The same, with the driver's `stream` in place of each that the function would
+ * make. It is waited for only where the function waits. A program with async
+ * tasks keeps its own streams, and starts when `stream` has finished. */
+GANTRY_EXPORT int gantryProgramCallOnStream(const GantryProgram *program,
+                                            GantryPackedFunction function,
+                                            const void *arguments, size_t count,
+                                            void *result, void *stream);
+
 #endif /* GANTRY_ENGINE_H */

@@ -1,5 +1,7 @@
 // gantry-run: turns a command line into calls of the engine.
 
+#include "gantry/run.h"
+
 #include "gantry/engine.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Output.h"
@@ -244,7 +246,7 @@ void passChipToCpuDevice(const std::string &chip) {
 
 } // namespace
 
-int main(int argc, char **argv) {
+int gantryRunCommand(int argc, char **argv) {
   Flags flags;
   mlir::registerAsmPrinterCLOptions();
   mlir::registerPassManagerCLOptions();
