@@ -30,6 +30,7 @@ if(GANTRY_BUILD_ROCM)
 endif()
 if(GANTRY_BUILD_TOOLS)
   add_subdirectory(tools)
+  add_subdirectory(python)
 endif()
 
 include(GantryInstall)

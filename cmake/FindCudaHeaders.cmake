@@ -14,12 +14,13 @@ endfunction()
 find_path(CUDA_INCLUDE_DIR cudaTypedefs.h
   HINTS ${PROJECT_SOURCE_DIR}/build/deps/toolkit
         ENV CUDA_HOME ENV CUDA_ROOT ENV CUDA_PATH /usr/local/cuda
-  PATH_SUFFIXES include
+  PATH_SUFFIXES include nvidia/cu13/include # The second is where pip puts them.
   VALIDATOR gantry_cuda_is_recent)
 
 set(fetched ${PROJECT_SOURCE_DIR}/build/deps/sparse)
 find_path(CUSPARSE_INCLUDE_DIR cusparse.h HINTS ${CUDA_INCLUDE_DIR} ${fetched})
-find_path(CUSPARSELT_INCLUDE_DIR cusparseLt.h HINTS ${fetched} ${CUDA_INCLUDE_DIR})
+find_path(CUSPARSELT_INCLUDE_DIR cusparseLt.h HINTS ${fetched} ${CUDA_INCLUDE_DIR}
+          PATH_SUFFIXES nvidia/cusparselt/include)
 
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(CudaHeaders

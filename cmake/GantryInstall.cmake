@@ -22,6 +22,8 @@ foreach(library IN LISTS libraries)
     target_link_libraries(${library} INTERFACE gantry_headers)
     string(REPLACE _ - dashed ${name})
     gantry_install_pkg_config(gantry-${dashed} "Gantry's lib${library}" "" -l${library})
+  elseif(library STREQUAL gantry_relay)
+    continue() # It is the Python package's.
   elseif(NOT library STREQUAL gantry_cpu)
     set(component engine)
   endif()

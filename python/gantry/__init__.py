@@ -1,0 +1,47 @@
+"""The runtime libraries of MLIR programs, and a way to compile and call such programs.
+
+Importing this sends what programs print to `sys.stdout`, and their errors to `errors()`.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._libraries import shared_libs
+from ._relay import Error, clear_last_error, counters, errors, last_error
+
+if TYPE_CHECKING:
+    from ._device import DeviceArray
+    from ._engine import CompileError
+    from ._program import Function, Program, compile
+else:
+    _HOMES = {
+        "CompileError": "._engine",
+        "DeviceArray": "._device",
+        "Function": "._program",
+        "Program": "._program",
+        "compile": "._program",
+    }
+
+    def __getattr__(name):
+        """Most of these need NumPy, which would double the time that a command takes."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gantry' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)
+
+    def __dir__():
+        return [*globals(), *_HOMES]
+
+
+__all__ = [
+    "CompileError",
+    "DeviceArray",
+    "Error",
+    "Function",
+    "Program",
+    "clear_last_error",
+    "compile",
+    "counters",
+    "errors",
+    "last_error",
+    "shared_libs",
+]

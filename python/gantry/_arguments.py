@@ -1,0 +1,157 @@
+"""Checks arguments, and lays them out for gantryProgramCall: 16 bytes for each lowered one."""
+
+import numbers
+import operator
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _dlpack
+from ._call import Call
+from ._types import Type, address_of, contiguous_strides, dtype_named, extent_of
+
+_CELL = 16
+Encoder = Callable[[Any, Call], bytes]
+
+_MOST_LAYOUTS = 256
+_two_cells = struct.Struct("q8xq8x").pack
+
+
+def cell_count(of: Type) -> int:
+    if of.kind == "scalar":
+        return 1
+    return 2 if of.shape is None else 3 + 2 * len(of.shape)
+
+
+def encoder_for(of: Type) -> Encoder:
+    if of.kind != "scalar":
+        return _Buffer(of).encode
+    if of.element == "i1":
+        return _encode_truth
+    return _integer_encoder(of) if "int" in of.dtypes[0] else _number_encoder(of)
+
+
+def _refusal(value: object, wanted: str) -> TypeError:
+    return TypeError(f"it must be {wanted}, not {type(value).__name__}")
+
+
+def _encode_truth(value: Any, call: Call) -> bytes:
+    if not isinstance(value, bool | np.bool_):
+        raise _refusal(value, "a bool")
+    return bytes([bool(value)]) * _CELL
+
+
+def _integer_encoder(of: Type) -> Encoder:
+    low, high = np.iinfo(of.dtypes[0]).min, np.iinfo(of.dtypes[-1]).max
+
+    def encode(value: Any, call: Call) -> bytes:
+        try:
+            number = operator.index(value)
+        except TypeError:
+            raise _refusal(value, "an integer") from None
+        if not low <= number <= high:
+            raise OverflowError(f"{number} is outside {low} to {high}")
+        return number.to_bytes(_CELL, "little", signed=True)
+
+    return encode
+
+
+def _number_encoder(of: Type) -> Encoder:
+    dtype = dtype_named(of.dtypes[0])
+    is_complex = dtype.kind == "c"
+    # The abstract class is slow to check, so it comes last.
+    kinds = (float, int, dtype.type, numbers.Complex if is_complex else numbers.Real)
+
+    def encode(value: Any, call: Call) -> bytes:
+        if not isinstance(value, kinds):
+            raise _refusal(value, "a number" if is_complex else "a real number")
+        return np.array(value, dtype).tobytes().ljust(_CELL, b"\0")
+
+    return encode
+
+
+class _Buffer:
+    """A memref or a tensor."""
+
+    def __init__(self, of: Type) -> None:
+        self._type = of
+        self._shift = (of.offset or 0) * of.element_bytes
+        self._alignment = of.alignment
+        self._is_written = "written" in of.uses
+        self._in_kernel, self._on_host = "kernel" in of.uses, "host" in of.uses
+        self._may_copy = of.kind == "tensor" and not self._is_written
+        # By dtype, shape and strides that have passed, the cells after the two pointers.
+        self._layouts: dict[tuple[object, tuple[int, ...], tuple[int, ...]], bytes] = {}
+
+    def encode(self, value: Any, call: Call) -> bytes:
+        dtype: object
+        if isinstance(value, np.ndarray):
+            if self._may_copy and not (value.flags.c_contiguous and value.flags.aligned):
+                value = value.copy()
+                call.held += (value,)
+            address, dtype, shape, strides = (
+                address_of(value),
+                value.dtype,
+                value.shape,
+                value.strides,
+            )
+            read_only, memory = self._is_written and not value.flags.writeable, _dlpack.CPU
+        elif hasattr(value, "__dlpack__"):
+            _, memory, address, dtype, shape, strides, read_only = call.borrow(value)
+            if self._on_host and memory in (_dlpack.CUDA, _dlpack.ROCM):
+                raise TypeError("it is in device memory, but the function's host code uses it")
+        else:
+            raise _refusal(value, "a NumPy array, or one that has __dlpack__")
+
+        layout = self._layouts.get((dtype, shape, strides)) or self._learn(dtype, shape, strides)
+        if address % self._alignment:
+            raise ValueError(f"its address is not a multiple of {self._alignment} bytes")
+        if read_only and self._is_written:
+            raise ValueError("it is read-only, and the function may write to it")
+        # A GPU's kernels reach host memory only if it is registered.
+        if self._in_kernel and memory == _dlpack.CPU and all(shape):
+            start, length = extent_of(shape, strides, self._type.element_bytes)
+            call.ranges += ((address + start, length),)
+        cells = _two_cells(address, address - self._shift) + layout
+        if self._type.shape is not None:
+            return cells
+        descriptor = np.frombuffer(cells, np.int64)[::2].copy()
+        call.held += (descriptor,)
+        return _two_cells(len(shape), address_of(descriptor))
+
+    def _learn(self, dtype: object, shape: tuple[int, ...], strides: tuple[int, ...]) -> bytes:
+        of = self._type
+        if str(dtype) not in of.dtypes:
+            raise TypeError(f"its elements must be {' or '.join(of.dtypes)}, not {dtype}")
+        if of.shape is not None and not _fits(shape, of.shape):
+            raise ValueError(f"its shape is {shape}")
+        words = (of.offset or 0, *shape, *self._steps(shape, strides))
+        if len(self._layouts) >= _MOST_LAYOUTS:
+            self._layouts.clear()
+        layout = self._layouts[dtype, shape, strides] = struct.pack("q8x" * len(words), *words)
+        return layout
+
+    def _steps(self, shape: tuple[int, ...], strides: tuple[int, ...]) -> list[int]:
+        """The strides in elements. One that is never taken may be anything."""
+        of, element = self._type, self._type.element_bytes
+        needs_contiguous = of.strides is None and (of.shape is not None or of.kind == "tensor")
+        usual = contiguous_strides(shape)
+        wanted = usual if needs_contiguous else of.strides or [None] * len(shape)
+        steps = []
+        for size, stride, step, otherwise in zip(shape, strides, wanted, usual, strict=True):
+            if size == 1 or not all(shape):
+                steps.append(otherwise if step is None else step)
+            elif stride % element == 0 and step in (None, stride // element):
+                steps.append(stride // element)
+            else:
+                advice = "; it must be contiguous, in row-major order" if needs_contiguous else ""
+                raise ValueError(f"its strides are {strides} bytes{advice}")
+        return steps
+
+
+def _fits(shape: tuple[int, ...], pattern: list[int | None]) -> bool:
+    return len(shape) == len(pattern) and all(
+        wanted in (None, size) for size, wanted in zip(shape, pattern, strict=True)
+    )

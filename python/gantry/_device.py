@@ -1,0 +1,138 @@
+"""A GPU wrapper's functions, and the arrays that programs leave on its devices."""
+
+import ctypes
+import functools
+import operator
+import weakref
+from ctypes import c_int32, c_size_t, c_uint64, c_void_p
+from typing import Any
+
+import numpy as np
+
+from . import _dlpack
+from ._libraries import declare
+from ._relay import errors
+from ._types import Array, address_of, array_at, dtype_named, extent_of
+
+# DLPack's number for CUDA's default stream, which is also the driver's.
+_LEGACY_STREAM = 1
+
+
+class Wrapper:
+    def __init__(self, path: str) -> None:
+        library = ctypes.CDLL(path)
+        function = functools.partial(declare, library)
+        is_cuda = not hasattr(library, "mgpuMemGetDeviceMemRef1dFloat")
+        self.name = "cuda" if is_cuda else "rocm"
+        self.device_type = _dlpack.CUDA if is_cuda else _dlpack.ROCM
+        self.default_stream = _LEGACY_STREAM if is_cuda else 0
+        self.set_device = function("mgpuSetDefaultDevice", None, c_int32)
+        self.synchronize = function("mgpuStreamSynchronize", None, c_void_p)
+        self.wait_for_event = function("mgpuStreamWaitEvent", None, c_void_p, c_void_p)
+        self.create_event = function("mgpuEventCreate", c_void_p)
+        self.record_event = function("mgpuEventRecord", None, c_void_p, c_void_p)
+        self.destroy_event = function("mgpuEventDestroy", None, c_void_p)
+        self.free = function("mgpuMemFree", None, c_void_p, c_void_p)
+        self.copy = function("mgpuMemcpy", None, c_void_p, c_void_p, c_size_t, c_void_p)
+        self.register = function("mgpuMemHostRegister", None, c_void_p, c_uint64)
+        self.unregister = function("mgpuMemHostUnregister", None, c_void_p)
+        self.find_allocation = function("gantryGpuFindAllocation", c_int32, c_void_p, c_void_p)
+
+
+open_wrapper = functools.cache(Wrapper)
+
+
+def handle_of(stream: Any) -> int:
+    """The driver's handle for a number, or for a stream of PyTorch, CuPy or cuda.core."""
+    if hasattr(stream, "__cuda_stream__"):
+        stream = stream.__cuda_stream__()[1]
+    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if isinstance(handle, bool) or not hasattr(handle, "__index__"):
+        raise TypeError(f"a stream is a handle or a library's stream, not {type(stream).__name__}")
+    if not 0 <= operator.index(handle) < 2**64:
+        raise ValueError(f"{handle} is not a stream's handle")
+    return operator.index(handle)
+
+
+class Allocation:
+    """Memory of gpu.alloc's, which is freed when nothing refers to this."""
+
+    def __init__(self, wrapper: Wrapper, address: int) -> None:
+        self._free_on = stream = c_void_p()
+        self._wrapper = wrapper
+        weakref.finalize(self, wrapper.free, address, stream).atexit = False
+
+    def lend(self) -> None:
+        """A free on a stream that is not the wrapper's waits for work that it has not seen."""
+        self._free_on.value = self._wrapper.default_stream
+
+
+class DeviceArray:
+    """A memref that a function returned in device memory.
+
+    Pass it to another function, to `torch.from_dlpack` or `cupy.from_dlpack`, or call `numpy()`.
+    """
+
+    def __init__(
+        self, layout: Array, dtype: str, wrapper: Wrapper, device: int, stream: int, owner: object
+    ) -> None:
+        # Unsigned or complex numbers at a device's address: never to be read.
+        self._layout = layout
+        self._dtype, self._wrapper, self._device, self._owner = dtype, wrapper, device, owner
+        self._ready = wrapper.create_event()
+        weakref.finalize(self, wrapper.destroy_event, self._ready).atexit = False
+        wrapper.record_event(self._ready, stream)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._layout.shape
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_named(self._dtype)
+
+    def __repr__(self) -> str:
+        device = f"{self._wrapper.name}:{self._device}"
+        return f"gantry.DeviceArray(shape={self.shape}, dtype={self._dtype}, device={device})"
+
+    def numpy(self) -> Array:
+        """Waits for the contents, and returns a copy of them in host memory."""
+        if self._layout.size == 0:
+            return np.empty(self.shape, self.dtype)
+        start, length = extent_of(self.shape, self._layout.strides, self._layout.itemsize)
+        copy = np.empty(length, np.uint8)
+        with errors():
+            self._wrapper.set_device(self._device)
+            self._wrapper.wait_for_event(None, self._ready)
+            self._wrapper.copy(address_of(copy), address_of(self._layout) + start, length, None)
+            self._wrapper.synchronize(None)
+        return array_at(
+            address_of(copy) - start, self.shape, self._layout.strides, self.dtype, copy
+        )
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        raise TypeError("a DeviceArray is in device memory; its numpy() copies it to the host")
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._wrapper.device_type, self._device
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
+            raise BufferError("a DeviceArray is not copied through DLPack; its numpy() copies it")
+        if stream != -1:
+            with errors():
+                self._wrapper.set_device(self._device)
+                self._wrapper.wait_for_event(stream, self._ready)
+        if isinstance(self._owner, Allocation):
+            self._owner.lend()
+        # NumPy's capsule has a deleter that any thread may call, which ctypes cannot make.
+        capsule = self._layout.__dlpack__()
+        _dlpack.relabel(capsule, self.__dlpack_device__(), self._dtype)
+        return capsule

@@ -1,0 +1,186 @@
+"""gantry.compile, and the functions of what it returns."""
+
+import ctypes
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from threading import Lock
+from typing import Any, Literal
+
+from . import _engine
+from ._arguments import cell_count, encoder_for
+from ._call import Call
+from ._device import Wrapper, handle_of, open_wrapper
+from ._relay import Error, errors, watch
+from ._results import Layout, Reader
+from ._types import Type
+
+_REFUSALS = (TypeError, ValueError, OverflowError)
+
+
+class Function:
+    """One of a program's public functions. It keeps the program alive."""
+
+    def __init__(
+        self,
+        name: str,
+        arguments: Sequence[Type],
+        results: Sequence[Type],
+        engine: _engine.Engine,
+        wrapper: Wrapper | None,
+    ) -> None:
+        self.__name__ = name
+        self._types, self._engine, self._wrapper = arguments, engine, wrapper
+        for of in (*arguments, *results):
+            if not of.dtypes:
+                raise TypeError(f"{name}() cannot be called from Python: it has the type {of.type}")
+            if "freed" in of.uses:
+                raise TypeError(f"{name}() cannot be called from Python: it frees an argument")
+        self._encoders = list(map(encoder_for, arguments))
+        self._count = ctypes.c_size_t(sum(map(cell_count, arguments)))
+        self._results = Layout(results) if results else None
+        self._address = engine.look_up(name)
+        inputs, outputs = (", ".join(of.type for of in types) for types in (arguments, results))
+        self._signature = f"{name}({inputs})" + (f" -> ({outputs})" if results else "")
+
+    def __repr__(self) -> str:
+        return f"<gantry.Function {self._signature}>"
+
+    def __call__(self, *arguments: Any, stream: Any = None) -> Any:
+        """Returns None, the result or a tuple of them. With a `stream`, GPU work goes on that."""
+        call = Call()
+        wrapper = call.wrapper = self._wrapper
+        if stream is not None:
+            call.stream = handle_of(stream)
+        cells = self._encode(arguments, call)
+        room = self._results and self._results.room()
+        program, result = self._engine.handle, None
+        found: list[str] = []
+        outer = watch(found)
+        try:
+            if wrapper:
+                call.begin(wrapper)
+            if found:
+                stopped = True
+            elif stream is None:
+                stopped = _engine.call(program, self._address, cells, self._count, room)
+            else:
+                stopped = _engine.call_on_stream(
+                    program, self._address, cells, self._count, room, ctypes.c_void_p(call.stream)
+                )
+            if self._results and not stopped:
+                result = self._results.read(room, Reader(call, arguments))
+        finally:
+            if wrapper:
+                call.end(wrapper)
+            watch(outer)
+        if found or stopped:
+            raise Error(*found or [f"{self.__name__}() stopped at an error"])
+        return result
+
+    def _encode(self, arguments: tuple[Any, ...], call: Call) -> bytes:
+        if len(arguments) != len(self._encoders):
+            raise TypeError(
+                f"{self._signature} takes {len(self._encoders)} arguments, not {len(arguments)}"
+            )
+        cells, position = b"", 0
+        try:
+            for encode in self._encoders:
+                cells += encode(arguments[position], call)
+                position += 1
+        except _REFUSALS as error:
+            kind = next(kind for kind in _REFUSALS if isinstance(error, kind))
+            subject = f"argument {position + 1} of {self.__name__}()"
+            raise kind(f"{subject}, for {self._types[position].type}: {error}") from None
+        return cells
+
+
+class Program:
+    """Compiled code. Its public functions are its attributes and, by name, its items."""
+
+    def __init__(self, engine: _engine.Engine) -> None:
+        self._engine = engine
+        self._signatures = {row["name"]: row for row in json.loads(engine.text("signatures"))}
+        path = engine.text("wrapper")
+        self._wrapper = open_wrapper(path) if path else None
+        self._lock = Lock()
+        self._functions: dict[str, Function] = {}
+        if self._signatures:  # Loads the code and its kernels now, so that errors come now.
+            with errors():
+                engine.look_up(next(iter(self._signatures)))
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self._signatures:
+            raise KeyError(f"the program has no public function {name!r}; it has {list(self)}")
+        with self._lock:
+            if name not in self._functions:
+                row = self._signatures[name]
+                arguments, results = (
+                    [Type(**of) for of in row[k]] for k in ("arguments", "results")
+                )
+                self._functions[name] = Function(
+                    name, arguments, results, self._engine, self._wrapper
+                )
+            return self._functions[name]
+
+    def __getattr__(self, name: str) -> Function:
+        if "_signatures" not in vars(self):  # As when `copy` looks at an empty object.
+            raise AttributeError(name)
+        try:
+            function = vars(self)[name] = self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+        return function
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._signatures)
+
+    def __dir__(self) -> Iterable[str]:
+        return {*super().__dir__(), *self}
+
+    def __repr__(self) -> str:
+        return f"<gantry.Program with {', '.join(self) or 'no public function'}>"
+
+
+def compile(
+    source: str | bytes | os.PathLike[str],
+    *,
+    target: Literal["cuda", "rocm"] | None = None,
+    chip: str | None = None,
+    features: str | None = None,
+    format: Literal["llvm", "isa", "bin", "fatbin"] | None = None,
+    toolkit: str | os.PathLike[str] | None = None,
+    opt_level: int = 2,
+    line_tables: bool = False,
+    pass_pipeline: str | None = None,
+    shared_libs: Iterable[str | os.PathLike[str]] = (),
+) -> Program:
+    """Lowers MLIR text or bytecode, or the file at a Path, for the device that is there.
+
+    The options are gantry-run's flags of the same names.
+    """
+    if isinstance(source, os.PathLike):
+        name, data = os.fspath(source), Path(source).read_bytes()
+    elif isinstance(source, str | bytes):
+        name, data = "<source>", source.encode() if isinstance(source, str) else source
+    else:
+        raise TypeError(f"the source must be a str, bytes or a Path, not {type(source).__name__}")
+    if isinstance(source, str) and source.endswith(".mlir") and len(source.split()) == 1:
+        raise ValueError(f"a str is MLIR text; to compile a file, pass Path({source!r})")
+    if isinstance(shared_libs, str | os.PathLike):
+        raise TypeError("shared_libs must be a list of paths")
+    options = [
+        ("callable", 1),
+        ("target", target),
+        ("chip", chip),
+        ("features", features),
+        ("format", format),
+        ("toolkit", None if toolkit is None else os.fspath(toolkit)),
+        ("opt-level", opt_level),
+        ("line-tables", int(line_tables)),
+        ("pass-pipeline", pass_pipeline),
+        *(("shared-libs", os.fspath(path)) for path in shared_libs),
+    ]
+    given = [(option, str(value)) for option, value in options if value is not None]
+    return Program(_engine.Engine(data, name, given))

@@ -1,0 +1,239 @@
+"""With MLIR's own Python bindings, where they are installed, and with other users of LLVM.
+
+Each case has an interpreter of its own, since what matters is how and when a library is loaded.
+"""
+
+import contextlib
+import importlib.util
+import io
+import itertools
+import os
+import statistics
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import EXAMPLE, EXAMPLE_OUTPUT, heap_bytes, python
+
+SOURCE = """
+func.func private @usleep(i32) -> i32
+func.func @launch(%threads: index) attributes {llvm.emit_c_interface} {
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%x, %y, %z) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%i, %j, %k) in (%sx = %threads, %sy = %c1, %sz = %c1) {
+    gpu.printf "thread %ld\\n"COMMA %i : index
+    gpu.terminator
+  }
+  return
+}
+func.func @main() attributes {llvm.emit_c_interface} {
+  %task = async.execute {
+    %c2 = arith.constant 2 : index
+    vector.print str "task\\n"
+    func.call @launch(%c2) : (index) -> ()
+    async.yield
+  }
+  async.await %task : !async.token
+  %answer = arith.constant 42 : i32
+  vector.print %answer : i32
+  return
+}
+func.func @later() attributes {llvm.emit_c_interface} {
+  async.execute {
+    %pause = arith.constant 100000 : i32
+    func.call @usleep(%pause) : (i32) -> i32
+    vector.print str "late\\n"
+    async.yield
+  }
+  return
+}
+"""
+OUTPUT = "task\nthread 0\nthread 1\n42\n"
+PIPELINE = """builtin.module(
+  gpu-kernel-outlining, async-to-async-runtime, async-runtime-ref-counting, convert-async-to-llvm,
+  gpu-lower-to-nvvm-pipeline{cubin-format=isa cubin-chip=sm_80 cubin-features=+ptx80})"""
+SCOPES = {"local": os.RTLD_LOCAL, "global": os.RTLD_GLOBAL}
+
+
+def needs(*packages):
+    """TEST_PACKAGES names those that must be there."""
+    required = os.environ.get("TEST_PACKAGES", "").split(",")
+    missing = [p for p in packages if p not in required and not importlib.util.find_spec(p)]
+    return pytest.mark.skipif(bool(missing), reason=f"not installed: {', '.join(missing)}")
+
+
+class Bindings:
+    def __init__(self, scope):
+        flags = sys.getdlopenflags()
+        sys.setdlopenflags(os.RTLD_NOW | SCOPES[scope])
+        from mlir import execution_engine, ir, passmanager
+
+        sys.setdlopenflags(flags)
+        self.engine_class = execution_engine.ExecutionEngine
+        self.is_recent = hasattr(self.engine_class, "initialize")
+        with ir.Context() as self.context:
+            self.module = ir.Module.parse(SOURCE.replace("COMMA", "," * self.is_recent))
+            passmanager.PassManager.parse(PIPELINE).run(self.module.operation)
+
+    def engine(self):
+        import gantry
+
+        libraries = gantry.shared_libs("cuda", "async")
+        engine = self.engine_class(self.module, opt_level=0, shared_libs=libraries)
+        if self.is_recent:
+            engine.initialize()
+        return engine
+
+
+def output_of(function, *arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        print("before")
+        function(*arguments)
+        print("after")
+    return output.getvalue().removeprefix("before\n").removesuffix("after\n")
+
+
+def launch(engine, threads):
+    import ctypes
+
+    engine.invoke("launch", ctypes.pointer(ctypes.c_int64(threads)))
+
+
+def errors_and_output(bindings):
+    import gantry
+
+    engine = bindings.engine()
+    assert output_of(engine.invoke, "main") == OUTPUT
+    with pytest.raises(gantry.Error, match="asks for 2048 threads"), gantry.errors():
+        launch(engine, 2048)
+    with gantry.errors():
+        assert output_of(bindings.engine().invoke, "main") == OUTPUT
+    with contextlib.redirect_stderr(io.StringIO()) as complaints:
+        launch(engine, 4096)
+    assert "asks for 4096 threads" in gantry.last_error()
+    assert complaints.getvalue() == f"gantry: {gantry.last_error()}\n"
+
+    with contextlib.redirect_stdout(io.StringIO()) as output, gantry.errors():
+        engine.invoke("later")
+        del engine
+    assert output.getvalue() == "late\n"
+
+
+def many_engines(bindings):
+    import gantry
+
+    def rounds(count, at_once):
+        for _ in range(count):
+            engines = [bindings.engine() for _ in range(at_once)]
+            with contextlib.redirect_stdout(io.StringIO()) as output, ThreadPoolExecutor() as pool:
+                list(pool.map(lambda engine: engine.invoke("main"), engines))
+            assert sorted(output.getvalue()) == sorted(OUTPUT * at_once)
+            assert at_once > 1 or output.getvalue() == OUTPUT
+        del engines
+        live = {name: count for name, count in gantry.counters().items() if "live" in name}
+        return heap_bytes(), len(os.listdir("/proc/self/fd")), live
+
+    # Caches and thread pools grow in a few steps, whereas a leak is in every batch.
+    heap, *rest = rounds(5, at_once=2)
+    for batches, at_once in [(10, 1), (3, 2)]:
+        growth = []
+        for _ in range(batches):
+            before = heap
+            heap, *rest_now = rounds(10 // at_once, at_once)
+            growth.append(heap - before)
+            assert rest_now == rest and not any(rest[1].values()), (rest, rest_now)
+        assert statistics.median(growth) < 10 * 400, growth
+    assert gantry.last_error() is None
+
+
+@needs("mlir")
+@pytest.mark.parametrize("scope", SCOPES)
+@pytest.mark.parametrize("case", ["errors_and_output", "many_engines"])
+def test_bindings(case, scope):
+    python(f"from test_bindings import *; {case}(Bindings({scope!r}))")
+
+
+def use_gantry(scope):
+    import gantry
+
+    main = gantry.compile(EXAMPLE).main
+    return lambda: output_of(main) == EXAMPLE_OUTPUT
+
+
+def use_mlir(scope):
+    bindings = Bindings(scope)
+    return lambda: output_of(bindings.engine().invoke, "main") == OUTPUT
+
+
+def use_jaxlib(scope):
+    import jax
+
+    assert jax.jit(lambda x: x + 1)(1) == 2
+    return lambda: jax.jit(lambda x: x * 3)(2) == 6
+
+
+def use_triton(scope):
+    """With no GPU it can only compile, which is what needs its LLVM."""
+    import triton
+    import triton.backends.compiler
+    import triton.language as tl
+
+    @triton.jit
+    def store(pointer):
+        tl.store(pointer, 1)
+
+    def compiles():
+        source = triton.compiler.ASTSource(store, {"pointer": "*i32"})
+        target = triton.backends.compiler.GPUTarget("cuda", 80, 32)
+        return "st.global" in triton.compile(source, target).asm["ptx"]
+
+    return compiles
+
+
+def in_order(names, scope):
+    """Each works when it has been loaded, and again when all have been."""
+    checks = []
+    for name in names:
+        checks.append(globals()[f"use_{name}"](scope))
+        assert name == "mlir" or checks[-1](), name  # Its check would import gantry.
+    for name, check in zip(names, checks, strict=True):
+        assert check(), name
+
+
+@needs("mlir", "jaxlib", "triton")
+@pytest.mark.parametrize(
+    "names", list(itertools.permutations(["gantry", "mlir", "jaxlib", "triton"])), ids="-".join
+)
+def test_import_orders(names):
+    script = f"import test_bindings; test_bindings.in_order({names}, 'local')"
+    python(script, TRITON_ALWAYS_COMPILE="1", JAX_PLATFORMS="cpu")
+
+
+@needs("mlir")
+@pytest.mark.parametrize("names", [("gantry", "mlir"), ("mlir", "gantry")], ids="-".join)
+def test_beside_global_bindings(names):
+    python(f"import test_bindings; test_bindings.in_order({names}, 'global')")
+
+
+def jax_arrays():
+    import gantry
+    import jax.numpy as jnp
+
+    for element, dtype in [
+        ("bf16", "bfloat16"),
+        ("f8E4M3FN", "float8_e4m3fn"),
+        ("f8E5M2", "float8_e5m2"),
+        ("i1", "bool"),
+        ("complex<f32>", "complex64"),
+    ]:
+        of = f"memref<2x2x{element}>"
+        same = gantry.compile(f"func.func @f(%m: {of}) -> {of} {{ return %m : {of} }}").f
+        array = jnp.eye(2, dtype=dtype)
+        result = same(array)
+        assert result.dtype == array.dtype and result.tolist() == array.tolist()
+        assert result.ctypes.data == array.unsafe_buffer_pointer()
+
+
+@needs("jaxlib")
+def test_jax_arrays_come_through_dlpack():
+    python("import test_bindings; test_bindings.jax_arrays()", JAX_PLATFORMS="cpu")

@@ -1,0 +1,140 @@
+"""gantry.compile's sources, options and errors, and programs' lives."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import gantry
+import numpy as np
+import pytest
+from support import EXAMPLE, EXAMPLE_OUTPUT, heap_bytes
+
+TIMES = """func.func @times(%x: i64) -> i64 {{
+  %factor = arith.constant {} : i64
+  %r = arith.muli %x, %factor : i64
+  return %r : i64
+}}
+"""
+
+
+def test_the_main_job(capsys):
+    gantry.compile(EXAMPLE).main()
+    assert capsys.readouterr().out == EXAMPLE_OUTPUT
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_files_as_they_are_saved(tmp_path, encoding):
+    path = tmp_path / "día 1.mlir"
+    path.write_text("// día\n\n" + TIMES.format(2), encoding, newline="\r\n")
+    for source in (path, path.read_bytes()):
+        assert gantry.compile(source).times(21) == 42
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("func.func @f() {\n  oops\n}", r"<source>:2:3: error: custom op 'oops'.*\n  oops"),
+        (b"ML\xefR\xff", "error"),
+        (
+            "func.func private @g()\nfunc.func @f() {\n call @g() : () -> ()\n return\n}",
+            "<source>:1:1: 'g' is not defined",
+        ),
+    ],
+)
+def test_bad_programs(source, words):
+    with pytest.raises(gantry.CompileError, match=words):
+        gantry.compile(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "error", "words"),
+    [
+        (None, {}, TypeError, "str, bytes or a Path, not NoneType"),
+        ("prog.mlir", {}, ValueError, r"pass Path\('prog.mlir'\)"),
+        (EXAMPLE.with_name("absent.mlir"), {}, FileNotFoundError, "absent.mlir"),
+        ("", {"target": "metal"}, ValueError, "use one of: cuda, rocm"),
+        ("", {"opt_level": 7}, ValueError, "use one of: 0, 1, 2, 3"),
+        ("", {"chip": "sm_80\0"}, ValueError, "null character"),
+        ("", {"shared_libs": "libm.so.6"}, TypeError, "list of paths"),
+        ("", {"shared_libs": ["absent.so"]}, gantry.CompileError, "cannot load absent.so"),
+        ("", {"pass_pipeline": "absent"}, gantry.CompileError, "pipeline is not understood"),
+    ],
+)
+def test_bad_arguments(source, options, error, words):
+    with pytest.raises(error, match=words):
+        gantry.compile(source, **options)
+
+
+def test_signatures_are_those_after_the_given_passes():
+    source = """func.func @seven() -> memref<1xi32> {
+      %m = memref.alloc() : memref<1xi32>
+      %x = arith.constant 7 : i32
+      affine.store %x, %m[0] : memref<1xi32>
+      return %m : memref<1xi32>
+    }"""
+    passes = "buffer-results-to-out-params{hoist-static-allocs modify-public-functions}"
+    out = np.zeros(1, np.int32)
+    assert gantry.compile(source, pass_pipeline=passes, line_tables=True).seven(out) is None
+    assert out[0] == 7
+
+
+def test_lowered_and_empty_programs():
+    assert gantry.compile("llvm.func @id(%x: f32) -> f32 { llvm.return %x : f32 }").id(2) == 2
+    assert list(gantry.compile("")) == []
+
+
+def test_calls_release_the_gil():
+    """The function spins until Python, on another thread, answers it."""
+    program = gantry.compile("""
+      func.func @spin(%flags: memref<2xi32>) -> i1 {
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %limit = arith.constant 2000000000 : index
+        %zero = arith.constant 0 : i32
+        %one = arith.constant 1 : i32
+        memref.atomic_rmw addi %one, %flags[%c0] : (i32, memref<2xi32>) -> i32
+        %rounds = scf.while (%i = %c0) : (index) -> index {
+          %answer = memref.atomic_rmw addi %zero, %flags[%c1] : (i32, memref<2xi32>) -> i32
+          %silent = arith.cmpi eq, %answer, %zero : i32
+          %patient = arith.cmpi ult, %i, %limit : index
+          %go = arith.andi %silent, %patient : i1
+          scf.condition(%go) %i : index
+        } do {
+        ^next(%i: index):
+          %j = arith.addi %i, %c1 : index
+          scf.yield %j : index
+        }
+        %answered = arith.cmpi ult, %rounds, %limit : index
+        return %answered : i1
+      }""")
+    flags = np.zeros(2, np.int32)
+
+    def answer():
+        while not flags[0]:
+            time.sleep(0.001)
+        flags[1] = 1
+
+    threading.Thread(target=answer, daemon=True).start()
+    assert program.spin(flags)
+
+
+def test_threads_compile_and_call_at_once():
+    shared = gantry.compile(TIMES.format(-1))
+
+    def work(factor):
+        own = gantry.compile(TIMES.format(factor))
+        return [shared.times(own.times(x)) for x in range(200)]
+
+    with ThreadPoolExecutor(4) as pool:
+        for factor, results in enumerate(pool.map(work, range(8))):
+            assert results == [-factor * x for x in range(200)]
+
+
+def test_a_hundred_programs_do_not_leak():
+    def rounds(count):
+        for factor in range(count):
+            assert gantry.compile(TIMES.format(factor), opt_level=0).times(2) == 2 * factor
+        return heap_bytes()
+
+    before = rounds(3)
+    assert rounds(100) - before < 100 * 1024

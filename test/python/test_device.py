@@ -1,0 +1,237 @@
+"""Device arrays and streams. TEST_TARGETS names the vendors to try."""
+
+import ctypes
+import functools
+import os
+import types
+
+import gantry
+import numpy as np
+import pytest
+from producers import Bare, CuPy, Torch
+from support import ON_CPU, python
+
+VECTOR = "memref<?xf32>"
+PREFIX = f"""
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = memref.dim %x, %c0 : {VECTOR}
+"""
+KERNEL = f"""
+  blocks(%i, %j, %k) in (%gx = %n, %gy = %c1, %gz = %c1)
+  threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
+    %value = memref.load %x[%i] : {VECTOR}
+    %twice = arith.addf %value, %value : f32
+    memref.store %twice, %y[%i] : {VECTOR}
+    gpu.terminator
+  }}
+"""
+SOURCE = f"""
+func.func @double(%x: {VECTOR}, %y: {VECTOR}) {{ {PREFIX}
+  gpu.launch {KERNEL}
+  return
+}}
+func.func @enqueue(%x: {VECTOR}, %y: {VECTOR}) {{ {PREFIX}
+  %start = gpu.wait async
+  %done = gpu.launch async [%start] {KERNEL}
+  return
+}}
+func.func @repeat(%x: {VECTOR}, %times: index) {{ {PREFIX}
+  %y = memref.cast %x : {VECTOR} to {VECTOR}
+  %start = gpu.wait async
+  %end = scf.for %round = %c0 to %times step %c1 iter_args(%last = %start) -> !gpu.async.token {{
+    %joined = gpu.wait async [%last]
+    %done = gpu.launch async [%joined] {KERNEL}
+    scf.yield %done : !gpu.async.token
+  }}
+  gpu.wait [%end]
+  return
+}}
+func.func @doubled(%x: {VECTOR}) -> {VECTOR} {{ {PREFIX}
+  %start = gpu.wait async
+  %y, %allocated = gpu.alloc async [%start] (%n) : {VECTOR}
+  %done = gpu.launch async [%allocated] {KERNEL}
+  return %y : {VECTOR}
+}}
+func.func @doubled_for_host(%x: {VECTOR}) -> {VECTOR} {{ {PREFIX}
+  %y = gpu.alloc host_shared (%n) : {VECTOR}
+  call @enqueue(%x, %y) : ({VECTOR}, {VECTOR}) -> ()
+  return %y : {VECTOR}
+}}
+func.func @same(%x: {VECTOR}) -> {VECTOR} {{ return %x : {VECTOR} }}
+func.func @first(%x: {VECTOR}) -> f32 {{ {PREFIX}
+  %value = memref.load %x[%c0] : {VECTOR}
+  return %value : f32
+}}
+func.func @touch(%n: index) {{
+  %m = gpu.alloc host_shared (%n) : memref<?xi8>
+  %zero = arith.constant 0 : i8
+  affine.store %zero, %m[0] : memref<?xi8>
+  gpu.dealloc %m : memref<?xi8>
+  return
+}}
+"""
+IN_TASK = f"""
+func.func @double(%x: {VECTOR}, %y: {VECTOR}) {{ {PREFIX}
+  %task = async.execute {{
+    gpu.launch {KERNEL}
+    async.yield
+  }}
+  async.await %task : !async.token
+  return
+}}
+"""
+TARGETS = os.environ.get("TEST_TARGETS", "cuda,rocm").split(",")
+VALUES = np.arange(100, dtype=np.float32)
+only_cpu = pytest.mark.skipif(not ON_CPU, reason="it needs a setting of the CPU device")
+
+
+@pytest.fixture(scope="module", params=TARGETS)
+def target(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def program(target):
+    return gantry.compile(SOURCE, target=target, opt_level=1)
+
+
+@pytest.fixture(scope="module")
+def bare(target):
+    return Bare(target)
+
+
+@pytest.fixture(scope="module", params=[Bare, Torch, CuPy])
+def library(request, target):
+    if ON_CPU and request.param is not Bare:
+        pytest.skip(f"{request.param.__name__} needs a GPU")
+    try:
+        return request.param(target)
+    except ImportError as error:
+        pytest.skip(str(error))
+
+
+def test_arrays_are_used_in_place(program, library):
+    x, y = library.upload(VALUES), library.upload(0 * VALUES)
+    program.double(x, y)
+    program.enqueue(y, x)
+    assert np.array_equal(library.download(x), 4 * VALUES)
+    assert library.address_of(library.from_dlpack(program.same(x))) == library.address_of(x)
+
+
+def test_the_callers_stream(program, library):
+    stream = library.stream()
+    x = library.upload(VALUES, stream)
+    for _ in range(10):
+        program.enqueue(x, x, stream=stream)
+    program.repeat(x, 3, stream=stream)
+    assert np.array_equal(library.download(x, stream), 2**13 * VALUES)
+
+
+def test_results_on_the_device(program, library):
+    stream = library.stream()
+    twice = program.doubled(library.upload(VALUES), stream=stream)
+    assert (type(twice), twice.shape, twice.dtype) == (gantry.DeviceArray, (100,), np.float32)
+    theirs = library.from_dlpack(program.doubled(twice))
+    assert np.array_equal(library.download(theirs), 4 * VALUES)
+    assert np.array_equal(twice.numpy(), 2 * VALUES)
+
+
+def test_kernels_reach_numpy_arrays(program, bare):
+    out = np.zeros_like(VALUES)
+    for stream in (None, 0, bare.stream()):
+        program.enqueue(VALUES, out, stream=stream)
+        assert np.array_equal(out, 2 * VALUES)
+        assert np.array_equal(program.doubled_for_host(out, stream=stream), 4 * VALUES)
+        out[:] = 0
+
+
+def test_nothing_is_left_on_the_device(program, bare):
+    def live():
+        return {name: n for name, n in gantry.counters().items() if "live" in name}
+
+    x = bare.upload(VALUES)
+    before = live()
+    consumed = bare.from_dlpack(program.doubled(x))
+    assert live() != before
+    del consumed
+    program.repeat(x, 5)
+    program.doubled_for_host(VALUES)
+    assert live() == before
+
+
+def test_what_the_producer_is_told(program, bare, target):
+    x, stream = bare.upload(VALUES), bare.stream()
+    as_torch, as_cupy = types.SimpleNamespace(cuda_stream=stream), types.SimpleNamespace(ptr=stream)
+    as_protocol = types.SimpleNamespace(__cuda_stream__=lambda: (0, stream))
+    for given in (None, 0, stream, as_torch, as_cupy, as_protocol):
+        program.same(x, stream=given)
+    assert x.streams_asked == 2 * [1 if target == "cuda" else 0] + 4 * [stream]
+    with pytest.raises(TypeError, match="a stream is a handle"):
+        program.same(x, stream="default")
+
+
+def test_arrays_in_the_wrong_place(program, bare, target):
+    x, y = bare.upload(VALUES), bare.upload(VALUES)
+    with pytest.raises(TypeError, match="in device memory, but the function's host code uses it"):
+        program.first(x)
+    with pytest.raises(TypeError, match="the program has no GPU code"):
+        gantry.compile(f"func.func @f(%x: {VECTOR}) {{ return }}").f(x)
+    with pytest.raises(TypeError, match=r"numpy\(\) copies it"):
+        np.asarray(program.same(x))
+    for y.device, words in [
+        ((bare.device_type, 1), "on device 1, and an earlier one is on 0"),
+        ((12 - bare.device_type, 0), f"but the target is {target}"),
+        ((7, 0), "device type 7"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=f"argument 2 .*{words}"):
+            program.double(x, y)
+
+
+def test_the_next_call_runs_after_an_error(program):
+    with pytest.raises(gantry.Error, match="out of memory"):
+        program.touch(2**60)
+    program.touch(1)
+
+
+def with_slow_kernels():
+    """Any missing order shows, and so does a wait."""
+    bare, program = Bare("cuda"), gantry.compile(SOURCE, target="cuda", opt_level=0)
+    tasks = gantry.compile(IN_TASK, target="cuda", opt_level=0)
+    first, second = bare.stream(), bare.stream()
+    x = bare.upload(VALUES, first)
+    enqueue = functools.partial(program.enqueue, x, x, stream=first)
+    enqueue()
+    assert bare.is_busy(first) and not bare.is_busy(second)
+    assert np.array_equal(program.doubled(x, stream=second).numpy(), 4 * VALUES)
+    enqueue()
+    assert np.array_equal(bare.download(bare.from_dlpack(program.doubled(x))), 8 * VALUES)
+    enqueue()
+    theirs = bare.from_dlpack(program.doubled(x, stream=first))
+    assert np.array_equal(bare.download(theirs), 16 * VALUES)
+    for _ in range(3):
+        enqueue()
+    tasks.double(x, x, stream=second)
+    assert np.array_equal(bare.download(x), 128 * VALUES)
+    assert np.array_equal(program.doubled_for_host(x, stream=first), 256 * VALUES)
+
+
+@only_cpu
+def test_order_with_slow_kernels():
+    python("import test_device; test_device.with_slow_kernels()", GANTRY_CPU_KERNEL_DELAY_MS="150")
+
+
+def in_a_checked_run_on_two_devices():
+    """A checked run refuses a kernel that uses unregistered memory."""
+    program = gantry.compile(SOURCE, target="cuda", opt_level=0)
+    ctypes.CDLL(gantry.shared_libs("cuda")[0]).mgpuSetDefaultDevice(1)
+    twice = program.doubled(VALUES)
+    ctypes.CDLL(gantry.shared_libs("cuda")[0]).mgpuSetDefaultDevice(0)
+    result = program.doubled(twice)
+    assert result.__dlpack_device__() == (2, 1) and np.array_equal(result.numpy(), 4 * VALUES)
+
+
+@only_cpu
+def test_checked_run_on_two_devices():
+    script = "import test_device; test_device.in_a_checked_run_on_two_devices()"
+    assert python(script, GANTRY_CHECK="1", GANTRY_CPU_DEVICES="2").stderr == ""
