@@ -116,8 +116,9 @@ Job &Job::add(const Range &range, const char *what) {
   valid(region && region->holds(range.start, range.bytes), "the ", range.bytes,
         " bytes at ", static_cast<const void *>(range.start), ", of ", what,
         ", are not all in one allocation or registered range");
-  valid(!range.isWritten || region->kind != Memory::Kind::RegisteredReadOnly,
-        what, " is read-only");
+  const bool isReadOnly =
+      region && region->kind == Memory::Kind::RegisteredReadOnly;
+  valid(!range.isWritten || !isReadOnly, what, " is read-only");
   ranges.push_back(range);
   return *this;
 }

@@ -63,6 +63,7 @@ class Cusparse final : public SparseLibrary {
 public:
   static Cusparse &open(const gpu::Driver &driver);
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define SPARSE(name) decltype(&::name) name = nullptr;
 #include "cuda/sparse/Functions.def"
 
@@ -84,6 +85,7 @@ class CusparseLt final : public SparseLibrary {
 public:
   static CusparseLt &open(const gpu::Driver &driver);
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define LT(name, required) decltype(&::name) name = nullptr;
 #include "cuda/sparse/Functions.def"
 

@@ -102,7 +102,7 @@ public:
   Gemm(Work &work, const Request &request, const std::array<Operand, 3> &three)
       : request(request), device(work.device()),
         x(work, request, three, Element::of(request.computeType)),
-        accumulates(three[2].entries != 0) {
+        accumulates(three[2].entries != 0), known(three) {
     CALL(cusparseSpGEMM_createDescr, &plan);
   }
   Gemm(const Gemm &) = delete;
@@ -113,23 +113,35 @@ public:
   }
 
   /// With no buffer, the first two steps only set `bytes`.
-  void take(Step step, Work &work, const Operand &c, size_t &bytes,
-            void *buffer) {
+  void take(Step step, Work &work, const std::array<Operand, 3> &three,
+            size_t &bytes, void *buffer) {
     CALL(cusparseSetStream, x.handle, work.stream());
-    if (step == Step::Copy) {
-      work.checkArrays(c);
-      CALL(cusparseCsrSetPointers, x.c.sparse, c.outer.start, c.inner.start,
-           c.values);
-    } else if (!buffer) {
+    follow(three);
+    if (step == Step::Copy)
+      work.checkArrays(three[2]);
+    else if (!buffer)
       return call(step, bytes, nullptr);
-    }
     work.checkArray(buffer, bytes, "the buffer at");
-    work.submit(c.values, [&] { call(step, bytes, buffer); });
+    work.submit(three[2].values, [&] { call(step, bytes, buffer); });
     if (step == Step::Compute)
       publishSize();
   }
 
 private:
+  /// Passes on what gpu.set_csr_pointers has done since the last step.
+  void follow(const std::array<Operand, 3> &three) {
+    const std::array descriptors = {x.a.sparse, x.b.sparse, x.c.sparse};
+    for (size_t i = 0; i < three.size(); ++i)
+      if (const Operand &m = three[i];
+          arraysOf(m) != arraysOf(std::exchange(known[i], m)))
+        CALL(cusparseCsrSetPointers, descriptors[i], m.outer.start,
+             m.inner.start, m.values);
+  }
+
+  static std::array<void *, 3> arraysOf(const Operand &m) {
+    return {m.outer.start, m.inner.start, m.values};
+  }
+
   void call(Step step, size_t &bytes, void *buffer) {
     // The arrays of a C that was empty hold nothing to add to.
     alignas(16) static constexpr uint64_t zero[2] = {};
@@ -160,6 +172,7 @@ private:
   const Arguments x;
   Cusparse &library = x.library;
   const bool accumulates;
+  std::array<Operand, 3> known;
   cusparseSpGEMMDescr_t plan = nullptr;
 };
 
@@ -199,7 +212,7 @@ size_t runGemm(const char *function, Gemm::Step step, void *descriptor,
         else if (!goesOn)
           fail("the descriptor has had no work estimation with these arguments "
                "on this device");
-        gemm->take(step, work, three[2], bytes, bytes == 0 ? nullptr : buffer);
+        gemm->take(step, work, three, bytes, bytes == 0 ? nullptr : buffer);
         result = bytes;
       });
   return result;

@@ -62,7 +62,10 @@ def gtest(name):
 def sparse_steps(name, library, suite, programs):
     """The CPU device needs no library."""
     load = [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", library]
-    if args.device == "gpu" and subprocess.run(load, env=environment, capture_output=True).returncode:
+    if (
+        args.device == "gpu"
+        and subprocess.run(load, env=environment, capture_output=True).returncode
+    ):
         return {name: f"{library} is not on the library path"}
     sparsifier = [sys.executable, "-B", ROOT / "test/gpu/sparsifier.py", ROOT / "lowered/sparse"]
     sparsifier += [*programs, "--runner", ROOT / "bin/mlir-runner", "--lib", ROOT / "lib"]

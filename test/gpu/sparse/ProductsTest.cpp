@@ -281,23 +281,29 @@ TEST_F(Cusparse, MisuseIsNamed) {
   EXPECT_TRUE(s.yIs({6, 7}));
 }
 
+/// Half of each group is 2 or -2, and the rest, which is to go, 1 or -1.
+std::pair<Dense, Dense> beforeAndAfterPruning(Bench &bench, int64_t rows,
+                                              int64_t cols, Type type) {
+  Dense before = bench.matrix(rows, cols, type), after = before;
+  for (int64_t i = 0, kept = 0; i < rows * cols; ++i) {
+    if (i % 4 == 0)
+      kept = type == F32 ? bench.oneOf({5, 6, 9, 10})
+                         : bench.oneOf({3, 5, 6, 9, 10, 12});
+    const bool isKept = kept >> i % 4 & 1;
+    before.values[i] = std::copysign(isKept ? 2 : 1, before.values[i].real());
+    after.values[i] = isKept ? before.values[i] : 0;
+  }
+  return {before, after};
+}
+
 TEST_F(CusparseLt, PrunesAndMultipliesTwice) {
   forSeeds(12, [](Bench &bench) {
     const auto [in, out] =
         bench.oneOf<Types>({{F16}, {Bf16}, {F32}, {I8, I32}});
     const Op opA = in == I8 ? Plain : bench.oneOf({Plain, Transposed});
     const Op opB = in == I8 ? Transposed : bench.oneOf({Plain, Transposed});
-    const int64_t m = 32, k = bench.oneOf({32, 64}), n = 16,
-                  group = in == F32 ? 2 : 4;
-    // Pruning is to take out the ones, which are half of each group.
-    Dense full = bench.matrix(m, k, in), a = full;
-    for (int64_t i = 0, turn = 0; i < m * k; ++i) {
-      turn = i % group == 0 ? bench.upTo(5) : turn;
-      const bool isKept = std::array{3, 5, 6, 9, 10, 12}[turn] >> i % 4 & 1;
-      const bool keeps = group == 2 ? (i + turn) % 2 == 0 : isKept;
-      full.values[i] = std::copysign(keeps ? 2 : 1, full.values[i].real());
-      a.values[i] = keeps ? full.values[i] : 0;
-    }
+    const int64_t m = 32, k = bench.oneOf({32, 64}), n = 16;
+    const auto [full, a] = beforeAndAfterPruning(bench, m, k, in);
     const int32_t prune = bench.upTo(2);
     const Placed onA = bench.forLt((prune ? full : a).under(opA), in, true);
 

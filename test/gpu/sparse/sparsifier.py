@@ -74,9 +74,9 @@ PROGRAMS = {
 
 
 def numbers(rng, shape, is_kept):
-    """Small and whole, so that the order of sums does not matter."""
+    """Small and whole, so that the order of sums does not matter. A splat would be folded."""
     if len(shape) == 1:
-        return [rng.choice((-2.0, 1.0, 3.0)) if is_kept(i) else 0.0 for i in range(shape[0])]
+        return [(-1.0) ** i * rng.randint(1, 3) if is_kept(i) else 0.0 for i in range(shape[0])]
     return [numbers(rng, shape[1:], is_kept) for _ in range(shape[0])]
 
 
@@ -183,5 +183,7 @@ for each in args.names:
     expected = (args.folder / f"{each}.txt").read_text().splitlines(keepends=True)
     actual = run((args.folder / f"{each}.mlir").read_text())
     if actual != expected or len(actual) < 2:
-        sys.exit("".join(difflib.unified_diff(expected, actual, f"{each} on the CPU", "with libgen")))
+        sys.exit(
+            "".join(difflib.unified_diff(expected, actual, f"{each} on the CPU", "with libgen"))
+        )
     print(f"{each}: {len(actual)} lines agree")
