@@ -44,11 +44,7 @@ public:
     path = name;
     ForkWatch::start();
     atProcessExit([] { ForkWatch::inChild() ? void() : get().finish(); });
-    file = openBinaryFile(path, FileAccess::Write);
-    if (file)
-      std::setvbuf(file, nullptr, _IONBF, 0);
-    buffer = kOpening;
-    const int error = file ? flush() : errno;
+    const int error = create();
     lock.unlock();
     if (error)
       reportError(concat(
@@ -88,6 +84,23 @@ public:
   }
 
 private:
+  /// Like flush, it returns zero or the error number.
+  int create() {
+    file = openBinaryFile(path, FileAccess::Write);
+    if (!file)
+      return errno;
+    std::setvbuf(file, nullptr, _IONBF, 0);
+    if (!goBack(0))
+      return close(errno);
+    buffer = kOpening;
+    return flush();
+  }
+
+  int close(int error) {
+    std::fclose(std::exchange(file, nullptr));
+    return error;
+  }
+
   /// From now on only this thread writes: the end of the process could stop
   /// another in the middle of a write.
   void finish() {
@@ -127,8 +140,7 @@ private:
     text.resize(std::max(written, text.size()), ' ');
     if (goBack(written))
       put(text);
-    std::fclose(std::exchange(file, nullptr));
-    return error;
+    return close(error);
   }
 
   size_t put(const std::string &text) {

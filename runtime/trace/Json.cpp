@@ -27,6 +27,11 @@ size_t characterBytes(std::string_view text) {
                                                                       : 0;
 }
 
+void appendInHex(std::string &json, const char *prefix, unsigned char byte) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  json.append(prefix).append({digits[byte >> 4], digits[byte & 15]});
+}
+
 } // namespace
 
 void appendQuoted(std::string &json, std::string_view text) {
@@ -34,15 +39,13 @@ void appendQuoted(std::string &json, std::string_view text) {
   while (!text.empty()) {
     const unsigned char first = text.front();
     const size_t bytes = characterBytes(text);
-    if (bytes == 0 || first < ' ') {
-      constexpr std::string_view digits = "0123456789ABCDEF";
-      json += bytes == 0 ? "\\\\" : "\\u00";
-      json += {digits[first >> 4], digits[first & 15]};
-    } else {
-      if (first == '"' || first == '\\')
-        json += '\\';
+    if (bytes == 0)
+      appendInHex(json, "\\u005C", first);
+    // Perfetto misreads a string that ends with the short form of a backslash.
+    else if (first < ' ' || first == '"' || first == '\\')
+      appendInHex(json, "\\u00", first);
+    else
       json += text.substr(0, bytes);
-    }
     text.remove_prefix(bytes == 0 ? 1 : bytes);
   }
   json += '"';

@@ -188,9 +188,9 @@ Span::~Span() {
         .write();
     return;
   }
-  const uint64_t id = newId();
-  Event('b', threadId, label).time("ts", begin).number("id", id).write();
-  Event('e', threadId, label).time("ts", end).number("id", id).write();
+  const std::string id = concat(R"({"local":")", newId(), "\"}");
+  Event('b', threadId, label).time("ts", begin).member("id2", id).write();
+  Event('e', threadId, label).time("ts", end).member("id2", id).write();
 }
 
 void noteStackSwitch() { ++switchesSoFar; }

@@ -18,3 +18,5 @@ add_subdirectory(sparse)
 add_subdirectory(support)
 add_subdirectory(unit)
 add_subdirectory(wrapper)
+# After wrapper, whose function it calls.
+add_subdirectory(devices)

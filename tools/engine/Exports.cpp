@@ -23,6 +23,7 @@ constexpr Export kForeign[] = {
     {"__kmpc_", "libomp.so"},
     {"omp_", "libomp.so"},
     {"MPI_", "libmpi.so"},
+    {"ompi_", "libmpi.so"},
 };
 
 constexpr std::string_view kInterfacePrefix = "_mlir_ciface_";

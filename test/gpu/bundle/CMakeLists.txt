@@ -10,5 +10,6 @@ add_custom_target(gpu-bundle-sample COMMAND ${pack} --sample USES_TERMINAL VERBA
 foreach(bundle IN ITEMS gpu-bundle gpu-bundle-sample)
   add_dependencies(${bundle} gantry-libraries gpu-bench static-mlir-runner
     conformance-test cusparse-test hardware-questions wrapper-test
+    devices-test hip-devices-test gantry_nvtx_recorder
     amdgpu-test hip-conformance-test hip-hardware-questions hip-wrapper-test)
 endforeach()

@@ -23,13 +23,16 @@ PROGRAMS = [
     "conformance-test",
     "cuda-probe",
     "cusparse-test",
+    "devices-test",
     "gpu-bench",
     "hardware-questions",
     "hip-conformance-test",
+    "hip-devices-test",
     "hip-hardware-questions",
     "hip-wrapper-test",
     "libgantry_baseline.so",
     "libgantry_null_driver.so",
+    "libgantry_nvtx_recorder.so",
     "rocm-probe",
     "wrapper-test",
 ]
@@ -116,6 +119,9 @@ shutil.copytree(args.build / "share/kernels", root / "share/kernels")
 shutil.copytree(args.llvm.parent / "utils/lit/lit", root / "python/lit", ignore=skip)
 shutil.copy(SOURCE / "test/lit.cfg.py", root / "test")
 shutil.copy(HERE / "run.py", root)
+(root / "test/trace").mkdir()
+for name in ("harness.py", "programs.py", "test_device.py"):
+    shutil.copy(SOURCE / "test/trace" / name, root / "test/trace")
 
 for library in [*args.build.glob("lib/libmlir_*.so"), args.build / "lib/libgantry_cpu.so"]:
     add_binary(library, f"lib/{library.name}")

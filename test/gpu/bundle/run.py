@@ -75,6 +75,24 @@ def sparse_steps(name, library, suite, programs):
     }
 
 
+def shared_steps(vendor, device, title, prefix):
+    """The timeline, and what needs two devices. The CPU device is told to be two."""
+    env = ["env", "-C", ROOT / "test/trace", f"TEST_BUILD={ROOT}", f"TEST_VENDOR={vendor}"]
+    env += ["GANTRY_CPU_DEVICES=2", *([] if args.quick else ["GANTRY_TEST_FULL=1"])]
+    unittest = [*env, sys.executable, "-B", "-m", "unittest", "-q"]
+    devices_test = [*env, *gtest(f"{prefix}devices-test")]
+    on_two = {
+        f"{title}two devices": [*devices_test, "--gtest_filter=TwoDevices.*"],
+        f"{title}two devices under load": [*devices_test, "--gtest_filter=Load.*"],
+        f"{title}timeline of two devices": [*unittest, "test_device.TwoDevices"],
+    }
+    if (device["kind"], device["devices"]) == ("gpu", "1"):
+        on_two = dict.fromkeys(on_two, "the machine has one GPU")
+    return {
+        f"{title}timeline": [*unittest, "test_device.Operations", "test_device.Errors"]
+    } | on_two
+
+
 def cuda_steps(device, scratch):
     if tuple(map(int, device["driver"].split("."))) < (12, 4):
         environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
@@ -95,6 +113,7 @@ def cuda_steps(device, scratch):
         "PTX beside the CPU device": [*replay, driver],
         **sparse_steps("cuSPARSE", "libcusparse.so.12", "Cusparse", ["runtime", "codegen"]),
         **sparse_steps("cuSPARSELt", "libcusparseLt.so.0", "CusparseLt", ["two-of-four"]),
+        **shared_steps("cuda", device, "", ""),
         "questions": [ROOT / "libexec/hardware-questions"],
         "benchmark": bench,
         "benchmark on the null driver": [*bench, "--null-driver"],
@@ -120,6 +139,7 @@ def rocm_steps(device, scratch):
             f"HIP programs as {name}": lit_step("rocm", name, chip, device, scratch, **more)
             for name in ("llvm", "bin")
         },
+        **shared_steps("rocm", device, "HIP ", "hip-"),
         "HIP questions": questions,
     }
 

@@ -1,0 +1,205 @@
+"""The programs that the tests trace: `programs.py NAME [ARGUMENT...]`.
+
+They call the C ABI as MLIR's code does. ctypes opens each library with RTLD_LOCAL.
+"""
+
+import ctypes
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+from ctypes import addressof, c_char_p, c_int32, c_int64, c_void_p
+from pathlib import Path
+
+BUILD = Path(os.environ["TEST_BUILD"])
+VENDOR = os.environ.get("TEST_VENDOR", "cuda")
+
+
+class Library:
+    """Passes and returns every integer as 64 bits."""
+
+    def __init__(self, name, prefix):
+        self.library, self.prefix = ctypes.CDLL(BUILD / f"lib/libmlir_{name}.so"), prefix
+
+    def __getattr__(self, name):
+        function = self.library[self.prefix + name]
+        function.restype = c_void_p
+        return lambda *args: function(*(c_int64(a) if isinstance(a, int) else a for a in args))
+
+
+class Gpu(Library):
+    def __init__(self, vendor=VENDOR):
+        super().__init__(f"{vendor}_runtime", "mgpu")
+        self.vendor = vendor
+        describe = self.library[f"gantry{vendor.title()}Describe"]
+        describe.restype = c_char_p
+        device = dict(line.split("=", 1) for line in describe().decode().splitlines())
+        folder = BUILD / "share/kernels" / (device.get("chip", "") if vendor == "rocm" else "")
+        on_gpu = "ptx" if vendor == "cuda" else "hsaco"
+        image = (folder / f"kernels.{on_gpu if device.get('kind') == 'gpu' else 'bc'}").read_bytes()
+        self.module = self.ModuleLoad(image, len(image))
+
+    def launch(self, name, stream, *args, grid=(1, 1, 1), block=(1, 1, 1), shared=0):
+        values = [c_int64(arg) for arg in args]
+        params = (c_void_p * len(args))(*map(addressof, values))
+        kernel = self.ModuleGetFunction(self.module, os.fsencode(name))
+        self.LaunchKernel(kernel, *grid, *block, shared, stream, params, None, len(args))
+
+    def launch_and_wait(self, name, *args, **shape):
+        stream = self.StreamCreate()
+        self.launch(name, stream, *args, **shape)
+        self.StreamSynchronize(stream)
+        self.StreamDestroy(stream)
+
+    def held_stream(self):
+        """A stream that is busy until `self.flag` is set."""
+        self.flag = c_int32()
+        address = addressof(self.flag)
+        self.MemHostRegister(address, 4)
+        if self.vendor == "rocm":
+            view = self.library.mgpuMemGetDeviceMemRef1dInt32
+            view.restype = type("View", (ctypes.Structure,), {"_fields_": [("at", c_int64 * 5)]})
+            address = view(*map(c_int64, (address, address, 0, 1, 1))).at[1]
+        stream = self.StreamCreate()
+        self.launch("wait", stream, address)
+        return stream
+
+
+def on_null_driver():
+    """It takes any kernel name, and no time."""
+    ctypes.CDLL(BUILD / "libexec/libgantry_null_driver.so")
+    os.environ["GANTRY_DEVICE"] = "gpu"
+    return Gpu()
+
+
+def each_operation():
+    gpu = Gpu()
+    first, second, event = gpu.StreamCreate(), gpu.StreamCreate(), gpu.EventCreate()
+    step, total = gpu.MemAlloc(4, first, 0), gpu.MemAlloc(40, first, 0)
+    value = c_int32(3)
+    gpu.Memcpy(step, addressof(value), 4, first)
+    gpu.Memset32(total, 100, 10, first)
+    gpu.launch("accumulate", first, total, step, grid=(2, 3, 1), block=(4, 1, 2), shared=64)
+    gpu.EventRecord(event, first)
+    gpu.StreamWaitEvent(second, event)
+    gpu.Memcpy(step, total, 4, second)
+    gpu.Memcpy(addressof(value), step, 4, second)
+    gpu.EventSynchronize(event)
+    gpu.StreamSynchronize(second)
+    gpu.MemFree(total, second)
+    print(value.value, hex(total), flush=True)
+
+
+def long_kernel():
+    gpu = Gpu()
+    gpu.launch_and_wait("empty")
+    stream = gpu.held_stream()
+    gpu.launch("empty", stream)
+    time.sleep(1.1)  # Longer than a clock's anchor lasts.
+    gpu.launch_and_wait("bounded")
+    print(time.monotonic_ns())
+    gpu.flag.value = 1
+    gpu.StreamSynchronize(stream)
+
+
+def launches_on(*devices):
+    gpu = Gpu()
+    for device in devices:
+        if device != "default":
+            gpu.SetDefaultDevice(int(device))
+        gpu.launch_and_wait("empty")
+
+
+def launch_on_new_thread():
+    thread = threading.Thread(target=Gpu().launch_and_wait, args=["empty"])
+    thread.start()
+    thread.join()
+
+
+def never_waits():
+    gpu = Gpu()
+    gpu.launch("empty", gpu.StreamCreate())
+
+
+def bad_launch():
+    gpu = Gpu()
+    gpu.launch_and_wait("empty")
+    stream = gpu.held_stream()
+    gpu.launch("bounded", stream, block=(4096, 1, 1))
+    gpu.flag.value = 1
+
+
+def fault():
+    Gpu().launch_and_wait("store", 8, 1)
+
+
+def all_libraries():
+    runtime = Library("async_runtime", "mlirAsyncRuntime")
+    gpus = [Gpu("cuda"), Gpu("rocm")]
+    launched, done = runtime.CreateToken(), runtime.CreateToken()
+
+    @ctypes.CFUNCTYPE(None, c_void_p)
+    def task(_):
+        time.sleep(0.2)  # For the host to begin its await.
+        for gpu in gpus:
+            gpu.launch_and_wait("empty")
+        runtime.EmplaceToken(launched)
+
+    continuation = ctypes.CFUNCTYPE(None, c_void_p)(runtime.EmplaceToken)
+    runtime.AwaitTokenAndExecute(launched, done, continuation)
+    runtime.Execute(0xABC, task)
+    runtime.AwaitToken(done)
+    for token in (launched, done):
+        runtime.DropRef(token, 1)
+    runtime.library["__mlir_execution_engine_destroy"]()
+
+
+def named_kernels():
+    gpu = on_null_driver()
+    for name in sys.stdin.buffer.read().split(b"\0"):
+        gpu.launch_and_wait(name)
+    gpu.launch_and_wait(name, block=(4096, 1, 1))
+
+
+def many_launches(count, ending="exit"):
+    """Prints how many KiB the process grew by in the second half."""
+    gpu = on_null_driver()
+    stream, sizes = gpu.StreamCreate(), []
+    kernel = gpu.ModuleGetFunction(gpu.module, b"many")
+    launch = gpu.LaunchKernel
+    for _ in range(2):
+        for _ in range(int(count) // 2):
+            launch(kernel, 1, 1, 1, 1, 1, 1, 0, stream, None, None, 0)
+        sizes.append(int(Path("/proc/self/statm").read_text().split()[1]) * 4)
+    print(sizes[1] - sizes[0], flush=True)
+    gpu.StreamSynchronize(stream)
+    if ending == "pause-and-kill":
+        time.sleep(0.5)
+    if ending != "exit":
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def full_disk(limit):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(limit), int(limit)))
+    many_launches(2000)
+
+
+def forks():
+    gpu = on_null_driver()
+    for _ in range(100):
+        gpu.launch_and_wait("before")
+    if os.fork() == 0:
+        runtime = Library("async_runtime", "mlirAsyncRuntime")
+        token = runtime.CreateToken()
+        runtime.Execute(token, runtime.library.mlirAsyncRuntimeEmplaceToken)
+        runtime.AwaitToken(token)
+        sys.exit()
+    assert os.wait()[1] == 0
+    gpu.launch_and_wait("after")
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    globals()[sys.argv[1]](*sys.argv[2:])
