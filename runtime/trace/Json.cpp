@@ -39,13 +39,13 @@ void appendQuoted(std::string &json, std::string_view text) {
   while (!text.empty()) {
     const unsigned char first = text.front();
     const size_t bytes = characterBytes(text);
-    if (bytes == 0)
-      appendInHex(json, "\\u005C", first);
     // Perfetto misreads a string that ends with the short form of a backslash.
-    else if (first < ' ' || first == '"' || first == '\\')
+    if (first < ' ' || text == "\\")
       appendInHex(json, "\\u00", first);
+    else if (bytes == 0)
+      appendInHex(json, "\\\\", first);
     else
-      json += text.substr(0, bytes);
+      json.append(first == '"' || first == '\\', '\\').append(text, 0, bytes);
     text.remove_prefix(bytes == 0 ? 1 : bytes);
   }
   json += '"';

@@ -1,5 +1,6 @@
 """What Perfetto's trace processor makes of the timelines."""
 
+import json
 import os
 import subprocess
 import sys
@@ -56,7 +57,7 @@ class Perfetto(TraceTest):
         complaints, slices, flows, apart = query(
             timeline.path,
             "select name, value from stats where severity != 'info' and value != 0",
-            "select tid, coalesce(slice.name, ''), ts, dur, depth, thread.name from slice"
+            "select tid, slice.name, ts, dur, depth, thread.name from slice"
             " join thread_track on track_id = thread_track.id join thread using (utid)",
             "select count(*) from flow",
             "select count(*) from slice join process_track on track_id = process_track.id"
@@ -74,7 +75,9 @@ class Perfetto(TraceTest):
         )
         expected.sort(key=lambda each: (each.tid, each.begin))
         for (tid, name, begin, duration, depth, track), each in zip(found, expected, strict=True):
-            self.assertEqual((tid, name, depth > 0), (each.tid, each.name, bool(each.parent)))
+            self.assertEqual((tid, depth > 0), (each.tid, bool(each.parent)))
+            if "\\" not in json.dumps(each.name, ensure_ascii=False):  # It leaves some escapes in.
+                self.assertEqual(name, each.name or "[No name]")
             self.assertEqual(track, timeline.tracks.get(tid))
             self.assertAlmostEqual(begin, each.begin, delta=5)
             self.assertAlmostEqual(duration, each.end - each.begin, delta=5)

@@ -95,6 +95,15 @@ private:
   llvm::raw_string_ostream stream{text};
 };
 
+/// MLIR 22 leaves the "op_" out of the names of Open MPI's reductions.
+void correctOpenMpiNames(llvm::Module &code) {
+  for (const char *reduction :
+       {"band", "bor", "bxor", "land", "lor", "lxor", "max", "maxloc", "min",
+        "minloc", "no_op", "prod", "replace", "sum"})
+    if (auto *global = code.getGlobalVariable(concat("ompi_mpi_", reduction)))
+      global->setName(concat("ompi_mpi_op_", reduction));
+}
+
 } // namespace
 
 [[gnu::weak]] bool canLoadPlugins() { return true; }
@@ -172,6 +181,7 @@ Module::translate(llvm::LLVMContext &context) const {
   auto code = translateModuleToLLVMIR(root(), context);
   if (!code)
     throw Diagnosed();
+  correctOpenMpiNames(*code);
   return code;
 }
 

@@ -69,6 +69,7 @@ def lower(test, binary_format, chip):
     if test.parent.name == "rocm":
         needs.append("rocm")
     features = {vendor, chip, f"format-{binary_format}"}
+    features |= {f"mlir-{version}-or-later" for version in (20, 21, 22)}
     if not all(BooleanExpression.evaluate(need, features) for need in needs):
         return
     # The name that lit's %basename_t gives.
