@@ -118,6 +118,22 @@ def launch_on_new_thread():
     thread.join()
 
 
+def sparse_product():
+    gpu = Gpu()
+    gpu.CreateSparseEnv()
+    stream, i32, f32 = gpu.StreamCreate(), 2, 0
+    arrays = [(c_int32 * 2)(0, 1), c_int32(0), *map(ctypes.c_float, (6, 7, 0))]
+    rows, columns, values, x, y = on_device = [gpu.MemAlloc(8, stream, 0) for _ in arrays]
+    for to, array in zip(on_device, arrays, strict=True):
+        gpu.Memcpy(to, addressof(array), ctypes.sizeof(array), stream)
+    matrix = gpu.CreateCsr(1, 1, 1, rows, columns, values, i32, i32, f32, stream)
+    operands = [0, matrix, *(gpu.CreateDnVec(1, each, f32, stream) for each in (x, y)), f32]
+    scratch = gpu.MemAlloc(gpu.SpMVBufferSize(*operands, stream) or 1, stream, 0)
+    gpu.SpMV(*operands, scratch, stream)
+    gpu.Memcpy(addressof(arrays[-1]), y, 4, stream)
+    print(arrays[-1].value)
+
+
 def never_waits():
     gpu = Gpu()
     gpu.launch("empty", gpu.StreamCreate())

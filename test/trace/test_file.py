@@ -66,6 +66,16 @@ class OneFile(TraceTest):
         self.assertEqual(len(self.trace("many_launches", "2").device), 2)
 
 
+class CudaOnly(TraceTest):
+    def test_a_sparse_product_is_on_its_stream(self):
+        timeline = self.trace("sparse_product")
+        self.assertEqual(float(self.out), 42)
+        product, download = timeline.device[-2:]
+        self.assertEqual(
+            (product.cat, product.name, product.tid), ("library", "gpu.spmv", download.tid)
+        )
+
+
 class Endings(TraceTest):
     def test_any_kernel_name_comes_back_after_an_error_exit(self):
         given = awkward_names()

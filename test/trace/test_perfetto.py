@@ -57,7 +57,7 @@ class Perfetto(TraceTest):
         complaints, slices, flows, apart = query(
             timeline.path,
             "select name, value from stats where severity != 'info' and value != 0",
-            "select tid, slice.name, ts, dur, depth, thread.name from slice"
+            "select tid, slice.name, ts, dur, depth, thread.name as track from slice"
             " join thread_track on track_id = thread_track.id join thread using (utid)",
             "select count(*) from flow",
             "select count(*) from slice join process_track on track_id = process_track.id"

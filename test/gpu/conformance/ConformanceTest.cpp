@@ -144,6 +144,29 @@ TEST_F(Conformance, WaitUsesWhatTheEventHeldThen) {
   EXPECT_EQ(readCell(waiter), 1);
 }
 
+TEST_F(Conformance, OnlyTimedEventsThatHaveCompletedGiveATime) {
+  CUevent before = nullptr, after = nullptr, untimed = createEvent();
+  check(CU(cuEventCreate, &before, CU_EVENT_DEFAULT));
+  check(CU(cuEventCreate, &after, CU_EVENT_DEFAULT));
+  float ms = 0;
+  EXPECT_EQ(CU(cuEventElapsedTime, &ms, before, after),
+            CUDA_ERROR_INVALID_HANDLE);
+  Gate gate;
+  check(CU(cuEventRecord, before, stream));
+  check(CU(cuEventSynchronize, before));
+  setLate(stream, gate);
+  check(CU(cuEventRecord, after, stream));
+  check(CU(cuEventRecord, untimed, stream));
+  EXPECT_EQ(CU(cuEventElapsedTime, &ms, before, after), CUDA_ERROR_NOT_READY);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  gate.open();
+  check(CU(cuEventSynchronize, untimed));
+  EXPECT_OK(CU(cuEventElapsedTime, &ms, before, after));
+  EXPECT_GT(ms, 19);
+  EXPECT_EQ(CU(cuEventElapsedTime, &ms, before, untimed),
+            CUDA_ERROR_INVALID_HANDLE);
+}
+
 TEST_F(Conformance, CopiesAreDoneWithPageableMemoryOnReturn) {
   int value = 5;
   const Gate gate(Gate::kBriefly);
