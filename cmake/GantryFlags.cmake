@@ -17,6 +17,8 @@ endif()
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections)
+# objcopy cannot make such symbols local, as the static components need.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 if(GANTRY_WERROR)
   add_compile_options(-Werror)

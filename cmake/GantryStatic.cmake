@@ -39,7 +39,8 @@ function(gantry_static_from_archive name description mode paths)
 endfunction()
 
 # Links `archives` into `objects`, which then names one object that defines only
-# the ABI of `library`. So an embedder needs no LLVM or Boost, and may have others.
+# the ABI of `library` and the namespace gantry, whose inline variables it shares with
+# the other components. So an embedder needs no LLVM or Boost, and may have others.
 function(gantry_seal_objects library)
   get_target_property(exports ${library} GANTRY_EXPORTS)
   file(STRINGS ${exports} roots)
@@ -48,7 +49,8 @@ function(gantry_seal_objects library)
   add_custom_command(OUTPUT ${sealed}
     COMMAND ${GANTRY_GNU_LD} -r --force-group-allocation --gc-sections ${roots}
             -o ${sealed} ${objects} ${archives}
-    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbols=${exports} --strip-unneeded ${sealed}
+    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbols=${exports} --wildcard
+            --keep-global-symbol=*6gantry* --strip-unneeded ${sealed}
     DEPENDS ${objects} ${exports} COMMAND_EXPAND_LISTS VERBATIM)
   set(objects ${sealed} PARENT_SCOPE)
 endfunction()

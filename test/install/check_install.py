@@ -35,6 +35,11 @@ with tempfile.TemporaryDirectory() as name:
     )
     assert {"apfloat-static", "kernels-static", "rocm-shared"} <= passed, passed
 
+    # The static components share their state, such as whether there is a timeline.
+    timeline = scratch / "timeline.json"
+    run(scratch / "embedder/capi/capi-async-static", env={"GANTRY_TRACE": str(timeline)})
+    assert '"await value"' in timeline.read_text()
+
     env = {"PKG_CONFIG_PATH": str(tree / "lib/pkgconfig")}
     assert check_pkg_config(scratch, "Kernels.c", "gantry-cuda-static", env) == set()
     assert check_pkg_config(scratch, "Async.c", "gantry-async-runtime", env) == {

@@ -76,9 +76,9 @@ def deb(build, scratch):
     assert not Path("/opt/gantry").exists()
 
 
-def configure(scratch, *options, fails=False):
+def configure(scratch, *options, **how):
     command = ["cmake", "-GNinja", "-S", SOURCE, "-B", scratch / "build", "-DBUILD_TESTING=OFF"]
-    return run(*command, *options, env={"CC": "gcc", "CXX": "g++"}, fails=fails)
+    return run(*command, *options, **how)
 
 
 def build_and_install(scratch):
@@ -91,6 +91,7 @@ def build_and_install(scratch):
 def no_llvm(build, scratch):
     """The CUDA wrapper, with neither LLVM's headers and libraries nor HIP's."""
     hide(*Path("/usr/lib").glob("llvm-*"), *Path("/usr/include").glob("llvm*"), "/usr/include/hip")
+    os.environ.update(CC="gcc", CXX="g++")
     assert "-DGANTRY_USE_LLVM=OFF" in configure(scratch, fails=True)
     configure(scratch, "-DGANTRY_USE_LLVM=OFF", "-DGANTRY_BUILD_ROCM=OFF")
     tree = build_and_install(scratch)
@@ -102,6 +103,7 @@ def no_llvm(build, scratch):
 
 def no_cuda(build, scratch):
     """The ROCm wrapper and the CPU device, with no header of NVIDIA's."""
+    os.environ.update(CC="clang-22", CXX="clang++-22")  # As the archive that it shares.
     options = ["-DGANTRY_BUILD_CUDA=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_CudaHeaders=ON"]
     configure(scratch, *options, "-DGANTRY_BUILD_TOOLS=OFF", f"-DGANTRY_SHARED_BUILD={build}")
     tree = build_and_install(scratch)
