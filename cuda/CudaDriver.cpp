@@ -2,6 +2,7 @@
 
 #include "cuda/Context.h"
 #include "cuda/CudaErrors.h"
+#include "cuda/Hopper.h"
 #include "cuda/Nvtx.h"
 #include "runtime/image/DynamicShared.h"
 #include "runtime/image/Format.h"
@@ -57,7 +58,7 @@ public:
     CALL(cuDeviceGetName, name, sizeof name - 1, device);
     size_t memoryBytes = 0;
     CALL(cuDeviceTotalMem, &memoryBytes, device);
-    return {
+    DeviceInfo info = {
         .name = name,
         .chip = concat("sm_",
                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
@@ -75,6 +76,8 @@ public:
         .maxSharedBytes = std::max(
             attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
             attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN))};
+    describeAbilities(api, device, info);
+    return info;
   }
 
   void openDevice(int ordinal) override {
@@ -278,7 +281,8 @@ public:
     return KernelInfo{
         function, attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
         attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
-        attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)};
+        attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
+        clusterOf(api, function)};
   }
 
   void raiseSharedLimit(int device, void *kernel, int64_t bytes) override {
@@ -290,6 +294,9 @@ public:
   void launch(int device, void *kernel, const Launch &launch,
               void *stream) override {
     const InContext scope(*this, device);
+    if (launch.grouping) [[unlikely]]
+      return launchGrouped(api, device, asFunction(kernel), launch,
+                           asStream(stream));
     CALL(cuLaunchKernel, asFunction(kernel), launch.grid[0], launch.grid[1],
          launch.grid[2], launch.block[0], launch.block[1], launch.block[2],
          launch.sharedBytes, asStream(stream), launch.params, launch.extra);
@@ -300,6 +307,16 @@ public:
   void runIn(int device, const std::function<void()> &call) const {
     const InContext scope(*this, device);
     call();
+  }
+
+  int64_t countParameters(int device, void *kernel) override {
+    const InContext scope(*this, device);
+    return parametersOf(api, asFunction(kernel));
+  }
+
+  void encodeTensorMap(int device, const TensorMap &map, void *place) override {
+    const InContext scope(*this, device);
+    encodeTiled(api, map, static_cast<CUtensorMap *>(place));
   }
 
 private:

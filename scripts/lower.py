@@ -62,7 +62,7 @@ def device_passes(target: str, chip: str) -> list[str]:
 
 
 def passes_for(code: str, target: str, binary_format: str, chip: str) -> list[str]:
-    has_async = re.search(r"\basync\.(?!token\b)\w|!async\.", code)
+    has_async = re.search(r"(?<!\S)async\.(?!token\b)\w|!async\.", code)
     tasks = [*ASYNC_PASSES[:2], "convert-scf-to-cf", *ASYNC_PASSES[2:]]
     # A GPU token that leaves a task must become a handle before the task is lowered.
     tasks_last = "!async.value<!gpu.async.token>" in code

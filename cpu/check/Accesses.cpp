@@ -135,7 +135,10 @@ Checker::inWorkgroup(Thread &thread, const Window &window, const Touch &touch,
   if (offset >= window.extent.bytes ||
       touch.bytes > window.extent.bytes - offset)
     stop(Fault::Kind::BadAddress, thread, site, [=, &window] {
-      return concat("out of bounds: ", touch.describeIn(window.extent));
+      return window.hasExited
+                 ? concat("use after exit: ", touch.describe(),
+                          ", in the workgroup memory of a block that has ended")
+                 : concat("out of bounds: ", touch.describeIn(window.extent));
     });
   Rival rival;
   bool readsUnwritten = false;
@@ -216,6 +219,17 @@ uint64_t Checker::access(Thread &thread, const char *address, size_t bytes,
     noteAtomic(thread, {A, address, bytes});
   return result;
 }
+
+template uint64_t Checker::access<Access::Read, false>(Thread &, const char *,
+                                                       size_t, uint32_t,
+                                                       uint32_t);
+template uint64_t Checker::access<Access::Write, false>(Thread &, const char *,
+                                                        size_t, uint32_t,
+                                                        uint32_t);
+template uint64_t Checker::access<Access::AtomicWrite, false>(Thread &,
+                                                              const char *,
+                                                              size_t, uint32_t,
+                                                              uint32_t);
 
 /// Records an access to whole words, unless it needs a closer look.
 template <Access A>

@@ -8,6 +8,7 @@ target_sources(gantry_cpu_fibers PRIVATE
   Accesses.cpp
   Buffers.cpp
   Checker.cpp
+  Proxies.cpp
   Shadow.cpp
   StreamOrder.cpp
   Transfers.cpp

@@ -24,6 +24,10 @@ constexpr size_t kMostWaitsShown = 4;
 /// launches, and of the times that a block has ceased to be one of them.
 std::atomic<uint64_t> busyBlocks, activity;
 
+uint32_t threadsInBlock(const KernelCall &call) {
+  return call.block[0] * call.block[1] * call.block[2];
+}
+
 class Launch final : public LaunchWatcher {
 public:
   Launch(const Outline &outline, const Kernel &kernel, int device)
@@ -55,25 +59,54 @@ void Checker::beginLaunch(const KernelCall &kernelCall) {
   operation->awaitTurn();
   uses.clear();
   recentUses.fill(&noUse);
-  threads.resize(kernelCall.block[0] * kernelCall.block[1] *
-                 kernelCall.block[2]);
-
-  const size_t staticBytes = kernelCall.kernel.staticSharedBytes;
-  windowCount = outline->sharedBuffers.size() + 1;
+  const uint32_t blockCount = kernelCall.clusterBlocks();
+  threads.resize((blockCount - 1) * simt::kMaxThreadsPerBlock +
+                 threadsInBlock(kernelCall));
+  windowsInBlock = outline->sharedBuffers.size() + 1;
+  windowCount = blockCount * windowsInBlock;
   if (shared.size() < windowCount * kWindowBytes)
     shared = Mapping(windowCount * kWindowBytes);
-  windows = {{{sharedMemory(), kernelCall.dynamicSharedBytes,
-               Extent::Kind::DynamicWorkgroup},
-              (staticBytes + 3) / 4 * 4}};
-  for (const Outline::SharedBuffer &buffer : outline->sharedBuffers) {
-    // If not, it is another kernel's.
-    const bool fits = buffer.offset + buffer.bytes <= staticBytes;
-    windows.push_back(
-        {{sharedMemory() + windows.size() * kWindowBytes + buffer.offset,
-          fits ? buffer.bytes : 0, Extent::Kind::Workgroup, 0, buffer.name},
-         buffer.offset});
-  }
+  placeWindows();
   sequence = operation->sequence;
+}
+
+/// Each is as far into its window as an unchecked run has it into the block's
+/// memory, so that the low bits of addresses are the same.
+void Checker::placeWindows() {
+  const size_t staticBytes = call->kernel.staticSharedBytes;
+  constexpr size_t step = simt::kDynamicSharedAlignment;
+  windows.clear();
+  for (uint32_t rank = 0; rank < call->clusterBlocks(); ++rank) {
+    const auto startOfNext = [&] {
+      return sharedMemory() + windows.size() * kWindowBytes;
+    };
+    const size_t first = rank * WorkgroupShadow::kBytesInBlock;
+    windows.push_back(
+        {{startOfNext() + (staticBytes + step - 1) / step * step,
+          call->dynamicSharedBytes, Extent::Kind::DynamicWorkgroup},
+         first + (staticBytes + 3) / 4 * 4});
+    for (const Outline::SharedBuffer &buffer : outline->sharedBuffers) {
+      // If not, it is another kernel's.
+      const bool fits = buffer.offset + buffer.bytes <= staticBytes;
+      windows.push_back(
+          {{startOfNext() + buffer.offset, fits ? buffer.bytes : 0,
+            Extent::Kind::Workgroup, 0, buffer.name},
+           first + buffer.offset});
+    }
+  }
+}
+
+size_t Checker::sharedOffset(size_t offset) {
+  if (offset >= call->kernel.staticSharedBytes)
+    return offset;
+  size_t window = 0;
+  for (const Outline::SharedBuffer &buffer : outline->sharedBuffers) {
+    window += kWindowBytes;
+    if (offset - buffer.offset < buffer.bytes &&
+        std::ranges::count(buffer.kernels, call->kernel.name) != 0)
+      return window + offset;
+  }
+  return offset;
 }
 
 void Checker::beginBlock(const KernelCall &kernelCall, const Outline &module,
@@ -83,17 +116,30 @@ void Checker::beginBlock(const KernelCall &kernelCall, const Outline &module,
   operation = &launch;
   if (sequence != launch.sequence)
     beginLaunch(kernelCall);
-  for (uint32_t i = 0; i < threads.size(); ++i)
-    threads[i] = {{}, this, i, false, false, 0, 0, 0};
-  workgroup.beginBlock(kernelCall.kernel.warpSize);
+  else if (kernelCall.clusterBlocks() > 1)
+    placeWindows();
+  for (uint32_t i = 0; i < threads.size(); ++i) {
+    const bool isAbsent =
+        i % simt::kMaxThreadsPerBlock >= threadsInBlock(kernelCall);
+    threads[i] = {{}, this, i, isAbsent, false, 0, 0, 0};
+  }
+  workgroup.beginBlock(kernelCall.kernel.warpSize, kernelCall.clusterBlocks());
   doubts.clear();
-  firstAtBarrier = firstEnded = nullptr;
+  blocks = {};
   stillRounds = 0;
   isStuck = true;
   setStuck(false);
 }
 
 void Checker::noteBlockEnded() { setStuck(true); }
+
+void Checker::noteBlockExited(uint32_t rank) {
+  for (Window &window :
+       std::span(windows).subspan(rank * windowsInBlock, windowsInBlock)) {
+    window.extent.bytes = 0;
+    window.hasExited = true;
+  }
+}
 
 void Checker::noteFault(Fault::Kind kind, uint32_t thread, uint32_t site,
                         const std::string &what) {
@@ -110,14 +156,15 @@ std::string Checker::nameThread(uint32_t thread, uint32_t site) const {
 
 void Checker::noteThreadEnded(uint32_t thread) {
   threads[thread].hasEnded = hasProgressed = true;
-  if (!firstEnded)
-    firstEnded = &threads[thread];
+  if (const Thread *&first = blockOf(thread).firstEnded; !first)
+    first = &threads[thread];
 }
 
 void Checker::noteAtBarrier(uint32_t index) {
   const Thread &thread = threads[index];
   if (!outline->sites[thread.waitsAt].isBlockBarrier)
     return;
+  const Thread *&firstAtBarrier = blockOf(index).firstAtBarrier;
   if (!firstAtBarrier)
     firstAtBarrier = &thread;
   if (thread.waitsAt != firstAtBarrier->waitsAt)
@@ -128,10 +175,11 @@ void Checker::noteAtBarrier(uint32_t index) {
     });
 }
 
-void Checker::noteBarrierOpened() {
-  workgroup.order.noteBarrier();
+void Checker::noteBarrierOpened(uint32_t rank) {
+  workgroup.order.noteBarrier(rank);
   hasProgressed = true;
-  const Thread *waiter = std::exchange(firstAtBarrier, nullptr);
+  const Thread *waiter = std::exchange(blocks[rank].firstAtBarrier, nullptr);
+  const Thread *firstEnded = blocks[rank].firstEnded;
   if (waiter && firstEnded)
     noteFault(Fault::Kind::Stopped, waiter->index, waiter->waitsAt,
               concat("divergent barrier: the thread waits here, but ",

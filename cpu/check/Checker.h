@@ -1,4 +1,4 @@
-// The checks of the block that runs on this host thread.
+// The checks of the block or cluster that runs on this host thread.
 
 #ifndef GANTRY_CPU_CHECK_CHECKER_H
 #define GANTRY_CPU_CHECK_CHECKER_H
@@ -30,15 +30,25 @@ public:
                   const Operation &launch);
 
   char *sharedMemory() override { return shared.data() + kWindowBytes / 2; }
+  size_t sharedStride() override { return windowsInBlock * kWindowBytes; }
+  size_t sharedOffset(size_t offset) override;
   void noteBlockEnded() override;
+  void noteBlockExited(uint32_t rank) override;
   void noteThreadEnded(uint32_t thread) override;
   void noteAtBarrier(uint32_t thread) override;
-  void noteBarrierOpened() override;
+  void noteBarrierOpened(uint32_t rank) override;
   void noteArrived(uint32_t thread) override;
   void noteWoken(uint32_t thread) override;
   void noteMeeting(uint32_t warp, simt::LaneMask lanes, bool isWhole) override;
   void noteSpinning(std::span<const uint32_t> spinning) override;
   std::string describeWaits() override;
+  Actor actor() override;
+  void checkRead(const char *start, size_t bytes) override;
+  void checkAtomicWrite(const char *start, size_t bytes) override;
+  void checkReservation(const char *start, size_t bytes) override;
+  void checkCopy(Actor actor, const char *to, const char *from,
+                 size_t bytes) override;
+  std::string withLine(const std::string &what) override;
 
   /// The rest is for the running GPU thread; see Call.
   Thread &runningThread() { return threads[currentScheduler->threadIndex()]; }
@@ -74,6 +84,8 @@ private:
     Extent extent;
     /// Where the WorkgroupShadow has it.
     size_t first;
+    /// Its block has, which leaves it no bytes.
+    bool hasExited = false;
   };
 
   struct Doubt {
@@ -84,7 +96,16 @@ private:
     std::span<char> array = {};
   };
 
+  /// The first thread to come since the last barrier, and the first to end.
+  struct Block {
+    const Thread *firstAtBarrier, *firstEnded;
+  };
+
+  Block &blockOf(uint32_t thread) {
+    return blocks[thread / simt::kMaxThreadsPerBlock];
+  }
   void beginLaunch(const KernelCall &kernelCall);
+  void placeWindows();
   void noteFault(Fault::Kind kind, uint32_t thread, uint32_t site,
                  const std::string &what);
   std::string nameThread(uint32_t thread, uint32_t site) const;
@@ -116,7 +137,7 @@ private:
 
   Mapping shared;
   std::vector<Window> windows;
-  size_t windowCount = 0;
+  size_t windowCount = 0, windowsInBlock = 0;
   WorkgroupShadow workgroup;
 
   /// By the buffer's start, and the one that each site has last needed.
@@ -133,8 +154,7 @@ private:
   Doubt doubtedWrite = {};
   std::string replaced;
 
-  /// The first thread to come since the last barrier, and the first to end.
-  const Thread *firstAtBarrier = nullptr, *firstEnded = nullptr;
+  std::array<Block, simt::kMaxClusterBlocks> blocks = {};
 
   /// Since the spinning threads were last all seen.
   bool hasProgressed = false, hasPolledOutside = false;

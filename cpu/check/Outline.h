@@ -55,6 +55,8 @@ struct Outline {
     std::string name;
     /// Where an unchecked run has it.
     size_t offset, bytes;
+    /// Those that use it. Others may have another buffer at its offset.
+    std::vector<std::string> kernels = {};
   };
   struct Global {
     std::string name;

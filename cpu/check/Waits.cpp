@@ -30,7 +30,7 @@ void markBarriers(Emitter &emitter) {
   for (Instruction &instruction : instructions(emitter.function)) {
     if (!isAnyOf(instruction, {Op::Barrier, Op::NamedBarrier, Op::Shuffle,
                                Op::Ballot, Op::Reduce, Op::Collective}) &&
-        !calls(instruction, "free"))
+        !calls(instruction, "free") && !simt::isFiberCall(instruction))
       continue;
     // A front end marks a barrier that threads may reach in different places.
     const bool isBlockBarrier =

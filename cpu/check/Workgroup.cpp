@@ -12,24 +12,34 @@ constexpr Stamp kTick = Stamp{1} << kTimeShift, kEndOfTime = -kTick;
 /// A block that would begin later than this starts the clock afresh.
 constexpr Stamp kLatestStart = kEndOfTime / 16;
 
+uint32_t rankOf(uint32_t thread) { return thread / simt::kMaxThreadsPerBlock; }
+
 void raise(Stamp &known, Stamp time) { known = std::max(known, time); }
 
 } // namespace
 
-/// A block that uses up all time, after some 10^10 ticks, has no more races.
+/// A block that uses up all time, after some 10^9 ticks, has no more races.
 Stamp ThreadOrder::tick() {
   if (now + kTick == kEndOfTime)
     return barrier = kEndOfTime;
   return now += kTick;
 }
 
-void ThreadOrder::beginBlock(unsigned lanesPerWarp) {
+void ThreadOrder::beginBlock(unsigned lanesPerWarp, unsigned blockCount) {
   warpSize = lanesPerWarp;
+  isCluster = blockCount > 1;
+  threads.resize(
+      std::max<size_t>(threads.size(), blockCount * simt::kMaxThreadsPerBlock));
+  warps.resize(threads.size() / simt::kMinWarpSize);
   blockStart = tick();
-  noteBarrier();
+  barrier = tick();
 }
 
-void ThreadOrder::noteBarrier() { barrier = tick(); }
+void ThreadOrder::noteBarrier(uint32_t rank) {
+  Block &block = blocks[rank];
+  (isCluster ? block.met : barrier) = tick();
+  block.acquired = block.acquiredByOne;
+}
 
 void ThreadOrder::noteMeeting(uint32_t warp, simt::LaneMask lanes,
                               bool isWhole) {
@@ -62,6 +72,8 @@ void ThreadOrder::release(uint32_t thread) {
   Thread &self = threads[thread];
   Warp &warp = warps[thread / warpSize];
   warp.released = warp.met;
+  Block &block = blocks[rankOf(thread)];
+  block.released = block.met;
   const uint32_t first = thread - thread % warpSize;
   for (unsigned lane = 0; lane < warpSize && self.met > barrier; ++lane)
     raise(threads[first + lane].released, self.lanes[lane]);
@@ -69,7 +81,7 @@ void ThreadOrder::release(uint32_t thread) {
 }
 
 void ThreadOrder::acquire(uint32_t thread) {
-  threads[thread].acquired = tick();
+  blocks[rankOf(thread)].acquiredByOne = threads[thread].acquired = tick();
 }
 
 bool ThreadOrder::isLinked(Stamp earlier, uint32_t thread) const {
@@ -79,16 +91,20 @@ bool ThreadOrder::isLinked(Stamp earlier, uint32_t thread) const {
   if ((other ^ thread) < warpSize &&
       (earlier < warp.met || earlier < self.lanes[other & (warpSize - 1)]))
     return true;
-  return earlier < self.acquired &&
-         (earlier < threads[other].released || earlier < warp.released);
+  const Block &own = blocks[rankOf(thread)], &theirs = blocks[rankOf(other)];
+  if (&own == &theirs && earlier < own.met)
+    return true;
+  return earlier < std::max(self.acquired, own.acquired) &&
+         earlier < std::max({threads[other].released, warp.released,
+                             theirs.released});
 }
 
-void WorkgroupShadow::beginBlock(unsigned warpSize) {
-  order.beginBlock(warpSize);
+void WorkgroupShadow::beginBlock(unsigned warpSize, unsigned blockCount) {
+  order.beginBlock(warpSize, blockCount);
   if (wordCells && order.blockStart < kLatestStart)
     return;
   order = {};
-  order.beginBlock(warpSize);
+  order.beginBlock(warpSize, blockCount);
   cells = Mapping((kBytes / 4 + kBytes) * sizeof(Cell));
   wordCells = reinterpret_cast<Cell *>(cells.data());
   byteCells = wordCells + kBytes / 4;

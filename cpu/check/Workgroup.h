@@ -14,26 +14,27 @@ namespace gantry::cpu::check {
 /// An access: from the top, its time, thread, flags and site. Time moves on at
 /// each synchronisation and from block to block, so nothing is ever cleared.
 using Stamp = uint64_t;
-inline constexpr unsigned kSiteBits = 18, kThreadShift = 20, kTimeShift = 30;
+inline constexpr unsigned kSiteBits = 18, kThreadShift = 20, kTimeShift = 33;
 
 constexpr uint32_t siteOf(Stamp stamp) { return stamp % (1 << kSiteBits); }
 constexpr uint32_t threadOf(Stamp stamp) {
-  return (stamp >> kThreadShift) % simt::kMaxThreadsPerBlock;
+  return (stamp >> kThreadShift) % (1 << (kTimeShift - kThreadShift));
 }
 
-/// Which accesses of other threads a thread of the block comes after. Atomics
-/// and named barriers count as one channel, whatever their address or number.
+/// Which accesses of other threads a thread of the cluster comes after.
+/// Atomics and all barriers but the block's count as one channel, whatever
+/// their address or number. Threads are numbered as in BlockWatcher.
 class ThreadOrder {
 public:
-  void beginBlock(unsigned lanesPerWarp);
-  void noteBarrier();
+  void beginBlock(unsigned lanesPerWarp, unsigned blockCount);
+  void noteBarrier(uint32_t rank = 0);
   /// `isWhole` if all of the warp's other lanes have ended.
   void noteMeeting(uint32_t warp, simt::LaneMask lanes, bool isWhole);
   void release(uint32_t thread);
   void acquire(uint32_t thread);
 
   Stamp stamp(uint32_t thread, uint32_t site) const {
-    return now | thread << kThreadShift | (site >> kSiteBits ? 0 : site);
+    return now | Stamp{thread} << kThreadShift | (site >> kSiteBits ? 0 : site);
   }
 
   bool isUnordered(Stamp earlier, uint32_t thread) const {
@@ -69,13 +70,23 @@ private:
     Stamp met, released;
   };
 
+  /// Used only where there are several.
+  struct Block {
+    /// Those of all its threads, as for a warp.
+    Stamp met, released;
+    /// The latest that one of its threads has acquired, and that all have.
+    Stamp acquiredByOne, acquired;
+  };
+
   Stamp tick();
   bool isLinked(Stamp earlier, uint32_t thread) const;
 
   Stamp now = 0, barrier = 0;
   unsigned warpSize = 0;
-  std::vector<Thread> threads = std::vector<Thread>(simt::kMaxThreadsPerBlock);
-  std::array<Warp, simt::kMaxThreadsPerBlock / simt::kMinWarpSize> warps = {};
+  bool isCluster = false;
+  std::vector<Thread> threads;
+  std::vector<Warp> warps;
+  std::array<Block, simt::kMaxClusterBlocks> blocks = {};
 };
 
 /// An access that another has raced with.
@@ -87,11 +98,12 @@ struct Rival {
 class WorkgroupShadow {
 public:
   /// Static buffers are at their offsets, and the dynamic memory after them.
-  static constexpr size_t kBytes = simt::kMaxSharedBytes + 4;
+  static constexpr size_t kBytesInBlock = simt::kMaxSharedBytes + 4;
+  static constexpr size_t kBytes = simt::kMaxClusterBlocks * kBytesInBlock;
 
   ThreadOrder order;
 
-  void beginBlock(unsigned warpSize);
+  void beginBlock(unsigned warpSize, unsigned blockCount = 1);
 
   /// Records an access. Calls `onRace(Rival)` for what it races with and, if it
   /// reads, `onUnwritten(offset, bytes)` in order. With no `site` it only

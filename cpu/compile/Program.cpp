@@ -7,6 +7,7 @@
 #include "cpu/compile/Jit.h"
 #include "cpu/compile/Passes.h"
 #include "cpu/fibers/Block.h"
+#include "cpu/hopper/Calls.h"
 #include "cpu/loops/Variants.h"
 #include "cpu/simt/Builder.h"
 #include "runtime/image/Globals.h"
@@ -90,6 +91,7 @@ void sizeStacks(const StringMap<size_t> &frames, Program &program) {
 void link(std::unique_ptr<MemoryBuffer> object, simt::HostSymbols imports,
           Program &program) {
   imports.merge(fiberOperations());
+  imports.merge(hopper::calls());
   simt::HostSymbols exports = program.symbols;
   for (size_t index = 0; index < program.kernels.size(); ++index)
     exports[entrySymbol(index)] = nullptr;
@@ -122,6 +124,7 @@ void compile(const FrontEnd &frontEnd, Program &program) {
     program.kernels.push_back(
         {.name = kernel.function->getName().str(),
          .maxThreads = kernel.maxThreads,
+         .cluster = kernel.cluster,
          .warpSize = form.warpSize,
          .isLockstep = form.isLockstep,
          .staticSharedBytes = bytes,

@@ -34,6 +34,7 @@ struct Kernel {
   std::vector<Parameter> parameters = {};
   size_t argumentBytes = 0;
   unsigned maxThreads = 0;
+  simt::ClusterDemand cluster = {};
   unsigned warpSize = 0;
   bool isLockstep = false;
   size_t staticSharedBytes = 0;

@@ -1,6 +1,7 @@
 // Lays out each kernel's shared memory.
 
 #include "cpu/check/Instrument.h"
+#include "cpu/check/Outline.h"
 #include "cpu/compile/Passes.h"
 #include "cpu/simt/Builder.h"
 #include "runtime/support/Error.h"
@@ -55,20 +56,36 @@ void replaceUses(GlobalVariable &global, bool isDynamic, size_t offset) {
   }
 }
 
+size_t bytesOf(const GlobalVariable &global) {
+  return global.isDeclaration()
+             ? 0
+             : global.getDataLayout().getTypeAllocSize(global.getValueType());
+}
+
+/// Those of the roundest sizes first. Programs count on tiles being aligned for
+/// TMA and its swizzles, and seldom declare that.
+auto buffersOf(Module &module) {
+  std::multimap<uint64_t, GlobalVariable *, std::greater<>> byRoundness;
+  for (GlobalVariable &global : module.globals())
+    if (global.getAddressSpace() == simt::kSharedAddressSpace)
+      byRoundness.emplace(
+          std::max(global.getAlign().valueOrOne().value(),
+                   MinAlign(bytesOf(global), simt::kDynamicSharedAlignment)),
+          &global);
+  return to_vector(make_second_range(byRoundness));
+}
+
 } // namespace
 
 std::vector<size_t> placeSharedMemory(simt::Form &form,
                                       check::Outline *outline) {
   const DataLayout &layout = form.module.getDataLayout();
   std::vector<size_t> sizes(form.kernels.size());
-  for (GlobalVariable &global : make_early_inc_range(form.module.globals())) {
-    if (global.getAddressSpace() != simt::kSharedAddressSpace)
-      continue;
+  for (GlobalVariable *buffer : buffersOf(form.module)) {
+    GlobalVariable &global = *buffer;
     convertUsersOfConstantsToInstructions({&global});
     global.removeDeadConstantUsers();
-    const size_t bytes = global.isDeclaration()
-                             ? 0
-                             : layout.getTypeAllocSize(global.getValueType());
+    const size_t bytes = bytesOf(global);
     // Functions are shared between kernels, so a buffer has one offset in all.
     size_t offset = 0;
     if (bytes != 0) {
@@ -78,9 +95,13 @@ std::vector<size_t> placeSharedMemory(simt::Form &form,
       offset = alignTo(offset, layout.getPreferredAlign(&global));
       for (const size_t kernel : users)
         sizes[kernel] = SaturatingAdd(offset, bytes);
-      if (outline)
+      if (outline) {
         offset =
             check::relocate(*outline, global.getName().str(), offset, bytes);
+        for (const size_t kernel : users)
+          outline->sharedBuffers.back().kernels.emplace_back(
+              form.kernels[kernel].function->getName());
+      }
     }
     replaceUses(global, bytes == 0, offset);
     global.eraseFromParent();

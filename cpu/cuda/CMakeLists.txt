@@ -5,5 +5,6 @@ target_sources(gantry_cpu PRIVATE
   Functions.cpp
   Memory.cpp
   Modules.cpp
-  Streams.cpp)
+  Streams.cpp
+  TensorMaps.cpp)
 target_link_libraries(gantry_cpu PRIVATE Cuda::headers)

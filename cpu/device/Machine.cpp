@@ -36,7 +36,8 @@ void delay(unsigned milliseconds) {
 
 } // namespace
 
-/// One launch. Blocks start in order, each on whichever thread is free.
+/// One launch. Blocks start in order, each on whichever thread is free. Here a
+/// cluster counts as one block.
 class Machine::Grid final : public BlockHost,
                             public std::enable_shared_from_this<Grid> {
 public:
@@ -44,7 +45,8 @@ public:
        KernelCall kernelCall)
       : machine(machine), device(device), program(std::move(program)),
         call(std::move(kernelCall)),
-        blocks(uint64_t{call.grid[0]} * call.grid[1] * call.grid[2]) {}
+        blocks(uint64_t{call.grid[0]} * call.grid[1] * call.grid[2] /
+               call.clusterBlocks()) {}
 
   /// The caller takes part, so a grid moves on however busy the helpers are.
   void run() {
@@ -53,10 +55,12 @@ public:
     if (loops::Variant &known = call.kernel.variants->of(call.block);
         known.begin(*program, call))
       variant = &known;
-    const uint64_t wanted =
-        std::min<uint64_t>(blocks - 1, machine.helpers.capacity());
-    for (uint64_t i = 0; i < wanted; ++i)
-      recruit(machine.helpers);
+    if (call.isCooperative) {
+      const std::lock_guard lock(machine.recruiting);
+      recruitAll(machine.cooperators);
+    } else {
+      recruitAll(machine.helpers);
+    }
     runBlocks();
     std::unique_lock lock(mutex);
     runnerLeft.wait(lock, [&] { return runners == 0; });
@@ -99,6 +103,18 @@ private:
     });
   }
 
+  void recruitAll(ThreadPool &pool) {
+    for (uint64_t i = 1; i < blocks && i <= pool.capacity(); ++i)
+      recruit(pool);
+  }
+
+  Dim3 firstOfCluster(uint64_t number) const {
+    const Dim3 &grid = call.grid, &size = call.cluster;
+    const Dim3 id = coordinatesOf(
+        number, {grid[0] / size[0], grid[1] / size[1], grid[2] / size[2]});
+    return {id[0] * size[0], id[1] * size[1], id[2] * size[2]};
+  }
+
   void runBlocks() {
     std::unique_lock lock(mutex);
     ++runners;
@@ -137,7 +153,7 @@ private:
     const uint64_t number = nextBlock++;
     if (number >= blocks)
       return std::nullopt;
-    const Dim3 id = coordinatesOf(number, call.grid);
+    const Dim3 id = firstOfCluster(number);
     if (!variant || variant->isDecided())
       return runBlock(call, id, *this);
     const auto start = std::chrono::steady_clock::now();

@@ -15,6 +15,10 @@ namespace gantry::cpu {
 /// All the devices that the process sees. Thread-safe, and never destroyed.
 class Machine {
 public:
+  /// What the occupancy of a cooperative launch is reckoned with. Each of its
+  /// blocks gets a host thread.
+  static constexpr unsigned kMultiprocessors = 132, kBlocksOnEach = 2;
+
   /// Takes its sizes from the settings.
   Machine();
 
@@ -53,6 +57,10 @@ private:
   ThreadPool helpers;
   /// These run blocks that the running ones seem to be waiting for.
   ThreadPool spares;
+  /// These run the blocks of cooperative launches. A launch recruits them all
+  /// under the lock, so that two cannot each hold a part.
+  ThreadPool cooperators{kMultiprocessors * kBlocksOnEach};
+  std::mutex recruiting;
 
   std::mutex outputMutex;
   std::string output;

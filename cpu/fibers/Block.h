@@ -1,5 +1,5 @@
-// Runs one block of a kernel on the calling thread, with a fiber for each GPU
-// thread that has to wait.
+// Runs one block or cluster of a kernel on the calling thread, with a fiber for
+// each GPU thread that has to wait.
 
 #ifndef GANTRY_CPU_FIBERS_BLOCK_H
 #define GANTRY_CPU_FIBERS_BLOCK_H
@@ -27,8 +27,16 @@ struct KernelCall {
   Dim3 grid, block;
   std::vector<char> arguments;
   uint32_t dynamicSharedBytes = 0;
+  Dim3 cluster = {1, 1, 1};
+  bool isExplicitCluster = false;
+  /// All its blocks must run at once.
+  bool isCooperative = false;
   /// Only in a checked run.
   std::shared_ptr<LaunchWatcher> watcher = {};
+
+  uint32_t clusterBlocks() const {
+    return cluster[0] * cluster[1] * cluster[2];
+  }
 };
 
 /// How a running block reaches whoever scheduled it.
@@ -44,6 +52,7 @@ public:
   virtual void print(std::string_view text) = 0;
 };
 
+/// Runs the whole cluster, of which `id` is the first block.
 std::optional<Fault> runBlock(const KernelCall &call, Dim3 id, BlockHost &host);
 
 /// This executor's implementations of the SIMT operations.

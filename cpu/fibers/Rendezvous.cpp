@@ -5,6 +5,7 @@
 #include "runtime/support/Text.h"
 
 #include <bit>
+#include <bitset>
 #include <span>
 
 namespace gantry::cpu {
@@ -46,10 +47,12 @@ uint32_t combine(simt::Reduction kind, uint32_t a, uint32_t b) {
 } // namespace
 
 void Scheduler::endThread() {
-  const uint32_t *ids = running->state.ids;
-  Warp &warp = warps[ids[simt::Warp]];
-  warp.live &= ~bitOf(ids[simt::Lane]);
+  Warp &warp = warps[running->warp];
+  Block &block = blockOf(*running);
+  warp.live &= ~bitOf(running->state.ids[simt::Lane]);
   --live;
+  --block.live;
+  noteProgress();
   if (watcher)
     watcher->noteThreadEnded(threadIndex());
   // Others may have been waiting for this thread alone.
@@ -57,41 +60,58 @@ void Scheduler::endThread() {
     if (warp.waiting & bitOf(lane))
       completeExchangeIfFull(warp, warp.lanes[lane]->part);
   });
-  if (!atBarrier.empty())
+  if (!block.atBarrier.empty())
     releaseBarrierIfFull();
-  for (NamedBarrier &barrier : namedBarriers)
-    countWarpIfFull(barrier, ids[simt::Warp]);
+  for (NamedBarrier &barrier : block.namedBarriers)
+    countWarpIfFull(barrier);
+  if (blockCount > 1 || cluster.arrived != 0)
+    leaveCluster();
 }
 
 uint32_t Scheduler::barrier(bool flag) {
   if (watcher)
     watcher->noteAtBarrier(threadIndex());
-  barrierFlags += flag;
-  atBarrier.push_back(running);
+  Block &block = blockOf(*running);
+  block.barrierFlags += flag;
+  block.atBarrier.push_back(running);
   releaseBarrierIfFull();
   suspend();
   return running->result;
 }
 
 void Scheduler::releaseBarrierIfFull() {
-  if (atBarrier.size() != live)
+  Block &block = blockOf(*running);
+  if (block.atBarrier.size() != block.live)
     return;
-  for (Fiber *fiber : atBarrier) {
-    fiber->result = barrierFlags;
+  for (Fiber *fiber : block.atBarrier) {
+    fiber->result = block.barrierFlags;
     ready.push_back(fiber);
   }
-  atBarrier.clear();
-  barrierFlags = 0;
+  block.atBarrier.clear();
+  block.barrierFlags = 0;
   if (watcher)
-    watcher->noteBarrierOpened();
+    watcher->noteBarrierOpened(rank());
 }
 
 uint32_t Scheduler::namedBarrier(uint32_t id, uint32_t threads, bool flag,
                                  bool waits) {
-  if (threads == 0)
-    return barrier(flag);
-  namedBarriers.resize(simt::kNamedBarriers);
-  NamedBarrier &named = namedBarriers[id % simt::kNamedBarriers];
+  return threads == 0 ? barrier(flag)
+                      : meetAt(id % simt::kNamedBarriers, threads, flag, waits);
+}
+
+void Scheduler::waitForWarpgroup() {
+  const uint32_t threads = call->block[0] * call->block[1] * call->block[2];
+  const uint32_t group = running->state.ids[simt::Warp] / kWarpsInGroup;
+  constexpr uint32_t each = kWarpsInGroup * simt::kMinWarpSize;
+  meetAt(simt::kNamedBarriers + group, std::min(each, threads - group * each),
+         false, true);
+}
+
+uint32_t Scheduler::meetAt(size_t index, uint32_t threads, bool flag,
+                           bool waits) {
+  std::vector<NamedBarrier> &all = blockOf(*running).namedBarriers;
+  all.resize(simt::kNamedBarriers + kWarpsInBlock / kWarpsInGroup);
+  NamedBarrier &named = all[index];
   const uint32_t *ids = running->state.ids;
   // Arriving is a warp's act, so no lane gets a round ahead of the others.
   if (!waits)
@@ -103,16 +123,17 @@ uint32_t Scheduler::namedBarrier(uint32_t id, uint32_t threads, bool flag,
   named.flags += flag;
   if (waits)
     named.waiting.push_back(running);
-  countWarpIfFull(named, ids[simt::Warp]);
+  countWarpIfFull(named);
   if (!waits)
     return 0;
   suspend();
   return running->result;
 }
 
-void Scheduler::countWarpIfFull(NamedBarrier &barrier, uint32_t warp) {
-  LaneMask &come = barrier.come[warp];
-  if (come == 0 || (warps[warp].live & ~come) != 0)
+/// The running thread's warp.
+void Scheduler::countWarpIfFull(NamedBarrier &barrier) {
+  LaneMask &come = barrier.come[running->state.ids[simt::Warp]];
+  if (come == 0 || (warps[running->warp].live & ~come) != 0)
     return;
   come = 0;
   barrier.counted += call->kernel.warpSize;
@@ -139,7 +160,7 @@ uint64_t Scheduler::exchange(const Exchange &part) {
   running->part = part;
   if (!(part.mask & own))
     running->part.mask = own;
-  Warp &warp = warps[ids[simt::Warp]];
+  Warp &warp = warps[running->warp];
   warp.waiting |= own;
   completeExchangeIfFull(warp, running->part);
   suspend();
@@ -201,19 +222,17 @@ LaneMask Scheduler::converge(uint32_t site) {
 /// Called when nothing else can run, so all who will come have come, but for
 /// those that spin.
 void Scheduler::releaseConverged() {
-  const auto warpOf = [](const Fiber *fiber) {
-    return fiber->state.ids[simt::Warp];
-  };
+  const auto warpOf = [](const Fiber *fiber) { return fiber->warp; };
   const auto siteOf = [&](const Fiber *fiber) {
     return std::pair(warpOf(fiber), fiber->part.operand);
   };
   std::ranges::sort(converging, {}, [&](const Fiber *fiber) {
     return std::pair(siteOf(fiber), fiber->state.ids[simt::Lane]);
   });
-  uint32_t heldWarps = 0;
+  std::bitset<simt::kMaxClusterBlocks * kWarpsInBlock> heldWarps;
   const bool isLockstep = call->kernel.isLockstep;
   for (const Fiber *fiber : spinning)
-    heldWarps |= uint32_t{isLockstep} << warpOf(fiber);
+    heldWarps[warpOf(fiber)] = isLockstep;
 
   auto kept = converging.begin();
   for (auto first = converging.begin(); first != converging.end();) {
@@ -221,8 +240,8 @@ void Scheduler::releaseConverged() {
                           std::ranges::upper_bound(first, converging.end(),
                                                    siteOf(*first), {}, siteOf));
     first += group.size();
-    const bool isHeld = heldWarps >> warpOf(group[0]) & 1;
-    heldWarps |= uint32_t{isLockstep} << warpOf(group[0]);
+    const bool isHeld = heldWarps[warpOf(group[0])];
+    heldWarps[warpOf(group[0])] = isLockstep;
     LaneMask lanes = 0;
     for (const Fiber *fiber : group)
       lanes |= bitOf(fiber->state.ids[simt::Lane]);
@@ -241,9 +260,12 @@ void Scheduler::releaseConverged() {
 }
 
 void Scheduler::noteDeadlock() {
-  size_t atBarriers = atBarrier.size();
-  for (const NamedBarrier &barrier : namedBarriers)
-    atBarriers += barrier.waiting.size();
+  size_t atBarriers = cluster.waiting.size();
+  for (const Block &block : std::span(blocks).first(blockCount)) {
+    atBarriers += block.atBarrier.size();
+    for (const NamedBarrier &barrier : block.namedBarriers)
+      atBarriers += barrier.waiting.size();
+  }
   noteFault(
       Fault::Kind::Stopped,
       concat("deadlock: ", atBarriers, " threads wait at a barrier and ",

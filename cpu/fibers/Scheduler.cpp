@@ -20,7 +20,6 @@ using simt::kDynamicSharedAlignment;
 constexpr size_t kHostStackBytes = 64 * 1024;
 /// For recursion and allocas of variable size.
 constexpr size_t kDynamicStackBytes = 256 * 1024;
-constexpr size_t kSharedGuardBytes = 1 << 20;
 constexpr std::chrono::milliseconds kStallTime(10);
 
 size_t roundUp(size_t bytes, size_t step) {
@@ -29,34 +28,51 @@ size_t roundUp(size_t bytes, size_t step) {
 
 } // namespace
 
-Scheduler::Scheduler()
-    : fibers(simt::kMaxThreadsPerBlock),
-      shared(simt::kMaxSharedBytes + kDynamicSharedAlignment,
-             kSharedGuardBytes) {}
-
-void Scheduler::reset(Dim3 id) {
-  const Kernel &kernel = call->kernel;
-  unstarted = live = call->block[0] * call->block[1] * call->block[2];
-  next = {{shared.data(), shared.data() + roundUp(kernel.staticSharedBytes,
-                                                  kDynamicSharedAlignment)},
-          {}};
-  std::ranges::copy(call->block, next.ids + simt::BlockSize);
-  std::ranges::copy(id, next.ids + simt::BlockId);
-  std::ranges::copy(call->grid, next.ids + simt::GridSize);
-  for (unsigned first = 0; first < live; first += kernel.warpSize) {
-    Warp &warp = warps[first / kernel.warpSize];
-    const unsigned lanes = std::min(kernel.warpSize, live - first);
+void Scheduler::resetBlock(uint32_t rank) {
+  const unsigned warpSize = call->kernel.warpSize;
+  Block &block = blocks[rank];
+  block.live = call->block[0] * call->block[1] * call->block[2];
+  block.barrierFlags = 0;
+  block.atBarrier.clear();
+  block.namedBarriers.clear();
+  for (unsigned first = 0; first < block.live; first += warpSize) {
+    Warp &warp = warps[rank * kWarpsInBlock + first / warpSize];
+    const unsigned lanes = std::min(warpSize, block.live - first);
     warp.live = ~simt::LaneMask{0} >> (64 - lanes);
     warp.waiting = 0;
   }
-  for (auto *list : {&ready, &atBarrier, &converging, &spinning, &unused})
+}
+
+void Scheduler::startBlock(uint32_t rank) {
+  char *memory = sharedStart + rank * sharedStride;
+  nextRank = rank;
+  next = {{memory, memory + roundUp(call->kernel.staticSharedBytes,
+                                    kDynamicSharedAlignment)},
+          {}};
+  std::ranges::copy(call->block, next.ids + simt::BlockSize);
+  std::ranges::copy(blockId(rank), next.ids + simt::BlockId);
+  std::ranges::copy(call->grid, next.ids + simt::GridSize);
+}
+
+void Scheduler::reset(Dim3 id) {
+  const Kernel &kernel = call->kernel;
+  ++runs;
+  firstBlock = id;
+  blockCount = call->clusterBlocks();
+  for (uint32_t rank = 0; rank < blockCount; ++rank)
+    resetBlock(rank);
+  unstarted = live = blockCount * blocks[0].live;
+  for (auto *list : {&ready, &converging, &spinning, &paused, &unused})
     list->clear();
-  namedBarriers.clear();
+  cluster = {};
   fault.reset();
   spinningSince.reset();
-  abandoned = stalled = false;
-  barrierFlags = 0;
-  fibersMade = 0;
+  abandoned = false;
+  // The blocks that it may wait for have host threads already.
+  stalled = call->isCooperative;
+  vainPauses = fibersMade = 0;
+  if (fibers.size() < live)
+    fibers.resize(live);
 
   stackReserve = kernel.frameBytes + kHostStackBytes;
   // The odd size spreads the tops of the stacks over the cache's sets.
@@ -66,8 +82,8 @@ void Scheduler::reset(Dim3 id) {
     stacks = Mapping(live * stackBytes);
 
   watcher = call->watcher ? &call->watcher->beginBlock(*call) : nullptr;
-  if (watcher)
-    std::ranges::fill(next.shared, watcher->sharedMemory());
+  placeSharedMemory();
+  startBlock(0);
 }
 
 std::optional<Fault> Scheduler::run(const KernelCall &kernelCall, Dim3 id,
@@ -101,6 +117,8 @@ void Scheduler::schedule() {
     } else if (!converging.empty() || !spinning.empty()) {
       releaseConverged();
       releaseSpinning();
+    } else if (!paused.empty()) {
+      releasePaused();
     } else {
       noteDeadlock();
     }
@@ -144,7 +162,9 @@ void Scheduler::beginThread() {
   running->state = next;
   running->spins = 0;
   uint32_t *ids = next.ids;
-  warps[ids[simt::Warp]].lanes[ids[simt::Lane]] = running;
+  running->warp = nextRank * kWarpsInBlock + ids[simt::Warp];
+  running->clusterPhase = 0;
+  warps[running->warp].lanes[ids[simt::Lane]] = running;
   --unstarted;
   if (++ids[simt::Lane] == call->kernel.warpSize) {
     ids[simt::Lane] = 0;
@@ -152,9 +172,11 @@ void Scheduler::beginThread() {
   }
   for (size_t axis = 0; axis < 3; ++axis) {
     if (++ids[simt::ThreadId + axis] < call->block[axis])
-      break;
+      return;
     ids[simt::ThreadId + axis] = 0;
   }
+  if (unstarted != 0)
+    startBlock(nextRank + 1);
 }
 
 void Scheduler::exitThread() {
@@ -182,7 +204,8 @@ void Scheduler::releaseSpinning() {
   }
   ready.insert(ready.end(), spinning.begin(), spinning.end());
   spinning.clear();
-  abandoned = fault || host->isCancelled();
+  releasePaused(); // They may be what the others spin for.
+  noteProgress();
   if (stalled) {
     host->noteStillStalled();
     return std::this_thread::yield();
@@ -211,14 +234,24 @@ void Scheduler::abandon() {
   __builtin_unreachable();
 }
 
+void Scheduler::stop(Fault::Kind kind, const std::string &what) {
+  noteFault(kind, watcher ? watcher->withLine(what) : what);
+  abandon();
+}
+
 std::string Scheduler::nameOf(uint32_t thread) const {
-  return concat('[', join(coordinatesOf(thread, call->block), ","), ']');
+  constexpr uint32_t each = simt::kMaxThreadsPerBlock;
+  return concat(
+      '[', join(coordinatesOf(thread % each, call->block), ","), ']',
+      blockCount == 1
+          ? ""
+          : concat(" of block [", join(blockId(thread / each), ","), ']'));
 }
 
 std::string Scheduler::location(uint32_t thread) const {
-  const uint32_t *id = next.ids + simt::BlockId;
-  return describeThread({id[0], id[1], id[2]},
-                        coordinatesOf(thread, call->block));
+  constexpr uint32_t each = simt::kMaxThreadsPerBlock;
+  return describeThread(blockId(thread / each),
+                        coordinatesOf(thread % each, call->block));
 }
 
 void Scheduler::noteFault(Fault::Kind kind, std::string_view what,

@@ -94,6 +94,8 @@ void refuseOperations(Function &thread) {
       fail("it has a barrier for part of the block");
     if (op == Op::Collective)
       fail("it has a warp-wide matrix or match operation");
+    if (simt::isFiberCall(instruction))
+      fail("it has a cluster, mbarrier, TMA or wgmma operation");
     if (instruction.isTerminator() &&
         !isa<BranchInst, SwitchInst, ReturnInst, UnreachableInst>(instruction))
       fail("it has the instruction ", instruction.getOpcodeName());

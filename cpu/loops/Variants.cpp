@@ -39,6 +39,10 @@ bool Variant::begin(const Program &program, const KernelCall &call) {
                                    : "fibers: GANTRY_CPU_EXECUTOR says so");
     return false;
   }
+  if (call.clusterBlocks() > 1 || call.isCooperative) {
+    explain(call, "fibers: this is a cluster or cooperative launch");
+    return false;
+  }
   double threads = 1;
   for (size_t axis = 0; axis < 3; ++axis)
     threads *= static_cast<double>(call.grid[axis]) * call.block[axis];

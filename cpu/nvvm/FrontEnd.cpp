@@ -34,6 +34,27 @@ unsigned maxThreadsOf(const Function &kernel) {
   return most;
 }
 
+simt::ClusterDemand clusterOf(const Function &kernel) {
+  if (!kernel.hasFnAttribute("nvvm.cluster_dim"))
+    return {};
+  simt::ClusterDemand demand = {{1, 1, 1}, /*isRequired=*/true};
+  StringRef rest = kernel.getFnAttribute("nvvm.cluster_dim").getValueAsString();
+  for (uint32_t &extent : demand.size) {
+    rest.split(',').first.trim().getAsInteger(10, extent);
+    rest = rest.split(',').second;
+  }
+  return demand;
+}
+
+/// A tensor load of sm_100 that signals another block's mbarrier.
+bool isForBlockPair(const CallInst &call) {
+  if (!call.getCalledOperand()->getName().contains("bulk.tensor.g2s.tile") ||
+      call.arg_empty())
+    return false;
+  const auto *group = dyn_cast<ConstantInt>(*std::prev(call.arg_end()));
+  return group && group->equalsInt(2);
+}
+
 /// libdevice asks how it is compiled, unless the optimiser has answered
 /// already.
 void answerReflection(Function &reflect) {
@@ -95,14 +116,17 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context) {
       if (!function.use_empty())
         spellings[&function] = spellIntrinsic(function);
     } else if (function.getCallingConv() == CallingConv::PTX_Kernel) {
-      if (function.hasFnAttribute("nvvm.cluster_dim"))
+      if (function.hasFnAttribute("nvvm.blocksareclusters"))
         fail('\'', function.getName().str(),
-             "' has a cluster size, which the CPU device cannot run", kUseGpu);
-      form.kernels.push_back({&function, maxThreadsOf(function)});
+             "' has nvvm.blocksareclusters, which the CPU device cannot run",
+             kUseGpu);
+      form.kernels.push_back(
+          {&function, maxThreadsOf(function), clusterOf(function)});
     }
   }
   ptx::expandInline(form, [&](const CallInst &call) {
-    return spellings.lookup(call.getCalledOperand());
+    return isForBlockPair(call) ? ""
+                                : spellings.lookup(call.getCalledOperand());
   });
   for (Function *declaration : declarations)
     if (declaration->use_empty())

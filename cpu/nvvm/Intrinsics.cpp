@@ -26,14 +26,46 @@ constexpr Rule kRules[] = {
     // Special registers and synchronisation.
     {"read.ptx.sreg.warpsize", "mov.u32 $0, WARP_SZ"},
     {"read.ptx.sreg.(lanemask|globaltimer)[.](.*)", R"(mov.u32 $0, %\1_\2)"},
+    {"read.ptx.sreg.cluster[.](.*)", R"(mov.u32 $0, %cluster_\1)"},
+    {"is_explicit_cluster", "mov.pred $0, %is_explicit_cluster"},
     {"read.ptx.sreg.(.*)", R"(mov.u<bits> $0, %\1)"},
     {"barrier.cta.(sync|arrive)(.aligned)?.*", R"(barrier.\1\2 <all>)"},
     {"barrier.cta.red.popc(.aligned)?.*", R"(barrier.red.popc\1.u32 <all>)"},
     {"barrier.cta.red.(and|or)(.aligned)?.*", R"(barrier.red.\1\2.pred <all>)"},
     {"bar.warp.sync|membar.*|fence.sc.cluster|exit", R"(\0 <all>)"},
-    {"fence.proxy.(alias|async)(.global|.shared_cta)?", R"(fence.proxy.\1)"},
+    {"fence.(proxy|mbarrier_init|acquire|release).*", "fence.acq_rel.gpu"},
     {"griddepcontrol.*", "griddepcontrol.wait"},
     {"nanosleep", "nanosleep.u32 $0"},
+
+    // Clusters and mbarriers.
+    {"barrier.cluster.*|wgmma.(fence|commit_group|wait_group).*", R"(\0 <all>)"},
+    {"setmaxnreg.*", R"(\0 256)"}, // LLVM has verified the count.
+    {"mapa.*", "mapa<space>.u64 $0, $1, $2"},
+    {"getctarank.*", "getctarank<space>.u64 $0, $1"},
+    {"isspacep.shared.cluster", "isspacep.shared::cluster $0, $1"},
+    {"mbarrier.pending.count", "mbarrier.pending_count.b64 <all>"},
+    {"mbarrier.(arrive|arrive.drop)(.expect.tx|.noComplete)?(.relaxed.*|.scope.*|.shared)?",
+     R"(mbarrier.<_\1><_\2><space>.b64 <sink><all>)"},
+    {"mbarrier.(init|inval|(expect|complete).tx|(test|try).wait)(.parity)?.*",
+     R"(mbarrier.<_\1>\4<space>.b64 <all>)"},
+    {"cp.async.mbarrier.arrive.*", R"(\0.b64 <all>)"},
+
+    // Bulk and tensor copies. A flag near the end says whether the mask counts.
+    {"cp.async.bulk.(commit|wait).group(.read)?", R"(cp.async.bulk.\1_group\2 <all>)"},
+    {"prefetch.tensormap|cp.async.bulk(.tensor)?.prefetch.*", "prefetch.L2 [$0]"},
+    {"cp.async.bulk.shared.cta.to.global", "cp.async.bulk.global.shared.bulk_group [$0], [$1], $2"},
+    {"cp.async.bulk.shared.cta.to.cluster", "cp.async.bulk.shared.shared<signal> [$0], [$2], $3, [$1]"},
+    {"cp.async.bulk.global.to.shared.cta", "cp.async.bulk.shared.global<signal> [$0], [$2], $3, [$1]"},
+    {"cp.async.bulk.global.to.shared.cluster",
+     "@$6 cp.async.bulk.shared.global<signal>.multicast::cluster [$0], [$2], $3, [$1], $4;"
+     "@!$6 cp.async.bulk.shared.global<signal> [$0], [$2], $3, [$1]"},
+    {"cp.async.bulk.tensor.s2g.tile.([1-5])d",
+     R"(cp.async.bulk.tensor.\1d.global.shared.bulk_group <tile1\1>, [$0])"},
+    {"cp.async.bulk.tensor.g2s.cta.tile.([1-5])d",
+     R"(cp.async.bulk.tensor.\1d.shared.global<signal> [$0], <tile2\1>, [$1])"},
+    {"cp.async.bulk.tensor.g2s.tile.([1-5])d",
+     R"(@<end3> cp.async.bulk.tensor.\1d.shared.global<signal>.multicast::cluster [$0], <tile2\1>, [$1], <end5>;)"
+     R"(@!<end3> cp.async.bulk.tensor.\1d.shared.global<signal> [$0], <tile2\1>, [$1])"},
 
     // Warps.
     {"activemask", "activemask.b32 $0"},
@@ -132,10 +164,33 @@ std::string operandList(const FunctionType &type) {
   return gantry::join(operands, ", ");
 }
 
+/// A tensor map's operand, and as many coordinates as follow it.
+std::string tileOperand(unsigned map, unsigned rank) {
+  SmallVector<std::string> coordinates;
+  for (unsigned index = 1; index <= rank; ++index)
+    coordinates.push_back(concat('$', map + index));
+  return concat("[$", map, ", {", gantry::join(coordinates, ", "), "}]");
+}
+
+/// The name of an intrinsic has a dot where PTX has an underscore.
+std::string withUnderscores(StringRef dotted) {
+  std::string word = dotted.str();
+  std::replace(word.begin() + !word.empty(), word.end(), '.', '_');
+  return word;
+}
+
 std::string meaningOf(StringRef word, const Function &intrinsic) {
   Type *result = intrinsic.getReturnType();
   if (word.consume_front("*"))
     return productTypes(word);
+  if (word.consume_front("_"))
+    return withUnderscores(word);
+  if (word.consume_front("tile"))
+    return tileOperand(word[0] - '0', word[1] - '0');
+  if (word.consume_front("end"))
+    return concat('$', intrinsic.arg_size() - (word[0] - '0'));
+  if (word == "sink")
+    return result->isVoidTy() ? "_, " : "";
   if (word == "all")
     return operandList(*intrinsic.getFunctionType());
   if (word == "type")
@@ -160,6 +215,7 @@ std::string meaningOf(StringRef word, const Function &intrinsic) {
       .Case("ui", "u32")
       .Case("ll", "s64")
       .Case("ull", "u64")
+      .Case("signal", ".mbarrier::complete_tx::bytes")
       .Case(".nan", ".NaN")
       .Case("floor", "rmi")
       .Case("ceil", "rpi")

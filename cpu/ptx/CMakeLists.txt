@@ -26,7 +26,9 @@ target_sources(gantry_cpu_compiler PRIVATE
   instructions/Control.cpp
   instructions/Conversion.cpp
   instructions/Float.cpp
+  instructions/Hopper.cpp
   instructions/Integer.cpp
   instructions/Matrix.cpp
   instructions/Memory.cpp
-  instructions/Warp.cpp)
+  instructions/Warp.cpp
+  instructions/Warpgroup.cpp)

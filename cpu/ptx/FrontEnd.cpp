@@ -98,8 +98,10 @@ Function *createKernel(Unit &unit, const Routine &routine) {
   }
   const uint64_t most = simt::kMaxThreadsPerBlock;
   unit.form.kernels.push_back(
-      {kernel, static_cast<unsigned>(std::min(
-                   most, routine.maxThreads ? routine.maxThreads : most))});
+      {kernel,
+       static_cast<unsigned>(
+           std::min(most, routine.maxThreads ? routine.maxThreads : most)),
+       routine.cluster});
   return kernel;
 }
 

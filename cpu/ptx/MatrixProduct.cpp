@@ -13,16 +13,10 @@
 #include <vector>
 
 namespace gantry::cpu::ptx {
-namespace {
 
-using Place = Fragment::Place;
-
-double decode(const Fragment &fragment, const uint64_t *registers,
-              unsigned element) {
-  const DataType type = fragment.type;
-  const unsigned each = fragment.perRegister(), unused = 64 - type.bits;
-  const uint64_t top = registers[element / each] >> element % each * type.bits
-                                                        << unused;
+double decodeElement(DataType type, uint64_t word) {
+  const unsigned unused = 64 - type.bits;
+  const uint64_t top = word << unused;
   const uint64_t bits = top >> unused;
   switch (type.kind) {
   case DataType::Signed:
@@ -44,7 +38,7 @@ double decode(const Fragment &fragment, const uint64_t *registers,
   }
 }
 
-uint64_t encode(double value, DataType type, bool staysFinite) {
+uint64_t encodeElement(double value, DataType type, bool staysFinite) {
   if (type == kS32)
     return static_cast<uint32_t>(static_cast<int64_t>(
         staysFinite ? std::clamp<double>(value, INT32_MIN, INT32_MAX) : value));
@@ -55,6 +49,17 @@ uint64_t encode(double value, DataType type, bool staysFinite) {
     value = std::isnan(value) ? 0 : std::clamp(value, -largest, largest);
   return type == kF16 ? halfFromDouble(value)
                       : std::bit_cast<uint32_t>(static_cast<float>(value));
+}
+
+namespace {
+
+using Place = Fragment::Place;
+
+double decode(const Fragment &fragment, const uint64_t *registers,
+              unsigned element) {
+  const unsigned each = fragment.perRegister();
+  return decodeElement(fragment.type, registers[element / each] >>
+                                          element % each * fragment.type.bits);
 }
 
 class Warp {
@@ -158,8 +163,9 @@ private:
           at.along + (product.isByQuadPairs ? at.line / 8 * 8 : 0);
       const double sum =
           accumulate(startOf(c, lane, i, at), &a[at.line * k], &b[column * k]);
-      results[i / d.perRegister()] |= encode(sum, d.type, product.staysFinite)
-                                      << i % d.perRegister() * d.type.bits;
+      results[i / d.perRegister()] |=
+          encodeElement(sum, d.type, product.staysFinite)
+          << i % d.perRegister() * d.type.bits;
     }
     std::ranges::copy(results, of(lane).d);
   }

@@ -14,12 +14,14 @@ constexpr const char *kUseGpu = "; run it on a GPU";
 /// Families that are left out as a whole, by a word that gives them away.
 void refuseMissingFeature(std::string_view word) {
   constexpr std::pair<std::string_view, const char *> features[] = {
-      {"mbarrier", "mbarriers"},    {"bulk", "bulk or tensor copies (TMA)"},
-      {"tensormap", "tensor maps"}, {"wgmma", "wgmma"},
-      {"tcgen05", "tcgen05"},       {"shared::cluster", "clusters"},
-      {"mapa", "clusters"},         {"getctarank", "clusters"},
-      {"tex", "textures"},          {"tld4", "textures"},
-      {"suld", "surfaces"},         {"sust", "surfaces"}};
+      {"im2col", "im2col copies"},
+      {"im2col_no_offs", "im2col copies"},
+      {"reduce", "reducing bulk copies"},
+      {"tcgen05", "tcgen05"},
+      {"tex", "textures"},
+      {"tld4", "textures"},
+      {"suld", "surfaces"},
+      {"sust", "surfaces"}};
   for (const auto &[sign, feature] : features)
     if (word == sign)
       fail("the CPU device has no ", feature, kUseGpu);
@@ -32,8 +34,8 @@ const Row &rowFor(std::string_view name, std::string_view firstType) {
     for (const Rows family :
          {addressInstructions(), bitInstructions(), comparisonInstructions(),
           controlInstructions(), conversionInstructions(), floatInstructions(),
-          integerInstructions(), matrixInstructions(), memoryInstructions(),
-          warpInstructions()})
+          hopperInstructions(), integerInstructions(), matrixInstructions(),
+          memoryInstructions(), warpInstructions(), warpgroupInstructions()})
       for (const Row &row : family)
         (*all)[row.name].push_back(&row);
     return all;
@@ -268,6 +270,26 @@ void Operation::compute(size_t arity, function_ref<Value *(Values)> work) {
          zip_equal(lanes, unpack(read(index), llvmType(type().lane()))))
       sources.push_back(part);
   write(pack(to_vector(map_range(lanes, work))));
+}
+
+Value *Operation::call(hopper::Call callee, Values arguments) {
+  const simt::OpInfo info = hopper::infoOf(callee);
+  FunctionType *type = simt::functionType(b.getContext(), info.signature);
+  SmallVector<Value *> passed;
+  for (auto [argument, wanted] : zip_equal(arguments, type->params()))
+    passed.push_back(wanted->isPointerTy()
+                         ? b.CreateAddrSpaceCast(argument, wanted)
+                         : b.CreateZExt(argument, wanted));
+  CallInst *made = b.CreateCall(
+      body.unit.form.module.getOrInsertFunction(info.name, type), passed);
+  made->setDoesNotThrow();
+  if (callee == hopper::Call::LaunchValue || callee == hopper::Call::RankOf) {
+    made->setDoesNotAccessMemory();
+    made->addFnAttr(Attribute::WillReturn);
+  } else {
+    made->setConvergent();
+  }
+  return made;
 }
 
 Value *Operation::callHost(const char *symbol, void *function, Type *result,

@@ -3,6 +3,7 @@
 #ifndef GANTRY_CPU_PTX_OPERATION_H
 #define GANTRY_CPU_PTX_OPERATION_H
 
+#include "cpu/hopper/Calls.h"
 #include "cpu/ptx/Body.h"
 
 namespace gantry::cpu::ptx {
@@ -66,6 +67,9 @@ public:
   llvm::Value *callHost(const char *symbol, void *function, llvm::Type *result,
                         Values arguments);
 
+  /// Pointers become generic, and narrower integers are zero-extended.
+  llvm::Value *call(hopper::Call callee, Values arguments);
+
   Body &body;
   simt::Builder &b;
   const std::string_view name;
@@ -96,13 +100,34 @@ Rows comparisonInstructions();
 Rows controlInstructions();
 Rows conversionInstructions();
 Rows floatInstructions();
+Rows hopperInstructions();
 Rows integerInstructions();
 Rows matrixInstructions();
 Rows memoryInstructions();
 Rows warpInstructions();
+Rows warpgroupInstructions();
 
 /// Such as %tid.x. Null if there is none of that name.
 llvm::Value *readSpecialRegister(Operation &op, llvm::StringRef name);
+/// The same for those about clusters and the size of shared memory.
+llvm::Value *readLaunchRegister(Operation &op, llvm::StringRef name);
+
+/// Forms of older instructions, once the modifier that marks them is taken:
+/// barrier.cluster, cp.async.bulk, cp.async.mbarrier and st.async.
+void clusterBarrier(Operation &op);
+void copyBulk(Operation &op);
+void arriveAfterCopies(Operation &op);
+void storeAsync(Operation &op);
+
+/// Emits stores that put a copy of `object` at `place`.
+template <typename T>
+void storeBytes(simt::Builder &b, llvm::Value *place, const T &object) {
+  uint64_t words[sizeof object / sizeof(uint64_t)];
+  std::memcpy(words, &object, sizeof object);
+  for (const auto &[index, bits] : llvm::enumerate(words))
+    b.CreateStore(b.getInt64(bits),
+                  b.CreateConstGEP1_64(b.getInt64Ty(), place, index));
+}
 
 } // namespace gantry::cpu::ptx
 

@@ -114,6 +114,14 @@ void parseTuning(Tokens &in, Routine &routine) {
         routine.maxThreads = std::min<uint64_t>(
             routine.maxThreads * in.count("a block size"), UINT32_MAX);
       while (in.accept(","));
+    } else if (in.accept(".reqnctapercluster")) {
+      routine.cluster.size = {1, 1, 1};
+      size_t axis = 0;
+      do
+        routine.cluster.size[axis] = in.count("a cluster size", INT32_MAX);
+      while (++axis < 3 && in.accept(","));
+    } else if (in.accept(".explicitcluster")) {
+      routine.cluster.isRequired = true;
     } else if (in.accept(".pragma")) {
       skipPragma(in);
     } else if (std::ranges::count(hints, in.peek())) {

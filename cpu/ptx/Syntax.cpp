@@ -52,9 +52,16 @@ const DataType *findType(std::string_view name) {
 Space findSpace(std::string_view name) {
   using enum Space;
   constexpr std::pair<std::string_view, Space> spaces[] = {
-      {"reg", Reg},           {"param", Param},        {"param::entry", Param},
-      {"param::func", Param}, {"local", Local},        {"shared", Shared},
-      {"const", Const},       {"shared::cta", Shared}, {"global", Global}};
+      {"reg", Reg},
+      {"param", Param},
+      {"param::entry", Param},
+      {"param::func", Param},
+      {"local", Local},
+      {"shared", Shared},
+      {"const", Const},
+      {"shared::cta", Shared},
+      {"global", Global},
+      {"shared::cluster", Shared}};
   for (const auto &[spelling, space] : spaces)
     if (spelling == name)
       return space;

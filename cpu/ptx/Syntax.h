@@ -4,6 +4,7 @@
 #define GANTRY_CPU_PTX_SYNTAX_H
 
 #include "cpu/ptx/Types.h"
+#include "cpu/simt/Form.h"
 
 #include <map>
 #include <string>
@@ -21,7 +22,8 @@ inline constexpr size_t kMaxAlignment = size_t{1} << 16;
 
 enum class Space { Generic, Reg, Param, Local, Shared, Const, Global };
 
-/// For a name without its dot. Generic if it is not a state space.
+/// For a name without its dot. Generic if it is not a state space. The shared
+/// memories of a cluster's blocks are all one space.
 Space findSpace(std::string_view name);
 
 struct Operand {
@@ -115,6 +117,7 @@ struct Routine {
   bool isKernel = false, hasBody = false;
   /// Zero if it states no bound.
   uint64_t maxThreads = 0;
+  simt::ClusterDemand cluster = {};
   Signature signature = {};
   Statements body = {};
 };

@@ -77,6 +77,12 @@ Constant *Builder::hostAddress(void *address) {
       getInt64(reinterpret_cast<uintptr_t>(address)), getPtrTy());
 }
 
+bool isFiberCall(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  const Function *callee = call ? call->getCalledFunction() : nullptr;
+  return callee && callee->getName().starts_with(kFiberCallPrefix);
+}
+
 void replaceCalls(Function &callee,
                   function_ref<Value *(Builder &, CallInst &)> rewrite) {
   for (Use &use : make_early_inc_range(callee.uses())) {

@@ -35,6 +35,9 @@ public:
   llvm::Value *id(uint32_t which) { return emit(Op::Id, {getInt32(which)}); }
 };
 
+/// Whether it calls a function whose name has kFiberCallPrefix.
+bool isFiberCall(const llvm::Instruction &instruction);
+
 /// Replaces each call of `callee` by what `rewrite` emits before it, which is
 /// null for a call with no result. Then erases `callee`.
 void replaceCalls(

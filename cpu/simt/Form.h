@@ -5,6 +5,7 @@
 
 #include "cpu/simt/Operations.h"
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -20,6 +21,13 @@ namespace gantry::cpu::simt {
 /// Host functions, by the name that a module calls them.
 using HostSymbols = std::map<std::string, void *>;
 
+/// What a kernel asks of its launches.
+struct ClusterDemand {
+  /// Zeros if the launch may choose.
+  std::array<uint32_t, 3> size = {};
+  bool isRequired = false;
+};
+
 /// LLVM IR with no vendor intrinsic and no inline assembly. It calls only its
 /// own functions, LLVM's generic intrinsics, the SIMT operations and `symbols`.
 /// Shared memory is still globals in kSharedAddressSpace, where one with no
@@ -28,6 +36,7 @@ struct Form {
   struct Kernel {
     llvm::Function *function;
     unsigned maxThreads;
+    ClusterDemand cluster = {};
   };
 
   /// Its context owns it.

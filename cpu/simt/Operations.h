@@ -10,10 +10,10 @@ namespace gantry::cpu::simt {
 
 inline constexpr unsigned kMinWarpSize = 32, kMaxWarpSize = 64;
 inline constexpr unsigned kNamedBarriers = 16;
-inline constexpr unsigned kMaxThreadsPerBlock = 1024;
-/// As on sm_80: static, and static and dynamic together.
+inline constexpr unsigned kMaxThreadsPerBlock = 1024, kMaxClusterBlocks = 8;
+/// As on sm_90: static, and static and dynamic together.
 inline constexpr unsigned kMaxStaticSharedBytes = 48 * 1024;
-inline constexpr unsigned kMaxSharedBytes = 163 * 1024;
+inline constexpr unsigned kMaxSharedBytes = 227 * 1024;
 /// The largest that a kernel can count on.
 inline constexpr unsigned kDynamicSharedAlignment = 1024;
 inline constexpr unsigned kMaxPrivateBytes = 512 * 1024;
@@ -77,6 +77,10 @@ enum class Op {
   /// ptr (): the calling thread's ThreadState. For the executor's own lowering.
   Thread,
 };
+
+/// A front end may call further host functions that need the thread's fiber.
+/// Their names begin with this.
+inline constexpr const char *kFiberCallPrefix = "fiber.";
 
 struct OpInfo {
   const char *name;

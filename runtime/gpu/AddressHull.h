@@ -9,6 +9,16 @@
 
 namespace gantry::gpu {
 
+/// A kernel's argument, whose type is not known, as an address; or zero. One
+/// that is aligned like a pointer is read as one, which stays inside its page.
+__attribute__((no_sanitize("address", "thread"))) inline uintptr_t
+argumentAsAddress(const void *argument) {
+  uintptr_t value = 0;
+  if (argument && reinterpret_cast<uintptr_t>(argument) % sizeof value == 0)
+    __builtin_memcpy(&value, argument, sizeof value);
+  return value;
+}
+
 /// The span from the lowest to the highest address ever added. Thread-safe.
 class AddressHull {
 public:
@@ -23,21 +33,17 @@ public:
     }
   }
 
-  /// Whether any of a kernel's arguments may point into it. Their types are not
-  /// known, so each that is aligned like a pointer is read as one, which stays
-  /// inside its page.
-  __attribute__((no_sanitize("address", "thread"))) bool
-  mayHoldAny(void *const *params, int64_t count) const {
-    const uintptr_t first = low.load(), end = high.load();
-    for (int64_t i = 0; first < end && params && i < count; ++i) {
-      const auto *word = static_cast<const char *>(params[i]);
-      if (!word || reinterpret_cast<uintptr_t>(word) % sizeof(void *) != 0)
-        continue;
-      uintptr_t value = 0;
-      __builtin_memcpy(&value, word, sizeof value);
-      if (first <= value && value < end)
+  bool mayHold(uintptr_t address) const {
+    return low.load() <= address && address < high.load();
+  }
+
+  /// Whether any of a kernel's arguments may point into it.
+  bool mayHoldAny(void *const *params, int64_t count) const {
+    if (low.load() >= high.load() || !params)
+      return false;
+    for (int64_t i = 0; i < count; ++i)
+      if (mayHold(argumentAsAddress(params[i])))
         return true;
-    }
     return false;
   }
 

@@ -10,6 +10,8 @@ target_sources(gantry_archive PRIVATE
   ModuleCache.cpp
   Runtime.cpp
   Streams.cpp
+  TensorMap.cpp
+  TensorMapCache.cpp
   Timeline.cpp
   TransferLog.cpp
   WorkTracker.cpp)

@@ -45,6 +45,8 @@ auto describing(Call &&call, const Parts &...subject) -> decltype(call()) {
   }
 }
 
+struct TensorMap;
+
 using Dim3 = std::array<int64_t, 3>;
 
 struct DeviceInfo {
@@ -58,6 +60,9 @@ struct DeviceInfo {
   int64_t maxSharedBytes;
   /// The grid's size times the block's, in each of x, y and z.
   int64_t maxThreadsPerAxis = INT64_MAX;
+  /// Zero if it has no clusters.
+  int64_t maxClusterBlocks = 0;
+  bool hasCooperativeLaunch = false, hasTensorMaps = false;
   /// As messages name it: "device 0 (NVIDIA H100)". The core sets it.
   std::string label = {};
 };
@@ -68,13 +73,25 @@ struct KernelInfo {
   int64_t staticSharedBytes;
   /// What a launch may ask for without raiseSharedLimit.
   int64_t dynamicSharedLimit = INT64_MAX;
+  /// The cluster that it was compiled for, or zeros.
+  Dim3 cluster = {};
 };
+
+/// Which of a launch's blocks run at the same time.
+struct Grouping {
+  std::optional<Dim3> cluster;
+  bool isCooperative = false;
+};
+
+inline constexpr int64_t kUnknownCount = -1;
 
 struct Launch {
   Dim3 grid, block;
   int64_t sharedBytes;
   void **params, **extra;
   int64_t paramCount;
+  /// Null for a plain launch.
+  const Grouping *grouping = nullptr;
 };
 
 enum class MemoryKind { Device, Managed };
@@ -160,6 +177,12 @@ public:
   /// The core has checked the sizes against the device's limits.
   virtual void launch(int device, void *kernel, const Launch &launch,
                       void *stream) = 0;
+  virtual int64_t countParameters(int /*device*/, void * /*kernel*/) {
+    return kUnknownCount;
+  }
+  /// Called only with hasTensorMaps, for a map that keeps the rules.
+  virtual void encodeTensorMap(int /*device*/, const TensorMap &,
+                               void * /*place*/) {}
 };
 
 /// The vendor's wrapper defines these two.

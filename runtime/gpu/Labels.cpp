@@ -11,6 +11,8 @@ Label launchLabel(const std::string &kernel, const Launch &launch) {
   label.with("grid", join(launch.grid, "x"))
       .with("block", join(launch.block, "x"))
       .with("shared_bytes", launch.sharedBytes);
+  if (launch.grouping && launch.grouping->cluster)
+    label.with("cluster", join(*launch.grouping->cluster, "x"));
   return label;
 }
 

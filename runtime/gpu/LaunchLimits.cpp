@@ -50,7 +50,52 @@ void checkShared(const char *name, int64_t bytes, const KernelInfo &kernel,
                       " static bytes"));
 }
 
+void checkCluster(const char *name, const Dim3 &cluster, const Dim3 &grid,
+                  const DeviceInfo &device) {
+  const auto refuseCluster = [&](const auto &...parts) {
+    refuse(name, "a cluster of ", join(cluster, "x"), " blocks; ", parts...);
+  };
+  if (device.maxClusterBlocks == 0)
+    refuseCluster(device.label, " is ", device.chip,
+                  ", and clusters need sm_90 or later");
+  if (std::ranges::min(cluster) < 1)
+    refuseCluster("the least is 1 in each of x, y and z");
+  if (std::ranges::max(cluster) > device.maxClusterBlocks ||
+      cluster[0] * cluster[1] * cluster[2] > device.maxClusterBlocks)
+    refuseCluster(device.label, " allows ", device.maxClusterBlocks,
+                  " in all, which is the portable size");
+  for (size_t axis = 0; axis < 3; ++axis)
+    if (grid[axis] % cluster[axis] != 0)
+      refuseCluster("it must divide the grid, which has ", grid[axis],
+                    " blocks in ", axisName(axis));
+}
+
+[[gnu::noinline]] void checkGrouping(const char *name, const Launch &launch,
+                                     const KernelInfo &kernel,
+                                     const DeviceInfo &device) {
+  const Grouping asked = launch.grouping ? *launch.grouping : Grouping();
+  if (asked.isCooperative && !device.hasCooperativeLaunch)
+    refuse(name, "a cooperative grid; ", device.label,
+           " has no cooperative launch");
+  if (asked.isCooperative && launch.extra)
+    refuse(name, "a cooperative grid, which cannot take 'extra' arguments");
+  const bool isFixed = kernel.cluster[0] != 0;
+  if (asked.cluster || isFixed)
+    checkCluster(name, asked.cluster.value_or(kernel.cluster), launch.grid,
+                 device);
+  if (asked.cluster && isFixed && *asked.cluster != kernel.cluster)
+    refuse(name, "a cluster of ", join(*asked.cluster, "x"),
+           " blocks; the kernel's known_cluster_size is ",
+           join(kernel.cluster, "x"));
+}
+
 } // namespace
+
+std::string describeGrouping(const Launch &launch) {
+  const Grouping asked = launch.grouping ? *launch.grouping : Grouping();
+  return concat(asked.cluster ? ", cluster " + join(*asked.cluster, "x") : "",
+                asked.isCooperative ? ", cooperative" : "");
+}
 
 bool checkLaunch(const char *name, const Launch &launch,
                  const KernelInfo &kernel, const DeviceInfo &device) {
@@ -73,6 +118,8 @@ bool checkLaunch(const char *name, const Launch &launch,
              " over the whole grid; ", device.label, " allows ",
              device.maxThreadsPerAxis);
   checkShared(name, launch.sharedBytes, kernel, device);
+  if (launch.grouping || kernel.cluster[0] != 0) [[unlikely]]
+    checkGrouping(name, launch, kernel, device);
   return true;
 }
 

@@ -12,6 +12,9 @@ namespace gantry::gpu {
 bool checkLaunch(const char *name, const Launch &launch,
                  const KernelInfo &kernel, const DeviceInfo &device);
 
+/// Such as ", cluster 2x1x1, cooperative"; empty for a plain launch.
+std::string describeGrouping(const Launch &launch);
+
 } // namespace gantry::gpu
 
 #endif // GANTRY_RUNTIME_GPU_LAUNCHLIMITS_H

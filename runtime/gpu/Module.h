@@ -29,6 +29,9 @@ struct Kernel {
   /// Valid until the process ends.
   const std::string &name;
   std::vector<Placed> placed;
+  /// For the launches that do not say; asked of the driver at the first.
+  static constexpr int64_t kNotAsked = INT64_MIN;
+  std::atomic<int64_t> paramCount = kNotAsked;
 };
 
 /// It is loaded on a device when first needed there, since MLIR loads modules

@@ -32,7 +32,8 @@ Runtime::Runtime(std::unique_ptr<Driver> opened)
     : driver(std::move(opened)), devices(*driver), tracker(*driver),
       streams(*driver, tracker), allocator(*driver, devices, tracker),
       hostRegistry(*driver, tracker), modules(*driver, devices, tracker),
-      timeline(*driver), firstDevice(chosenDevice(devices.count())) {}
+      tensorMaps(*driver, devices, tracker), timeline(*driver),
+      firstDevice(chosenDevice(devices.count())) {}
 
 Caller::Caller(Runtime &runtime)
     : runtime(runtime), local(runtime.devices.count()),
@@ -128,6 +129,7 @@ void Caller::submit(Kernel &kernel, Kernel::Placed &placed,
   const int device = stream.state.device;
   if (launch.sharedBytes > placed.sharedLimit.load())
     kernel.module.raiseSharedLimit(placed, device, launch.sharedBytes);
+  runtime.tensorMaps.noteLaunch(device, launch);
   const size_t count =
       launch.params ? std::max<int64_t>(launch.paramCount, 0) : 0;
   issueKernel(kernel.name.c_str(), stream, {launch.params, count}, [&] {
@@ -161,7 +163,8 @@ void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
   if (chosen.logLaunches)
     notify(concat("launch of '", kernel->name, "': grid ",
                   join(launch.grid, "x"), ", block ", join(launch.block, "x"),
-                  ", ", launch.sharedBytes, " bytes of dynamic shared memory"));
+                  ", ", launch.sharedBytes, " bytes of dynamic shared memory",
+                  describeGrouping(launch)));
   if (!checkLaunch(kernel->name.c_str(), launch, placed.info,
                    runtime.devices.open(device)))
     return;
@@ -170,6 +173,27 @@ void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
   counts.launches.increment();
   if (chosen.check)
     waitWithin(kCheckPatience, target);
+}
+
+void Caller::launchUncounted(Kernel *kernel, Launch request, void *stream) {
+  Stream &state = runtime.streams.resolve(local, stream).state;
+  if (kernel && kernel->paramCount.load() == Kernel::kNotAsked)
+    kernel->paramCount.store(runtime.driver->countParameters(
+        state.device, kernel->module.place(*kernel, state.device).info.handle));
+  if (kernel)
+    request.paramCount = kernel->paramCount.load();
+  launch(kernel, request, stream);
+  if (request.paramCount == kUnknownCount) // It may have been given anything.
+    state.lastHostKernel.store(state.lastKernel.load());
+}
+
+void *Caller::placeTensorMap(const TensorMap &map) {
+  void *address = runtime.tensorMaps.find(device(), map);
+  // A kernel that is given the map alone can write the tensor.
+  for (AddressHull *shared : {&runtime.registered, &runtime.managed})
+    if (shared->mayHold(reinterpret_cast<uintptr_t>(map.address)))
+      shared->add(address, TensorMap::kBytes);
+  return address;
 }
 
 void *Caller::allocate(size_t bytes, MemoryKind kind, void *stream) {

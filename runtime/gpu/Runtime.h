@@ -8,6 +8,7 @@
 #include "runtime/gpu/Counts.h"
 #include "runtime/gpu/HostRegistry.h"
 #include "runtime/gpu/ModuleCache.h"
+#include "runtime/gpu/TensorMapCache.h"
 #include "runtime/gpu/Timeline.h"
 #include "runtime/gpu/TransferLog.h"
 
@@ -26,6 +27,7 @@ struct Runtime {
   Allocator allocator;
   HostRegistry hostRegistry;
   ModuleCache modules;
+  TensorMapCache tensorMaps;
   Timeline timeline;
   /// What each thread starts on, if GANTRY_GPU says.
   const std::optional<int> firstDevice;
@@ -57,6 +59,9 @@ public:
   void unload(Module *module);
   Kernel &findKernel(Module *module, const char *name);
   void launch(Kernel *kernel, const Launch &launch, void *stream);
+  /// For a launch whose paramCount is not known.
+  void launchUncounted(Kernel *kernel, Launch request, void *stream);
+  void *placeTensorMap(const TensorMap &map);
   /// Runs `call`, in which a vendor's library queues kernels on `stream`, and
   /// tracks them as a launch. `name` must last; `written` is their result.
   void callLibrary(const char *name, StreamRef stream, void *written,

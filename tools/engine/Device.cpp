@@ -90,6 +90,20 @@ int leadingNumber(std::string_view text) {
   return number;
 }
 
+/// Whether an operation's name marks it as one that needs sm_90.
+bool needsHopper(const Survey &survey) {
+  constexpr std::string_view marks[] = {
+      "bulk",       "cluster",     "complete_tx",    "elect.sync", "expect_tx",
+      "fence.mbar", "fence.proxy", "griddepcontrol", "mapa",       "setmaxreg",
+      "stmatrix",   ".tma.",       "try_wait",       "warpgroup",  "wgmma"};
+  return std::ranges::any_of(survey.operations, [&](std::string_view name) {
+    return (name.starts_with("gpu.") || name.starts_with("nv")) &&
+           std::ranges::any_of(marks, [&](std::string_view mark) {
+             return name.find(mark) != std::string_view::npos;
+           });
+  });
+}
+
 /// Left alone, LLVM takes the oldest PTX version that knows the chip. Up to
 /// sm_90 that lacks instructions which MLIR emits, and CUDA 12 takes 8.0.
 void completeForCuda(Device &device, const Options &options,
@@ -141,6 +155,10 @@ Device chooseDevice(const Target &target, const Options &options,
     fail(found["error"]);
   if (device.chip.empty())
     device.chip = found["chip"];
+  // The CPU device is sm_80, but runs what sm_90 adds too.
+  if (options.chip.empty() && &target == &kCuda && found["kind"] == "cpu" &&
+      needsHopper(survey))
+    device.chip = "sm_90";
   if (device.chip.empty())
     fail("the driver does not say which chip ", found["name"],
          " has; name it with --chip");

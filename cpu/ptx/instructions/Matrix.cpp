@@ -145,10 +145,7 @@ void multiply(Operation &op) {
   const auto word = [&](size_t offset, size_t index = 0) {
     return b.CreatePtrAdd(frame, b.getInt64(offset + sizeof(uint64_t) * index));
   };
-  uint64_t header[sizeof product / sizeof(uint64_t)];
-  std::memcpy(header, &product, sizeof product);
-  for (const auto &[index, bits] : enumerate(header))
-    b.CreateStore(b.getInt64(bits), word(0, index));
+  storeBytes(b, frame, product);
 
   Registers registers(op);
   const auto results = registers.take(product.d.registerCount());

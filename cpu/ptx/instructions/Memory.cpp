@@ -114,6 +114,8 @@ void load(Operation &op) {
 }
 
 void store(Operation &op) {
+  if (op.has("async"))
+    return storeAsync(op);
   const Access access(op, 0, 2);
   const AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::NotAtomic);
   const bool isVolatile = !op.oneOf({"volatile", "mmio"}).empty();
@@ -192,6 +194,10 @@ void atomic(Operation &op) {
 void copyAsync(Operation &op) {
   Builder &b = op.b;
   op.requireOneOf({"async"});
+  if (op.has("bulk"))
+    return copyBulk(op);
+  if (op.has("mbarrier"))
+    return arriveAfterCopies(op);
   if (op.has("wait_group"))
     return static_cast<void>(op.read(0, kB32));
   if (!op.oneOf({"commit_group", "wait_all"}).empty())
@@ -221,9 +227,15 @@ void copyAsync(Operation &op) {
 
 void fence(Operation &op) {
   if (op.has("proxy")) { // All proxies are one here.
-    op.requireOneOf({"alias", "async"});
+    const std::string_view proxy = op.requireOneOf(
+        {"alias", "async", "async::generic", "tensormap::generic"});
     op.space();
+    if (proxy == "tensormap::generic" && op.operandCount() != 0)
+      op.operand(1); // The map, and its size.
   }
+  // These only narrow what it orders.
+  op.oneOf({"mbarrier_init", "sync_restrict::shared::cta",
+            "sync_restrict::shared::cluster"});
   const bool isTotal = !op.oneOf({"sc", "gl"}).empty() || op.name == "membar";
   const AtomicOrdering ordering =
       takeOrdering(op, isTotal ? AtomicOrdering::SequentiallyConsistent
@@ -236,7 +248,7 @@ void fence(Operation &op) {
 /// What only advises the caches.
 void hint(Operation &op) {
   op.space();
-  op.oneOf({"L1", "L2"});
+  op.oneOf({"L1", "L2", "tensormap"});
   takeCacheHints(op);
   op.operand(std::max<size_t>(op.operandCount(), 1) - 1);
 }

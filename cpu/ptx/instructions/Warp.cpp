@@ -42,7 +42,7 @@ Value *timeOf(Operation &op, StringRef name) {
 void barrier(Operation &op) {
   Builder &b = op.b;
   if (op.has("cluster"))
-    fail("the CPU device has no clusters; run it on a GPU");
+    return clusterBarrier(op);
   op.has("cta");
   const bool isAligned = op.has("aligned");
   if (op.has("warp") && op.has("sync"))
@@ -207,8 +207,8 @@ Value *readSpecialRegister(Operation &op, StringRef name) {
     return b.getInt32(name == "%nsmid");
   if (name.consume_front("%lanemask_"))
     return laneMask(b, name);
-  if (name.contains("cluster"))
-    fail("the CPU device has no clusters; run it on a GPU");
+  if (Value *value = readLaunchRegister(op, name))
+    return value;
   return timeOf(op, name);
 }
 

@@ -56,6 +56,34 @@ GANTRY_EXPORT void mgpuMemHostUnregisterMemRef(int64_t rank, void *descriptor,
 
 GANTRY_EXPORT void mgpuSetDefaultDevice(int32_t ordinal);
 
+/* CUDA only; docs/hopper.md describes these. Grids count blocks, not clusters.
+ * In a cooperative launch, three cluster sizes of 0 mean that it has none. */
+GANTRY_EXPORT void mgpuLaunchClusterKernel(void *function, int64_t clusterX,
+                                           int64_t clusterY, int64_t clusterZ,
+                                           int64_t gridX, int64_t gridY,
+                                           int64_t gridZ, int64_t blockX,
+                                           int64_t blockY, int64_t blockZ,
+                                           int32_t sharedBytes, void *stream,
+                                           void **params, void **extra);
+GANTRY_EXPORT void
+mgpuLaunchKernelCooperative(void *function, int64_t gridX, int64_t gridY,
+                            int64_t gridZ, int64_t clusterX, int64_t clusterY,
+                            int64_t clusterZ, int64_t blockX, int64_t blockY,
+                            int64_t blockZ, int32_t sharedBytes, void *stream,
+                            void **params, void **extra);
+/* The arguments of cuTensorMapEncodeTiled. */
+GANTRY_EXPORT void
+mgpuTensorMapEncodeTiled(void *tensorMap, int32_t dataType, uint32_t rank,
+                         void *address, const uint64_t *sizes,
+                         const uint64_t *strideBytes, const uint32_t *box,
+                         const uint32_t *elementStrides, int32_t interleave,
+                         int32_t swizzle, int32_t l2Promotion, int32_t oobFill);
+/* `box` is in the memref's order. The result is on the device, and is not the
+ * caller's to free or change. */
+GANTRY_EXPORT void *mgpuTensorMapEncodeTiledMemref(
+    int64_t rank, void *descriptor, int64_t dataType, int64_t interleave,
+    int64_t swizzle, int64_t l2Promotion, int64_t oobFill, int64_t *box);
+
 /* ROCm only: a view of registered memory, at the address that the kernels of
  * the calling thread's device must use. */
 GANTRY_EXPORT struct GantryMemRef1d

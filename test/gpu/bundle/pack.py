@@ -85,6 +85,19 @@ def lower(test, binary_format, chip):
         subprocess.run(link, input=output.read_bytes(), check=True)
 
 
+def add_hopper_tests():
+    """Copies them, and gives the programs that are to be lowered."""
+    tests, folder = HERE.parent / "hopper", root / "test/gpu/hopper"
+    folder.mkdir()
+    programs = [tests / "clusters.mlir"] if args.sample else list(tests.glob("*.mlir"))
+    suites = ["launches"] if args.sample else ["copies", "launches", "maps", "products"]
+    for name in ["lit.local.cfg", "wrapper.py", *(f"test_{suite}.py" for suite in suites)]:
+        shutil.copy(tests / name, folder)
+    for program in programs:
+        shutil.copy(program, folder)
+    return programs
+
+
 def record_ptx():
     """The PTX tests write down their programs, and what the CPU device made of them."""
     tests, folder = HERE.parent / "ptx", root / "ptx"
@@ -140,6 +153,8 @@ tests = [
 ]
 with ThreadPoolExecutor(os.cpu_count()) as pool:
     jobs = [pool.submit(record_ptx), pool.submit(lower_sparse)]
+    for program in add_hopper_tests():
+        jobs += [pool.submit(lower, program, name, "sm_90a") for name in ("llvm", "isa")]
     for job in jobs + [pool.submit(lower, test, *target) for test in tests for target in TARGETS]:
         job.result()
 

@@ -39,7 +39,7 @@ def probe(vendor):
     return dict(line.split("=", 1) for line in done.stdout.splitlines())
 
 
-def lit_step(vendor, binary_format, chip, device, scratch, **more):
+def lit_step(vendor, binary_format, chip, device, scratch, suite="programs", **more):
     """The command, or why there is none."""
     if binary_format not in device["formats"].split(","):
         return f"{device['name']} does not take it"
@@ -50,7 +50,7 @@ def lit_step(vendor, binary_format, chip, device, scratch, **more):
     params |= {"target": vendor, "output": Path(scratch, lowered.name), **more}
     return [
         *(sys.executable, "-B", "-c", "import lit.main; lit.main.main()"),
-        *("-sv", "--no-progress-bar", f"-j{min(4, os.cpu_count())}", ROOT / "test/gpu/programs"),
+        *("-sv", "--no-progress-bar", f"-j{min(4, os.cpu_count())}", ROOT / "test/gpu" / suite),
         *(f"--param={name}={value}" for name, value in params.items()),
     ]
 
@@ -93,6 +93,19 @@ def shared_steps(vendor, device, title, prefix):
     } | on_two
 
 
+def hopper_steps(device, scratch):
+    """Code for sm_90a runs on that chip alone."""
+    tests = [sys.executable, "-B", "-m", "unittest", "discover", "-qs", ROOT / "test/gpu/hopper"]
+    steps = {
+        f"Hopper programs as {name}": lit_step("cuda", name, "sm_90a", device, scratch, "hopper")
+        for name in ("llvm", "isa")
+    }
+    steps["Hopper launches and instructions"] = ["env", f"TEST_BUILD={ROOT}", *tests]
+    if device["kind"] == "cpu" or device["chip"] == "sm_90":
+        return steps
+    return dict.fromkeys(steps, f"it needs sm_90, and {device['name']} is {device['chip']}")
+
+
 def cuda_steps(device, scratch):
     if tuple(map(int, device["driver"].split("."))) < (12, 4):
         environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
@@ -110,6 +123,7 @@ def cuda_steps(device, scratch):
             f"programs as {name}": lit_step("cuda", name, chip, device, scratch)
             for name, chip in chips.items()
         },
+        **hopper_steps(device, scratch),
         "PTX beside the CPU device": [*replay, driver],
         **sparse_steps("cuSPARSE", "libcusparse.so.12", "Cusparse", ["runtime", "codegen"]),
         **sparse_steps("cuSPARSELt", "libcusparseLt.so.0", "CusparseLt", ["two-of-four"]),

@@ -45,7 +45,10 @@ CUresult deviceAttribute(int *value, CUdevice_attribute attribute, CUdevice) {
 
 CUresult functionAttribute(int *value, CUfunction_attribute attribute,
                            CUfunction) {
-  *value = attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? 0 : 1024;
+  const bool isLimit =
+      attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ||
+      attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  *value = isLimit ? 1024 : 0;
   return CUDA_SUCCESS;
 }
 
@@ -68,6 +71,7 @@ std::map<std::string, void *> makeTable() {
   set("cuStreamCreate", Succeeds<PFN_cuStreamCreate_v2000>::create);
   set("cuDeviceGetAttribute", deviceAttribute);
   set("cuFuncGetAttribute", functionAttribute);
+  set("cuFuncGetParamInfo", [] { return CUDA_ERROR_INVALID_VALUE; });
   set("cuCtxGetCurrent",
       [](CUcontext *context) { return *context = current, CUDA_SUCCESS; });
   set("cuCtxSetCurrent",

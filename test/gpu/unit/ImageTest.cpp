@@ -96,6 +96,8 @@ TEST(Ptx, SizelessSharedMemoryBecomesDynamic) {
           ".address_size 64 .extern .shared .align 16 .b8 dynamic[];\n"));
   EXPECT_THAT(repaired, testing::Not(testing::HasSubstr(".b8 dynamic;")));
   EXPECT_EQ(std::ranges::count(repaired, '\n'), std::ranges::count(text, '\n'));
+  EXPECT_THAT(withDynamicSharedDeclared(text + "wgmma.fence.sync.aligned;\n"),
+              testing::HasSubstr(".extern .shared .align 1024 .b8 dynamic[];"));
   const std::string sound = direct::readImage("kernels.ptx");
   EXPECT_EQ(withDynamicSharedDeclared(sound), sound);
 }

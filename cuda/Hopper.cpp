@@ -1,0 +1,178 @@
+// Translates grouped launches and tensor maps for the CUDA driver.
+
+#include "cuda/Hopper.h"
+
+#include "cuda/CudaErrors.h"
+#include "runtime/gpu/TensorMap.h"
+
+namespace gantry::cuda {
+namespace {
+
+using namespace gpu;
+
+constexpr int64_t kPortableClusterBlocks = 8;
+
+static_assert(sizeof(CUtensorMap) == TensorMap::kBytes);
+static_assert(+TensorMap::F16 == +CU_TENSOR_MAP_DATA_TYPE_FLOAT16 &&
+              +TensorMap::Tf32 == +CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 &&
+              +TensorMap::U6Align16 == +CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B);
+
+void check(const CudaApi &api, CUresult result, const char *call) {
+  if (result != CUDA_SUCCESS)
+    throw errorOf(api, result, call);
+}
+
+/// False if the driver knows no such attribute or index. Its line is taken from
+/// the driver's log, where a later error would find it.
+bool isKnown(const CudaApi &api, CUresult result, const char *call) {
+  if (result != CUDA_ERROR_INVALID_VALUE)
+    return check(api, result, call), true;
+  lastLogLine(api);
+  return false;
+}
+
+int64_t attributeOf(const CudaApi &api, CUdevice device,
+                    CUdevice_attribute which) {
+  int value = 0;
+  return isKnown(api, api.cuDeviceGetAttributeFn(&value, which, device),
+                 "cuDeviceGetAttribute")
+             ? value
+             : 0;
+}
+
+template <typename Function>
+Function required(Function function, const char *name, const char *version) {
+  if (!function)
+    throw DriverError(Failure::Other, concat("the driver has no ", name,
+                                             "; that needs one for CUDA ",
+                                             version, " or later"));
+  return function;
+}
+
+/// Asked only once the driver has refused, to keep it off the launch's path.
+[[noreturn]] void explainOccupancy(const CudaApi &api, int ordinal,
+                                   CUfunction function, const Launch &launch) {
+  const int64_t threads = launch.block[0] * launch.block[1] * launch.block[2];
+  int each = 0;
+  check(api,
+        api.cuOccupancyMaxActiveBlocksPerMultiprocessorFn(
+            &each, function, threads, launch.sharedBytes),
+        "cuOccupancyMaxActiveBlocksPerMultiprocessor");
+  CUdevice device = 0;
+  check(api, api.cuDeviceGetFn(&device, ordinal), "cuDeviceGet");
+  const int64_t multiprocessors =
+      attributeOf(api, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  throw DriverError(
+      Failure::Other,
+      concat("a cooperative grid must fit on the device at once, and this has ",
+             launch.grid[0] * launch.grid[1] * launch.grid[2],
+             " blocks; device ", ordinal, " holds ", each * multiprocessors,
+             " of them (", each, " on each of ", multiprocessors,
+             " multiprocessors)",
+             launch.grouping->cluster ? ", or fewer in clusters" : ""));
+}
+
+} // namespace
+
+void describeAbilities(const CudaApi &api, CUdevice device, DeviceInfo &info) {
+  const auto attribute = [&](CUdevice_attribute which) {
+    return attributeOf(api, device, which);
+  };
+  // A driver too old for an attribute lacks the function too, and says so.
+  const bool isNew =
+      attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
+  if (isNew || attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH))
+    info.maxClusterBlocks = kPortableClusterBlocks;
+  info.hasTensorMaps =
+      isNew || attribute(CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED);
+  info.hasCooperativeLaunch = attribute(CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
+}
+
+Dim3 clusterOf(const CudaApi &api, CUfunction function) {
+  Dim3 cluster = {};
+  for (int axis = 0; axis < 3; ++axis) {
+    int blocks = 0;
+    const auto which = static_cast<CUfunction_attribute>(
+        CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis);
+    // Any failure means none: drivers and chips from before clusters differ.
+    if (api.cuFuncGetAttributeFn(&blocks, which, function) != CUDA_SUCCESS)
+      lastLogLine(api);
+    if (blocks == 0)
+      return {};
+    cluster[axis] = blocks;
+  }
+  return cluster;
+}
+
+int64_t parametersOf(const CudaApi &api, CUfunction function) {
+  if (!api.cuFuncGetParamInfoFn)
+    return kUnknownCount;
+  int64_t count = 0;
+  for (size_t offset = 0, bytes = 0;
+       isKnown(api, api.cuFuncGetParamInfoFn(function, count, &offset, &bytes),
+               "cuFuncGetParamInfo");)
+    ++count;
+  return count;
+}
+
+void launchGrouped(const CudaApi &api, int ordinal, CUfunction function,
+                   const Launch &launch, CUstream stream) {
+  CUlaunchAttribute attributes[3] = {};
+  unsigned count = 0;
+  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue & {
+    attributes[count].id = id;
+    return attributes[count++].value;
+  };
+  const auto narrow = [](int64_t value) {
+    return static_cast<unsigned>(value);
+  };
+  if (const std::optional<Dim3> &cluster = launch.grouping->cluster) {
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {
+        narrow((*cluster)[0]), narrow((*cluster)[1]), narrow((*cluster)[2])};
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE)
+        .clusterSchedulingPolicyPreference =
+        CU_CLUSTER_SCHEDULING_POLICY_SPREAD;
+  }
+  if (launch.grouping->isCooperative)
+    add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  const CUlaunchConfig config = {narrow(launch.grid[0]),
+                                 narrow(launch.grid[1]),
+                                 narrow(launch.grid[2]),
+                                 narrow(launch.block[0]),
+                                 narrow(launch.block[1]),
+                                 narrow(launch.block[2]),
+                                 narrow(launch.sharedBytes),
+                                 stream,
+                                 attributes,
+                                 count};
+  const CUresult result =
+      required(api.cuLaunchKernelExFn, "cuLaunchKernelEx",
+               "11.8")(&config, function, launch.params, launch.extra);
+  if (result == CUDA_SUCCESS)
+    return;
+  DriverError error = errorOf(api, result, "cuLaunchKernelEx");
+  if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE &&
+      api.cuOccupancyMaxActiveBlocksPerMultiprocessorFn)
+    explainOccupancy(api, ordinal, function, launch);
+  throw std::move(error);
+}
+
+void encodeTiled(const CudaApi &api, const TensorMap &map, CUtensorMap *place) {
+  cuuint64_t sizes[TensorMap::kMaxRank], strides[TensorMap::kMaxRank];
+  cuuint32_t box[TensorMap::kMaxRank], steps[TensorMap::kMaxRank];
+  std::ranges::copy(map.sizes, sizes);
+  std::ranges::copy(map.strides, strides);
+  std::ranges::copy(map.box, box);
+  std::ranges::copy(map.steps, steps);
+  check(api,
+        required(api.cuTensorMapEncodeTiledFn, "cuTensorMapEncodeTiled",
+                 "12.0")(place, static_cast<CUtensorMapDataType>(map.type),
+                         map.rank, map.address, sizes, strides + 1, box, steps,
+                         static_cast<CUtensorMapInterleave>(map.interleave),
+                         static_cast<CUtensorMapSwizzle>(map.swizzle),
+                         static_cast<CUtensorMapL2promotion>(map.l2Promotion),
+                         static_cast<CUtensorMapFloatOOBfill>(map.oobFill)),
+        "cuTensorMapEncodeTiled");
+}
+
+} // namespace gantry::cuda
