@@ -8,7 +8,7 @@
 #include "test/gpu/wrapper/Fixture.h"
 
 #include <complex>
-#include <cstring>
+#include <deque>
 #include <random>
 
 namespace gantry::test {
