@@ -1,9 +1,10 @@
-// Library, over LoadLibraryEx. Imports name their DLL, so no two LLVMs can mix.
+// Library, over LoadLibrary. Imports name their DLL, so no two LLVMs can mix.
 
 #include "runtime/support/Library.h"
 
 #include "runtime/support/AddressSpace.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/System.h"
 #include "runtime/support/windows/Api.h"
 
 #include <iterator>
@@ -21,14 +22,28 @@ std::string describeError(DWORD code) {
   return concat(reason, " (error ", code, ')');
 }
 
+/// Looks where LoadLibrary would, except in the current folder, where anyone
+/// may have left a file. The CUDA toolkit's DLLs are found through PATH.
+HMODULE load(const std::wstring &name) {
+  const HMODULE module =
+      LoadLibraryExW(name.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  if (module || GetLastError() != ERROR_MOD_NOT_FOUND)
+    return module;
+  const char *folders = environmentValue("PATH");
+  std::wstring found(windows::kMostCharacters, L'\0');
+  if (folders && *folders &&
+      SearchPathW(windows::toWide(folders).c_str(), name.c_str(), nullptr,
+                  found.size(), found.data(), nullptr))
+    return LoadLibraryExW(found.c_str(), nullptr,
+                          LOAD_WITH_ALTERED_SEARCH_PATH);
+  SetLastError(ERROR_MOD_NOT_FOUND);
+  return nullptr;
+}
+
 } // namespace
 
-// A bare name is looked for beside the executable and in the system's folder,
-// but not in the current one or on PATH, where anyone may have left a file.
-Library::Library(const std::string &path, bool /*bringsLlvm*/) {
-  const std::wstring wide = windows::toWide(path);
-  handle =
-      LoadLibraryExW(wide.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+Library::Library(const std::string &path, bool /*bringsLlvm*/)
+    : handle(load(windows::toWide(path))) {
   if (!handle)
     fail(path, ": ", describeError(GetLastError()));
 }

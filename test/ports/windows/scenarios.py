@@ -1,5 +1,6 @@
 """scenarios.py OBJDUMP DRIVER DLL=LIST...: checks the DLLs, and runs the C programs under Wine."""
 
+import json
 import os
 import re
 import shutil
@@ -44,7 +45,11 @@ class Scenario(unittest.TestCase):
         environment = os.environ | {"LC_ALL": "C.UTF-8"} | settings
         never_written, other_end = os.pipe()
         done = subprocess.run(
-            command, env=environment, stdin=never_written, capture_output=True, timeout=300
+            command,
+            env=environment,
+            cwd=Path(driver).parent,
+            stdin=never_written,
+            capture_output=True,
         )
         os.close(never_written)
         os.close(other_end)
@@ -110,7 +115,10 @@ class Loading(Scenario):
 class NoDriver(Scenario):
     program = "Cuda"
 
-    def test_messages(self):
+    def test_one_on_the_path_is_found(self):
+        self.expect("kernels", WINEPATH=str(Path(driver).parent))
+
+    def test_messages_though_the_current_folder_has_one(self):
         why = r"nvcuda.dll: [^\r\n]+ \(error 126\)"
         for device, message in {
             "auto": f"no NVIDIA GPU: {why}; on this platform kernels need one, and its driver",
@@ -130,6 +138,12 @@ class Cuda(Scenario):
     def test_kernels(self):
         self.expect("kernels")
         self.expect("kernels", GANTRY_CHECK="1")
+
+    def test_timeline(self):
+        file = self.folder / "時系列.json"
+        self.expect("kernels", GANTRY_TRACE=str(file))
+        events = json.loads(file.read_bytes())["traceEvents"]
+        self.assertGreaterEqual(sum(event["name"] == "square" for event in events), 16 * 200)
 
     def test_describe(self):
         self.expect("describe", f".*name=driver double.*={6 << 30}\r.*tried=nvcuda.dll: in use\r\n")

@@ -1,5 +1,7 @@
 // The four modes in a warp of 8 threads. Lane t holds 10 * t; -1 marks a source out of range.
 // MLIR's ROCDL lowering takes a lane below 0 to be in range, and so reads one that is not there.
+// MLIR 19 and 20 cannot lower gpu.shuffle up for AMD.
+// REQUIRES: cuda || mlir-21-or-later
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines -DBELOW=%if cuda %{-1%} %else %{0%}
 
 func.func private @printMemrefI32(memref<*xi32>)

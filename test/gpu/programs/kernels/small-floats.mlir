@@ -1,5 +1,7 @@
 // f16 and bf16 as arguments, in arithmetic and in conversions. 2049 and 257 are ties, which go to
 // the even neighbour.
+// MLIR 19 lowers bf16 arithmetic for AMD to invalid code.
+// REQUIRES: cuda || mlir-20-or-later
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
 func.func private @printMemrefF32(memref<*xf32>)

@@ -1,4 +1,6 @@
 // The amdgpu dialect's buffer operations, and a fat pointer, on 4 floats from 6 threads.
+// Fat buffers are new in 21, and LLVM 22 cannot read 21's llvm.amdgcn.make.buffer.rsrc.
+// REQUIRES: mlir-22-or-later
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 
 !fat = memref<4xf32, #amdgpu.address_space<fat_raw_buffer>>

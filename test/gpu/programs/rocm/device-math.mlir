@@ -58,7 +58,8 @@ func.func @main() {
   }
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c4, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c256, %sy = %c1, %sz = %c1) {
-    %i = gpu.global_id x
+    %base = arith.muli %bx, %sx : index
+    %i = arith.addi %base, %tx : index
     %narrow = memref.load %table[%i, %c0] : memref<1024x14xf64>
     %wide = memref.load %table[%i, %c1] : memref<1024x14xf64>
     %results = func.call @evaluate(%narrow, %wide) : (f64, f64) -> vector<12xf64>

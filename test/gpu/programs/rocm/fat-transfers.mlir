@@ -1,4 +1,6 @@
 // Masked transfers through a fat pointer, and a gather from it straight to LDS.
+// Fat buffers are new in 21, and LLVM 22 cannot read 21's llvm.amdgcn.make.buffer.rsrc.
+// REQUIRES: mlir-22-or-later
 // REQUIRES: gfx90a || gfx942
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 

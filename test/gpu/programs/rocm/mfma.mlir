@@ -1,4 +1,6 @@
 // A 16x16x16 product by amdgpu.mfma, of A[i][k] = i + k and B[k][j] = k - j.
+// This syntax of amdgpu.mfma is new in 22.
+// REQUIRES: mlir-22-or-later
 // REQUIRES: gfx90a || gfx942
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
 

@@ -1,5 +1,7 @@
 // A block of 70 threads is two waves of 64 or three of 32, whose first lanes each print. Messages
 // longer than a packet, and calls from only some lanes, come through whole.
+// MLIR 19 and 20 cannot lower gpu.subgroup_size for AMD.
+// REQUIRES: mlir-21-or-later
 // RUN: %{lower} | %{run} | FileCheck %s --match-full-lines --check-prefixes=CHECK,%if wave64 %{WIDE%} %else %{NARROW%}
 // RUN: %if cpu-device && wave32 %{ %{lower} | env GANTRY_CPU_AMD_CHIP=gfx90a %{run-failing} 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=OTHER %}
