@@ -59,7 +59,8 @@ def bare_call(engine: Engine, *arrays: NDArray[np.float32]) -> Callable[[], obje
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="only check that it runs")
-    rounds, calls = (1, 10) if parser.parse_args().quick else (31, 2000)
+    quick = parser.parse_args().quick
+    rounds, calls = (1, 10) if quick else (31, 2000)
 
     program, engine = gantry.compile(SOURCE), Engine(SOURCE.encode(), "bare", [])
     a, b, c = np.ones((3, 4), np.float32)
@@ -84,6 +85,8 @@ def main() -> None:
                 samples[name].append(seconds / calls * 1e6)
     if c.tolist() != [2] * 4:
         raise SystemExit(f"the sum is wrong: {c}")
+    if quick:
+        return
     print(f"{'median':>8} {'best':>8}  (the goal for three arrays is {GOAL_MICROSECONDS})")
     for name, times in samples.items():
         print(f"{statistics.median(times):8.2f} {min(times):8.2f}  {name}")

@@ -107,8 +107,7 @@ class Program:
         self._lock = Lock()
         self._functions: dict[str, Function] = {}
         if self._signatures:  # Loads the code and its kernels now, so that errors come now.
-            with errors():
-                engine.look_up(next(iter(self._signatures)))
+            engine.look_up(next(iter(self._signatures)))
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._signatures:
@@ -183,4 +182,5 @@ def compile(
         *(("shared-libs", os.fspath(path)) for path in shared_libs),
     ]
     given = [(option, str(value)) for option, value in options if value is not None]
-    return Program(_engine.Engine(data, name, given))
+    with errors():
+        return Program(_engine.Engine(data, name, given))

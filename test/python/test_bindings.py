@@ -119,30 +119,37 @@ def errors_and_output(bindings):
     assert output.getvalue() == "late\n"
 
 
+def growth(step, batches):
+    """The heap's, for each step. Caches and pools grow now and then, but a leak in every batch."""
+    sizes = [heap_bytes()]
+    for _ in range(batches):
+        for _ in range(10):
+            step()
+        sizes.append(heap_bytes())
+    return statistics.median(b - a for a, b in itertools.pairwise(sizes)) / 10
+
+
 def many_engines(bindings):
     import gantry
+    from mlir import ir
 
-    def rounds(count, at_once):
-        for _ in range(count):
-            engines = [bindings.engine() for _ in range(at_once)]
-            with contextlib.redirect_stdout(io.StringIO()) as output, ThreadPoolExecutor() as pool:
-                list(pool.map(lambda engine: engine.invoke("main"), engines))
-            assert sorted(output.getvalue()) == sorted(OUTPUT * at_once)
-            assert at_once > 1 or output.getvalue() == OUTPUT
-        del engines
-        live = {name: count for name, count in gantry.counters().items() if "live" in name}
-        return heap_bytes(), len(os.listdir("/proc/self/fd")), live
+    def one():
+        assert output_of(bindings.engine().invoke, "main") == OUTPUT
 
-    # Caches and thread pools grow in a few steps, whereas a leak is in every batch.
-    heap, *rest = rounds(5, at_once=2)
-    for batches, at_once in [(10, 1), (3, 2)]:
-        growth = []
-        for _ in range(batches):
-            before = heap
-            heap, *rest_now = rounds(10 // at_once, at_once)
-            growth.append(heap - before)
-            assert rest_now == rest and not any(rest[1].values()), (rest, rest_now)
-        assert statistics.median(growth) < 10 * 400, growth
+    def two_at_once():
+        engines = [bindings.engine(), bindings.engine()]
+        with contextlib.redirect_stdout(io.StringIO()) as output, ThreadPoolExecutor() as pool:
+            list(pool.map(lambda engine: engine.invoke("main"), engines))
+        assert sorted(output.getvalue()) == sorted(2 * OUTPUT)
+
+    # MLIR 19's engine leaks a little by itself, with no library at all.
+    empty = ir.Module.parse("llvm.func @_mlir_ciface_main() { llvm.return }", bindings.context)
+    theirs = growth(lambda: bindings.engine_class(empty, opt_level=0).invoke("main"), 5)
+    files = os.listdir("/proc/self/fd")
+    leaks = growth(one, 10) - theirs, growth(two_at_once, 3) / 2 - theirs
+    assert max(leaks) < 100, (leaks, theirs)
+    assert os.listdir("/proc/self/fd") == files
+    assert not any(count for name, count in gantry.counters().items() if "live" in name)
     assert gantry.last_error() is None
 
 
@@ -150,7 +157,8 @@ def many_engines(bindings):
 @pytest.mark.parametrize("scope", SCOPES)
 @pytest.mark.parametrize("case", ["errors_and_output", "many_engines"])
 def test_bindings(case, scope):
-    python(f"from test_bindings import *; {case}(Bindings({scope!r}))")
+    script = f"from test_bindings import *; {case}(Bindings({scope!r}))"
+    python(script, GLIBC_TUNABLES="glibc.malloc.tcache_count=0")  # Its caches look like use.
 
 
 def use_gantry(scope):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import gantry
 import numpy as np
 import pytest
-from support import EXAMPLE, EXAMPLE_OUTPUT, heap_bytes
+from support import EXAMPLE, EXAMPLE_OUTPUT, heap_bytes, python
 
 TIMES = """func.func @times(%x: i64) -> i64 {{
   %factor = arith.constant {} : i64
@@ -65,6 +65,11 @@ def test_bad_arguments(source, options, error, words):
         gantry.compile(source, **options)
 
 
+def test_a_bad_setting_is_raised():
+    script = "import gantry, support; gantry.compile(support.EXAMPLE)"
+    assert "Error: GANTRY_DEVICE='tpu' is not" in python(script, 1, GANTRY_DEVICE="tpu").stderr
+
+
 def test_signatures_are_those_after_the_given_passes():
     source = """func.func @seven() -> memref<1xi32> {
       %m = memref.alloc() : memref<1xi32>
@@ -79,7 +84,11 @@ def test_signatures_are_those_after_the_given_passes():
 
 
 def test_lowered_and_empty_programs():
-    assert gantry.compile("llvm.func @id(%x: f32) -> f32 { llvm.return %x : f32 }").id(2) == 2
+    program = gantry.compile("""
+      llvm.func internal @hidden() { llvm.return }
+      llvm.func @variadic(%x: i32, ...) { llvm.return }
+      llvm.func @id(%x: f32) -> f32 { llvm.return %x : f32 }""")
+    assert list(program) == ["id"] and program.id(2) == 2
     assert list(gantry.compile("")) == []
 
 

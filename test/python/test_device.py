@@ -63,6 +63,15 @@ func.func @first(%x: {VECTOR}) -> f32 {{ {PREFIX}
   %value = memref.load %x[%c0] : {VECTOR}
   return %value : f32
 }}
+func.func @fault() {{
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%i, %j, %k) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
+    "llvm.intr.trap"() : () -> ()
+    gpu.terminator
+  }}
+  return
+}}
 func.func @touch(%n: index) {{
   %m = gpu.alloc host_shared (%n) : memref<?xi8>
   %zero = arith.constant 0 : i8
@@ -192,6 +201,13 @@ def test_the_next_call_runs_after_an_error(program):
     with pytest.raises(gantry.Error, match="out of memory"):
         program.touch(2**60)
     program.touch(1)
+
+
+@pytest.mark.skipif(not ON_CPU, reason="a GPU's driver keeps the fault")
+def test_the_next_call_runs_after_a_fault(program):
+    with pytest.raises(gantry.Error, match="'fault_kernel' failed on the device"):
+        program.fault()
+    assert np.array_equal(program.doubled(VALUES).numpy(), 2 * VALUES)
 
 
 def with_slow_kernels():

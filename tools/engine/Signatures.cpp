@@ -16,11 +16,29 @@ constexpr StringLiteral kWritable = "bufferization.writable";
 
 StringRef nameOf(Operation *op) { return op->getName().getStringRef(); }
 
+template <typename Printable>
+std::string textOf(const Printable &printable) {
+  std::string text;
+  llvm::raw_string_ostream(text) << printable;
+  return text;
+}
+
+/// Whether it will have a packed function. Reading the text spares this file
+/// the LLVM dialect's headers, which are slow to compile.
+bool isCallable(FunctionOpInterface function) {
+  for (const char *name : {"linkage", "llvm.linkage"})
+    if (const Attribute linkage = function->getAttr(name);
+        linkage && textOf(linkage) != "#llvm.linkage<external>")
+      return false;
+  return function.isPublic() && !function.isExternal() &&
+         llvm::is_contained({"func.func", "llvm.func"}, nameOf(function)) &&
+         !textOf(function.getFunctionType()).ends_with("...)>");
+}
+
 SmallVector<FunctionOpInterface> publicFunctions(Operation *module) {
   SmallVector<FunctionOpInterface> functions;
   for (auto function : module->getRegion(0).getOps<FunctionOpInterface>())
-    if (function.isPublic() && !function.isExternal() &&
-        llvm::is_contained({"func.func", "llvm.func"}, nameOf(function)))
+    if (isCallable(function))
       functions.push_back(function);
   return functions;
 }
@@ -133,12 +151,6 @@ private:
   DenseSet<Value> seen[2];
 };
 
-std::string textOf(Type type) {
-  std::string text;
-  llvm::raw_string_ostream(text) << type;
-  return text;
-}
-
 json::Value extent(int64_t value) {
   return ShapedType::isDynamic(value) ? json::Value(nullptr) : value;
 }
@@ -217,9 +229,7 @@ std::string signaturesOf(Operation *module) {
         {"arguments", std::move(arguments)},
         {"results", std::move(results)}});
   }
-  std::string text;
-  llvm::raw_string_ostream(text) << json::Value(std::move(functions));
-  return text;
+  return textOf(json::Value(std::move(functions)));
 }
 
 } // namespace gantry::engine
