@@ -146,7 +146,7 @@ void Caller::callLibrary(const char *name, StreamRef stream, void *written,
                          const std::function<void()> &call) {
   issueKernel(name, stream, std::array<void *, 1>{&written}, [&] {
     runtime.timeline.enqueue(
-        stream, [&] { return trace::Label("library", name); }, call);
+        stream, [&] { return trace::Label("library", name); }, std::cref(call));
   });
   if (settings().check)
     waitWithin(kCheckPatience, stream);

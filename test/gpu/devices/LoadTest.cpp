@@ -48,8 +48,8 @@ public:
 
   void emptyMailboxes() {
     for (std::optional<Parcel> &parcel : mailboxes)
-      if (parcel)
-        consume(*std::exchange(parcel, std::nullopt));
+      if (const auto taken = std::exchange(parcel, std::nullopt))
+        consume(*taken);
   }
 
 private:
