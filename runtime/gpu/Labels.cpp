@@ -13,6 +13,8 @@ Label launchLabel(const std::string &kernel, const Launch &launch) {
       .with("shared_bytes", launch.sharedBytes);
   if (launch.grouping && launch.grouping->cluster)
     label.with("cluster", join(*launch.grouping->cluster, "x"));
+  if (launch.grouping && launch.grouping->isCooperative)
+    label.with("cooperative", 1);
   return label;
 }
 

@@ -118,6 +118,13 @@ def launch_on_new_thread():
     thread.join()
 
 
+def grouped_launches():
+    gpu = Gpu()
+    stream, kernel = gpu.StreamCreate(), gpu.ModuleGetFunction(gpu.module, b"empty")
+    gpu.LaunchClusterKernel(kernel, 2, 1, 1, 4, 1, 1, 8, 1, 1, 0, stream, None, None)
+    gpu.LaunchKernelCooperative(kernel, 1, 1, 1, 0, 0, 0, 8, 1, 1, 0, stream, None, None)
+
+
 def sparse_product():
     gpu = Gpu()
     gpu.CreateSparseEnv()

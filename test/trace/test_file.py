@@ -67,6 +67,13 @@ class OneFile(TraceTest):
 
 
 class CudaOnly(TraceTest):
+    def test_cluster_and_cooperative_launches_say_so(self):
+        launches = self.trace("grouped_launches").device
+        self.assertEqual(
+            [(each.args.get("cluster"), each.args.get("cooperative")) for each in launches],
+            [("2x1x1", None), (None, 1)],
+        )
+
     def test_a_sparse_product_is_on_its_stream(self):
         timeline = self.trace("sparse_product")
         self.assertEqual(float(self.out), 42)
