@@ -70,9 +70,8 @@ void checkCluster(const char *name, const Dim3 &cluster, const Dim3 &grid,
                     " blocks in ", axisName(axis));
 }
 
-[[gnu::noinline]] void checkGrouping(const char *name, const Launch &launch,
-                                     const KernelInfo &kernel,
-                                     const DeviceInfo &device) {
+void checkGrouping(const char *name, const Launch &launch,
+                   const KernelInfo &kernel, const DeviceInfo &device) {
   const Grouping asked = launch.grouping ? *launch.grouping : Grouping();
   if (asked.isCooperative && !device.hasCooperativeLaunch)
     refuse(name, "a cooperative grid; ", device.label,
@@ -89,16 +88,9 @@ void checkCluster(const char *name, const Dim3 &cluster, const Dim3 &grid,
            join(kernel.cluster, "x"));
 }
 
-} // namespace
-
-std::string describeGrouping(const Launch &launch) {
-  const Grouping asked = launch.grouping ? *launch.grouping : Grouping();
-  return concat(asked.cluster ? ", cluster " + join(*asked.cluster, "x") : "",
-                asked.isCooperative ? ", cooperative" : "");
-}
-
-bool checkLaunch(const char *name, const Launch &launch,
-                 const KernelInfo &kernel, const DeviceInfo &device) {
+[[gnu::noinline]] bool checkFully(const char *name, const Launch &launch,
+                                  const KernelInfo &kernel,
+                                  const DeviceInfo &device) {
   const Dim3 &grid = launch.grid;
   for (size_t axis = 0; axis < 3; ++axis)
     if (grid[axis] < 0)
@@ -118,9 +110,42 @@ bool checkLaunch(const char *name, const Launch &launch,
              " over the whole grid; ", device.label, " allows ",
              device.maxThreadsPerAxis);
   checkShared(name, launch.sharedBytes, kernel, device);
-  if (launch.grouping || kernel.cluster[0] != 0) [[unlikely]]
-    checkGrouping(name, launch, kernel, device);
+  checkGrouping(name, launch, kernel, device);
   return true;
+}
+
+/// A quick look, which passes the usual launch and words no message.
+bool isPlainlyWithin(const Launch &launch, const KernelInfo &kernel,
+                     const DeviceInfo &device) {
+  const auto isFromOneTo = [](uint64_t value, uint64_t most) {
+    return value - 1 < most;
+  };
+  const Dim3 &grid = launch.grid, &block = launch.block;
+  for (size_t axis = 0; axis < 3; ++axis)
+    if (!isFromOneTo(grid[axis], device.maxGrid[axis]) ||
+        !isFromOneTo(block[axis], device.maxBlock[axis]) ||
+        grid[axis] * block[axis] > device.maxThreadsPerAxis)
+      return false;
+  const int64_t threads = block[0] * block[1] * block[2];
+  return threads <= device.maxThreadsPerBlock &&
+         threads <= kernel.maxThreadsPerBlock && launch.sharedBytes >= 0 &&
+         launch.sharedBytes <=
+             device.maxSharedBytes - kernel.staticSharedBytes &&
+         !launch.grouping && kernel.cluster[0] == 0;
+}
+
+} // namespace
+
+std::string describeGrouping(const Launch &launch) {
+  const Grouping asked = launch.grouping ? *launch.grouping : Grouping();
+  return concat(asked.cluster ? ", cluster " + join(*asked.cluster, "x") : "",
+                asked.isCooperative ? ", cooperative" : "");
+}
+
+bool checkLaunch(const char *name, const Launch &launch,
+                 const KernelInfo &kernel, const DeviceInfo &device) {
+  return isPlainlyWithin(launch, kernel, device) ||
+         checkFully(name, launch, kernel, device);
 }
 
 } // namespace gantry::gpu
