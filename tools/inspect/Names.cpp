@@ -132,7 +132,8 @@ bool isLinkerMade(std::string_view symbol) {
 }
 
 bool isSharedByDesign(std::string_view symbol) {
-  return symbol.starts_with("mgpu") || isPythonEntry(symbol) ||
+  return startsWithAny(symbol, {"mgpu", "gantryGpu"}) ||
+         isPythonEntry(symbol) ||
          isAny(symbol,
                {"gantry_process_v1", "gantrySetErrorHandler", "gantryLastError",
                 "gantryClearLastError", "gantrySetPrintSink", "gantryCounter",

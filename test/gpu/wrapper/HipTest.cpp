@@ -92,6 +92,7 @@ TEST_F(Hip, DefaultDeviceIsTheThreadsOwnInHip) {
     viewOf(&value, 0, 1);
     mgpuMemset32(allocateInts(), 0, 1, onFirst);
     EXPECT_EQ(threadDevice(), 1);
+    finish(onFirst); // A launch asks after a memset that may be pending.
     launchPlain("empty");
     EXPECT_EQ(callsDuring(nullptr, [] { launchPlain("empty"); }), 3U);
   }).join();
