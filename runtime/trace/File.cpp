@@ -28,6 +28,8 @@ constexpr std::string_view kClosing = "\n]}\n";
 constexpr unsigned kUnbufferedEvents = 64;
 constexpr size_t kBufferBytes = 64 << 10;
 constexpr std::chrono::milliseconds kHoldTime(10);
+/// How long an error exit waits for the hooks.
+constexpr std::chrono::seconds kHookPatience(3);
 
 class File {
 public:
@@ -72,12 +74,13 @@ public:
     errorHooks.push_back(hook);
   }
 
+  /// The hooks get a thread of their own, and limited time: they ask the
+  /// driver, and the failing thread may hold a lock that they need.
   void endWithError(std::string_view message) {
-    std::unique_lock lock(mutex);
-    const std::vector<void (*)()> hooks = errorHooks;
-    lock.unlock();
-    for (const auto hook : hooks)
-      hook();
+    const auto deadline = std::chrono::steady_clock::now() + kHookPatience;
+    if (startThread(runErrorHooks, this))
+      while (!hooksRan.load() && std::chrono::steady_clock::now() < deadline)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
     writeInstant(currentThreadId(),
                  Label("error", "error").with("message", message), now());
     finish();
@@ -107,6 +110,17 @@ private:
     std::unique_lock lock(mutex);
     lastWriter = currentThreadId();
     flushOrWarn(lock);
+  }
+
+  static void *runErrorHooks(void *self) {
+    File &file = *static_cast<File *>(self);
+    std::unique_lock lock(file.mutex);
+    const std::vector<void (*)()> hooks = file.errorHooks;
+    lock.unlock();
+    for (const auto hook : hooks)
+      hook();
+    file.hooksRan.store(true);
+    return nullptr;
   }
 
   static void *flushLater(void *self) {
@@ -159,6 +173,7 @@ private:
   uint64_t recentEvents = 0;
   ThreadId lastWriter = 0;
   std::vector<void (*)()> errorHooks;
+  std::atomic<bool> hooksRan = false;
 };
 
 /// In a forked child the file is the parent's, and so may the lock be.

@@ -17,7 +17,7 @@ struct GantryTrace {
   void (*write)(const char *event, size_t bytes);
   /// A number that no other call returns, from 1.
   uint64_t (*newId)();
-  /// Has `hook` called, to write what it holds back, by endWithError.
+  /// Has endWithError call `hook`, on another thread, to write what it holds.
   void (*addErrorHook)(void (*hook)());
   /// For the thread that is about to end the process without exit handlers.
   void (*endWithError)(const char *message, size_t bytes);

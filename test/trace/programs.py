@@ -158,6 +158,13 @@ def fault():
     Gpu().launch_and_wait("store", 8, 1)
 
 
+def no_room_for_a_thread():
+    gpu = Gpu()
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + (1 << 20),) * 2)
+    gpu.launch_and_wait("empty")
+
+
 def all_libraries():
     runtime = Library("async_runtime", "mlirAsyncRuntime")
     gpus = [Gpu("cuda"), Gpu("rocm")]

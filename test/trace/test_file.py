@@ -90,6 +90,10 @@ class Endings(TraceTest):
         self.assertEqual(names(timeline.device), [as_written(name) for name in given])
         self.assertIn(given[-1].decode(), timeline.named("i", "error")[0]["args"]["message"])
 
+    def test_an_error_inside_the_driver_still_ends_the_process(self):
+        (error,) = self.trace("no_room_for_a_thread", status=1).named("i", "error")
+        self.assertIn("the CPU device cannot start a thread", error["args"]["message"])
+
     def test_a_killed_process_loses_only_its_last_burst(self):
         for count, ending in ((10, "kill"), (1000, "pause-and-kill")):
             timeline = self.trace("many_launches", str(count), ending, status=-signal.SIGKILL)
