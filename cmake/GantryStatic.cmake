@@ -91,12 +91,13 @@ find_program(GANTRY_GNU_LD NAMES ld.bfd ld)
 set(stack "support/[a-z]+/Stack") # It calls Boost, and only the async runtime calls it.
 
 # Exporting the shared state lets the libraries that the program opens, such as the
-# CPU device, use the same.
+# CPU device, use the same. nodelete is for a plug-in that holds a component: threads
+# and that state point into its code after a dlclose.
 set(system -lstdc++ -lm -pthread)
 if(WIN32)
   list(APPEND system -lsynchronization)
 else()
-  list(APPEND system -ldl -Wl,--export-dynamic-symbol=gantry_process_v1)
+  list(APPEND system -ldl -Wl,--export-dynamic-symbol=gantry_process_v1 -Wl,-z,nodelete)
 endif()
 gantry_static_from_archive(core "Gantry's control functions, settings and errors"
                            EXCLUDE "(gpu|image|sparse|utils)/|${stack}" FLAGS ${system})
