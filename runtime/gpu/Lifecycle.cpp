@@ -74,6 +74,7 @@ bool recover(Runtime &runtime) {
   const auto clear = clearFaults.load();
   if (!clear || !hasErrorHandler())
     return false;
+  runtime.timeline.catchUp(); // Later, the dropped work would pass for done.
   clear();
   try {
     // So that the next fault is not blamed on these kernels.

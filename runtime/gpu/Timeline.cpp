@@ -122,6 +122,11 @@ void Timeline::end(StreamRef stream, Work work) {
   ++pending;
 }
 
+void Timeline::destroyEvents(int device, const Work &work) {
+  for (void *event : {work.begin, work.end})
+    succeeds([&] { driver.destroyEvent(device, event); });
+}
+
 void Timeline::enqueueTraced(StreamRef stream, trace::Label label,
                              const std::function<void()> &submit) {
   trace::Span span(std::move(label.with("device", stream.state.device)));
@@ -133,8 +138,7 @@ void Timeline::enqueueTraced(StreamRef stream, trace::Label label,
   try {
     submit();
   } catch (...) {
-    for (void *event : {work->begin, work->end})
-      succeeds([&] { driver.destroyEvent(stream.state.device, event); });
+    destroyEvents(stream.state.device, *work);
     throw;
   }
   span.label.flow = work->label.flow = trace::newId();
@@ -147,6 +151,10 @@ void Timeline::awaitTraced(const char *name,
     const trace::Span span({"wait", name});
     wait();
   }
+  catchUp();
+}
+
+void Timeline::catchUp() {
   const std::lock_guard lock(mutex);
   collect();
 }
@@ -181,9 +189,12 @@ void Timeline::collect() {
     for (; !lane->pending.empty(); lane->pending.pop_front(), --pending) {
       Work &work = lane->pending.front();
       bool isOver = true;
-      if (!work.end || !succeeds([&] { isOver = writeOldest(*lane); }))
+      if (!work.end || !succeeds([&] { isOver = writeOldest(*lane); })) {
         trace::writeInstant(lane->track, work.label.with("unfinished", 1),
                             work.submitted);
+        if (work.end)
+          destroyEvents(lane->device, work);
+      }
       if (!isOver)
         return false;
     }

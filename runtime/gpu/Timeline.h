@@ -42,6 +42,9 @@ public:
     wait();
   }
 
+  /// Writes out the work that has finished, and marks what a fault has stopped.
+  void catchUp();
+
   /// For the end of the process. Work that has not finished gets a mark.
   void finish();
 
@@ -82,6 +85,7 @@ private:
                                  const std::function<void()> &wait);
   std::optional<Work> begin(StreamRef stream, const trace::Label &label);
   void end(StreamRef stream, Work work);
+  void destroyEvents(int device, const Work &work);
 
   /// These need the lock.
   void *takeEvent(int device);

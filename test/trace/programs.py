@@ -158,6 +158,18 @@ def fault():
     Gpu().launch_and_wait("store", 8, 1)
 
 
+def handled_faults():
+    """Prints how many more events the driver has after ten further faults."""
+    gpu, live = Gpu(), []
+    handler = ctypes.CFUNCTYPE(None, c_char_p, c_void_p)(lambda *_: None)
+    gpu.library.gantrySetErrorHandler(handler, None)
+    for _ in range(11):
+        gpu.launch_and_wait("store", 8, 1)
+        gpu.launch_and_wait("empty")
+        live.append(ctypes.CDLL(BUILD / "lib/libgantry_cpu.so").gantryCpuLiveCount(b"events"))
+    print(live[-1] - live[0])
+
+
 def no_room_for_a_thread():
     gpu = Gpu()
     mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()

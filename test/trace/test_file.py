@@ -99,6 +99,12 @@ class Endings(TraceTest):
             timeline = self.trace("many_launches", str(count), ending, status=-signal.SIGKILL)
             self.assertEqual(len(timeline.device), count)
 
+    def test_a_fault_that_a_handler_takes_marks_its_kernel(self):
+        timeline = self.trace("handled_faults")
+        self.assertEqual(len(timeline.named("i", "store")), 11)
+        self.assertEqual(names(timeline.device), ["empty"] * 11)
+        self.assertLess(int(self.out), 10)
+
     def test_memory_does_not_grow_with_it(self):
         self.run_program("many_launches", "60000")
         self.assertEqual(self.file.read_bytes().count(b'"many"'), 2 * 60_000)
