@@ -38,7 +38,7 @@ std::string listKernels(std::vector<std::string> names) {
 Module::Module(Driver &driver, Devices &devices, int device,
                std::string_view image, std::optional<int> optLevel)
     : image(image), optLevel(optLevel), driver(driver), devices(devices),
-      loaded(devices.count()) {
+      firstDevice(device), loaded(devices.count()) {
   // The driver takes no size, and would read past the end.
   if (!image::declaredSize(image))
     fail("the gpu.binary of ", image.size(),
@@ -114,6 +114,10 @@ Kernel &Module::kernel(int device, const char *name) {
   const std::lock_guard lock(mutex);
   if (Kernel *known = byName.find(hash, matches))
     return *known;
+  // The launch may be on another device's stream, and the binary may not suit
+  // the thread's device.
+  if (!loaded[device])
+    device = firstDevice;
   const KernelInfo info = lookUp(device, name);
   Kernel &made =
       kernels.emplace_back(*this, keepForever(name), devices.count());

@@ -74,6 +74,7 @@ private:
 
   Driver &driver;
   Devices &devices;
+  const int firstDevice;
   bool reusable = false;
 
   std::mutex mutex;

@@ -28,6 +28,7 @@ Module *ModuleCache::reuse(const void *source, Matches matches) {
       if (entry.users++ == 0) {
         --idleModules;
         idleBytes -= entry.module->image.size();
+        isSpread.assign(isSpread.size(), false);
       }
       return entry.module.get();
     }
@@ -40,6 +41,7 @@ Module &ModuleCache::add(int device, std::string_view image,
   auto module =
       std::make_unique<Module>(driver, devices, device, image, optLevel);
   const std::lock_guard lock(mutex);
+  isSpread.assign(isSpread.size(), false);
   return *entries
               .emplace_back(
                   Entry{std::move(module), std::to_address(image.begin()), 1})

@@ -28,9 +28,9 @@ public:
   Module &loadBinary(const DeviceSource &device, std::string_view image);
   Module &loadText(const DeviceSource &device, const char *text, int optLevel);
 
-  /// The first time for a device, loads on it the modules that are in use, as
-  /// they were on the first device before main. A load at the first launch
-  /// could wait for a running kernel that is waiting for that launch.
+  /// Loads on a device the modules that are in use, as they were on the first
+  /// device before main. A load at the first launch could wait for a running
+  /// kernel that is waiting for that launch.
   void spreadTo(int device);
 
   /// Its kernels may still be pending.
@@ -60,7 +60,7 @@ private:
 
   std::mutex mutex;
   std::vector<Entry> entries;
-  /// By device.
+  /// By device: whether spreadTo has seen every module that is in use.
   std::vector<bool> isSpread;
   size_t idleModules = 0, idleBytes = 0;
   uint64_t clock = 0;

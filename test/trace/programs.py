@@ -30,7 +30,7 @@ class Library:
 
 
 class Gpu(Library):
-    def __init__(self, vendor=VENDOR):
+    def __init__(self, vendor=VENDOR, kernels="kernels"):
         super().__init__(f"{vendor}_runtime", "mgpu")
         self.vendor = vendor
         describe = self.library[f"gantry{vendor.title()}Describe"]
@@ -38,7 +38,8 @@ class Gpu(Library):
         device = dict(line.split("=", 1) for line in describe().decode().splitlines())
         folder = BUILD / "share/kernels" / (device.get("chip", "") if vendor == "rocm" else "")
         on_gpu = "ptx" if vendor == "cuda" else "hsaco"
-        image = (folder / f"kernels.{on_gpu if device.get('kind') == 'gpu' else 'bc'}").read_bytes()
+        suffix = on_gpu if device.get("kind") == "gpu" else "bc"
+        image = (folder / f"{kernels}.{suffix}").read_bytes()
         self.module = self.ModuleLoad(image, len(image))
 
     def launch(self, name, stream, *args, grid=(1, 1, 1), block=(1, 1, 1), shared=0):
@@ -110,6 +111,21 @@ def launches_on(*devices):
         if device != "default":
             gpu.SetDefaultDevice(int(device))
         gpu.launch_and_wait("empty")
+
+
+def later_module():
+    gpu = Gpu()
+    gpu.SetDefaultDevice(1)
+    gpu.SetDefaultDevice(0)
+    Gpu(kernels="counter").SetDefaultDevice(1)
+
+
+def launch_from_other_device():
+    Library(f"{VENDOR}_runtime", "mgpu").SetDefaultDevice(1)
+    gpu = Gpu()
+    thread = threading.Thread(target=gpu.launch, args=["empty", gpu.StreamCreate()])
+    thread.start()
+    thread.join()
 
 
 def launch_on_new_thread():

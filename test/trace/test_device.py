@@ -108,6 +108,15 @@ class TwoDevices(TraceTest):
             [f"{PLATFORM} device {device}, stream 1" for device in (0, 1, 1)],
         )
 
+    def test_a_later_programs_module_is_loaded_when_the_device_is_set(self):
+        timeline = self.trace("later_module")
+        self.assertEqual(self.devices_used(timeline, "load module"), [0, 1, 0, 1])
+
+    def test_a_launch_needs_its_module_only_on_its_streams_device(self):
+        timeline = self.trace("launch_from_other_device")
+        self.assertEqual(self.devices_used(timeline), [1])
+        self.assertEqual(self.devices_used(timeline, "load module"), [1])
+
     def test_gantry_gpu_is_where_every_thread_starts(self):
         timeline = self.trace("launch_on_new_thread", GANTRY_GPU="1")
         self.assertEqual({each.args.get("device", 1) for each in timeline.host}, {1})
