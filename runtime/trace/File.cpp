@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -89,6 +90,9 @@ public:
 private:
   /// Like flush, it returns zero or the error number.
   int create() {
+    // Opening a named pipe would wait for a reader.
+    if (std::error_code absent; std::filesystem::is_fifo(path, absent))
+      return ESPIPE;
     file = openBinaryFile(path, FileAccess::Write);
     if (!file)
       return errno;

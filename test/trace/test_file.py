@@ -1,5 +1,6 @@
 """The timeline's file: who writes it, what it may hold, and how it may end."""
 
+import os
 import random
 import re
 import signal
@@ -121,10 +122,12 @@ class Endings(TraceTest):
 
 class Refusals(TraceTest):
     def test_a_file_that_cannot_be_written(self):
+        os.mkfifo(self.folder / "pipe")
         for path, reason in (
             (self.folder / "missing/trace.json", "No such file or directory"),
             (self.folder, "Is a directory"),
             ("/dev/full", "No space left on device"),
+            (self.folder / "pipe", "it must be a file, not a pipe or a terminal"),
             ("/dev/stdout", "it must be a file, not a pipe or a terminal"),
         ):
             message = f"cannot write the timeline '{path}' that GANTRY_TRACE asks for: {reason}"
