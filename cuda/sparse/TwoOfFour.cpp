@@ -5,6 +5,7 @@
 #include "gantry/cusparse.h"
 
 #include <list>
+#include <set>
 
 #define CALL(name, ...) GANTRY_SPARSE_CALL(library, name, handle(), __VA_ARGS__)
 
@@ -46,6 +47,7 @@ public:
     bool operator==(const Key &) const = default;
   };
   using Operations = std::array<cusparseOperation_t, 2>;
+  using Handles = std::array<void *, 2>;
 
   Plan(Work &work, const Shape &a, const Key &key, Operations ops)
       : key(key), ops(ops), library(CusparseLt::open(work.driver())),
@@ -104,8 +106,8 @@ public:
   const Operations ops;
   /// Of the workspace, the compressed matrix, and the buffer for compressing.
   std::array<size_t, 3> bytes = {};
-  /// The handles of B and C in the latest request for it.
-  std::array<void *, 2> askedWith = {};
+  /// The pairs of B and C whose latest request was for it.
+  std::set<Handles> askedWith;
 
 private:
   const cusparseLtHandle_t *handle() const {
@@ -132,22 +134,27 @@ private:
 /// Those of one matrix, the latest asked for first. They last as long as it.
 struct TwoOfFourPlans {
   Plan &make(Work &work, const Shape &a, const Plan::Key &key,
-             Plan::Operations ops) {
-    auto found = std::ranges::find_if(all, [&](const Plan &plan) {
+             Plan::Operations ops, Plan::Handles handles) {
+    const auto found = std::ranges::find_if(all, [&](const Plan &plan) {
       return plan.key == key && plan.ops == ops;
     });
     if (found == all.end())
-      return all.emplace_front(work, a, key, ops);
-    all.splice(all.begin(), all, found);
-    return *found;
+      all.emplace_front(work, a, key, ops);
+    else
+      all.splice(all.begin(), all, found);
+    for (Plan &plan : all)
+      if (plan.key == key)
+        plan.askedWith.erase(handles);
+    all.front().askedWith.insert(handles);
+    return all.front();
   }
 
   /// The product is not told which operands are transposed. So it takes the
   /// plan that was asked for with its B and C, or else with their like.
-  Plan &find(const Plan::Key &key, std::array<void *, 2> handles) {
+  Plan &find(const Plan::Key &key, Plan::Handles handles) {
     for (const bool exactly : {true, false})
       for (Plan &plan : all)
-        if (plan.key == key && (!exactly || plan.askedWith == handles))
+        if (plan.key == key && (!exactly || plan.askedWith.contains(handles)))
           return plan;
     fail("a 2:4 product needs a gpu.spmm_buffer_size first, with matrices of "
          "these sizes and types and on this device");
@@ -185,10 +192,9 @@ void mgpuCuSparseLtSpMMBufferSize(int64_t sizes[3], int32_t opA, int32_t opB,
       fail("there is no pruning mode ", prune,
            "; 0 is none, 1 prunes and 2 checks too");
     const std::lock_guard lock(matA.plans->mutex);
-    Plan &plan =
-        matA.plans->make(work, matA, {work.device(), matB, matC},
-                         {operationOn(matA, opA), operationOn(matB, opB)});
-    plan.askedWith = {b, c};
+    Plan &plan = matA.plans->make(
+        work, matA, {work.device(), matB, matC},
+        {operationOn(matA, opA), operationOn(matB, opB)}, {b, c});
     std::ranges::copy(plan.bytes, sizes);
     if (prune == Never)
       return;

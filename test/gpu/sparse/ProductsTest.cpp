@@ -336,9 +336,12 @@ TEST_F(CusparseLt, EachProductTakesItsOwnPlan) {
   EXPECT_ERROR("a 2:4 product needs a gpu.spmm_buffer_size first");
 
   const auto plain = bench.planLt(onA, onB, first, 0);
+  // Neither another product of that plan nor a changed request confuses them.
+  bench.planLt(onA, onB, second, 0);
   const auto transposed = bench.planLt(onA, onB, second, 0, Plain, Transposed);
   mgpuDestroySparseLtEnv();
   bench.multiplyLt(onA, onB, first, plain);
+  bench.planLt(onA, onB, first, 0);
   bench.multiplyLt(onA, onB, second, transposed);
   EXPECT_TRUE(
       bench.holds(first.values, encode(F16, zeros.plusProduct(a, b).values)));
