@@ -79,6 +79,13 @@ public:
             "the CPU device cannot swizzle rows of ", rowBytes(),
             " bytes in a span of ", +map.swizzleSpan, "; run it on a GPU");
     std::copy_n(coordinates, rank, corner);
+    if (const int64_t first = corner[0] * map.strides[0];
+        first % kChunkBytes != 0)
+      cluster().stop(
+          Fault::Kind::Misaligned,
+          concat("misaligned: a tensor copy's innermost coordinate is ",
+                 corner[0], ", or ", first,
+                 " bytes, which must be a multiple of ", kChunkBytes));
   }
 
   size_t bytes() const {
@@ -92,26 +99,23 @@ public:
     alignas(uint16_t) char fill[kChunkBytes];
     std::fill_n(reinterpret_cast<uint16_t *>(fill), kChunkBytes / 2,
                 map.fillsWithNan ? kNanPiece : 0);
-    forEachChunk(
-        tile, [&](char *chunk, char *inside, size_t skip, size_t size) {
-          transfer(actor, chunk, fill, skip);
-          if (size != 0)
-            transfer(actor, chunk + skip, inside, size);
-          if (map.isTf32)
-            roundToTf32(chunk + skip, size);
-          transfer(actor, chunk + skip + size, fill, kChunkBytes - skip - size);
-        });
+    forEachChunk(tile, [&](char *chunk, char *inside, size_t size) {
+      if (size != 0)
+        transfer(actor, chunk, inside, size);
+      if (map.isTf32)
+        roundToTf32(chunk, size);
+      transfer(actor, chunk + size, fill, kChunkBytes - size);
+    });
   }
 
   void store(char *tile) const {
     require(std::ranges::min(corner) >= 0, "a tensor store has the coordinate ",
             std::ranges::min(corner), "; only a load may have a negative one");
     const Actor actor = runningActor();
-    forEachChunk(tile,
-                 [&](char *chunk, char *inside, size_t skip, size_t size) {
-                   if (size != 0)
-                     transfer(actor, inside, chunk + skip, size);
-                 });
+    forEachChunk(tile, [&](char *chunk, char *inside, size_t size) {
+      if (size != 0)
+        transfer(actor, inside, chunk, size);
+    });
   }
 
 private:
@@ -129,8 +133,8 @@ private:
     return row;
   }
 
-  /// Of each chunk in the tile, `size` bytes after the first `skip` are in the
-  /// tensor, at `inside`.
+  /// Of each chunk in the tile, the first `size` bytes are in the tensor, at
+  /// `inside`.
   template <typename Visit>
   void forEachChunk(char *tile, Visit visit) const {
     constexpr int64_t chunk = kChunkBytes;
@@ -139,13 +143,11 @@ private:
       char *row = rowOf(number);
       const int64_t end = row ? map.sizes[0] * map.strides[0] : 0;
       for (int64_t at = first; at < first + rowBytes(); at += chunk) {
-        const int64_t from = std::max<int64_t>(at, 0);
-        const int64_t size = std::min(at + chunk, end) - from;
         char *place = swizzled(tile, map.swizzleSpan);
-        if (size > 0)
-          visit(place, row + from, from - at, size);
+        if (at >= 0 && at < end)
+          visit(place, row + at, std::min(chunk, end - at));
         else
-          visit(place, nullptr, 0, 0);
+          visit(place, nullptr, 0);
         tile += chunk;
       }
     }

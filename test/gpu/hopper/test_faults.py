@@ -33,6 +33,8 @@ FAULTS = [
     ("completes its mbarrier's", BARRIER + "mbarrier.arrive.noComplete.shared.b64 %w1, [m], 1;"),
     ("has been overwritten", BARRIER + "st.shared.u32 [m], 0;" + wait_text("m")),
     ("which must be a multiple of 128", LOAD.replace("[smem]", "[smem + 16]")),
+    ("innermost coordinate is -1, or -4 bytes, which must be", LOAD.replace("%r0, 0", "%r0, -1")),
+    ("innermost coordinate is 6, or 24 bytes, which must be", "mov.u32 %r0, 6;" + STORE),
     ("there is no tensor map at", LOAD.replace("%map", "%data")),
     ("has 2 coordinates, but", LOAD.replace("1d", "2d").replace("{%r0}", "{%r0, %r0}")),
     ("only a load may have a negative one", "mov.u32 %r0, -4;" + STORE),
