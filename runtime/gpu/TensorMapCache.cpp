@@ -4,6 +4,7 @@
 
 #include "runtime/gpu/AddressHull.h"
 #include "runtime/gpu/Requests.h"
+#include "runtime/support/Settings.h"
 
 namespace gantry::gpu {
 namespace {
@@ -100,7 +101,9 @@ void *TensorMapCache::find(int device, const TensorMap &map) {
       cache.renew(found->second);
       return found->second.address;
     }
-    if (cache.usedInGeneration < kGenerationMaps || cache.keepsAll)
+    // LLVM's wrapper keeps every map.
+    if (cache.usedInGeneration < kGenerationMaps || cache.keepsAll ||
+        settings().compat)
       return add(cache, device, map);
     reclaim(cache);
     if (cache.dropped.empty()) {

@@ -116,6 +116,14 @@ class Kernels(unittest.TestCase):
 
         self.assertEqual(output_of(run, GANTRY_COMPAT="1"), "")
 
+    def test_compat_keeps_every_map(self):
+        def run():
+            data = wrapper.allocate(bytes(64))
+            sizes = range(1, 34_000)
+            assert len({wrapper.map_of(data, wrapper.U32, [n], [4]) for n in sizes}) == len(sizes)
+
+        self.assertEqual(output_of(run, GANTRY_COMPAT="1"), "")
+
 
 class OldDrivers(unittest.TestCase):
     def output_with(self, replacements):
