@@ -41,6 +41,8 @@ Product byDense(Product p, const void *alpha, const void *beta) {
                "or i8 into f32; and i8 into i32");
   supported(p.a.format != Format::Bsr || !p.a.isTransposed,
             "a BSR matrix cannot be transposed");
+  supported(!p.b.isConjugated || p.b.rows != 1,
+            "a B of one row cannot be conjugated");
   return completed(p, alpha, beta);
 }
 

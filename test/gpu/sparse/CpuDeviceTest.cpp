@@ -115,6 +115,10 @@ TEST_F(OnCpu, RefusesWhatNvidiaDoesNotPromise) {
   const Placed blocks = s.sparse(square, F32, {Bsr, Bits32, Bits32, 3});
   ask(blocks, s.vector(Numbers(6)), F32, Transposed);
   EXPECT_ERROR("a BSR matrix cannot be transposed");
+  void *row = s.dense(one, C32).handle;
+  mgpuSpMMBufferSize(Plain, Conjugated, s.sparse(one, C32, {}).handle, row, row,
+                     C32, s.stream);
+  EXPECT_ERROR("a B of one row cannot be conjugated");
   void *dense = s.dense(square).handle;
   mgpuSDDMMBufferSize(Plain, Plain, dense, dense, blocks.handle, F32, s.stream);
   EXPECT_ERROR("SDDMM needs CSR, or BSR whose blocks");
