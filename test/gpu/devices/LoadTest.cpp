@@ -1,5 +1,6 @@
 // Sixteen threads launch, allocate and free across two devices.
 
+#include "gantry/control.h"
 #include "runtime/support/Library.h"
 #include "runtime/support/Text.h"
 #include "test/gpu/wrapper/Fixture.h"
@@ -129,6 +130,16 @@ std::map<std::string, int64_t> usage() {
   return counts;
 }
 
+/// What the program has, which leaves out the pools. Events are not here: a
+/// thread keeps a few for its copies.
+std::map<std::string, int64_t> held() {
+  std::map<std::string, int64_t> counts;
+  for (const char *name : {"gpu.live_allocations", "gpu.live_bytes",
+                           "gpu.live_streams", "gpu.live_modules"})
+    counts[name] = gantryCounter(name);
+  return counts;
+}
+
 /// A leak grows in every phase. A pool grows only when the scheduler holds work
 /// up for longer than it has before, which may happen at any time.
 int64_t leastLateGrowth(const std::vector<int64_t> &counts) {
@@ -147,6 +158,7 @@ int64_t operationsWanted() {
 TEST_F(Load, ResultsAreRightAndMemoryAndHandlesStayFlat) {
   const int64_t total = operationsWanted();
   kernels();
+  const auto before = held();
   std::vector<std::map<std::string, int64_t>> after;
   std::barrier phaseEnd(kThreads, [&]() noexcept { after.push_back(usage()); });
   std::vector<std::jthread> threads;
@@ -164,6 +176,7 @@ TEST_F(Load, ResultsAreRightAndMemoryAndHandlesStayFlat) {
   mgpuSetDefaultDevice(0);
 
   EXPECT_EQ(wrongResults, 0);
+  EXPECT_EQ(held(), before);
   std::cout << operations << " operations. After each tenth:\n";
   for (const auto &[kind, last] : after.back()) {
     std::vector<int64_t> counts;
