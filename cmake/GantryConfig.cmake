@@ -3,6 +3,7 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/GantryTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/GantryEngine.cmake" OPTIONAL)
 
 foreach(_gantry_name IN LISTS Gantry_FIND_COMPONENTS)
   if(TARGET Gantry::${_gantry_name})

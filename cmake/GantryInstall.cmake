@@ -24,8 +24,9 @@ foreach(library IN LISTS libraries)
     gantry_install_pkg_config(gantry-${dashed} "Gantry's lib${library}" "" -l${library})
   elseif(library STREQUAL gantry_relay)
     continue() # It is the Python package's.
-  elseif(NOT library STREQUAL gantry_cpu)
+  elseif(library STREQUAL gantry_mlir_engine)
     set(component engine)
+    set(export EXPORT GantryEngine)
   endif()
   install(TARGETS ${library} ${export}
           LIBRARY DESTINATION lib COMPONENT ${component}
@@ -61,5 +62,14 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file(GantryConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT Gantry NAMESPACE Gantry:: FILE GantryTargets.cmake
         DESTINATION lib/cmake/Gantry COMPONENT development)
+if(TARGET gantry_mlir_engine)
+  add_library(Gantry::engine ALIAS gantry_mlir_engine)
+  set_target_properties(gantry_mlir_engine PROPERTIES EXPORT_NAME engine)
+  # In a file of its own, since CMake rejects a target whose library is not installed.
+  install(EXPORT GantryEngine NAMESPACE Gantry:: FILE GantryEngine.cmake
+          DESTINATION lib/cmake/Gantry COMPONENT engine)
+  gantry_install_pkg_config(gantry-engine "Gantry's engine, with its own MLIR" ""
+                            -lgantry_mlir_engine)
+endif()
 install(FILES cmake/GantryConfig.cmake ${PROJECT_BINARY_DIR}/GantryConfigVersion.cmake
         DESTINATION lib/cmake/Gantry COMPONENT development)

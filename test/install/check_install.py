@@ -19,6 +19,10 @@ with tempfile.TemporaryDirectory() as name:
     assert {path.suffix for path in first.rglob("*") if path.is_file()} == {".so"}
     install("tools")
     install("development")
+    # The engine is optional.
+    embedder = ["-S", SOURCE / "test/install/embedder", f"-DCMAKE_PREFIX_PATH={first}"]
+    run("cmake", "-GNinja", "-B", scratch / "no-engine", *embedder)
+    install("engine")
     first.rename(tree)
 
     linked = [*tree.glob("bin/*"), *tree.glob("libexec/*"), *tree.glob("lib/*.so")]
@@ -33,7 +37,7 @@ with tempfile.TemporaryDirectory() as name:
     passed = check_find_package(
         scratch / "embedder", f"-DCMAKE_PREFIX_PATH={tree}", "-DGANTRY_BUILD_CPU_DEVICE=ON"
     )
-    assert {"apfloat-static", "kernels-static", "rocm-shared"} <= passed, passed
+    assert {"apfloat-static", "engine", "kernels-static", "rocm-shared"} <= passed, passed
 
     # The static components share their state, such as whether there is a timeline.
     timeline = scratch / "timeline.json"
@@ -45,3 +49,4 @@ with tempfile.TemporaryDirectory() as name:
     assert check_pkg_config(scratch, "Async.c", "gantry-async-runtime", env) == {
         "libmlir_async_runtime"
     }
+    assert check_pkg_config(scratch, "Engine.c", "gantry-engine", env) == {"libgantry_mlir_engine"}

@@ -58,7 +58,8 @@ if(NOT GANTRY_SANITIZER)
   gantry_add_library(gantry_mlir_engine EXPORTS exports.txt SOURCES PrivateMlir.cpp
     LINK gantry_run_command gantry_engine gantry_static_mlir)
   target_link_libraries(gantry_mlir_engine INTERFACE gantry_headers)
-  target_include_directories(gantry_mlir_engine INTERFACE include)
+  target_include_directories(gantry_mlir_engine INTERFACE
+                             $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   set(unused ${LLVM_TARGETS_TO_BUILD})
   list(REMOVE_ITEM unused ${LLVM_NATIVE_ARCH} AMDGPU NVPTX)
   list(TRANSFORM unused REPLACE ".+" "LEAVE_OUT(\\0)\n")
