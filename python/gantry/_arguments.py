@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _dlpack
 from ._call import Call
+from ._device import DeviceArray
 from ._types import Type, address_of, contiguous_strides, dtype_named, extent_of
 
 _CELL = 16
@@ -102,6 +103,8 @@ class _Buffer:
             _, memory, address, dtype, shape, strides, read_only = call.borrow(value)
             if self._on_host and memory in (_dlpack.CUDA, _dlpack.ROCM):
                 raise TypeError("it is in device memory, but the function's host code uses it")
+            if self._is_written and isinstance(value, DeviceArray):
+                call.written += (value._memory,)
         else:
             raise _refusal(value, "a NumPy array, or one that has __dlpack__")
 

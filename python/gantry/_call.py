@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _dlpack
-from ._device import Wrapper
+from ._device import DeviceMemory, Wrapper
 from ._types import Array
 
 
@@ -23,6 +23,8 @@ class Call:
     held: tuple[Array, ...] = ()
     # The arguments that came through DLPack.
     borrowed: tuple[_dlpack.Borrowed, ...] = ()
+    # That of the DeviceArrays that the function may write to.
+    written: tuple[DeviceMemory, ...] = ()
 
     def borrow(self, array: Any) -> _dlpack.Borrowed:
         memory, device = array.__dlpack_device__()
@@ -58,7 +60,10 @@ class Call:
             wrapper.register(start, length)
 
     def end(self, wrapper: Wrapper) -> None:
-        if self.stream is not None and (self.ranges or self.must_wait):
-            wrapper.synchronize(self.stream)
+        if self.stream is not None:
+            for memory in self.written:
+                memory.written_on(self.stream)
+            if self.ranges or self.must_wait:
+                wrapper.synchronize(self.stream)
         for start, _ in self.ranges:
             wrapper.unregister(start)

@@ -67,6 +67,29 @@ class Allocation:
         self._free_on.value = self._wrapper.default_stream
 
 
+class _Event:
+    def __init__(self, wrapper: Wrapper, stream: int) -> None:
+        self.handle = wrapper.create_event()
+        weakref.finalize(self, wrapper.destroy_event, self.handle).atexit = False
+        wrapper.record_event(self.handle, stream)
+
+
+class DeviceMemory:
+    """What all the views of one buffer share: its owner, and when its contents are ready."""
+
+    def __init__(self, wrapper: Wrapper, owner: object, stream: int) -> None:
+        self._wrapper, self.owner = wrapper, owner
+        self.written_on(stream)
+
+    def written_on(self, stream: int) -> None:
+        """`stream` must come after the earlier writes."""
+        self._ready = _Event(self._wrapper, stream)
+
+    def order_before(self, stream: int | None) -> None:
+        ready = self._ready  # Another thread may replace it.
+        self._wrapper.wait_for_event(stream, ready.handle)
+
+
 class DeviceArray:
     """A memref that a function returned in device memory.
 
@@ -74,14 +97,11 @@ class DeviceArray:
     """
 
     def __init__(
-        self, layout: Array, dtype: str, wrapper: Wrapper, device: int, stream: int, owner: object
+        self, layout: Array, dtype: str, wrapper: Wrapper, device: int, memory: DeviceMemory
     ) -> None:
         # Unsigned or complex numbers at a device's address: never to be read.
         self._layout = layout
-        self._dtype, self._wrapper, self._device, self._owner = dtype, wrapper, device, owner
-        self._ready = wrapper.create_event()
-        weakref.finalize(self, wrapper.destroy_event, self._ready).atexit = False
-        wrapper.record_event(self._ready, stream)
+        self._dtype, self._wrapper, self._device, self._memory = dtype, wrapper, device, memory
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -103,7 +123,7 @@ class DeviceArray:
         copy = np.empty(length, np.uint8)
         with errors():
             self._wrapper.set_device(self._device)
-            self._wrapper.wait_for_event(None, self._ready)
+            self._memory.order_before(None)
             self._wrapper.copy(address_of(copy), address_of(self._layout) + start, length, None)
             self._wrapper.synchronize(None)
         return array_at(
@@ -129,9 +149,9 @@ class DeviceArray:
         if stream != -1:
             with errors():
                 self._wrapper.set_device(self._device)
-                self._wrapper.wait_for_event(stream, self._ready)
-        if isinstance(self._owner, Allocation):
-            self._owner.lend()
+                self._memory.order_before(stream)
+        if isinstance(self._memory.owner, Allocation):
+            self._memory.owner.lend()
         # NumPy's capsule has a deleter that any thread may call, which ctypes cannot make.
         capsule = self._layout.__dlpack__()
         _dlpack.relabel(capsule, self.__dlpack_device__(), self._dtype)

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _dlpack
 from ._call import Call
-from ._device import Allocation, DeviceArray
+from ._device import Allocation, DeviceArray, DeviceMemory
 from ._libraries import declare
 from ._types import Array, Type, address_of, array_at, dtype_named
 
@@ -82,9 +82,12 @@ class Reader:
         owner, device = self._owners[allocated] = shared or self._adopt(allocated)
         wrapper, stream = self._call.wrapper, self._call.stream
         if wrapper and device is not None:
+            if not isinstance(owner, DeviceMemory):
+                owner = DeviceMemory(wrapper, owner, stream or 0)
+                self._owners[allocated] = owner, device
             opaque = np.dtype("c16" if element == 16 else f"u{element}")
             layout = array_at(first, shape, strides, opaque, owner)
-            return DeviceArray(layout, of.dtypes[0], wrapper, device, stream or 0, owner)
+            return DeviceArray(layout, of.dtypes[0], wrapper, device, owner)
         read_only = bool(shared) and _is_read_only(owner)
         array = array_at(first, shape, strides, dtype_named(of.dtypes[0]), owner, read_only)
         if allocated != _GLOBAL and not (shared and of.kind == "tensor"):
@@ -98,6 +101,8 @@ class Reader:
         for array in (*self._arguments, *self._call.held):
             if isinstance(array, np.ndarray) and address_of(array) == address:
                 return array, None
+            if isinstance(array, DeviceArray) and address_of(array._layout) == address:
+                return array._memory, array._device
         for view in self._call.borrowed:
             if view.address == address:
                 return view, None if view.memory in _dlpack.HOST_MEMORY else self._call.device

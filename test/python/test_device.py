@@ -237,6 +237,25 @@ def test_order_with_slow_kernels():
     python("import test_device; test_device.with_slow_kernels()", GANTRY_CPU_KERNEL_DELAY_MS="150")
 
 
+def rewritten_by_slow_kernels():
+    bare, program = Bare("cuda"), gantry.compile(SOURCE, target="cuda", opt_level=0)
+    stream, array = bare.stream(), program.doubled(VALUES)
+    view = program.same(array)
+    program.enqueue(array, array, stream=stream)
+    assert np.array_equal(array.numpy(), 4 * VALUES)
+    program.enqueue(view, view, stream=stream)
+    assert np.array_equal(bare.download(bare.from_dlpack(array)), 8 * VALUES)
+    for _ in range(3):
+        program.enqueue(array, array, stream=stream)
+    assert np.array_equal(program.doubled(view).numpy(), 128 * VALUES)
+
+
+@only_cpu
+def test_a_device_array_waits_for_its_latest_write():
+    script = "import test_device; test_device.rewritten_by_slow_kernels()"
+    python(script, GANTRY_CPU_KERNEL_DELAY_MS="150")
+
+
 def in_a_checked_run_on_two_devices():
     """A checked run refuses a kernel that uses unregistered memory."""
     program = gantry.compile(SOURCE, target="cuda", opt_level=0)
