@@ -151,6 +151,17 @@ def test_random_views(program, wrap):
         assert np.array_equal(source, target)
 
 
+def test_a_function_that_asks_for_bare_pointers():
+    program = gantry.compile("""
+      func.func @copy(%from: memref<2xf32>, %to: memref<2xf32>) attributes {llvm.bareptr} {
+        linalg.copy ins(%from : memref<2xf32>) outs(%to : memref<2xf32>)
+        return
+      }""")
+    source, target = np.array([[1, 2], [0, 0]], "f")
+    program.copy(source, target)
+    assert target.tolist() == [1, 2]
+
+
 def test_types_that_numpy_lacks(program):
     bfloat16 = pytest.importorskip("ml_dtypes").bfloat16
     for addend in (1.5, bfloat16(1.5)):

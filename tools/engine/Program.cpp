@@ -49,8 +49,10 @@ Program::Program(std::string_view source, const std::string &fileName,
     if (!options.chip.empty())
       module->detachTargets();
     survey = surveyOf(module->root());
-    if (options.callable)
+    if (options.callable) {
+      passMemrefsAsDescriptors(module->root());
       signatures = signaturesOf(module->root());
+    }
   });
   // A choice that cannot be met is an error even if the program has no kernel.
   if (options.target || !options.chip.empty())

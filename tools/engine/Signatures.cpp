@@ -215,6 +215,11 @@ void protectTensorArguments(Operation *module) {
                             BoolAttr::get(module->getContext(), false));
 }
 
+void passMemrefsAsDescriptors(Operation *module) {
+  for (FunctionOpInterface function : publicFunctions(module))
+    function->removeAttr("llvm.bareptr");
+}
+
 std::string signaturesOf(Operation *module) {
   json::Array functions;
   for (FunctionOpInterface function : publicFunctions(module)) {

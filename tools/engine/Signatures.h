@@ -15,6 +15,10 @@ namespace gantry::engine {
 /// forbids that, except for arguments that say `bufferization.writable`.
 void protectTensorArguments(mlir::Operation *module);
 
+/// Callers lay out whole descriptors, so no public function may ask for bare
+/// pointers.
+void passMemrefsAsDescriptors(mlir::Operation *module);
+
 /// The JSON that docs/gantry-run.md describes.
 std::string signaturesOf(mlir::Operation *module);
 
