@@ -155,6 +155,10 @@ void mgpuMemFree(void *address, void *stream) {
 }
 
 int32_t gantryGpuFindAllocation(const void *address, int32_t *hostShared) {
+  if (StandIns::contains(address)) {
+    *hostShared = 1;
+    return 0;
+  }
   Runtime *runtime = gpu::detail::theRuntime.load();
   const auto found = runtime ? runtime->allocator.find(address) : std::nullopt;
   *hostShared = found && found->second == MemoryKind::Managed;

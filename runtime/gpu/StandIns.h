@@ -31,6 +31,13 @@ public:
     return aligned;
   }
 
+  static bool contains(const void *address) {
+    if (!blocks.load(std::memory_order_relaxed))
+      return false;
+    const std::lock_guard lock(mutex);
+    return blocks.load()->contains(const_cast<void *>(address));
+  }
+
   /// Returns whether it was one of these.
   static bool free(void *address) noexcept {
     if (!blocks.load(std::memory_order_relaxed)) [[likely]]

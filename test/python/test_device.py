@@ -197,6 +197,23 @@ def test_arrays_in_the_wrong_place(program, bare, target):
             program.double(x, y)
 
 
+def with_no_device():
+    program = gantry.compile(
+        """func.func @shared() -> memref<4xf32> {
+          %m = gpu.alloc host_shared () : memref<4xf32>
+          return %m : memref<4xf32>
+        }""",
+        target="cuda",
+    )
+    with pytest.raises(gantry.Error, match="there is no NVIDIA GPU"):
+        program.shared()
+
+
+def test_shared_memory_is_returned_with_no_device():
+    script = "import test_device; test_device.with_no_device()"
+    assert python(script, GANTRY_DEVICE="gpu", CUDA_VISIBLE_DEVICES="").stderr == ""
+
+
 def test_the_next_call_runs_after_an_error(program):
     with pytest.raises(gantry.Error, match="out of memory"):
         program.touch(2**60)
