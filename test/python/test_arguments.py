@@ -78,6 +78,10 @@ func.func @frees(%m: memref<f32>) {{
   memref.dealloc %m : memref<f32>
   return
 }}
+func.func @frees_tensor(%t: tensor<f32>) {{
+  bufferization.dealloc_tensor %t : tensor<f32>
+  return
+}}
 func.func @takes_vector(%v: vector<4xf32>) {{ return }}
 func.func @takes_odd(%v: memref<4xi7>) {{ return }}
 """
@@ -230,7 +234,12 @@ def test_count_of_arguments(program):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("frees", "frees an argument"), ("takes_vector", "vector<4xf32>"), ("takes_odd", "4xi7")],
+    [
+        ("frees", "frees an argument"),
+        ("frees_tensor", "frees an argument"),
+        ("takes_vector", "vector<4xf32>"),
+        ("takes_odd", "4xi7"),
+    ],
 )
 def test_functions_that_cannot_be_called(program, name, words):
     with pytest.raises(TypeError, match=f"{name}.. cannot be called from Python.*{words}"):

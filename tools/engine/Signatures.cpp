@@ -70,6 +70,7 @@ private:
     const StringRef name = nameOf(op);
     if (name == "func.return")
       return;
+    freed |= certain && name == "bufferization.dealloc_tensor";
     if (name == "gpu.launch_func")
       return visitLaunch(use);
     if (name == "func.call") {
