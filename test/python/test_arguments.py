@@ -68,6 +68,20 @@ func.func @set_yielded(%c: i1, %a: memref<f32>, %b: memref<f32>) {{
   call @set(%m) : (memref<f32>) -> ()
   return
 }}
+func.func @set_by_pointer(%m: memref<f32>) {{
+  %fields = builtin.unrealized_conversion_cast %m : memref<f32> to !llvm.struct<(ptr, ptr, i64)>
+  %pointer = llvm.extractvalue %fields[1] : !llvm.struct<(ptr, ptr, i64)>
+  %x = arith.constant 7.0 : f32
+  llvm.store %x, %pointer : f32, !llvm.ptr
+  return
+}}
+func.func @set_stored(%m: memref<f32>) {{
+  %box = memref.alloca() : memref<memref<f32>>
+  memref.store %m, %box[] : memref<memref<f32>>
+  %loaded = memref.load %box[] : memref<memref<f32>>
+  call @set(%loaded) : (memref<f32>) -> ()
+  return
+}}
 func.func @add_bf16(%m: memref<?xbf16>, %y: bf16) -> bf16 {{
   %c0 = arith.constant 0 : index
   %x = memref.load %m[%c0] : memref<?xbf16>
@@ -219,6 +233,8 @@ def test_read_only_arrays_are_never_written(program):
     for function, *arguments in [
         (program.set_by_call, fixed),
         (program.set_by_call, Foreign(fixed)),
+        (program.set_by_pointer, fixed),
+        (program.set_stored, fixed),
         (program.set_either, True, fixed, cell),
         (program.set_yielded, False, cell, fixed),
         (program.copy, np.zeros((1, 1), "i"), read_only(np.zeros((1, 1), "i"))),

@@ -63,6 +63,18 @@ func.func @first(%x: {VECTOR}) -> f32 {{ {PREFIX}
   %value = memref.load %x[%c0] : {VECTOR}
   return %value : f32
 }}
+func.func @clear_first(%x: {VECTOR}) {{ {PREFIX}
+  %index = memref.extract_aligned_pointer_as_index %x : {VECTOR} -> index
+  %address = arith.index_cast %index : index to i64
+  %pointer = llvm.inttoptr %address : i64 to !llvm.ptr
+  gpu.launch blocks(%i, %j, %k) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
+    %zero = arith.constant 0.0 : f32
+    llvm.store %zero, %pointer : f32, !llvm.ptr
+    gpu.terminator
+  }}
+  return
+}}
 func.func @fault() {{
   %c1 = arith.constant 1 : index
   gpu.launch blocks(%i, %j, %k) in (%gx = %c1, %gy = %c1, %gz = %c1)
@@ -281,6 +293,9 @@ def in_a_checked_run_on_two_devices():
     ctypes.CDLL(gantry.shared_libs("cuda")[0]).mgpuSetDefaultDevice(0)
     result = program.doubled(twice)
     assert result.__dlpack_device__() == (2, 1) and np.array_equal(result.numpy(), 4 * VALUES)
+    ones = np.ones(2, "f")
+    program.clear_first(ones)
+    assert ones.tolist() == [0, 1]
 
 
 @only_cpu

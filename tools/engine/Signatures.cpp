@@ -110,8 +110,8 @@ private:
       else
         host |= certain && !name.starts_with("gpu.");
     }
-    // Where an address goes is not followed.
-    written |= name == "memref.extract_aligned_pointer_as_index";
+    if (takesAddress(op, buffer))
+      written = kernel = true;
     const bool isView = name.starts_with("memref.") && effects.empty();
     for (const Value result : op->getResults())
       follow(result, certain && isView);
@@ -136,6 +136,16 @@ private:
       follow(callee.getArgument(position), certain);
     else
       written = true;
+  }
+
+  /// Where an address goes is not followed.
+  static bool takesAddress(Operation *op, Value buffer) {
+    const StringRef name = nameOf(op);
+    return llvm::is_contained({"builtin.unrealized_conversion_cast",
+                               "memref.extract_aligned_pointer_as_index",
+                               "ptr.to_ptr"},
+                              name) ||
+           (name.ends_with(".store") && op->getOperand(0) == buffer);
   }
 
   static FunctionOpInterface calleeOf(Operation *op, StringRef attribute) {
