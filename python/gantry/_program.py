@@ -12,7 +12,7 @@ from . import _engine
 from ._arguments import cell_count, encoder_for
 from ._call import Call
 from ._device import Wrapper, handle_of, open_wrapper
-from ._relay import Error, errors, watch
+from ._relay import Error, errors, unwatch, watch
 from ._results import Layout, Reader
 from ._types import Type
 
@@ -57,7 +57,7 @@ class Function:
         room = self._results and self._results.room()
         program, result = self._engine.handle, None
         found: list[str] = []
-        outer = watch(found)
+        watch(found)
         try:
             if wrapper:
                 call.begin(wrapper)
@@ -74,7 +74,7 @@ class Function:
         finally:
             if wrapper:
                 call.end(wrapper)
-            watch(outer)
+            unwatch(found)
         if found or stopped:
             raise Error(*found or [f"{self.__name__}() stopped at an error"])
         return result

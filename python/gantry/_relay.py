@@ -28,8 +28,9 @@ _counter_name = declare(_library, "gantryCounterName", c_char_p, c_size_t)
 _counter = declare(_library, "gantryCounter", c_int64, c_char_p)
 wait_for_delivery = declare(_library, "gantryRelayWait", None)
 
-# By thread, the errors of its innermost errors() block or call.
-watchers: dict[int, list[str]] = {}
+# The thread and the errors of each open errors() block or call, oldest first. Coroutines and
+# generators may leave their blocks in any order.
+_watchers: dict[int, tuple[int, list[str]]] = {}
 _decoders = {kind: codecs.getincrementaldecoder("utf-8")("replace") for kind in (_STDOUT, _STDERR)}
 
 
@@ -44,15 +45,17 @@ class Error(RuntimeError):
         return self.messages[0] if self.messages else ""
 
 
-def watch(found: list[str] | None) -> list[str] | None:
-    """Sends this thread's errors to `found` from now on. Returns where they went before."""
+def watch(found: list[str]) -> None:
+    """Sends this thread's errors to `found` from now on."""
     if backlog.value:
         wait_for_delivery()
-    thread = get_ident()
-    outer = watchers.pop(thread, None)
-    if found is not None:
-        watchers[thread] = found
-    return outer
+    _watchers[id(found)] = get_ident(), found
+
+
+def unwatch(found: list[str]) -> None:
+    if backlog.value:
+        wait_for_delivery()
+    del _watchers[id(found)]
 
 
 @contextmanager
@@ -62,14 +65,14 @@ def errors() -> Iterator[None]:
     It takes the errors of this thread, and of Gantry's own threads, which run async tasks.
     """
     found: list[str] = []
-    outer = watch(found)
+    watch(found)
     consequence = None
     try:
         yield
     except Exception as exception:
         consequence = exception
     finally:
-        watch(outer)
+        unwatch(found)
     if found:
         raise Error(*found) from consequence
     if consequence is not None:
@@ -106,11 +109,15 @@ def _write_to_stderr(text: str) -> None:
         sys.stderr.flush()
 
 
+def _lists_for(thread: int) -> list[list[str]]:
+    innermost = dict(_watchers.copy().values())
+    is_pythons = thread in sys._current_frames()
+    return [found for owner, found in innermost.items() if owner == thread or not is_pythons]
+
+
 def _report(message: str, thread: int) -> None:
     _flush()  # The process may be about to end.
-    now = watchers.copy()
-    is_pythons = thread in sys._current_frames()
-    lists = [found for owner, found in now.items() if owner == thread or not is_pythons]
+    lists = _lists_for(thread)
     for found in lists:
         if len(found) < _MOST_MESSAGES:
             found.append(message)
@@ -135,7 +142,8 @@ def _serve() -> None:
         try:
             _deliver(kind.value, ctypes.string_at(text, length.value), thread.value)
         except BaseException as error:  # Leaving the loop would leave the sender waiting.
-            if complaint != (complaint := f"cannot write to sys.stdout: {error!r}"):
+            is_new = complaint != (complaint := f"cannot write to sys.stdout: {error!r}")
+            if is_new or not all(_lists_for(thread.value)):
                 _report(complaint, thread.value)
 
 

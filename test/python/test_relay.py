@@ -80,8 +80,9 @@ def test_a_character_may_come_in_parts(capsys):
 def test_a_stream_that_fails_is_an_error(program):
     closed = io.StringIO()
     closed.close()
-    with contextlib.redirect_stdout(closed), pytest.raises(gantry.Error, match="cannot write"):
-        program.greet(1)
+    for _ in range(3):
+        with contextlib.redirect_stdout(closed), pytest.raises(gantry.Error, match="cannot write"):
+            program.greet(1)
     with contextlib.redirect_stdout(None):
         program.greet(1)
 
@@ -94,6 +95,19 @@ def test_an_error_is_raised_at_the_end_of_its_block(capsys):
         wrapper.mgpuSetDefaultDevice(0)
     assert ["device 98" in message for message in caught.value.messages] == [False, True]
     assert capsys.readouterr().err == ""
+
+
+def test_blocks_may_end_in_any_order(capsys):
+    """Those of coroutines do."""
+    first, second = gantry.errors(), gantry.errors()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    wrapper.mgpuSetDefaultDevice(99)
+    with pytest.raises(gantry.Error, match="asks for device 99"):
+        second.__exit__(None, None, None)
+    wrapper.mgpuSetDefaultDevice(98)
+    assert "asks for device 98" in capsys.readouterr().err
 
 
 def test_an_error_is_not_hidden_by_what_follows():
