@@ -1,5 +1,6 @@
 """Checks arguments, and lays them out for gantryProgramCall: 16 bytes for each lowered one."""
 
+import cmath
 import numbers
 import operator
 import struct
@@ -68,7 +69,12 @@ def _number_encoder(of: Type) -> Encoder:
     def encode(value: Any, call: Call) -> bytes:
         if not isinstance(value, kinds):
             raise _refusal(value, "a number" if is_complex else "a real number")
-        return np.array(value, dtype).tobytes().ljust(_CELL, b"\0")
+        with np.errstate(over="ignore"):
+            number = np.array(value, dtype)
+        rounded = number.item()
+        if not cmath.isfinite(rounded) and rounded != value and not cmath.isnan(value):
+            raise OverflowError(f"{value} is outside the range of {dtype}")
+        return number.tobytes().ljust(_CELL, b"\0")
 
     return encode
 

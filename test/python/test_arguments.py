@@ -17,7 +17,7 @@ SCALARS = {
     "ui64": [2**64 - 1],
     "si32": [-5],
     "index": [-3, np.uint8(4)],
-    "f16": [1.5, -2],
+    "f16": [1.5, -2, 65504, -math.inf],
     "f32": [0.25, math.inf, np.float32(0.1), 3],
     "f64": [0.1, np.float32(0.5)],
     "complex<f32>": [1.5 - 2j, 4],
@@ -128,6 +128,7 @@ def test_results_have_numpys_types(program):
     types = [type(result) for result in program["same f16"](0, 0, 0)]
     assert types == [np.int8, np.float16, np.bool_, np.float16, np.float64]
     assert program["same i32"](0, 2**32 - 1, 0)[1] == -1
+    assert math.isnan(program["same f32"](0, math.nan, 0)[1])
 
 
 @pytest.mark.parametrize(
@@ -137,6 +138,8 @@ def test_results_have_numpys_types(program):
         ("i8", 256, OverflowError, "256 is outside -128 to 255"),
         ("ui8", -1, OverflowError, "-1 is outside 0 to 255"),
         ("si32", 2**31, OverflowError, "outside -2147483648 to 2147483647"),
+        ("f16", 1e6, OverflowError, "1000000.0 is outside the range of float16"),
+        ("complex<f32>", 1e300j, OverflowError, "outside the range of complex64"),
         ("i1", 1, TypeError, "must be a bool, not int"),
         ("f32", "1", TypeError, "must be a real number, not str"),
         ("f64", 1j, TypeError, "must be a real number, not complex"),
