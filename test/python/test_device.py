@@ -158,6 +158,16 @@ def test_results_on_the_device(program, library):
     assert np.array_equal(twice.numpy(), 2 * VALUES)
 
 
+def test_arguments_in_the_global_address_space(bare, target):
+    source = f"""func.func @double(%x: {VECTOR}, %y: {VECTOR}) {{ {PREFIX}
+      gpu.launch {KERNEL}
+      return
+    }}""".replace(VECTOR, "memref<?xf32, #gpu.address_space<global>>")
+    x = bare.upload(VALUES)
+    gantry.compile(source, target=target, opt_level=0).double(x, x)
+    assert np.array_equal(bare.download(x), 2 * VALUES)
+
+
 def test_kernels_reach_numpy_arrays(program, bare):
     out = np.zeros_like(VALUES)
     for stream in (None, 0, bare.stream()):

@@ -68,6 +68,13 @@ bool computesWithSmallFloats(Operation *op) {
          !op->getParentOfType<gpu::GPUModuleOp>();
 }
 
+bool isInGlobalMemory(Type type) {
+  const auto memref = dyn_cast<MemRefType>(type);
+  const auto space = dyn_cast_or_null<gpu::AddressSpaceAttr>(
+      memref ? memref.getMemorySpace() : Attribute());
+  return space && space.getValue() == gpu::AddressSpace::Global;
+}
+
 class Surveyor {
 public:
   void visit(Operation *op) {
@@ -93,6 +100,9 @@ public:
     if (function && function.isExternal())
       survey.foreignBuffers |= llvm::any_of(
           function.getResultTypes(), llvm::IsaPred<TensorType, BaseMemRefType>);
+    if (function && !op->getParentOfType<gpu::GPUModuleOp>())
+      survey.placedAllocations |=
+          llvm::any_of(function.getArgumentTypes(), isInGlobalMemory);
   }
 
   Survey survey;

@@ -27,7 +27,7 @@ struct Survey {
   bool unrankedTensors = false;
   /// The host computes with a floating-point type that LLVM lacks.
   bool smallFloats = false;
-  /// A gpu.alloc names the address space of its buffer.
+  /// A gpu.alloc, or an argument on the host, names its address space.
   bool placedAllocations = false;
   /// A function that is only declared returns a buffer.
   bool foreignBuffers = false;
