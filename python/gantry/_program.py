@@ -71,6 +71,9 @@ class Function:
                 )
             if self._results and not stopped:
                 result = self._results.read(room, Reader(call, arguments))
+        except MemoryError:
+            if not found:  # Otherwise that has the cause.
+                raise
         finally:
             if wrapper:
                 call.end(wrapper)

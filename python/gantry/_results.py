@@ -56,7 +56,7 @@ class Reader:
     def __init__(self, call: Call, arguments: tuple[object, ...]) -> None:
         self._call, self._arguments = call, arguments
         # By address: what keeps it, and its device unless the host can read it.
-        self._owners: dict[int, tuple[object, int | None]] = {0: (None, None)}
+        self._owners: dict[int, tuple[object, int | None]] = {}
 
     def read(self, of: Type, room: Any, offset: int) -> Any:
         if of.kind == "scalar":
@@ -75,6 +75,8 @@ class Reader:
         element = of.element_bytes
         shape = tuple(words[3 : 3 + rank])
         strides = tuple([step * element for step in words[3 + rank :]])
+        if not aligned and all(shape):
+            raise MemoryError(f"a result, {of.type} of shape {shape}, could not be allocated")
         # NumPy takes a null address to mean that it should allocate.
         first = aligned + offset * element or element
 

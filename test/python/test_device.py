@@ -177,6 +177,12 @@ def test_kernels_reach_numpy_arrays(program, bare):
         out[:] = 0
 
 
+def test_an_empty_result_is_on_the_device_too(program):
+    result = program.doubled(VALUES[:0])
+    assert type(result) is gantry.DeviceArray and result.numpy().shape == (0,)
+    assert type(program.doubled_for_host(VALUES[:0])) is np.ndarray
+
+
 def test_nothing_is_left_on_the_device(program, bare):
     def live():
         return {name: n for name, n in gantry.counters().items() if "live" in name}

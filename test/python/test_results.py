@@ -62,6 +62,16 @@ def test_new_memory(program, size):
     assert (result.dtype, result.tolist(), result.flags.writeable) == ("f", [1] * size, True)
 
 
+def test_memory_that_could_not_be_allocated():
+    program = gantry.compile("""
+      func.func @empty(%n: index) -> memref<?xf32> {
+        %m = memref.alloc(%n) : memref<?xf32>
+        return %m : memref<?xf32>
+      }""")
+    with pytest.raises(MemoryError, match=r"memref<\?xf32> of shape .* could not be allocated"):
+        program.empty(2**58)
+
+
 def test_memory_is_freed_with_its_last_view(program):
     before = heap_bytes()
     three, ranked, unranked = program.twice(MIB)

@@ -7,6 +7,7 @@
 #include "tools/engine/Exports.h"
 #include "tools/engine/Glue.h"
 
+#include <algorithm>
 #include <csetjmp>
 #include <cstdarg>
 #include <cstdio>
@@ -66,10 +67,11 @@ void destroyEvent(void (*real)(void *), void *event) {
 }
 
 /// The wrapper has reported the failure. Generated code would use the null.
+/// An empty buffer gets an address too, which tells a caller where it is.
 void *allocate(void *(*real)(uint64_t, void *, uint32_t), uint64_t bytes,
                void *stream, uint32_t hostShared) {
-  void *address = real(bytes, stream, hostShared);
-  if (!address && bytes != 0 && current)
+  void *address = real(std::max<uint64_t>(bytes, 1), stream, hostShared);
+  if (!address && current)
     escape();
   return address;
 }
