@@ -5,7 +5,7 @@ import functools
 import operator
 import weakref
 from ctypes import c_int32, c_size_t, c_uint64, c_void_p
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -132,6 +132,10 @@ class DeviceArray:
 
     def __array__(self, dtype: object = None, copy: object = None) -> Array:
         raise TypeError("a DeviceArray is in device memory; its numpy() copies it to the host")
+
+    def __reduce__(self) -> NoReturn:
+        """The default would read device memory from the host."""
+        raise TypeError("a DeviceArray cannot be pickled or copied; its numpy() copies it")
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._wrapper.device_type, self._device

@@ -1,8 +1,10 @@
 """Device arrays and streams. TEST_TARGETS names the vendors to try."""
 
+import copy
 import ctypes
 import functools
 import os
+import pickle
 import types
 
 import gantry
@@ -214,8 +216,9 @@ def test_arrays_in_the_wrong_place(program, bare, target):
         program.first(x)
     with pytest.raises(TypeError, match="the program has no GPU code"):
         gantry.compile(f"func.func @f(%x: {VECTOR}) {{ return }}").f(x)
-    with pytest.raises(TypeError, match=r"numpy\(\) copies it"):
-        np.asarray(program.same(x))
+    for reads in (np.asarray, pickle.dumps, copy.deepcopy):
+        with pytest.raises(TypeError, match=r"numpy\(\) copies it"):
+            reads(program.same(x))
     for y.device, words in [
         ((bare.device_type, 1), "on device 1, and an earlier one is on 0"),
         ((12 - bare.device_type, 0), f"but the target is {target}"),
