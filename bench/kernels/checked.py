@@ -18,7 +18,6 @@ from typing import Any
 
 from compare import FORMATS, HERE, WORKLOADS, flags_for, image_of
 
-
 COPIED_BYTES = 1 << 20
 
 
