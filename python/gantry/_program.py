@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from threading import Lock
@@ -17,6 +18,8 @@ from ._results import Layout, Reader
 from ._types import Type
 
 _REFUSALS = (TypeError, ValueError, OverflowError)
+# One line with no comment in it, which MLIR text never is with this ending.
+_FILE_NAME = re.compile(r"(?!.*//).*\.mlir(bc)?", re.IGNORECASE)
 
 
 class Function:
@@ -168,7 +171,7 @@ def compile(
         name, data = "<source>", source.encode() if isinstance(source, str) else source
     else:
         raise TypeError(f"the source must be a str, bytes or a Path, not {type(source).__name__}")
-    if isinstance(source, str) and source.endswith(".mlir") and len(source.split()) == 1:
+    if isinstance(source, str) and _FILE_NAME.fullmatch(source):
         raise ValueError(f"a str is MLIR text; to compile a file, pass Path({source!r})")
     if isinstance(shared_libs, str | os.PathLike):
         raise TypeError("shared_libs must be a list of paths")

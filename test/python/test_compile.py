@@ -51,6 +51,7 @@ def test_bad_programs(source, words):
     [
         (None, {}, TypeError, "str, bytes or a Path, not NoneType"),
         ("prog.mlir", {}, ValueError, r"pass Path\('prog.mlir'\)"),
+        ("my files/prog.mlirbc", {}, ValueError, r"pass Path\('my files/prog.mlirbc'\)"),
         (EXAMPLE.with_name("absent.mlir"), {}, FileNotFoundError, "absent.mlir"),
         ("", {"target": "metal"}, ValueError, "use one of: cuda, rocm"),
         ("", {"opt_level": 7}, ValueError, "use one of: 0, 1, 2, 3"),
