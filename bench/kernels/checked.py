@@ -91,9 +91,9 @@ def main() -> None:
     parser.add_argument("--format", choices=FORMATS, default="bitcode")
     options = parser.parse_args()
 
-    def apart(*call: Any) -> tuple[float, int]:
+    def apart(function: Callable[..., tuple[float, int]], *arguments: Any) -> tuple[float, int]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(*call).result()
+            return pool.submit(function, *arguments).result()
 
     def compare(name: str, *call: Any) -> None:
         (plain, expected), (checked, found) = (apart(*call, on) for on in (False, True))
