@@ -17,6 +17,8 @@ using Kind = Extent::Kind;
 constexpr size_t kMostNames = 3;
 /// A larger shadow costs nothing until it is touched.
 constexpr size_t kMostHeapWords = 8192;
+/// The first use of a range this long would spend most of its time in faults.
+constexpr size_t kLeastPrefaultBytes = 64 << 10;
 
 /// The host's writes are not seen, so managed memory starts full of this, which
 /// is a NaN of any width. Where it has gone, something has been written.
@@ -275,6 +277,12 @@ bool Use::recordAlone(Access access, size_t first, size_t count) const {
 std::optional<std::string> Use::examineAlone(const Touch &touch,
                                              Spans &unwritten) {
   constexpr size_t chunkBytes = 4 * Buffer::kChunkWords;
+  if (const size_t first = (touch.address - origin) / 4;
+      touch.bytes >= kLeastPrefaultBytes && load(first) == 0) {
+    prefault(words + first, 2 * touch.bytes);
+    if (writes(touch.access))
+      prefault(touch.address, touch.bytes);
+  }
   for (size_t done = 0, bytes = 0; done < touch.bytes; done += bytes) {
     const size_t offset = touch.address + done - origin;
     bytes = std::min(touch.bytes - done, chunkBytes - offset % chunkBytes);

@@ -28,6 +28,10 @@ private:
   size_t bytes = 0, guardBytes = 0;
 };
 
+/// For memory that is about to be written: gets its pages in one call, which is
+/// cheaper than a fault for each. Only a hint.
+void prefault(const void *start, size_t bytes);
+
 size_t physicalMemoryBytes();
 
 } // namespace gantry

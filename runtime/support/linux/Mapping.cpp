@@ -2,6 +2,9 @@
 
 #include "runtime/support/Mapping.h"
 
+#include "runtime/support/AddressSpace.h"
+
+#include <cstdint>
 #include <new>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -40,6 +43,13 @@ Mapping::~Mapping() {
 void Mapping::discard() {
   if (start)
     madvise(start, bytes, MADV_DONTNEED);
+}
+
+void prefault(const void *start, size_t bytes) {
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  const size_t skipped = address % kPageBytes;
+  madvise(reinterpret_cast<void *>(address - skipped), bytes + skipped,
+          MADV_POPULATE_WRITE);
 }
 
 size_t physicalMemoryBytes() {
