@@ -124,10 +124,14 @@ KernelCall Driver::prepareLaunch(const Queue &queue, const Function &function,
   require(!request.params || !request.extra, Status::InvalidValue,
           "both 'kernelParams' and 'extra' are given");
   machine.flushOutput();
-  return {kernel, request.grid, request.block,
+  static std::atomic<uint32_t> launches;
+  return {kernel,
+          request.grid,
+          request.block,
           request.extra ? copyPacked(kernel, request.extra, rules.endOfExtra)
                         : pack(kernel, request.params),
-          request.sharedBytes};
+          request.sharedBytes,
+          ++launches};
 }
 
 } // namespace gantry::cpu

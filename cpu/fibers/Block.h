@@ -27,6 +27,8 @@ struct KernelCall {
   Dim3 grid, block;
   std::vector<char> arguments;
   uint32_t dynamicSharedBytes = 0;
+  /// Counts the launches.
+  uint32_t gridId = 0;
   Dim3 cluster = {1, 1, 1};
   bool isExplicitCluster = false;
   /// All its blocks must run at once.

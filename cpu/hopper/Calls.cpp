@@ -18,6 +18,8 @@ uint32_t launchValue(uint32_t which) {
     return call.dynamicSharedBytes;
   case TotalSharedBytes:
     return call.dynamicSharedBytes + call.kernel.staticSharedBytes;
+  case GridId:
+    return call.gridId;
   default:
     return call.cluster[which - ClusterSize];
   }
@@ -51,6 +53,10 @@ simt::HostSymbols calls() {
   add(Call::LoadTensor, loadTensor);
   add(Call::StoreTensor, storeTensor);
   add(Call::Multiply, multiply);
+  add(Call::StartCopy, startCopy);
+  add(Call::CommitCopies, commitCopies);
+  add(Call::WaitForCopies, waitForCopies);
+  add(Call::FinishCopies, finishCopies);
   return symbols;
 }
 

@@ -13,7 +13,8 @@ enum LaunchValue : uint32_t {
   ClusterRank = 3,
   IsExplicitCluster,
   DynamicSharedBytes,
-  TotalSharedBytes
+  TotalSharedBytes,
+  GridId
 };
 
 /// The flags of Call::Arrive.
@@ -58,6 +59,16 @@ enum class Call {
   StoreTensor,
   /// void (ptr WarpgroupOperands)
   Multiply,
+
+  /// These are for cp.async, and only in a checked run.
+  /// void (ptr to, ptr from, i32 bytes, i32 sourceBytes): the rest is zeros.
+  StartCopy,
+  /// void (): closes the thread's group of copies.
+  CommitCopies,
+  /// void (i32): ends all but so many of its closed groups.
+  WaitForCopies,
+  /// void (): ends all its copies.
+  FinishCopies,
 };
 
 constexpr simt::OpInfo infoOf(Call call) {
@@ -77,7 +88,11 @@ constexpr simt::OpInfo infoOf(Call call) {
                                     {"fiber.store_async", "vppip"},
                                     {"fiber.load_tensor", "vpppipi"},
                                     {"fiber.store_tensor", "vpppi"},
-                                    {"fiber.multiply", "vp"}};
+                                    {"fiber.multiply", "vp"},
+                                    {"fiber.start_copy", "vppii"},
+                                    {"fiber.commit_copies", "v"},
+                                    {"fiber.wait_for_copies", "vi"},
+                                    {"fiber.finish_copies", "v"}};
   return table[static_cast<int>(call)];
 }
 

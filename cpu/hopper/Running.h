@@ -27,6 +27,12 @@ void loadTensor(char *to, const char *map, const int32_t *coordinates,
 void storeTensor(char *from, const char *map, const int32_t *coordinates,
                  uint32_t rank);
 
+void startCopy(char *to, const char *from, uint32_t bytes,
+               uint32_t sourceBytes);
+void commitCopies();
+void waitForCopies(uint32_t groupsLeft);
+void finishCopies();
+
 void multiply(WarpgroupOperands *operands);
 
 /// Puts off a copy until a thread needs the mbarrier's phase to end. So a

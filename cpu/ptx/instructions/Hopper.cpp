@@ -2,6 +2,7 @@
 
 #include "cpu/hopper/Calls.h"
 #include "cpu/ptx/Operation.h"
+#include "runtime/support/Settings.h"
 
 using namespace llvm;
 
@@ -217,13 +218,15 @@ void copyBulk(Operation &op) {
   }
 }
 
-/// The thread's copies are made already. Without .noinc the arrival raises the
+/// The thread's copies end first. Without .noinc the arrival raises the
 /// pending count first, which leaves only its ordering.
 void arriveAfterCopies(Operation &op) {
   Builder &b = op.b;
   op.requireOneOf({"arrive"});
   if (op.type() != kB64)
     fail("it needs .b64");
+  if (settings().check)
+    op.call(Call::FinishCopies, {});
   op.call(Call::Arrive, {mbarrierAt(op, 0), b.getInt32(op.has("noinc")),
                          b.getInt32(0), b.getInt32(0)});
 }
@@ -263,6 +266,8 @@ Value *readLaunchRegister(Operation &op, StringRef name) {
     return value(hopper::DynamicSharedBytes);
   if (name == "%total_smem_size")
     return value(hopper::TotalSharedBytes);
+  if (name == "%gridid")
+    return b.CreateZExt(value(hopper::GridId), b.getInt64Ty());
 
   const auto [group, axisName] = name.split('.');
   const size_t axis = StringRef("xyz").find(axisName);

@@ -1,6 +1,8 @@
 // Moves, loads, stores, atomics, copies and fences.
 
+#include "cpu/hopper/Calls.h"
 #include "cpu/ptx/Operation.h"
+#include "runtime/support/Settings.h"
 
 using namespace llvm;
 
@@ -190,7 +192,22 @@ void atomic(Operation &op) {
       op.write(target, old);
 }
 
-/// The copy is made at once, so there is never anything to wait for.
+/// Returns whether it is one of the operations on groups of copies.
+bool groupCopies(Operation &op) {
+  const std::string_view kind =
+      op.oneOf({"commit_group", "wait_group", "wait_all"});
+  Value *groupsLeft = kind == "wait_group" ? op.read(0, kB32) : nullptr;
+  if (!kind.empty() && settings().check) {
+    if (!groupsLeft)
+      op.call(hopper::Call::CommitCopies, {});
+    if (kind != "commit_group")
+      op.call(hopper::Call::WaitForCopies,
+              {groupsLeft ? groupsLeft : op.b.getInt32(0)});
+  }
+  return !kind.empty();
+}
+
+/// Unless the run is checked, the copy is made at once and no wait is needed.
 void copyAsync(Operation &op) {
   Builder &b = op.b;
   op.requireOneOf({"async"});
@@ -198,9 +215,7 @@ void copyAsync(Operation &op) {
     return copyBulk(op);
   if (op.has("mbarrier"))
     return arriveAfterCopies(op);
-  if (op.has("wait_group"))
-    return static_cast<void>(op.read(0, kB32));
-  if (!op.oneOf({"commit_group", "wait_all"}).empty())
+  if (groupCopies(op))
     return;
   const size_t given = op.operandCount() - takeCacheHints(op);
   const uint64_t bytes = op.operand(2).isLiteral() ? op.operand(2).value : 0;
@@ -220,8 +235,13 @@ void copyAsync(Operation &op) {
         slot && slot->getAllocatedType()->isIntegerTy(1)
             ? b.CreateSelect(op.read(3, kPred), b.getInt32(0), all)
             : b.CreateBinaryIntrinsic(Intrinsic::umin, op.read(3, kB32), all);
-    b.CreateMemSet(target, b.getInt8(0), all, Align(bytes));
   }
+  if (settings().check) {
+    op.call(hopper::Call::StartCopy, {target, source, all, length});
+    return;
+  }
+  if (length != all)
+    b.CreateMemSet(target, b.getInt8(0), all, Align(bytes));
   b.CreateMemCpy(target, Align(bytes), source, Align(bytes), length);
 }
 

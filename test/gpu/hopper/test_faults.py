@@ -21,6 +21,8 @@ PRODUCT = """mov.u32 %r1, smem; bfe.u32 %r1, %r1, 4, 14; cvt.u64.u32 %w1, %r1;
     wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r2, %r3}, %w1, %w1, 0, 1, 1, 0, 0;"""
 # The other thread gets its turn, and nothing orders the two.
 DAWDLE = "@%first activemask.b32 %r1;"
+COPY = "@%first cp.async.ca.shared.global [smem], [%data], 8;"
+COMMIT, WAIT = "cp.async.commit_group;", "cp.async.wait_group 0;"
 PAIR = {"grid": 2, "cluster": 2, "block": 1}
 
 FAULTS = [
@@ -48,6 +50,11 @@ REPORTS = [
     ("out of bounds: read of 16 bytes", LOAD.replace("%r0, 0", "%r0, 224") + wait_text("m"), {}),
     ("out of bounds: write of 16 bytes", "mov.u32 %r0, 224;" + STORE, {}),
     ("never written: read of 4 bytes", f"{LOAD} bar.sync 0; {USE}", {}),
+    ("never written: read of 4 bytes", f"{COPY} {COMMIT} bar.sync 0; {USE}", {"block": 1}),
+    ("never written: read of 4", f"{COPY} {WAIT} {USE}", {"block": 1}),
+    ("race: read of 4", f"{COPY} {COMMIT} bar.sync 0; {WAIT} @%first bra end; {USE} end:", {}),
+    ("out of bounds: read of 8 bytes", COPY.replace("%data", "%data + 1024"), {}),
+    ("misaligned: the source of cp.async", COPY.replace("%data", "%data + 4"), {}),
     ("race: ", f"{LOAD} @%first bra end; {USE} end:", {}),
     (
         "race: write of 256 bytes",
@@ -108,6 +115,22 @@ class Kernels(unittest.TestCase):
         for check in "01":
             run = running(body + wait_text("m") + USE, {"block": 64})
             self.assertEqual(output_of(run, GANTRY_CHECK=check), "")
+
+    def test_each_way_to_wait_for_a_copy(self):
+        arrive = "@%first cp.async.mbarrier.arrive.noinc.shared.b64 [m];"
+        copy = f"{BARRIER} @%first st.u32 [%data], 41;" + COPY.replace("8;", "8, 4;")
+        verify = """ld.shared.v2.u32 {%r1, %r2}, [smem]; setp.ne.u32 %p, %r1, 41; @%p trap;
+            setp.ne.u32 %p, %r2, 0; @%p trap;"""
+        for wait in (
+            f"{COMMIT} {WAIT} bar.sync 0;",
+            f"{COMMIT} {COMMIT} cp.async.wait_group 1; bar.sync 0;",
+            "cp.async.wait_all; bar.sync 0;",
+            arrive + wait_text("m"),
+        ):
+            for check in "01":
+                with self.subTest(wait, check=check):
+                    run = running(copy + wait + verify, {})
+                    self.assertEqual(output_of(run, GANTRY_CHECK=check), "")
 
     def test_compat_ignores_the_offset(self):
         def run():

@@ -85,6 +85,8 @@ GRID_SYNC = """
 FAR_END = """mov.u32 %r1, %dynamic_smem_size; mov.u32 %r2, smem; add.u32 %r2, %r2, %r1;
     @!%first st.shared.u32 [%r2 + -4], %r1; bar.sync 0;
     @%first ld.shared.u32 %r3, [%r2 + -4]; @%first st.u32 [%out], %r3;"""
+GRID_ID = """mov.u32 %r1, %ctaid.x; mad.wide.u32 %out, %r1, 4, %out;
+    mov.u64 %w1, %gridid; st.u32 [%out], %w1;"""
 
 
 class Launches(wrapper.TestCase):
@@ -98,6 +100,7 @@ class Launches(wrapper.TestCase):
             + kernel_text("counts", "out", COUNTS)
             + kernel_text("grid_sync", "out count", GRID_SYNC)
             + kernel_text("far_end", "out", FAR_END)
+            + kernel_text("grid_id", "out", GRID_ID)
         )
 
     def check_ids(self, name, grid, size, explicit, **shape):
@@ -119,6 +122,15 @@ class Launches(wrapper.TestCase):
         self.check_ids("pairs", (2, 4, 1), (1, 2, 1), True)
         self.check_ids("pairs", (2, 4, 1), (1, 2, 1), True, cluster=(1, 2))
         self.check_ids("ids", (4, 2, 1), (2, 1, 1), True, cluster=2, cooperative=True)
+
+    def test_each_launch_has_a_grid_id_of_its_own(self):
+        ids = []
+        for _ in range(2):
+            out = self.buffer(bytes(12))
+            launch(self.module, "grid_id", [out], grid=3)
+            (only,) = set(words(out, 3))
+            ids.append(only)
+        self.assertNotEqual(*ids)
 
     def test_distributed_shared_memory(self):
         for size in (1, 3, 8):
