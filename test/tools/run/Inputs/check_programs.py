@@ -4,8 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-# With the variables that the programs' own RUN lines define for CUDA.
-FILE_CHECK = ["FileCheck", "--match-full-lines", "-DBELOW=-1"]
+# With the variables that the programs' own RUN lines define for CUDA and MLIR 22.
+FILE_CHECK = ["FileCheck", "--match-full-lines", "-DBELOW=-1", "-DSECOND=6"]
 
 flags = [word for word in sys.argv[2:] if word.startswith("-")]
 for prefix in (word for word in sys.argv[2:] if word not in flags):
