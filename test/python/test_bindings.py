@@ -146,7 +146,7 @@ def many_engines(bindings):
     empty = ir.Module.parse("llvm.func @_mlir_ciface_main() { llvm.return }", bindings.context)
     theirs = growth(lambda: bindings.engine_class(empty, opt_level=0).invoke("main"), 5)
     files = os.listdir("/proc/self/fd")
-    leaks = growth(one, 10) - theirs, growth(two_at_once, 3) / 2 - theirs
+    leaks = growth(one, 10) - theirs, growth(two_at_once, 9) / 2 - theirs
     assert max(leaks) < 100, (leaks, theirs)
     assert os.listdir("/proc/self/fd") == files
     assert not any(count for name, count in gantry.counters().items() if "live" in name)
