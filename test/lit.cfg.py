@@ -22,6 +22,8 @@ if (mlir_tools / "../lib/libgcc_s.so.1").exists():  # As conda-forge's have.
     config.available_features.add("tools-bring-libgcc")
 if "windows" in lit_config.params:  # The runner is test/ports/windows/mlir-runner.
     config.available_features.add("windows")
+    # Without WINEPREFIX, the first tests would race to set up ~/.wine.
+    config.environment |= {k: v for k, v in os.environ.items() if k.startswith("WINE")}
 
 folders = [build / "bin", build / "libexec", mlir_tools, lit_config.params["llvm"]]
 if mlir_version == 19:
