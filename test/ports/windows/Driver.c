@@ -187,9 +187,9 @@ static const struct {
 };
 
 /* DOUBLE_INIT is what it returns. */
-CUresult cuInit(unsigned Flags) {
+CUresult cuInit(unsigned flags) {
   const char *result = getenv("DOUBLE_INIT");
-  return Flags    ? CUDA_ERROR_INVALID_VALUE
+  return flags    ? CUDA_ERROR_INVALID_VALUE
          : result ? strtol(result, NULL, 10)
                   : CUDA_SUCCESS;
 }

@@ -19,8 +19,8 @@ static void oneStateForAll(void) {
   const char *number = getenv("FIRST");
   const char *first = kDlls[number ? *number - '0' : 0];
   const HMODULE module = LoadLibraryA(first);
-  ((void (*)(GantryPrintSink, void *))(void *)GetProcAddress(
-      module, "gantrySetPrintSink"))(keepPrinted, &printed);
+  void *setSink = (void *)GetProcAddress(module, "gantrySetPrintSink");
+  ((void (*)(GantryPrintSink, void *))setSink)(keepPrinted, &printed);
   CHECK(FreeLibrary(module) && GetModuleHandleA(first) == module);
 
   CALL("mlir_c_runner_utils", printI64, void (*)(int64_t), INT64_MIN);
