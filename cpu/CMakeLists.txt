@@ -38,8 +38,10 @@ list(TRANSFORM fronts APPEND /exports.txt OUTPUT_VARIABLE front_exports)
 gantry_add_library(gantry_cpu EXPORTS exports.txt ${front_exports}
   LINK ${compiler} gantry_cpu_fibers Boost::context ${llvm_archives})
 target_link_options(gantry_cpu PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
-# That check reads the bytes before a function, and a kernel may begin a mapping.
-target_compile_options(gantry_cpu PRIVATE -fno-sanitize=function)
+if(GANTRY_SANITIZER MATCHES undefined)
+  # That check reads the bytes before a function, and a kernel may begin a mapping.
+  target_compile_options(gantry_cpu PRIVATE -fno-sanitize=function)
+endif()
 
 foreach(front IN LISTS fronts)
   add_subdirectory(${front})

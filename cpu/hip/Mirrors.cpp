@@ -57,7 +57,7 @@ char *Mirrors::toHost(char *device) {
 
 /// Programs free memory without unregistering it, so only what is still mapped
 /// is read, and only what a kernel has changed is written.
-[[clang::no_sanitize("address", "thread")]] void Mirrors::reconcile() {
+__attribute__((no_sanitize("address", "thread"))) void Mirrors::reconcile() {
   const std::lock_guard lock(mutex);
   for (Mirror &mirror : mirrors) {
     const size_t readable =

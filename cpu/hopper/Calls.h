@@ -18,7 +18,7 @@ enum LaunchValue : uint32_t {
 };
 
 /// The flags of Call::Arrive.
-enum Arrival : uint32_t { Drops = 1, MustNotComplete = 2 };
+enum Arrival : uint32_t { Plain = 0, Drops = 1, MustNotComplete = 2 };
 
 /// In place of the mask of a copy that has none.
 inline constexpr uint32_t kNoMulticast = UINT32_MAX;

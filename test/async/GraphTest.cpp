@@ -135,8 +135,9 @@ public:
       EXPECT_EQ(outcome, expected[index]) << "awaited node " << index;
     for (size_t index = 0; index < nodes.size(); ++index) {
       EXPECT_EQ(tasks[index].runs, 1) << "node " << index;
-      if (nodes[index].kind != Kind::Group)
+      if (nodes[index].kind != Kind::Group) {
         EXPECT_EQ(tasks[index].outcome, expected[index]) << "node " << index;
+      }
     }
   }
 

@@ -40,8 +40,8 @@ void arrive(Operation &op, bool drops) {
     bytes = op.read(2, kB32);
   else if (stays || op.operandCount() > 2)
     count = op.read(2, kB32);
-  const uint32_t flags =
-      (drops ? hopper::Drops : 0) | (stays ? hopper::MustNotComplete : 0);
+  const uint32_t flags = (drops ? hopper::Drops : hopper::Plain) |
+                         (stays ? hopper::MustNotComplete : hopper::Plain);
   op.write(op.call(Call::Arrive, {mbarrier, count, bytes, b.getInt32(flags)}));
 }
 
