@@ -11,9 +11,10 @@ folders, lists = rest[: rest.index("--")], rest[rest.index("--") + 1 :]
 flags = ["-Wall", "-Wextra", "-pedantic", "-Werror", *(f"-I{folder}" for folder in folders)]
 headers = sorted(header for folder in folders for header in Path(folder).glob("gantry/*.h"))
 
-# Each stands alone, in the oldest C that has its types.
-run(cc, "-xc", "-std=c99", "-Wstrict-prototypes", "-fsyntax-only", *flags,
-    "-Wno-empty-translation-unit", *headers)  # fmt: skip
+# Each stands alone, in the oldest C that has its types. C wants a declaration in every file.
+for header in headers:
+    source = f'#include "{header}"\nint main(void);\n'
+    run(cc, "-xc", "-std=c99", "-Wstrict-prototypes", "-fsyntax-only", *flags, "-", input=source)
 together = "".join(f'#include "{header}"\n' for header in headers)
 run(cxx, "-xc++", "-std=c++11", "-fsyntax-only", *flags, "-", input=together)
 

@@ -16,4 +16,4 @@ target_link_libraries(engine-client PRIVATE gantry_engine gantry_shared_mlir)
 
 add_dependencies(gantry-tests cycle-plugin described-wrapper engine-client gantry-run
                  user-library)
-gantry_add_lit(gantry-run --param toolkit=${CUDA_TOOLKIT})
+gantry_add_lit(gantry-run --param toolkit=${CUDA_TOOLKIT} --param rocm=${GANTRY_ROCM})
