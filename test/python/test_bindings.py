@@ -120,13 +120,16 @@ def errors_and_output(bindings):
 
 
 def growth(step, batches):
-    """The heap's, for each step. Caches and pools grow now and then, but a leak in every batch."""
+    """The heap's, for each step, as the batches' lower quartile.
+
+    A leak shows in every batch. Caches and pools grow in some, at first in more than half.
+    """
     sizes = [heap_bytes()]
     for _ in range(batches):
         for _ in range(10):
             step()
         sizes.append(heap_bytes())
-    return statistics.median(b - a for a, b in itertools.pairwise(sizes)) / 10
+    return statistics.quantiles(b - a for a, b in itertools.pairwise(sizes))[0] / 10
 
 
 def many_engines(bindings):
@@ -146,7 +149,7 @@ def many_engines(bindings):
     empty = ir.Module.parse("llvm.func @_mlir_ciface_main() { llvm.return }", bindings.context)
     theirs = growth(lambda: bindings.engine_class(empty, opt_level=0).invoke("main"), 5)
     files = os.listdir("/proc/self/fd")
-    leaks = growth(one, 10) - theirs, growth(two_at_once, 9) / 2 - theirs
+    leaks = growth(one, 10) - theirs, growth(two_at_once, 15) / 2 - theirs
     assert max(leaks) < 100, (leaks, theirs)
     assert os.listdir("/proc/self/fd") == files
     assert not any(count for name, count in gantry.counters().items() if "live" in name)
