@@ -19,5 +19,5 @@ add_test(NAME python-full COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/bundle/c
          ${PROJECT_BINARY_DIR})
 set_tests_properties(python-wheel PROPERTIES FIXTURES_SETUP wheel)
 set_tests_properties(python python-full PROPERTIES FIXTURES_REQUIRED wheel
-                     ENVIRONMENT ROCM_PATH=${deps}/rocm RESOURCE_LOCK wheel)
+                     ENVIRONMENT ROCM_PATH=${GANTRY_ROCM} RESOURCE_LOCK wheel)
 set_tests_properties(python-full PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
