@@ -1,9 +1,11 @@
 // The GPU core's Driver, in terms of the CUDA driver API.
 
 #include "cuda/Context.h"
+#include "cuda/Contexts.h"
 #include "cuda/CudaErrors.h"
 #include "cuda/Hopper.h"
 #include "cuda/Nvtx.h"
+#include "runtime/gpu/Devices.h"
 #include "runtime/image/DynamicShared.h"
 #include "runtime/image/Format.h"
 #include "runtime/image/Globals.h"
@@ -15,6 +17,13 @@
 
 // Calls a driver function and throws if it fails.
 #define CALL(name, ...) check(api.name##Fn(__VA_ARGS__), #name)
+
+// Calls one whose context is named by the stream or other handle `on`, and
+// gives its result. CALL_ON also throws if it fails.
+#define TRY_ON(device, on, name, ...)                                          \
+  contexts.callOn(device, on, [&] { return api.name##Fn(__VA_ARGS__); })
+#define CALL_ON(device, on, name, ...)                                         \
+  check(TRY_ON(device, on, name, __VA_ARGS__), #name)
 
 namespace gantry::cuda {
 namespace {
@@ -32,7 +41,12 @@ CUdeviceptr asAddress(const void *p) {
 class CudaDriver final : public Driver {
 public:
   explicit CudaDriver(const CudaApi &opened)
-      : Driver({.name = "CUDA"}), api(opened), contexts(api.deviceCount) {}
+      : Driver({.name = "CUDA",
+                .canRecordDevice = opened.cuCtxRecordEventFn != nullptr,
+                .takesText = true,
+                .hardwareQueues =
+                    hardwareQueuesFrom("CUDA_DEVICE_MAX_CONNECTIONS", 8)}),
+        api(opened), contexts(api) {}
 
   std::string version() override {
     int number = 0;
@@ -80,88 +94,128 @@ public:
     return info;
   }
 
-  void openDevice(int ordinal) override {
-    CUdevice device = 0;
-    CALL(cuDeviceGet, &device, ordinal);
-    // Never released: the last release would reset it under other libraries.
-    CALL(cuDevicePrimaryCtxRetain, &contexts[ordinal], device);
-  }
+  void openDevice(int ordinal) override { contexts.retain(ordinal); }
+
+  std::optional<int> hostsDevice() override { return contexts.currentDevice(); }
 
   void synchronizeDevice(int device) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CALL(cuCtxSynchronize);
   }
 
+  void recordDevice(int device, void *event) override {
+    CALL(cuCtxRecordEvent, contexts[device], asEvent(event));
+  }
+
+  /// A wait for any stream flushes, and a new one has nothing to wait for.
+  void flushOutput(int device) override {
+    void *stream = createStream(device);
+    synchronizeStream(device, stream);
+    destroyStream(device, stream);
+  }
+
+  StreamInfo describeStream(void *stream) override {
+    // Asking for its device costs a call, and a host seldom changes streams.
+    thread_local std::optional<std::pair<uint64_t, int>> latest;
+    StreamInfo info = {0, reinterpret_cast<uintptr_t>(stream), false};
+    CUstreamCaptureStatus status = {};
+    CALL(cuStreamIsCapturing, asStream(stream), &status);
+    info.isCapturing = status != CU_STREAM_CAPTURE_STATUS_NONE;
+    const bool hasId = api.cuStreamGetIdFn && !info.isCapturing;
+    if (unsigned long long id = 0; hasId) {
+      CALL(cuStreamGetId, asStream(stream), &id);
+      info.identity = id;
+    }
+    if (hasId && latest && latest->first == info.identity) {
+      info.device = latest->second;
+    } else if (CUcontext context = nullptr; api.deviceCount > 1) {
+      CALL(cuStreamGetCtx, asStream(stream), &context);
+      info.device = contexts.deviceOf(context);
+    }
+    if (hasId)
+      latest = {info.identity, info.device};
+    return info;
+  }
+
+  bool isCapturing(int device, void *stream) override {
+    CUstreamCaptureStatus status = {};
+    CALL_ON(device, stream, cuStreamIsCapturing, asStream(stream), &status);
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
+  int exchangeCaptureMode(std::optional<int> mode) noexcept override {
+    auto exchanged = static_cast<CUstreamCaptureMode>(
+        mode.value_or(CU_STREAM_CAPTURE_MODE_RELAXED));
+    return api.cuThreadExchangeStreamCaptureModeFn(&exchanged) == CUDA_SUCCESS
+               ? exchanged
+               : CU_STREAM_CAPTURE_MODE_GLOBAL;
+  }
+
   void *createStream(int device) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CUstream stream = nullptr;
     CALL(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
     return stream;
   }
 
   void destroyStream(int device, void *stream) override {
-    const InContext scope(*this, device);
-    CALL(cuStreamDestroy, asStream(stream));
+    CALL_ON(device, stream, cuStreamDestroy, asStream(stream));
   }
 
   bool isStreamIdle(int device, void *stream) override {
-    return isReady(onHandle(device, api.cuStreamQueryFn, asStream(stream)),
+    return isReady(TRY_ON(device, stream, cuStreamQuery, asStream(stream)),
                    "cuStreamQuery");
   }
 
   void synchronizeStream(int device, void *stream) override {
-    check(onHandle(device, api.cuStreamSynchronizeFn, asStream(stream)),
-          "cuStreamSynchronize");
+    CALL_ON(device, stream, cuStreamSynchronize, asStream(stream));
   }
 
   void waitForEvent(int device, void *stream, void *event) override {
-    const InContext scope(*this, device);
-    CALL(cuStreamWaitEvent, asStream(stream), asEvent(event), 0);
+    CALL_ON(device, stream, cuStreamWaitEvent, asStream(stream), asEvent(event),
+            0);
   }
 
   void *createEvent(int device) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CUevent event = nullptr;
     CALL(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
     return event;
   }
 
   void destroyEvent(int device, void *event) override {
-    const InContext scope(*this, device);
-    CALL(cuEventDestroy, asEvent(event));
+    CALL_ON(device, event, cuEventDestroy, asEvent(event));
   }
 
   void recordEvent(int device, void *event, void *stream) override {
-    const InContext scope(*this, device);
-    CALL(cuEventRecord, asEvent(event), asStream(stream));
+    CALL_ON(device, stream, cuEventRecord, asEvent(event), asStream(stream));
   }
 
   bool isEventComplete(int device, void *event) override {
-    return isReady(onHandle(device, api.cuEventQueryFn, asEvent(event)),
+    return isReady(TRY_ON(device, event, cuEventQuery, asEvent(event)),
                    "cuEventQuery");
   }
 
   void synchronizeEvent(int device, void *event) override {
-    check(onHandle(device, api.cuEventSynchronizeFn, asEvent(event)),
-          "cuEventSynchronize");
+    CALL_ON(device, event, cuEventSynchronize, asEvent(event));
   }
 
   void *createTimedEvent(int device) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CUevent event = nullptr;
     CALL(cuEventCreate, &event, CU_EVENT_DEFAULT);
     return event;
   }
 
   float millisecondsBetween(int device, void *from, void *to) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     float milliseconds = 0;
     CALL(cuEventElapsedTime, &milliseconds, asEvent(from), asEvent(to));
     return milliseconds;
   }
 
   void *allocate(int device, size_t bytes, MemoryKind kind) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CUdeviceptr address = 0;
     if (kind == MemoryKind::Managed)
       CALL(cuMemAllocManaged, &address, bytes, CU_MEM_ATTACH_GLOBAL);
@@ -171,39 +225,59 @@ public:
   }
 
   void free(int device, void *address) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CALL(cuMemFree, asAddress(address));
   }
 
   void copy(int device, void *to, const void *from, size_t bytes,
             void *stream) override {
-    const InContext scope(*this, device);
-    CALL(cuMemcpyAsync, asAddress(to), asAddress(from), bytes,
-         asStream(stream));
+    CALL_ON(device, stream, cuMemcpyAsync, asAddress(to), asAddress(from),
+            bytes, asStream(stream));
   }
 
   void fill(int device, void *to, uint32_t bits, size_t elementBytes,
             size_t elements, void *stream) override {
-    const InContext scope(*this, device);
     if (elementBytes == 2)
-      CALL(cuMemsetD16Async, asAddress(to), bits, elements, asStream(stream));
+      CALL_ON(device, stream, cuMemsetD16Async, asAddress(to), bits, elements,
+              asStream(stream));
     else
-      CALL(cuMemsetD32Async, asAddress(to), bits, elements, asStream(stream));
+      CALL_ON(device, stream, cuMemsetD32Async, asAddress(to), bits, elements,
+              asStream(stream));
   }
 
   void pin(int device, void *start, size_t bytes, bool readOnly) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CALL(cuMemHostRegister, start, bytes,
          CU_MEMHOSTREGISTER_PORTABLE |
              (readOnly ? CU_MEMHOSTREGISTER_READ_ONLY : 0));
   }
 
   void unpin(int device, void *start) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     const CUresult result = api.cuMemHostUnregisterFn(start);
     // The host may have undone it through the driver.
     if (result != CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED)
       check(result, "cuMemHostUnregister");
+  }
+
+  size_t knownBytes(int device, void *start, size_t most) override {
+    const InContext scope(contexts, device);
+    CUdeviceptr base = 0;
+    size_t bytes = 0;
+    const CUresult result = api.cuPointerGetAttributeFn(
+        &base, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, asAddress(start));
+    if (result == CUDA_ERROR_INVALID_VALUE)
+      return lastLogLine(api),
+             0; // A later error must not find this one's line.
+    check(result, "cuPointerGetAttribute");
+    CALL(cuPointerGetAttribute, &bytes, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+         asAddress(start));
+    // Where registered memory has another address on the device, so has `base`.
+    CUdeviceptr onDevice = asAddress(start);
+    if (onDevice - base >= bytes)
+      CALL(cuPointerGetAttribute, &onDevice,
+           CU_POINTER_ATTRIBUTE_DEVICE_POINTER, asAddress(start));
+    return std::min<size_t>(most, base + bytes - onDevice);
   }
 
   size_t textLength(const char *text, size_t known) override {
@@ -212,7 +286,7 @@ public:
 
   void *loadModule(int device, const std::string &image,
                    std::optional<int> optLevel) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     const std::string repaired = image::withDynamicSharedDeclared(image);
     std::vector<char> log(16384);
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER,
@@ -239,40 +313,50 @@ public:
   }
 
   void unloadModule(int device, void *module) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CALL(cuModuleUnload, asModule(module));
   }
 
   std::vector<std::string> kernelNames(int device, void *module,
                                        std::string_view) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     std::vector<std::string> names;
-    for (CUfunction function : functionsOf(asModule(module))) {
-      const char *name = nullptr;
-      if (api.cuFuncGetNameFn &&
-          api.cuFuncGetNameFn(&name, function) == CUDA_SUCCESS)
+    for (CUfunction function : functionsOf(asModule(module)))
+      if (const char *name = kernelName(function))
         names.emplace_back(name);
-    }
     return names;
   }
 
   bool isStateless(int device, void *module, std::string_view image) override {
     if (image::formatOf(image) != image::Format::Bitcode)
       return image::isStateless(image);
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CUdeviceptr address = 0;
     return isFound(api.cuModuleGetGlobalFn(&address, nullptr, asModule(module),
                                            image::kStatelessMarker),
                    "cuModuleGetGlobal");
   }
 
-  std::optional<KernelInfo> findKernel(int device, void *module,
-                                       const char *name) override {
-    const InContext scope(*this, device);
+  void *findKernel(int device, void *module, const char *name) override {
     CUfunction function = nullptr;
-    if (!isFound(api.cuModuleGetFunctionFn(&function, asModule(module), name),
-                 "cuModuleGetFunction"))
-      return std::nullopt;
+    return isFound(TRY_ON(device, module, cuModuleGetFunction, &function,
+                          asModule(module), name),
+                   "cuModuleGetFunction")
+               ? function
+               : nullptr;
+  }
+
+  const char *kernelName(void *kernel) override {
+    const char *name = nullptr;
+    return api.cuFuncGetNameFn && api.cuFuncGetNameFn(
+                                      &name, asFunction(kernel)) == CUDA_SUCCESS
+               ? name
+               : nullptr;
+  }
+
+  KernelInfo describeKernel(int device, void *kernel) override {
+    const InContext scope(contexts, device);
+    CUfunction function = asFunction(kernel);
     const auto attribute = [&](CUfunction_attribute which) -> int64_t {
       int value = 0;
       CALL(cuFuncGetAttribute, &value, which, function);
@@ -286,74 +370,39 @@ public:
   }
 
   void raiseSharedLimit(int device, void *kernel, int64_t bytes) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     CALL(cuFuncSetAttribute, asFunction(kernel),
          CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes);
   }
 
   void launch(int device, void *kernel, const Launch &launch,
               void *stream) override {
-    const InContext scope(*this, device);
-    if (launch.grouping) [[unlikely]]
+    if (launch.grouping) [[unlikely]] {
+      const InContext scope(contexts, device);
       return launchGrouped(api, device, asFunction(kernel), launch,
                            asStream(stream));
-    CALL(cuLaunchKernel, asFunction(kernel), launch.grid[0], launch.grid[1],
-         launch.grid[2], launch.block[0], launch.block[1], launch.block[2],
-         launch.sharedBytes, asStream(stream), launch.params, launch.extra);
+    }
+    CALL_ON(device, stream, cuLaunchKernel, asFunction(kernel), launch.grid[0],
+            launch.grid[1], launch.grid[2], launch.block[0], launch.block[1],
+            launch.block[2], launch.sharedBytes, asStream(stream),
+            launch.params, launch.extra);
   }
 
   const CudaApi &functions() const { return api; }
 
   void runIn(int device, const std::function<void()> &call) const {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     call();
   }
 
-  int64_t countParameters(int device, void *kernel) override {
-    const InContext scope(*this, device);
-    return parametersOf(api, asFunction(kernel));
-  }
-
   void encodeTensorMap(int device, const TensorMap &map, void *place) override {
-    const InContext scope(*this, device);
+    const InContext scope(contexts, device);
     encodeTiled(api, map, static_cast<CUtensorMap *>(place));
   }
 
 private:
-  /// Makes a device's context current. Threads are shared with other code, so
-  /// this asks each time. A thread with no context keeps ours, which makes the
-  /// usual cost one call; anyone else's is put back.
-  class InContext {
-  public:
-    InContext(const CudaDriver &driver, int device) : api(driver.api) {
-      CUcontext wanted = driver.contexts[device], current = nullptr;
-      driver.check(api.cuCtxGetCurrentFn(&current), "cuCtxGetCurrent");
-      if (current == wanted)
-        return;
-      if (!current) {
-        driver.check(api.cuCtxSetCurrentFn(wanted), "cuCtxSetCurrent");
-        return;
-      }
-      driver.check(api.cuCtxPushCurrentFn(wanted), "cuCtxPushCurrent");
-      pushed = true;
-    }
-    InContext(const InContext &) = delete;
-    InContext &operator=(const InContext &) = delete;
-
-    ~InContext() {
-      CUcontext popped = nullptr;
-      if (pushed)
-        api.cuCtxPopCurrentFn(&popped);
-    }
-
-  private:
-    const CudaApi &api;
-    bool pushed = false;
-  };
-
   void check(CUresult result, const char *call) const {
-    if (result != CUDA_SUCCESS) [[unlikely]]
-      throw errorOf(api, result, call);
+    cuda::check(api, result, call);
   }
 
   bool isReady(CUresult result, const char *call) const {
@@ -362,21 +411,6 @@ private:
 
   bool isFound(CUresult result, const char *call) const {
     return result != CUDA_ERROR_NOT_FOUND && (check(result, call), true);
-  }
-
-  /// For waits and queries. A real handle names its context, so they should
-  /// need no current one; cuda.h does not promise that, hence the second try.
-  template <typename Handle>
-  CUresult onHandle(int device, CUresult (*function)(Handle), Handle handle) {
-    const bool isDefaultStream =
-        reinterpret_cast<uintptr_t>(handle) <=
-        reinterpret_cast<uintptr_t>(CU_STREAM_PER_THREAD);
-    if (!isDefaultStream)
-      if (const CUresult result = function(handle);
-          result != CUDA_ERROR_INVALID_CONTEXT)
-        return result;
-    const InContext scope(*this, device);
-    return function(handle);
   }
 
   /// Empty before CUDA 12.4.
@@ -391,7 +425,7 @@ private:
   }
 
   const CudaApi api;
-  std::vector<CUcontext> contexts;
+  Contexts contexts;
 };
 
 } // namespace

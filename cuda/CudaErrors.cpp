@@ -43,6 +43,8 @@ const char *faultOf(CUresult result) {
 
 Failure failureOf(CUresult result) {
   switch (result) {
+  case CUDA_ERROR_INVALID_VALUE:
+    return Failure::InvalidValue;
   case CUDA_ERROR_OUT_OF_MEMORY:
     return Failure::OutOfMemory;
   case CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED:
@@ -110,7 +112,7 @@ gpu::DriverError errorOf(const CudaApi &api, CUresult result,
 gpu::DriverError loadErrorOf(const CudaApi &api, CUresult result,
                              std::string_view image, const std::string &chip,
                              std::string_view jitLog) {
-  if (failureOf(result) != Failure::Other)
+  if (failureOf(result) != Failure::Other && result != CUDA_ERROR_INVALID_VALUE)
     return errorOf(api, result, "cuModuleLoadDataEx");
   const std::string logLine = lastLogLine(api);
   if (image::isAmdCodeObject(image))

@@ -20,6 +20,12 @@ gpu::DriverError loadErrorOf(const CudaApi &api, CUresult result,
                              std::string_view image, const std::string &chip,
                              std::string_view jitLog);
 
+/// Throws errorOf unless the call succeeded.
+inline void check(const CudaApi &api, CUresult result, const char *call) {
+  if (result != CUDA_SUCCESS) [[unlikely]]
+    throw errorOf(api, result, call);
+}
+
 } // namespace gantry::cuda
 
 #endif // GANTRY_CUDA_CUDAERRORS_H

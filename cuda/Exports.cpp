@@ -4,7 +4,6 @@
 
 #include "runtime/gpu/Describe.h"
 #include "runtime/gpu/Lifecycle.h"
-#include "runtime/gpu/Requests.h"
 
 using namespace gantry::gpu;
 
@@ -13,10 +12,8 @@ namespace {
 void launchGrouped(const char *entryPoint, void *function, Grouping grouping,
                    Launch launch, void *stream) {
   launch.grouping = &grouping;
-  enterVendorOnly(entryPoint, [&](Caller &c) {
-    announce(Request::Submit, stream);
-    c.launchUncounted(static_cast<Kernel *>(function), launch, stream);
-  });
+  enterVendorOnly(entryPoint,
+                  [&](Caller &c) { c.launch(function, launch, stream); });
 }
 
 } // namespace
@@ -33,8 +30,7 @@ void mgpuLaunchClusterKernel(void *function, int64_t clusterX, int64_t clusterY,
                  {blockX, blockY, blockZ},
                  sharedBytes,
                  params,
-                 extra,
-                 kUnknownCount},
+                 extra},
                 stream);
 }
 
@@ -52,8 +48,7 @@ void mgpuLaunchKernelCooperative(void *function, int64_t gridX, int64_t gridY,
                  {blockX, blockY, blockZ},
                  sharedBytes,
                  params,
-                 extra,
-                 kUnknownCount},
+                 extra},
                 stream);
 }
 
@@ -89,6 +84,6 @@ void *mgpuTensorMapEncodeTiledMemref(int64_t rank, void *descriptor,
                      .l2Promotion = l2Promotion,
                      .oobFill = oobFill};
     describeMemRef(map, descriptor, box);
-    return c.placeTensorMap(map);
+    return c.runtime.tensorMaps.find(c.local, c.device(), map);
   });
 }

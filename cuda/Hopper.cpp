@@ -17,11 +17,6 @@ static_assert(+TensorMap::F16 == +CU_TENSOR_MAP_DATA_TYPE_FLOAT16 &&
               +TensorMap::Tf32 == +CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 &&
               +TensorMap::U6Align16 == +CU_TENSOR_MAP_DATA_TYPE_16U6_ALIGN16B);
 
-void check(const CudaApi &api, CUresult result, const char *call) {
-  if (result != CUDA_SUCCESS)
-    throw errorOf(api, result, call);
-}
-
 /// False if the driver knows no such attribute or index. Its line is taken from
 /// the driver's log, where a later error would find it.
 bool isKnown(const CudaApi &api, CUresult result, const char *call) {
@@ -102,17 +97,6 @@ Dim3 clusterOf(const CudaApi &api, CUfunction function) {
     cluster[axis] = blocks;
   }
   return cluster;
-}
-
-int64_t parametersOf(const CudaApi &api, CUfunction function) {
-  if (!api.cuFuncGetParamInfoFn)
-    return kUnknownCount;
-  int64_t count = 0;
-  for (size_t offset = 0, bytes = 0;
-       isKnown(api, api.cuFuncGetParamInfoFn(function, count, &offset, &bytes),
-               "cuFuncGetParamInfo");)
-    ++count;
-  return count;
 }
 
 void launchGrouped(const CudaApi &api, int ordinal, CUfunction function,

@@ -16,7 +16,6 @@ void describeAbilities(const CudaApi &api, CUdevice device,
 // The rest need the device's context, and are as in gpu::Driver.
 
 gpu::Dim3 clusterOf(const CudaApi &api, CUfunction function);
-int64_t parametersOf(const CudaApi &api, CUfunction function);
 void launchGrouped(const CudaApi &api, int ordinal, CUfunction function,
                    const gpu::Launch &launch, CUstream stream);
 void encodeTiled(const CudaApi &api, const gpu::TensorMap &map,

@@ -30,10 +30,8 @@ GantryMemRef1d viewOnDevice(Caller &caller, const char *function,
          static_cast<void *>(range.start),
          " are not one registered range; pass the memref to gpu.host_register "
          "first");
-  if (first != range.start) {
+  if (first != range.start)
     registry.noteAddressTaken(range);
-    caller.runtime.registered.add(first, range.bytes);
-  }
   memref.allocated = memref.aligned =
       first - (range.start - static_cast<char *>(memref.aligned));
   return memref;

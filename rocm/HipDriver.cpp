@@ -4,9 +4,11 @@
 
 #include "rocm/HipErrors.h"
 #include "rocm/Topology.h"
+#include "runtime/gpu/Devices.h"
 #include "runtime/image/Containers.h"
 #include "runtime/image/Format.h"
 #include "runtime/image/Globals.h"
+#include "runtime/support/AddressSpace.h"
 
 #include <atomic>
 #include <cstdlib>
@@ -34,7 +36,8 @@ public:
   explicit HipDriver(HipApi opened)
       : Driver({.name = "ROCm",
                 .canRecordPendingEvent = false,
-                .hasThreadDevice = opened.deviceCount > 1}),
+                .hasThreadDevice = opened.deviceCount > 1,
+                .hardwareQueues = hardwareQueuesFrom("GPU_MAX_HW_QUEUES", 4)}),
         api(std::move(opened)) {}
 
   std::string version() override { return api.version; }
@@ -82,6 +85,32 @@ public:
     CALL(hipDeviceSynchronize);
   }
 
+  /// A handle is the stream's own address, which lasts until its work is done.
+  StreamInfo describeStream(void *stream) override {
+    const bool capturing = isCapturing(0, stream);
+    const int device = traits.hasThreadDevice
+                           ? api.hipGetStreamDeviceIdFn(asStream(stream))
+                           : 0;
+    if (device < 0 || device >= api.deviceCount)
+      throw DriverError(Failure::Other, "HIP does not know its device");
+    return {device, reinterpret_cast<uintptr_t>(stream), capturing};
+  }
+
+  bool isCapturing(int device, void *stream) override {
+    const OnDevice scope(*this, device, stream);
+    hipStreamCaptureStatus status = {};
+    CALL(hipStreamIsCapturing, asStream(stream), &status);
+    return status != hipStreamCaptureStatusNone;
+  }
+
+  int exchangeCaptureMode(std::optional<int> mode) noexcept override {
+    auto exchanged = static_cast<hipStreamCaptureMode>(
+        mode.value_or(hipStreamCaptureModeRelaxed));
+    return TRY(hipThreadExchangeStreamCaptureMode, &exchanged) == hipSuccess
+               ? exchanged
+               : hipStreamCaptureModeGlobal;
+  }
+
   /// Ordered with the null stream, as those of LLVM's ROCm wrapper are.
   void *createStream(int device) override {
     const OnDevice scope(*this, device);
@@ -106,7 +135,7 @@ public:
   }
 
   void waitForEvent(int device, void *stream, void *event) override {
-    const OnDevice scope(*this, device);
+    const OnDevice scope(*this, device, stream);
     CALL(hipStreamWaitEvent, asStream(stream), asEvent(event), 0);
   }
 
@@ -122,7 +151,7 @@ public:
   }
 
   void recordEvent(int device, void *event, void *stream) override {
-    const OnDevice scope(*this, device);
+    const OnDevice scope(*this, device, stream);
     CALL(hipEventRecord, asEvent(event), asStream(stream));
   }
 
@@ -176,9 +205,11 @@ public:
   }
 
   /// HIP has no flag for constants. Nor does it notice a second registration,
-  /// and undoing ours would then undo the host's.
+  /// and undoing ours would then undo the host's. One that lies wholly inside
+  /// the range has a start of its own, and so is safe.
   void pin(int device, void *start, size_t bytes, bool) override {
-    if (deviceAddressOf(device, start))
+    if (deviceAddressOf(device, start) ||
+        deviceAddressOf(device, static_cast<char *>(start) + bytes - 1))
       throw DriverError(Failure::AlreadyRegistered, "it is already registered");
     const OnDevice scope(*this, device);
     CALL(hipHostRegister, start, bytes, hipHostRegisterDefault);
@@ -188,6 +219,22 @@ public:
     // The host may have undone it through HIP.
     succeeded(TRY(hipHostUnregister, start), hipErrorHostMemoryNotRegistered,
               "hipHostUnregister");
+  }
+
+  /// HIP cannot say where a registered range ends, so this looks for that.
+  size_t knownBytes(int device, void *start, size_t most) override {
+    const auto isKnown = [&](size_t offset) {
+      return offset < most &&
+             deviceAddressOf(device, static_cast<char *>(start) + offset);
+    };
+    if (!isKnown(0))
+      return 0;
+    size_t last = 0;
+    while (isKnown(last + kPageBytes))
+      last += kPageBytes;
+    for (size_t step = kPageBytes / 2; step != 0; step /= 2)
+      last += isKnown(last + step) ? step : 0;
+    return last + 1;
   }
 
   void *deviceAddressOf(int device, void *host) {
@@ -235,13 +282,19 @@ public:
                : image::isAmdCodeObject(image) && image::isStateless(image);
   }
 
-  std::optional<KernelInfo> findKernel(int device, void *module,
-                                       const char *name) override {
+  void *findKernel(int device, void *module, const char *name) override {
     const OnDevice scope(*this, device);
     hipFunction_t function = nullptr;
-    if (!succeeded(TRY(hipModuleGetFunction, &function, asModule(module), name),
-                   hipErrorNotFound, "hipModuleGetFunction"))
-      return std::nullopt;
+    return succeeded(
+               TRY(hipModuleGetFunction, &function, asModule(module), name),
+               hipErrorNotFound, "hipModuleGetFunction")
+               ? function
+               : nullptr;
+  }
+
+  KernelInfo describeKernel(int device, void *kernel) override {
+    const OnDevice scope(*this, device);
+    const auto function = static_cast<hipFunction_t>(kernel);
     const auto attribute = [&](hipFunction_attribute which) -> int64_t {
       int value = 0;
       CALL(hipFuncGetAttribute, &value, which, function);
@@ -268,8 +321,7 @@ private:
   public:
     OnDevice(HipDriver &driver, int device, void *stream = nullptr)
         : driver(driver) {
-      if (!driver.traits.hasThreadDevice ||
-          (stream && stream != hipStreamPerThread))
+      if (!driver.traits.hasThreadDevice || !isDefaultStream(stream))
         return;
       if (const int current = driver.threadDevice(); current != device) {
         driver.setThreadDevice(device);

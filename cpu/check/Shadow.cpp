@@ -180,9 +180,6 @@ std::optional<std::string> Use::admit(const Touch &touch) {
       segment->signals = true;
     if (observes(touch.access))
       segment->listens = true;
-    if (writes(touch.access) &&
-        (buffer->isRegistered() || buffer->kind == Kind::Managed))
-      segment->writesToHost = true;
   }
   admitted |= 1 << static_cast<int>(touch.access);
   setRules();

@@ -1,11 +1,10 @@
-// Follows the program's streams and events, as sets of earlier segments.
+// Follows the edges that the wrapper announces, as sets of earlier segments.
 
 #include "cpu/check/StreamOrder.h"
 
 #include "cpu/check/Checks.h"
-#include "runtime/gpu/Requests.h"
+#include "runtime/gpu/order/Listener.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/Settings.h"
 
 #include <condition_variable>
 #include <map>
@@ -14,7 +13,6 @@
 namespace gantry::cpu::check {
 namespace {
 
-using gpu::Request;
 using Clock = std::chrono::steady_clock;
 using Past = Segment::Past;
 
@@ -24,7 +22,6 @@ constexpr std::chrono::seconds kTurnPatience(1);
 struct Timeline {
   Past past;
   std::weak_ptr<Segment> last;
-  bool isFresh = true;
 };
 
 template <typename Visit>
@@ -51,16 +48,9 @@ void join(Segment::Set &into, const Segment::Set &from) {
   });
 }
 
-/// With all that comes before it.
-Segment::Set upTo(const std::shared_ptr<Segment> &segment) {
-  Segment::Set segments = segment->past[ByPolicy];
-  segments.insert(segment);
-  return segments;
-}
-
 /// The host counts as one thread, since what orders its threads is not seen.
 struct Model {
-  void hear(Request request, const void *first, const void *second);
+  void addEdge(const void *later, const void *earlier, Order order);
   std::shared_ptr<Segment> submit(Timeline &stream, Operation::Kind kind);
 
   Timeline *find(const void *handle) {
@@ -75,8 +65,6 @@ struct Model {
   }
 
   void await(const Segment::Set &segments, Order order);
-  void orderAfterTransfers(Timeline &stream);
-  void awaitAsFreeDoes(const Timeline &stream);
 
   std::mutex mutex;
   uint64_t nextSequence = 1;
@@ -103,78 +91,71 @@ void Model::await(const Segment::Set &segments, Order order) {
   });
 }
 
-void Model::hear(Request request, const void *first, const void *second) {
-  const std::lock_guard lock(mutex);
-  switch (request) {
-  case Request::Create:
-    timelines[first] = {};
-    break;
-  case Request::Submit:
-    announcedStream = first;
-    break;
-  case Request::Record:
-  case Request::Wait:
-    if (Timeline *timeline = find(first)) {
-      if (request == Request::Record)
-        timeline->past = {};
-      for (const Order order : {ByProgram, ByPolicy})
-        join(timeline->past[order], pastOf(second)[order]);
-      timeline->last.reset();
-      prune(timeline->past);
-    }
-    break;
-  case Request::Synchronize:
-    for (const Order order : {ByProgram, ByPolicy})
-      await(pastOf(first)[order], order);
-    break;
-  case Request::Drain:
-    await(everything[ByPolicy], ByPolicy);
-    break;
-  }
+/// An edge of the program's counts for both orders.
+void Model::addEdge(const void *later, const void *earlier, Order order) {
+  Timeline *timeline = find(later);
+  if (!timeline)
+    return;
+  for (const Order each : {ByProgram, ByPolicy})
+    if (each >= order)
+      join(timeline->past[each], pastOf(earlier)[each]);
+  timeline->last.reset();
+  prune(timeline->past);
 }
 
-/// As gpu::TransferLog does for a launch on a fresh stream.
-void Model::orderAfterTransfers(Timeline &stream) {
-  forEach(everything[ByPolicy], [&](const std::shared_ptr<Segment> &segment) {
-    if (!segment->isTransfers || segment->issuer != std::this_thread::get_id())
-      return;
-    bool isBehindKernel = false;
-    forEach(segment->past[ByPolicy], [&](const auto &earlier) {
-      isBehindKernel |= !earlier->isTransfers && !earlier->isAwaited(ByPolicy);
-    });
-    if (!isBehindKernel)
-      join(stream.past[ByPolicy], upTo(segment));
-  });
+template <typename Change>
+void changeModel(Change change) {
+  Model &all = model();
+  const std::lock_guard lock(all.mutex);
+  change(all);
 }
 
-/// As gpu::Caller::free does.
-void Model::awaitAsFreeDoes(const Timeline &stream) {
-  forEach(everything[ByPolicy], [&](const std::shared_ptr<Segment> &segment) {
-    const bool isOwn = segment->isTransfers
-                           ? segment->issuer == std::this_thread::get_id()
-                           : stream.past[ByPolicy].contains(segment);
-    if (settings().compat || (isOwn && segment->writesToHost))
-      await(upTo(segment), ByPolicy);
-  });
-}
+constexpr gpu::Listener kListener = {
+    .created =
+        [](const void *token) {
+          changeModel([&](Model &all) { all.timelines[token] = {}; });
+        },
+    .submitting = [](const void *stream) { announcedStream = stream; },
+    .recorded =
+        [](const void *event, const void *stream) {
+          changeModel([&](Model &all) {
+            if (Timeline *timeline = all.find(event))
+              timeline->past = {};
+            all.addEdge(event, stream, ByProgram);
+          });
+        },
+    .ordered =
+        [](const void *stream, const void *token, gpu::Cause cause) {
+          changeModel([&](Model &all) {
+            all.addEdge(stream, token,
+                        cause == gpu::Cause::Program ? ByProgram : ByPolicy);
+          });
+        },
+    .awaited =
+        [](const void *token) {
+          changeModel([&](Model &all) {
+            for (const Order order : {ByProgram, ByPolicy})
+              all.await(all.pastOf(token)[order], order);
+          });
+        },
+    .awaitedAll =
+        [] {
+          changeModel([](Model &all) {
+            all.await(all.everything[ByPolicy], ByPolicy);
+          });
+        }};
 
 std::shared_ptr<Segment> Model::submit(Timeline &stream, Operation::Kind kind) {
   using enum Operation::Kind;
   std::shared_ptr<Segment> segment = stream.last.lock();
   if (kind != Free && segment && !segment->isClosed &&
-      segment->isTransfers == (kind == Transfer) &&
-      segment->issuer == std::this_thread::get_id())
+      segment->isTransfers == (kind == Transfer))
     return segment;
 
-  if (kind == Free)
-    awaitAsFreeDoes(stream);
-  else if (std::exchange(stream.isFresh, false) && kind == Launch)
-    orderAfterTransfers(stream);
   prune(stream.past);
   prune(everything);
   segment = std::make_shared<Segment>();
   segment->isTransfers = kind == Transfer;
-  segment->issuer = std::this_thread::get_id();
   segment->sequence = nextSequence;
   segment->past = stream.past;
   if (kind == Free)
@@ -245,11 +226,7 @@ void awaitOnHost(const Operation &operation) {
   }
 }
 
-void listenToRequests() {
-  gpu::setRequestListener([](int request, const void *a, const void *b) {
-    model().hear(static_cast<Request>(request), a, b);
-  });
-}
+void listenToRequests() { gpu::setListener(kListener); }
 
 void warnOnce(const std::string &key, const std::string &message) {
   Model &all = model();

@@ -1,6 +1,5 @@
-// Which launches and transfers the program has put before which. It is judged
-// from the program's requests alone: timing and the wrapper's own waits do not
-// count.
+// Which launches and transfers come before which. It is judged only from the
+// edges that the wrapper announces, so timing does not count.
 
 #ifndef GANTRY_CPU_CHECK_STREAMORDER_H
 #define GANTRY_CPU_CHECK_STREAMORDER_H
@@ -10,11 +9,11 @@
 #include <memory>
 #include <set>
 #include <string>
-#include <thread>
 
 namespace gantry::cpu::check {
 
-/// What puts one piece of work before another.
+/// What puts one piece of work before another: the program's own requests, the
+/// wrapper's implicit waits, or nothing.
 enum Order { ByProgram, ByPolicy, Unordered };
 
 /// Launches, or transfers, that follow each other on one stream with no event
@@ -25,7 +24,6 @@ struct Segment {
   using Past = std::array<Set, 2>;
 
   bool isTransfers = false;
-  std::thread::id issuer;
   /// That of its first operation.
   uint64_t sequence = 0;
   /// What the streams put before it. It never changes.
@@ -35,9 +33,9 @@ struct Segment {
   bool isClosed = false;
 
   std::atomic<int> unfinished = 0;
-  /// It has written atomically; read so and used the result; written memory
-  /// that the host can read.
-  std::atomic<bool> signals = false, listens = false, writesToHost = false;
+  /// Whether it has written atomically, and whether it has used the result of
+  /// an atomic read.
+  std::atomic<bool> signals = false, listens = false;
 
   bool isAwaited(Order order) const { return awaitedAt[order] != UINT64_MAX; }
 };

@@ -88,8 +88,7 @@ size_t run(const char *function, const Kind &kind, const Request &request,
     if (!multiplies)
       return;
     void *buffer = work.workspace(*workspace, bytes);
-    work.submit(three[2].values,
-                [&] { kind.call(library, x, nullptr, buffer); });
+    work.submit([&] { kind.call(library, x, nullptr, buffer); });
   });
   return bytes;
 }
@@ -122,7 +121,7 @@ public:
     else if (!buffer)
       return call(step, bytes, nullptr);
     work.checkArray(buffer, bytes, "the buffer at");
-    work.submit(three[2].values, [&] { call(step, bytes, buffer); });
+    work.submit([&] { call(step, bytes, buffer); });
     if (step == Step::Compute)
       publishSize();
   }

@@ -72,7 +72,7 @@ public:
   }
 
   void prune(Work &work, void *a) {
-    work.submit(a, [&] {
+    work.submit([&] {
       CALL(cusparseLtSpMMAPrune, &product, a, a, CUSPARSELT_PRUNE_SPMMA_STRIP,
            work.stream());
     });
@@ -80,7 +80,7 @@ public:
 
   bool isPruned(Work &work, const void *a) {
     auto *invalid = static_cast<int *>(work.scratch(sizeof(int)));
-    work.submit(invalid, [&] {
+    work.submit([&] {
       CALL(cusparseLtSpMMAPruneCheck, &product, a, invalid, work.stream());
     });
     return work.readInt(invalid) == 0;
@@ -92,11 +92,11 @@ public:
     for (size_t i = 0; i < buffers.size(); ++i)
       buffers[i] = work.workspace(buffers[i], bytes[i]);
     cudaStream_t stream = work.stream();
-    work.submit(buffers[1], [&] {
+    work.submit([&] {
       CALL(cusparseLtSpMMACompress, &plan, a, buffers[1], buffers[2], stream);
     });
     constexpr float one = 1; // Whatever the compute type.
-    work.submit(c, [&] {
+    work.submit([&] {
       CALL(cusparseLtMatmul, &plan, &one, buffers[1], b, &one, c, c, buffers[0],
            &stream, 1);
     });

@@ -5,13 +5,9 @@
 
 #include "cuda/Context.h"
 #include "runtime/gpu/Lifecycle.h"
-#include "runtime/gpu/Requests.h"
 
 namespace gantry::cuda::sparse {
 namespace {
-
-using gpu::announce;
-using gpu::Request;
 
 /// to[i] = from[i * step], widened with zeros. `step` is in bytes.
 constexpr const char *kRepackPtx = R"(
@@ -63,8 +59,7 @@ constexpr int64_t kRepackThreads = 256;
 } // namespace
 
 Work::Work(gpu::Caller &caller, const char *name, void *stream)
-    : caller(caller), name(name),
-      target(caller.runtime.streams.resolve(caller.streamState(), stream)) {}
+    : caller(caller), name(name), target(caller.resolve(stream)) {}
 
 void Work::perform(const char *function, const char *name, void *stream,
                    const std::function<void(Work &)> &body) noexcept {
@@ -77,7 +72,8 @@ void Work::perform(const char *function, const char *name, void *stream,
       if (ofDriver && ofDriver->failure == gpu::Failure::Fault)
         throw;
       // A library has no word for an earlier kernel's fault. This throws it.
-      caller.runtime.tracker.isIdle(work.target);
+      if (!work.target.isCapturing)
+        caller.runtime.driver->isStreamIdle(work.device(), work.target.native);
       work.freeScratch();
       std::string subject = name;
       for (size_t i = 0; i < work.takenCount; ++i)
@@ -123,15 +119,15 @@ void Work::checkArrays(const Operand &operand) const {
 void *Work::scratch(size_t bytes) {
   if (bytes == 0)
     return nullptr;
+  if (target.isCapturing)
+    fail("it needs temporary memory, so it cannot be captured into a graph");
   return blocks.emplace_back(caller.runtime.allocator.allocate(
       device(), bytes, gpu::MemoryKind::Device));
 }
 
 void Work::freeScratch() {
-  for (void *block : std::exchange(blocks, {})) {
-    announce(Request::Submit, target.native);
-    caller.runtime.allocator.free(device(), block);
-  }
+  for (void *block : std::exchange(blocks, {}))
+    caller.runtime.allocator.release(block, /*isLent=*/false);
 }
 
 void *Work::workspace(void *given, size_t bytes) {
@@ -150,28 +146,24 @@ void Work::repack(const Indices &from, void *to, size_t bytes) {
   uint64_t step = from.stride * from.bytes;
   void *params[] = {&to,           &bytes, &source.start,
                     &source.bytes, &step,  &source.count};
-  announce(Request::Submit, target.native);
   caller.launch(
-      &module.load()->kernel(device(), "gantry_repack_indices"),
+      module.load()->kernel("gantry_repack_indices").handle,
       {.grid = {(from.count + kRepackThreads - 1) / kRepackThreads, 1, 1},
        .block = {kRepackThreads, 1, 1},
        .sharedBytes = 0,
        .params = params,
-       .extra = nullptr,
-       .paramCount = std::ssize(params)},
+       .extra = nullptr},
       target.native);
 }
 
-void Work::submit(void *written, const std::function<void()> &call) {
-  announce(Request::Submit, target.native);
-  caller.callLibrary(name, target, written, call);
+void Work::submit(const std::function<void()> &call) {
+  caller.callLibrary(name, target, call);
 }
 
 int Work::readInt(const void *address) {
   int value = 0;
-  announce(Request::Submit, target.native);
   caller.copy(&value, address, sizeof value, target.native);
-  caller.runtime.tracker.synchronize(target);
+  caller.runtime.order.synchronize(target);
   return value;
 }
 

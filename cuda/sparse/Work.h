@@ -38,8 +38,8 @@ public:
   /// Queues a copy of the indices that is packed and `bytes` wide.
   void repack(const Indices &from, void *to, size_t bytes);
 
-  /// `call` has a library queue kernels whose result is at `written`.
-  void submit(void *written, const std::function<void()> &call);
+  /// `call` has a library queue kernels.
+  void submit(const std::function<void()> &call);
 
   /// Waits for the stream.
   int readInt(const void *address);

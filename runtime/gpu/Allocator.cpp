@@ -1,7 +1,8 @@
-// Size classes, delayed reuse, and what happens when memory runs out.
+// Size classes, eviction, and what happens when memory runs out.
 
 #include "runtime/gpu/Allocator.h"
 
+#include "runtime/support/ControlGroup.h"
 #include "runtime/support/Settings.h"
 
 #include <bit>
@@ -9,10 +10,6 @@
 
 namespace gantry::gpu {
 namespace {
-
-/// The cache may hold this fraction of a device's memory. The rest stays free
-/// for other libraries and processes, which cannot make us trim.
-constexpr size_t kCacheDivisor = 4;
 
 /// A checked run leaves the driver able to see overruns and stale pointers.
 bool isCaching() { return !settings().check; }
@@ -26,35 +23,56 @@ size_t sizeClass(size_t bytes) {
   return std::max(bytes, (bytes + step - 1) & ~(step - 1));
 }
 
-Allocator::Allocator(Driver &driver, Devices &devices, WorkTracker &tracker)
-    : driver(driver), devices(devices), tracker(tracker),
-      caches(devices.count()) {}
+/// Managed memory, and all memory of the CPU device, count against the control
+/// group.
+size_t defaultCacheLimit(size_t deviceBytes, std::optional<size_t> groupBytes) {
+  return std::min(
+      {size_t{128} << 20, deviceBytes / 4, groupBytes.value_or(SIZE_MAX) / 16});
+}
 
-std::vector<Allocator::Block *> &
+Allocator::Allocator(Driver &driver, Devices &devices, Order &order)
+    : driver(driver), devices(devices), order(order),
+      quarantine(driver, devices, order), caches(devices.count()) {}
+
+size_t Allocator::limitOf(int device) {
+  std::optional<size_t> &limit = caches[device].limit;
+  if (!limit) [[unlikely]] {
+    const std::optional<unsigned> mib = settings().cacheMib;
+    limit = mib ? size_t{*mib} << 20
+                : defaultCacheLimit(devices.open(device).memoryBytes,
+                                    memoryLimit());
+  }
+  return *limit;
+}
+
+std::deque<Allocator::Blocks::iterator> &
 Allocator::readyList(int device, MemoryKind kind, size_t capacity) {
   return caches[device].ready[static_cast<size_t>(kind)][capacity];
 }
 
-void Allocator::promote(Epoch passed) {
-  for (; !waiting.empty() && waiting.front().first <= passed;
-       waiting.pop_front()) {
-    Block &block = *waiting.front().second;
-    readyList(block.device, block.kind, block.capacity).push_back(&block);
-  }
+void Allocator::putInCache(Blocks::iterator block) {
+  Cache &cache = caches[block->device];
+  readyList(block->device, block->kind, block->capacity).push_back(block);
+  cache.idle.splice(cache.idle.end(), busy, block);
+  cache.bytes += block->capacity;
 }
 
 void *Allocator::reuse(int device, size_t bytes, MemoryKind kind) {
-  const std::lock_guard lock(mutex);
-  std::vector<Block *> &ready = readyList(device, kind, sizeClass(bytes));
-  if (ready.empty() && !waiting.empty())
-    promote(tracker.poll());
-  if (ready.empty())
+  std::unique_lock lock(mutex);
+  Cache &cache = caches[device];
+  auto &lists = cache.ready[static_cast<size_t>(kind)];
+  const auto ready = lists.find(sizeClass(bytes));
+  const bool isHit =
+      isCaching() && ready != lists.end() && !ready->second.empty();
+  if (!isHit)
     return nullptr;
-  Block &block = *ready.back();
-  ready.pop_back();
-  caches[device].bytes -= block.capacity;
-  block.requested = bytes;
-  return block.address;
+  const Blocks::iterator block = ready->second.back();
+  ready->second.pop_back();
+  busy.splice(busy.end(), cache.idle, block);
+  cache.bytes -= block->capacity;
+  block->requested = bytes;
+  block->capturedBefore = order.capturedOperations();
+  return block->address;
 }
 
 void *Allocator::tryAllocate(int device, size_t capacity, size_t bytes,
@@ -68,26 +86,53 @@ void *Allocator::tryAllocate(int device, size_t capacity, size_t bytes,
     throw;
   }
   const std::lock_guard lock(mutex);
-  blocks.insert_or_assign(address,
-                          Block{address, device, kind, capacity, bytes});
+  busy.push_back(
+      {address, device, kind, capacity, bytes, order.capturedOperations()});
+  // The host may have freed an earlier block here through the driver.
+  const auto [entry, isNew] = byAddress.try_emplace(address);
+  if (!isNew && entry->second->requested != 0)
+    busy.erase(entry->second);
+  entry->second = std::prev(busy.end());
   return address;
+}
+
+void Allocator::takeBack(const std::vector<void *> &addresses) {
+  const std::lock_guard lock(mutex);
+  for (const void *address : addresses)
+    putInCache(byAddress.at(address));
+}
+
+void *Allocator::allocateOnMiss(int device, size_t bytes, MemoryKind kind) {
+  std::unique_lock lock(mutex);
+  const size_t limit = limitOf(device);
+  lock.unlock();
+  takeBack(quarantine.collect(limit));
+  void *reused = reuse(device, bytes, kind);
+  lock.lock();
+  for (int each = 0; each < devices.count(); ++each)
+    if (caches[each].bytes != 0)
+      shrink(each, isCaching() ? limitOf(each) : 0, lock);
+  lock.unlock();
+  if (reused)
+    return reused;
+
+  const size_t capacity = isCaching() ? sizeClass(bytes) : bytes;
+  if (void *address = tryAllocate(device, capacity, bytes, kind))
+    return address;
+  trim();
+  if (void *address = tryAllocate(device, capacity, bytes, kind))
+    return address;
+  return tryAllocate(device, bytes, bytes, kind);
 }
 
 void *Allocator::allocate(int device, size_t bytes, MemoryKind kind) {
   if (bytes == 0)
     return nullptr;
-  const auto attempt = [&]() -> void * {
-    if (void *address = isCaching() ? reuse(device, bytes, kind) : nullptr)
-      return address;
-    const size_t capacity = isCaching() ? sizeClass(bytes) : bytes;
-    if (void *address = tryAllocate(device, capacity, bytes, kind))
-      return address;
-    trim(device);
-    if (void *address = tryAllocate(device, capacity, bytes, kind))
-      return address;
-    return tryAllocate(device, bytes, bytes, kind);
-  };
-  if (void *address = describing(attempt, "allocation of ", bytes, " bytes"))
+  if (void *address = reuse(device, bytes, kind))
+    return address;
+  if (void *address =
+          describing([&] { return allocateOnMiss(device, bytes, kind); },
+                     "allocation of ", bytes, " bytes"))
     return address;
   const DeviceInfo &info = devices.open(device);
   fail("out of memory: allocation of ", bytes, " bytes failed; ", info.label,
@@ -95,87 +140,101 @@ void *Allocator::allocate(int device, size_t bytes, MemoryKind kind) {
        inUse(device).bytes);
 }
 
-void Allocator::freeUncached(int device, void *address) {
-  tracker.waitForAll();
-  {
-    const std::lock_guard lock(mutex);
-    if (const auto node = blocks.extract(address))
-      device = node.mapped().device;
-  }
-  describing([&] { driver.free(device, address); }, "free of ", address);
-}
-
-void Allocator::free(int device, void *address) {
-  std::unique_lock lock(mutex);
-  const auto found = blocks.find(address);
-  if (found == blocks.end() || !isCaching()) {
-    lock.unlock();
-    return freeUncached(device, address);
-  }
-  Block &block = found->second;
-  if (std::exchange(block.requested, 0) == 0)
-    fail("free of ", address, ", which is already freed");
-  // Before any driver call, so that a failure does not lose the block.
-  waiting.emplace_back(tracker.mark(), &block);
-  promote(tracker.passed());
-  device = block.device;
-  caches[device].bytes += block.capacity;
-  const bool overLimit =
-      caches[device].bytes > devices.open(device).memoryBytes / kCacheDivisor;
+/// The block is in `busy`. It leaves the table first, since the driver may give
+/// its address to another thread at once. After a failure it is in the cache.
+void Allocator::giveToDriver(Blocks::iterator block,
+                             std::unique_lock<std::mutex> &lock) {
+  void *const address = block->address;
+  byAddress.erase(address);
   lock.unlock();
+  try {
+    describing([&] { driver.free(block->device, address); }, "free of ",
+               address);
+  } catch (const DriverError &) {
+    lock.lock();
+    byAddress.emplace(address, block);
+    putInCache(block);
+    throw;
+  }
+  lock.lock();
+  busy.erase(block);
+}
 
-  if (overLimit)
-    trim(device);
-  else if (settings().compat)
-    tracker.waitForAll();
+size_t Allocator::shrink(int device, size_t limit,
+                         std::unique_lock<std::mutex> &lock) {
+  Cache &cache = caches[device];
+  size_t freed = 0;
+  while (cache.bytes > limit) {
+    const auto oldest = cache.idle.begin();
+    auto &lists = cache.ready[static_cast<size_t>(oldest->kind)];
+    const auto ready = lists.find(oldest->capacity);
+    ready->second.pop_front();
+    if (ready->second.empty())
+      lists.erase(ready);
+    busy.splice(busy.end(), cache.idle, oldest);
+    cache.bytes -= oldest->capacity;
+    freed += oldest->capacity;
+    giveToDriver(oldest, lock);
+  }
+  return freed;
+}
+
+Allocator::Blocks::iterator Allocator::markFreed(Blocks::iterator block) {
+  if (std::exchange(block->requested, 0) == 0)
+    fail("free of ", block->address, ", which is already freed");
+  return block;
+}
+
+void Allocator::free(void *address, const Order::DeviceSource &device) {
+  std::unique_lock lock(mutex);
+  const auto found = byAddress.find(address);
+  if (found == byAddress.end()) {
+    lock.unlock();
+    return describing([&] { driver.free(device(), address); }, "free of ",
+                      address);
+  }
+  const auto block = markFreed(found->second);
+  const int owner = block->device;
+  const size_t limit = isCaching() ? limitOf(owner) : 0;
+  // A graph's replays do not pass through us, but the driver's free waits for
+  // them.
+  if (block->capacity > limit ||
+      block->capturedBefore != order.capturedOperations())
+    giveToDriver(block, lock);
   else
-    tracker.waitForForeignStreams();
+    putInCache(block);
+  shrink(owner, limit, lock);
 }
 
-/// Takes one ready block out of the table, if there is one.
-Allocator::Blocks::node_type Allocator::extractReady(int device) {
-  const std::lock_guard lock(mutex);
-  promote(tracker.passed());
-  for (auto &lists : caches[device].ready) {
-    while (!lists.empty() && lists.begin()->second.empty())
-      lists.erase(lists.begin());
-    if (lists.empty())
-      continue;
-    const Block &block = *lists.begin()->second.back();
-    lists.begin()->second.pop_back();
-    caches[device].bytes -= block.capacity;
-    return blocks.extract(block.address);
-  }
-  return {};
+void Allocator::release(void *address, bool isLent) {
+  std::unique_lock lock(mutex);
+  const auto found = byAddress.find(address);
+  if (found == byAddress.end())
+    fail("release of ", address, ", which mgpuMemAlloc did not return");
+  const auto block = markFreed(found->second);
+  isLent |= block->capturedBefore != order.capturedOperations();
+  if (isLent || !order.pending.isEmpty())
+    quarantine.add(address, block->capacity, isLent);
+  else
+    putInCache(block);
 }
 
-void Allocator::trim(int device) {
-  {
-    const std::lock_guard lock(mutex);
-    if (caches[device].bytes == 0)
-      return;
-  }
-  tracker.waitForAll();
-  while (Blocks::node_type node = extractReady(device)) {
-    try {
-      driver.free(device, node.mapped().address);
-    } catch (const DriverError &) {
-      const std::lock_guard lock(mutex);
-      Block &kept = blocks.insert(std::move(node)).position->second;
-      readyList(device, kept.kind, kept.capacity).push_back(&kept);
-      caches[device].bytes += kept.capacity;
-      throw;
-    }
-  }
+size_t Allocator::trim() {
+  takeBack(quarantine.collectAll());
+  std::unique_lock lock(mutex);
+  size_t freed = 0;
+  for (int device = 0; device < devices.count(); ++device)
+    freed += shrink(device, 0, lock);
+  return freed;
 }
 
 bool Allocator::checkRange(const void *start, size_t bytes,
                            const char *access) {
   const std::lock_guard lock(mutex);
-  const auto after = blocks.upper_bound(start);
-  if (after == blocks.begin())
+  const auto after = byAddress.upper_bound(start);
+  if (after == byAddress.begin())
     return false;
-  const Block &block = std::prev(after)->second;
+  const Block &block = *std::prev(after)->second;
   const size_t offset = reinterpret_cast<uintptr_t>(start) -
                         reinterpret_cast<uintptr_t>(block.address);
   if (offset >= block.capacity)
@@ -190,16 +249,16 @@ bool Allocator::checkRange(const void *start, size_t bytes,
 
 std::optional<std::pair<int, MemoryKind>> Allocator::find(const void *address) {
   const std::lock_guard lock(mutex);
-  const auto found = blocks.find(address);
-  if (found == blocks.end())
+  const auto found = byAddress.find(address);
+  if (found == byAddress.end())
     return std::nullopt;
-  return std::pair(found->second.device, found->second.kind);
+  return std::pair(found->second->device, found->second->kind);
 }
 
 Allocator::Usage Allocator::inUse(std::optional<int> device) {
   const std::lock_guard lock(mutex);
   Usage usage;
-  for (const auto &[address, block] : blocks) {
+  for (const Block &block : busy) {
     if (device && block.device != *device)
       continue;
     usage.blocks += block.requested != 0;

@@ -5,8 +5,10 @@
 #define GANTRY_RUNTIME_GPU_ALLOCATOR_H
 
 #include "runtime/gpu/Devices.h"
-#include "runtime/gpu/WorkTracker.h"
+#include "runtime/gpu/order/Order.h"
+#include "runtime/gpu/order/Quarantine.h"
 
+#include <list>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -17,18 +19,31 @@ namespace gantry::gpu {
 /// never more than the 2 MiB by which the driver itself rounds a large one.
 size_t sizeClass(size_t bytes);
 
-/// A block is usable on every stream on return. A freed one is reused only when
-/// all the work then pending, on any stream, has finished: MLIR frees on
-/// streams other than the kernel's, which a stream-ordered allocator forbids.
-/// Thread-safe, and it waits with no lock held.
+/// The most that a device's cache holds unless GANTRY_CACHE_MIB is set. Other
+/// libraries and processes cannot make us give memory back, so it is small.
+size_t defaultCacheLimit(size_t deviceBytes, std::optional<size_t> groupBytes);
+
+/// A block is usable on every stream on return, since no work can reach a
+/// cached one. MLIR frees on streams other than the kernel's, which rules out
+/// the driver's stream-ordered allocator. Thread-safe.
 class Allocator {
 public:
-  Allocator(Driver &driver, Devices &devices, WorkTracker &tracker);
+  Allocator(Driver &driver, Devices &devices, Order &order);
 
   void *allocate(int device, size_t bytes, MemoryKind kind);
 
-  /// Memory from elsewhere goes to the driver, as belonging to `device`.
-  void free(int device, void *address);
+  /// The caller has waited for all pending work. Memory from elsewhere goes to
+  /// the driver, as belonging to `device`.
+  void free(void *address, const Order::DeviceSource &device);
+
+  /// Gives up a block of ours with no wait and no driver call. It is reused
+  /// only after all the work that is pending now has finished, including, if it
+  /// `isLent` to another library, work that we have not seen.
+  void release(void *address, bool isLent);
+
+  /// Gives the driver all that is not in use, and returns how many bytes that
+  /// was. It waits for the work that may use released blocks.
+  size_t trim();
 
   /// Fails if the range starts in a block of ours that is freed or too small;
   /// rounding and caching would hide that from the driver. Returns whether it
@@ -52,33 +67,48 @@ private:
     size_t capacity;
     /// Zero once freed.
     size_t requested;
+    /// Order::capturedOperations() when it was handed out. If that has risen
+    /// since, a graph may use the block.
+    uint64_t capturedBefore;
   };
 
-  using Blocks = std::map<const void *, Block>;
+  /// Blocks move between lists by splicing, which keeps their iterators.
+  using Blocks = std::list<Block>;
 
   struct Cache {
+    /// The least recently freed comes first, here and in `ready`.
+    Blocks idle;
     /// By MemoryKind, then by capacity.
-    std::array<std::unordered_map<size_t, std::vector<Block *>>, 2> ready;
-    /// Of the ready blocks and those that wait for an epoch.
+    std::array<std::unordered_map<size_t, std::deque<Blocks::iterator>>, 2>
+        ready;
     size_t bytes = 0;
+    std::optional<size_t> limit;
   };
 
-  std::vector<Block *> &readyList(int device, MemoryKind kind, size_t capacity);
+  // These need the lock.
+  size_t limitOf(int device);
+  std::deque<Blocks::iterator> &readyList(int device, MemoryKind kind,
+                                          size_t capacity);
+  void putInCache(Blocks::iterator block);
+  Blocks::iterator markFreed(Blocks::iterator block);
+
   void *reuse(int device, size_t bytes, MemoryKind kind);
-  void promote(Epoch passed);
   void *tryAllocate(int device, size_t capacity, size_t bytes, MemoryKind kind);
-  void freeUncached(int device, void *address);
-  Blocks::node_type extractReady(int device);
-  void trim(int device);
+  void *allocateOnMiss(int device, size_t bytes, MemoryKind kind);
+  void takeBack(const std::vector<void *> &addresses);
+  void giveToDriver(Blocks::iterator block, std::unique_lock<std::mutex> &lock);
+  size_t shrink(int device, size_t limit, std::unique_lock<std::mutex> &lock);
 
   Driver &driver;
   Devices &devices;
-  WorkTracker &tracker;
+  Order &order;
+  Quarantine quarantine;
 
   std::mutex mutex;
-  Blocks blocks;
+  /// Those that are in use or in quarantine.
+  Blocks busy;
+  std::map<const void *, Blocks::iterator> byAddress;
   std::vector<Cache> caches;
-  std::deque<std::pair<Epoch, Block *>> waiting;
 };
 
 } // namespace gantry::gpu

@@ -8,13 +8,19 @@ target_sources(gantry_archive PRIVATE
   LaunchLimits.cpp
   Module.cpp
   ModuleCache.cpp
+  Pins.cpp
   Runtime.cpp
-  Streams.cpp
   TensorMap.cpp
   TensorMapCache.cpp
   Timeline.cpp
-  TransferLog.cpp
-  WorkTracker.cpp)
+  order/Events.cpp
+  order/HostStreams.cpp
+  order/LongWait.cpp
+  order/Order.cpp
+  order/PendingWork.cpp
+  order/Quarantine.cpp
+  order/Streams.cpp
+  order/Uploads.cpp)
 
 # These call the vendor's openDriver. In the archive, they would break the link
 # of a program that names the archive before a wrapper.

@@ -39,9 +39,9 @@ int64_t readCounter(const char *name) {
   if (name == kLiveBytes)
     return published->allocator.inUse().bytes;
   if (name == kLiveStreams)
-    return published->streams.countHeld(Handle::Kind::Stream);
+    return published->order.streams.countHeld();
   if (name == kLiveEvents)
-    return published->streams.countHeld(Handle::Kind::Event);
+    return published->order.events.countHeld();
   return 0;
 }
 

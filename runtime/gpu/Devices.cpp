@@ -4,6 +4,10 @@
 
 #include "runtime/support/Ranks.h"
 #include "runtime/support/Settings.h"
+#include "runtime/support/System.h"
+
+#include <algorithm>
+#include <cstdlib>
 
 namespace gantry::gpu {
 
@@ -23,6 +27,13 @@ void requireDevice(const char *asker, int ordinal, int count) {
     fail(asker, " asks for device ", ordinal, "; there ",
          count == 1 ? "is only device 0"
                     : concat("are devices 0 to ", count - 1));
+}
+
+unsigned hardwareQueuesFrom(const char *variable, unsigned usual) {
+  constexpr long most = 128;
+  const char *text = environmentValue(variable);
+  const long count = text ? std::strtol(text, nullptr, 10) : 0;
+  return count > 0 ? std::min(count, most) : usual;
 }
 
 } // namespace gantry::gpu

@@ -17,6 +17,10 @@ std::optional<int> chosenDevice(int count);
 /// Fails unless it is one of `count`. `asker` is for the message.
 void requireDevice(const char *asker, int ordinal, int count);
 
+/// The number in a vendor's environment variable for its hardware queues, or
+/// else `usual`.
+unsigned hardwareQueuesFrom(const char *variable, unsigned usual);
+
 class Devices {
 public:
   explicit Devices(Driver &driver)
@@ -24,8 +28,12 @@ public:
 
   int count() const { return static_cast<int>(slots.size()); }
 
+  bool isOpen(int device) const {
+    return slots[device].isOpen.load(std::memory_order_acquire);
+  }
+
   const DeviceInfo &open(int device) {
-    if (!slots[device].isOpen.load(std::memory_order_acquire))
+    if (!isOpen(device))
       openOnce(device);
     return slots[device].info;
   }
@@ -33,7 +41,7 @@ public:
   template <typename Visit>
   void forEachOpen(Visit visit) {
     for (int device = 0; device < count(); ++device)
-      if (slots[device].isOpen.load())
+      if (isOpen(device))
         visit(device);
   }
 

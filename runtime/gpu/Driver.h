@@ -6,6 +6,7 @@
 #include "runtime/gpu/DriverChoice.h"
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -15,6 +16,7 @@ namespace gantry::gpu {
 /// The failures that the core reacts to.
 enum class Failure {
   Other,
+  InvalidValue,
   OutOfMemory,
   AlreadyRegistered,
   /// The process is exiting and the driver has gone.
@@ -83,18 +85,33 @@ struct Grouping {
   bool isCooperative = false;
 };
 
-inline constexpr int64_t kUnknownCount = -1;
-
 struct Launch {
   Dim3 grid, block;
   int64_t sharedBytes;
   void **params, **extra;
-  int64_t paramCount;
   /// Null for a plain launch.
   const Grouping *grouping = nullptr;
 };
 
 enum class MemoryKind { Device, Managed };
+
+/// Both vendors have a legacy default stream, whose handle is 0 or 1, and one
+/// for each thread, whose handle is 2.
+inline bool isDefaultStream(const void *stream) {
+  return reinterpret_cast<uintptr_t>(stream) <= 2;
+}
+inline bool isPerThreadStream(const void *stream) {
+  return reinterpret_cast<uintptr_t>(stream) == 2;
+}
+
+/// What the driver knows of a stream that the host made.
+struct StreamInfo {
+  int device;
+  /// Differs from that of any destroyed stream whose work is still pending,
+  /// though the handle may not. It means nothing during a capture.
+  uint64_t identity;
+  bool isCapturing;
+};
 
 /// Where vendors differ in what the core may do.
 struct Traits {
@@ -105,6 +122,12 @@ struct Traits {
   /// The driver keeps a device for each thread, which the host may set too. It
   /// is then the default device.
   bool hasThreadDevice = false;
+  /// Driver::recordDevice works.
+  bool canRecordDevice = false;
+  /// It compiles assembly text.
+  bool takesText = false;
+  /// How many hardware queues a device's streams are spread over.
+  unsigned hardwareQueues = 1;
 };
 
 /// Any thread may call any method. Each throws DriverError on failure. Handles
@@ -126,7 +149,22 @@ public:
   /// Called only with hasThreadDevice.
   virtual int threadDevice() { return 0; }
   virtual void setThreadDevice(int /*device*/) {}
+  /// The device that the host has made current on this thread, if any.
+  virtual std::optional<int> hostsDevice() { return std::nullopt; }
+  /// This and recordDevice cover other libraries' work too.
   virtual void synchronizeDevice(int device) = 0;
+  virtual void recordDevice(int /*device*/, void * /*event*/) {}
+  /// Writes out what finished kernels have printed, and waits for no work.
+  virtual void flushOutput(int /*device*/) {}
+
+  /// For a stream that is no default one. It needs no openDevice first.
+  virtual StreamInfo describeStream(void *stream) = 0;
+  virtual bool isCapturing(int device, void *stream) = 0;
+  /// Sets how a capture restricts this thread's calls, in the vendor's numbers,
+  /// and returns the earlier mode. No argument lifts the restrictions.
+  virtual int exchangeCaptureMode(std::optional<int> mode) noexcept = 0;
+  /// The core sets this once it has met a stream that the host could capture.
+  std::atomic<bool> hostMayCapture = false;
 
   virtual void *createStream(int device) = 0;
   virtual void destroyStream(int device, void *stream) = 0;
@@ -154,6 +192,9 @@ public:
   /// Makes host memory usable by the kernels of all devices.
   virtual void pin(int device, void *start, size_t bytes, bool readOnly) = 0;
   virtual void unpin(int device, void *start) = 0;
+  /// How many bytes from `start` on, up to `most`, lie in one range that the
+  /// driver has allocated or pinned.
+  virtual size_t knownBytes(int device, void *start, size_t most) = 0;
 
   /// The length of assembly text that may lack a terminator, of which the first
   /// `known` bytes are a whole module.
@@ -169,20 +210,41 @@ public:
   /// fresh one.
   virtual bool isStateless(int device, void *module,
                            std::string_view image) = 0;
-  virtual std::optional<KernelInfo> findKernel(int device, void *module,
-                                               const char *name) = 0;
+  /// Null if the module has none of that name.
+  virtual void *findKernel(int device, void *module, const char *name) = 0;
+  virtual KernelInfo describeKernel(int device, void *kernel) = 0;
+  /// Null where the driver cannot say.
+  virtual const char *kernelName(void * /*kernel*/) { return nullptr; }
   /// Called only for a launch above the kernel's dynamicSharedLimit.
   virtual void raiseSharedLimit(int /*device*/, void * /*kernel*/,
                                 int64_t /*bytes*/) {}
   /// The core has checked the sizes against the device's limits.
   virtual void launch(int device, void *kernel, const Launch &launch,
                       void *stream) = 0;
-  virtual int64_t countParameters(int /*device*/, void * /*kernel*/) {
-    return kUnknownCount;
-  }
   /// Called only with hasTensorMaps, for a map that keeps the rules.
   virtual void encodeTensorMap(int /*device*/, const TensorMap &,
                                void * /*place*/) {}
+};
+
+/// While any stream is captured into a graph, the driver refuses queries, waits
+/// and allocations, and abandons the capture. This lifts that rule for the
+/// core's own calls on work that is no part of the graph.
+class RelaxedCapture {
+public:
+  explicit RelaxedCapture(Driver &driver) : driver(driver) {
+    if (driver.hostMayCapture.load(std::memory_order_relaxed))
+      earlier = driver.exchangeCaptureMode(std::nullopt);
+  }
+  RelaxedCapture(const RelaxedCapture &) = delete;
+
+  ~RelaxedCapture() {
+    if (earlier)
+      driver.exchangeCaptureMode(earlier);
+  }
+
+private:
+  Driver &driver;
+  std::optional<int> earlier;
 };
 
 /// The vendor's wrapper defines these two.

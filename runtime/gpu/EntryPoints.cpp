@@ -5,7 +5,6 @@
 
 #include "runtime/gpu/Labels.h"
 #include "runtime/gpu/Lifecycle.h"
-#include "runtime/gpu/Requests.h"
 #include "runtime/gpu/StandIns.h"
 
 using namespace gantry;
@@ -21,89 +20,73 @@ void requireEvent(const void *event) {
 } // namespace
 
 void *mgpuModuleLoad(void *image, size_t bytes) {
-  return enter([&](Caller &c) { return &c.loadBinary(image, bytes); });
+  return enter([&](Caller &c) { return c.loadBinary(image, bytes); });
 }
 
 void *mgpuModuleLoadJIT(void *text, int32_t optLevel) {
   return enter([&](Caller &c) {
-    return &c.loadText(static_cast<const char *>(text), optLevel);
+    return c.loadText(static_cast<const char *>(text), optLevel);
   });
 }
 
 void mgpuModuleUnload(void *module) {
-  enterToRelease(module,
-                 [&](Caller &c) { c.unload(static_cast<Module *>(module)); });
+  enterToRelease(module, [&](Caller &c) { c.unload(module); });
 }
 
 void *mgpuModuleGetFunction(void *module, const char *name) {
-  return enter([&](Caller &c) {
-    return &c.findKernel(static_cast<Module *>(module), name);
-  });
+  return enter([&](Caller &c) { return c.findKernel(module, name); });
 }
 
 void mgpuLaunchKernel(void *function, int64_t gridX, int64_t gridY,
                       int64_t gridZ, int64_t blockX, int64_t blockY,
                       int64_t blockZ, int32_t sharedBytes, void *stream,
-                      void **params, void **extra, int64_t paramCount) {
+                      void **params, void **extra, int64_t /*paramCount*/) {
   const Launch launch = {{gridX, gridY, gridZ},
                          {blockX, blockY, blockZ},
                          sharedBytes,
                          params,
-                         extra,
-                         paramCount};
-  enter([&](Caller &c) {
-    announce(Request::Submit, stream);
-    c.launch(static_cast<Kernel *>(function), launch, stream);
-  });
+                         extra};
+  enter([&](Caller &c) { c.launch(function, launch, stream); });
 }
 
 void *mgpuStreamCreate() {
   return enter([](Caller &c) {
-    void *stream = c.runtime.streams.createStream(c.streamState());
-    announce(Request::Create, stream);
-    return stream;
+    return c.runtime.order.createStream(c.local, c.device());
   });
 }
 
 void mgpuStreamDestroy(void *stream) {
   enterToRelease(stream, [&](Caller &c) {
-    c.runtime.streams.destroyStream(c.streamState(), stream);
+    c.runtime.order.destroyStream(c.local, stream, [&] { return c.device(); });
   });
 }
 
 void mgpuStreamSynchronize(void *stream) {
   enterToWait([&](Caller &c) {
     c.runtime.timeline.await("wait for stream", [&c, stream] {
-      c.runtime.tracker.synchronize(
-          c.runtime.streams.resolve(c.streamState(), stream));
+      c.runtime.order.synchronize(c.resolve(stream));
     });
-    announce(Request::Synchronize, stream);
   });
 }
 
 void mgpuStreamWaitEvent(void *stream, void *event) {
   enter([&](Caller &c) {
     requireEvent(event);
-    Streams &streams = c.runtime.streams;
-    const StreamRef waiter = streams.resolve(c.streamState(), stream);
+    const StreamRef waiter = c.resolve(stream);
     c.runtime.timeline.enqueue(
         waiter, [] { return trace::Label("wait", "stream waits for event"); },
-        [&] { streams.waitForEvent(c.streamState(), waiter, event); });
-    announce(Request::Wait, stream, event);
+        [&] { c.runtime.order.waitForEvent(c.local, waiter, event); });
   });
 }
 
 void *mgpuEventCreate() {
-  return enter([](Caller &c) {
-    void *event = c.runtime.streams.createEvent(c.streamState());
-    announce(Request::Create, event);
-    return event;
-  });
+  return enter(
+      [](Caller &c) { return c.runtime.order.createEvent(c.anyDevice()); });
 }
 
 void mgpuEventDestroy(void *event) {
   enterToRelease(event, [&](Caller &c) {
-    c.runtime.streams.destroyEvent(c.streamState(), event);
+    c.runtime.order.destroyEvent(c.local, event, c.anyDeviceSource());
   });
 }
 
@@ -111,17 +94,15 @@ void mgpuEventSynchronize(void *event) {
   enterToWait([&](Caller &c) {
     requireEvent(event);
     c.runtime.timeline.await("wait for event", [&c, event] {
-      c.runtime.streams.synchronizeEvent(c.streamState(), event);
+      c.runtime.order.synchronizeEvent(c.local, event, c.anyDeviceSource());
     });
-    announce(Request::Synchronize, event);
   });
 }
 
 void mgpuEventRecord(void *event, void *stream) {
   enter([&](Caller &c) {
     requireEvent(event);
-    c.runtime.streams.recordEvent(c.streamState(), event, stream);
-    announce(Request::Record, event, stream);
+    c.runtime.order.recordEvent(c.local, event, c.resolve(stream));
   });
 }
 
@@ -147,11 +128,27 @@ void mgpuMemFree(void *address, void *stream) {
   if (StandIns::free(address))
     return;
   enterToRelease(address, [&](Caller &c) {
-    announce(Request::Submit, stream);
     trace::spanning(
         [address] { return memoryLabel("memory", "free", address); },
         [&c, address, stream] { c.free(address, stream); });
   });
+}
+
+void gantryGpuRelease(void *address, int32_t isLent) {
+  if (StandIns::free(address))
+    return;
+  enterToRelease(address, [&](Caller &c) {
+    trace::spanning(
+        [address] { return memoryLabel("memory", "free", address); },
+        [&] { c.runtime.allocator.release(address, isLent != 0); });
+  });
+}
+
+uint64_t gantryGpuTrimCache() {
+  uint64_t bytes = 0;
+  enterToRelease(&bytes,
+                 [&](Caller &c) { bytes = c.runtime.allocator.trim(); });
+  return bytes;
 }
 
 int32_t gantryGpuFindAllocation(const void *address, int32_t *hostShared) {
@@ -166,24 +163,15 @@ int32_t gantryGpuFindAllocation(const void *address, int32_t *hostShared) {
 }
 
 void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream) {
-  enter([&](Caller &c) {
-    announce(Request::Submit, stream);
-    c.copy(to, from, bytes, stream);
-  });
+  enter([&](Caller &c) { c.copy(to, from, bytes, stream); });
 }
 
 void mgpuMemset32(void *to, uint32_t bits, size_t elements, void *stream) {
-  enter([&](Caller &c) {
-    announce(Request::Submit, stream);
-    c.fill(to, bits, 4, elements, stream);
-  });
+  enter([&](Caller &c) { c.fill(to, bits, 4, elements, stream); });
 }
 
 void mgpuMemset16(void *to, uint32_t bits, size_t elements, void *stream) {
-  enter([&](Caller &c) {
-    announce(Request::Submit, stream);
-    c.fill(to, bits & 0xffff, 2, elements, stream);
-  });
+  enter([&](Caller &c) { c.fill(to, bits & 0xffff, 2, elements, stream); });
 }
 
 void mgpuMemHostRegister(void *start, uint64_t bytes) {

@@ -1,19 +1,12 @@
-// Merges overlapping registrations into pins.
+// Merges overlapping registrations into groups, and pins stale ones afresh.
 
 #include "runtime/gpu/HostRegistry.h"
 
-#include "runtime/gpu/Requests.h"
 #include "runtime/support/AddressSpace.h"
 
 #include <algorithm>
 
 namespace gantry::gpu {
-namespace {
-
-/// How long a repeated registration waits for kernels that may use the range.
-constexpr std::chrono::seconds kRepinPatience(1);
-
-} // namespace
 
 HostRange extentOf(int64_t rank, const void *descriptor, int64_t elementBytes) {
   struct Header {
@@ -36,142 +29,143 @@ HostRange extentOf(int64_t rank, const void *descriptor, int64_t elementBytes) {
           static_cast<size_t>((highest - lowest + 1) * elementBytes)};
 }
 
-HostRegistry::Pins::iterator HostRegistry::firstEndingAfter(char *address) {
-  const auto after = pins.upper_bound(address);
-  return after != pins.begin() && std::prev(after)->second > address
-             ? std::prev(after)
-             : after;
-}
-
-bool HostRegistry::needsRepin(HostRange range) {
-  const std::lock_guard lock(mutex);
-  const auto pin = firstEndingAfter(range.start);
-  if (pin == pins.lower_bound(range.end()))
-    return false;
-  const bool isInside = pin->first <= range.start && range.end() <= pin->second;
-  return !isInside || !addressTaken.contains(pin->first);
-}
-
 void HostRegistry::noteAddressTaken(HostRange range) {
   const std::lock_guard lock(mutex);
-  if (const auto pin = firstEndingAfter(range.start);
-      pin != pins.end() && pin->first <= range.start)
-    addressTaken.insert(pin->first);
+  if (const auto group = firstEndingAfter(groups, range.start);
+      group != groups.end() && group->first <= range.start)
+    group->second.isAddressTaken = true;
 }
 
-bool HostRegistry::isUsed(const Pins::value_type &pin) const {
-  return std::any_of(
-      users.begin(), users.lower_bound(pin.second),
-      [&](const auto &user) { return user.second.end > pin.first; });
+/// Makes one group of the range and all the groups that overlap it.
+HostRegistry::Groups::iterator HostRegistry::merge(int device,
+                                                   HostRange range) {
+  char *start = range.start;
+  Group merged = {range.end(), device, 0};
+  bool isStale = false;
+  for (auto old = firstEndingAfter(groups, range.start);
+       old != groups.end() && old->first < range.end();
+       old = groups.erase(old)) {
+    const Group &group = old->second;
+    merged.isAddressTaken = group.isAddressTaken && old->first <= range.start &&
+                            range.end() <= group.end;
+    isStale |= stale.erase(old->first) != 0 || !merged.isAddressTaken;
+    start = std::min(start, old->first);
+    merged.end = std::max(merged.end, group.end);
+    merged.users += group.users;
+  }
+  // Memory that is all the driver's or the host's has no pin to go stale.
+  if (isStale && pins.overlaps(start, merged.end))
+    stale.insert(start);
+  return groups.emplace(start, merged).first;
 }
 
-void HostRegistry::pin(int device, char *start, char *end) {
-  const size_t bytes = end - start;
-  try {
-    driver.pin(device, start, bytes, /*readOnly=*/false);
-  } catch (const DriverError &error) {
-    if (error.failure == Failure::AlreadyRegistered)
-      return; // By someone else, so it is not ours to undo.
-    const bool isConstant =
-        readableBytes(start) >= bytes && writableBytes(start) < bytes;
-    if (error.failure == Failure::Fault || !isConstant)
-      throw;
-    driver.pin(device, start, bytes, /*readOnly=*/true);
+/// Some of the group's ranges may since have been unregistered, or their memory
+/// may be gone. What is left of them is pinned, with one pin for each run that
+/// overlaps, since a copy cannot span two.
+void HostRegistry::repin(Groups::iterator group) {
+  const auto &[low, whole] = *group;
+  std::vector<HostRange> runs;
+  char *readableEnd = nullptr, *writableEnd = nullptr;
+  for (auto user = users.lower_bound(low);
+       user != users.end() && user->first < whole.end; ++user) {
+    char *const start = user->first;
+    if (start >= readableEnd)
+      readableEnd = start + readableBytes(start);
+    if (start >= writableEnd)
+      writableEnd = start + writableBytes(start);
+    char *const end = std::min(user->second.end,
+                               writableEnd > start ? writableEnd : readableEnd);
+    if (runs.empty() || runs.back().end() <= start)
+      runs.push_back({start, 0});
+    HostRange &run = runs.back();
+    run.bytes = std::max(run.end(), end) - run.start;
   }
-  pins.emplace(start, end);
+  pins.remove(low, whole.end);
+  for (const HostRange &run : runs)
+    pins.add(whole.device, run.start, run.end());
 }
 
-HostRegistry::Pins::iterator HostRegistry::unpin(int device,
-                                                 Pins::iterator pin) {
-  driver.unpin(device, pin->first);
-  addressTaken.erase(pin->first);
-  return pins.erase(pin);
+/// No work may be pending, or be on its way to the driver.
+void HostRegistry::repinStale() {
+  for (; !stale.empty(); stale.erase(stale.begin())) {
+    char *const start = *stale.begin();
+    describing([&] { repin(groups.find(start)); },
+               "registering the host memory at ", static_cast<void *>(start),
+               " again");
+  }
+  isAnyStale.store(false);
 }
 
-void HostRegistry::pinGaps(int device, char *start, char *end) {
-  while (start < end) {
-    const auto next = firstEndingAfter(start);
-    const bool isLast = next == pins.end() || next->first >= end;
-    if (isLast || next->first > start)
-      pin(device, start, isLast ? end : next->first);
-    start = isLast ? end : next->second;
+std::shared_lock<SharedMutex> HostRegistry::lockFresh(bool isCapturing) {
+  if (isAnyStale.load()) {
+    if (isCapturing)
+      fail("overlapping ranges of host memory have been registered, and cannot "
+           "be pinned afresh while a stream is captured; launch or copy once "
+           "before the capture begins");
+    const std::lock_guard alone(submitting);
+    pending.waitForAll("a repeated registration of host memory");
+    const std::lock_guard lock(mutex);
+    repinStale();
   }
-}
-
-/// Replaces the pins that overlap `range`. We never see free(), so they may
-/// hold pages that are no longer at these addresses, or reach into memory that
-/// is gone. Each run of overlapping ranges gets one pin, as a copy cannot span
-/// two.
-void HostRegistry::repin(int device, HostRange range) {
-  char *low = range.start, *high = range.end();
-  for (auto old = firstEndingAfter(range.start);
-       old != pins.end() && old->first < range.end();
-       old = unpin(device, old)) {
-    low = std::min(low, old->first);
-    high = std::max(high, old->second);
-  }
-
-  std::vector<HostRange> wanted = {range};
-  for (auto &[start, user] : users) {
-    if (start >= high || user.end <= low ||
-        (start >= range.start && user.end <= range.end()))
-      continue;
-    const size_t writable = writableBytes(start);
-    user.end =
-        start + std::min<size_t>(user.end - start,
-                                 writable ? writable : readableBytes(start));
-    wanted.push_back({start, static_cast<size_t>(user.end - start)});
-  }
-  std::ranges::sort(wanted, {}, &HostRange::start);
-  for (size_t i = 0; i < wanted.size();) {
-    char *start = wanted[i].start, *end = wanted[i].end();
-    for (++i; i < wanted.size() && wanted[i].start < end; ++i)
-      end = std::max(end, wanted[i].end());
-    pinGaps(device, start, end);
-  }
+  return std::shared_lock(submitting);
 }
 
 void HostRegistry::add(int device, HostRange range) {
   if (range.bytes == 0)
     return;
   everUsed.store(true);
-  // The old pins stay if work is still running or being submitted after a
-  // while: it may be waiting for something that this thread has yet to do.
-  std::unique_lock alone(submitting, std::defer_lock);
-  if (needsRepin(range) &&
-      pollFor(kRepinPatience, [&] { return alone.try_lock(); }) &&
-      !tracker.waitForAll(kRepinPatience))
-    alone.unlock();
-
   const std::lock_guard lock(mutex);
-  describing(
-      [&] {
-        alone ? repin(device, range)
-              : pinGaps(device, range.start, range.end());
-      },
-      "registering ", range.bytes, " bytes of host memory at ",
-      static_cast<void *>(range.start));
+  const auto group = merge(device, range);
+  isAnyStale.store(!stale.empty());
+  try {
+    describing([&] { pins.add(device, range.start, range.end()); },
+               "registering ", range.bytes, " bytes of host memory at ",
+               static_cast<void *>(range.start));
+  } catch (const Error &) {
+    if (group->second.users == 0)
+      dissolve(group);
+    throw;
+  }
+  ++group->second.users;
   User &user = users[range.start];
   user = {std::max(user.end, range.end()), user.count + 1};
+
+  // Where it costs about as much as pinning this range did, and needs no wait,
+  // there is no reason to put it off.
+  constexpr size_t fewUsers = 8;
+  const size_t groupBytes = group->second.end - group->first;
+  if (stale.size() != 1 || !stale.contains(group->first) ||
+      group->second.users > fewUsers || range.bytes < groupBytes / 2)
+    return;
+  if (const std::unique_lock alone(submitting, std::try_to_lock);
+      alone && pending.isEmpty())
+    repinStale();
 }
 
-bool HostRegistry::remove(int device, void *start) {
+void HostRegistry::dissolve(Groups::iterator group) {
+  pins.remove(group->first, group->second.end);
+  stale.erase(group->first);
+  isAnyStale.store(!stale.empty());
+  groups.erase(group);
+}
+
+bool HostRegistry::remove(void *start) {
+  char *const first = static_cast<char *>(start);
   std::unique_lock lock(mutex);
-  const auto user = users.find(static_cast<char *>(start));
+  if (!users.contains(first))
+    return false;
+  lock.unlock();
+  // The program may free the memory as soon as this returns.
+  pending.waitForAll("an unregistration of host memory");
+  lock.lock();
+  const auto user = users.find(first);
   if (user == users.end())
     return false;
-  char *begin = user->first, *end = user->second.end;
   if (--user->second.count == 0)
     users.erase(user);
-  lock.unlock();
-
-  // The program may free the memory as soon as this returns.
-  tracker.waitForAll();
-  announce(Request::Drain);
-  lock.lock();
-  for (auto pin = firstEndingAfter(begin);
-       pin != pins.end() && pin->first < end;)
-    pin = isUsed(*pin) ? std::next(pin) : unpin(device, pin);
+  if (const auto group = firstEndingAfter(groups, first);
+      --group->second.users == 0)
+    dissolve(group);
   return true;
 }
 

@@ -3,7 +3,8 @@
 #ifndef GANTRY_RUNTIME_GPU_HOSTREGISTRY_H
 #define GANTRY_RUNTIME_GPU_HOSTREGISTRY_H
 
-#include "runtime/gpu/WorkTracker.h"
+#include "runtime/gpu/Pins.h"
+#include "runtime/gpu/order/PendingWork.h"
 #include "runtime/support/Mutex.h"
 
 #include <map>
@@ -11,39 +12,37 @@
 
 namespace gantry::gpu {
 
-struct HostRange {
-  char *start;
-  size_t bytes;
-
-  char *end() const { return start + bytes; }
-};
-
 /// The smallest range that holds every element of a memref, whatever its
 /// strides. It is empty if there is no element.
 HostRange extentOf(int64_t rank, const void *descriptor, int64_t elementBytes);
 
 /// The driver refuses a range that overlaps a registered one, but programs
 /// register twice, register views, and free without unregistering. So ranges
-/// that overlap share a pin, which lasts until all are unregistered.
-/// Thread-safe.
+/// that overlap form a group, which stays pinned until all are unregistered.
+///
+/// We never see free(), so a range that is registered again may have other
+/// pages than those that are pinned. Its group is then stale, and is pinned
+/// afresh before any further work is submitted. Putting that off makes a run of
+/// registrations cost one pin, and not one each. Thread-safe.
 class HostRegistry {
 public:
-  HostRegistry(Driver &driver, WorkTracker &tracker)
-      : driver(driver), tracker(tracker) {}
+  HostRegistry(Driver &driver, PendingWork &pending)
+      : pending(pending), pins(driver) {}
 
   void add(int device, HostRange range);
 
   /// False if nothing was registered at `start`.
-  bool remove(int device, void *start);
+  bool remove(void *start);
 
   /// The program has the range's device address, which a new pin would change.
   /// Registering it, or a part of it, again will leave the pin as it is.
   void noteAddressTaken(HostRange range);
 
   /// Hold this while submitting work, so that it cannot start while a range
-  /// that it uses is between two pins.
-  std::shared_lock<SharedMutex> keepPinned() {
-    return everUsed.load() ? std::shared_lock(submitting)
+  /// that it uses is between two pins. If a group is stale, this first waits
+  /// for all pending work, as the driver's unpinning does.
+  std::shared_lock<SharedMutex> keepPinned(bool isCapturing = false) {
+    return everUsed.load() ? lockFresh(isCapturing)
                            : std::shared_lock<SharedMutex>();
   }
 
@@ -53,27 +52,33 @@ private:
     char *end;
     size_t count;
   };
-  /// From start to end. They do not overlap.
-  using Pins = std::map<char *, char *>;
+  /// Groups do not overlap, and each user lies in one.
+  struct Group {
+    char *end;
+    int device;
+    size_t users;
+    bool isAddressTaken = false;
+  };
+  using Groups = std::map<char *, Group>;
 
-  Pins::iterator firstEndingAfter(char *address);
-  bool needsRepin(HostRange range);
-  bool isUsed(const Pins::value_type &pin) const;
-  void pin(int device, char *start, char *end);
-  Pins::iterator unpin(int device, Pins::iterator pin);
-  void pinGaps(int device, char *start, char *end);
-  void repin(int device, HostRange range);
+  std::shared_lock<SharedMutex> lockFresh(bool isCapturing);
 
-  Driver &driver;
-  WorkTracker &tracker;
-  std::atomic<bool> everUsed = false;
+  // These need `mutex`.
+  Groups::iterator merge(int device, HostRange range);
+  void repin(Groups::iterator group);
+  void repinStale();
+  void dissolve(Groups::iterator group);
+
+  PendingWork &pending;
+  std::atomic<bool> everUsed = false, isAnyStale = false;
   /// Taken before `mutex`.
   SharedMutex submitting;
   std::mutex mutex;
   std::map<char *, User> users;
+  Groups groups;
+  /// The starts of the stale groups.
+  std::set<char *> stale;
   Pins pins;
-  /// The starts of the pins whose device address the program has.
-  std::set<char *> addressTaken;
 };
 
 } // namespace gantry::gpu

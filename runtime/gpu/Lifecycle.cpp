@@ -31,13 +31,7 @@ void finishTimeline() {
 void finishAtExit() {
   enterToRelease(theRuntime.load(), [](Caller &caller) {
     Runtime &runtime = caller.runtime;
-    if (runtime.tracker.waitForAll(kExitPatience))
-      runtime.devices.forEachOpen(
-          [&](int device) { runtime.driver->synchronizeDevice(device); });
-    else
-      warn(concat("exiting with kernels still running after ",
-                  kExitPatience.count(), " s: '",
-                  join(runtime.streams.unfinishedKernels(), "', '"), '\''));
+    runtime.order.waitAtExit();
     if (settings().check)
       reportLeaks(runtime);
   });
@@ -78,8 +72,7 @@ bool recover(Runtime &runtime) {
   clear();
   try {
     // So that the next fault is not blamed on these kernels.
-    runtime.tracker.mark();
-    runtime.tracker.poll();
+    runtime.order.pending.pollAll();
   } catch (const DriverError &) { // NOLINT(bugprone-empty-catch)
     // Another thread's fault, which lasts until a call reports it.
   }
@@ -111,7 +104,7 @@ void detail::reportDriverError(const DriverError &error) noexcept {
   Runtime *runtime = theRuntime.load();
   if (error.failure != Failure::Fault || !runtime)
     return reportError(error.what());
-  const auto names = runtime->streams.unfinishedKernels();
+  const auto names = runtime->order.pending.unfinishedKernels();
   const std::string message =
       concat(names.empty() ? "a kernel"
              : names.size() == 1

@@ -2,7 +2,6 @@
 
 #include "runtime/gpu/Module.h"
 
-#include "runtime/image/Format.h"
 #include "runtime/trace/Trace.h"
 
 #include <algorithm>
@@ -10,17 +9,6 @@
 
 namespace gantry::gpu {
 namespace {
-
-/// A fault may be reported after the kernel's module has gone.
-const std::string &keepForever(const char *name) {
-  struct Names {
-    std::mutex mutex;
-    std::set<std::string> all;
-  };
-  static Names &names = *new Names;
-  const std::lock_guard lock(names.mutex);
-  return *names.all.emplace(name).first;
-}
 
 std::string listKernels(std::vector<std::string> names) {
   constexpr size_t most = 8;
@@ -35,18 +23,35 @@ std::string listKernels(std::vector<std::string> names) {
 
 } // namespace
 
-Module::Module(Driver &driver, Devices &devices, int device,
-               std::string_view image, std::optional<int> optLevel)
+const std::string &keepForever(const char *name) {
+  struct Names {
+    std::mutex mutex;
+    std::set<std::string, std::less<>> all;
+  };
+  static Names &names = *new Names;
+  const std::lock_guard lock(names.mutex);
+  const auto known = names.all.find(name);
+  return known != names.all.end() ? *known : *names.all.emplace(name).first;
+}
+
+void *findFunction(Driver &driver, int device, void *module, const char *name,
+                   std::string_view image) {
+  void *function =
+      describing([&] { return driver.findKernel(device, module, name); },
+                 "looking up kernel '", name, '\'');
+  if (!function)
+    fail("the module has no kernel named '", name, '\'',
+         listKernels(driver.kernelNames(device, module, image)));
+  return function;
+}
+
+Module::Module(Driver &driver, Devices &devices, HandleMap<Kernel> &functions,
+               int device, std::string_view image, std::optional<int> optLevel)
     : image(image), optLevel(optLevel), driver(driver), devices(devices),
-      firstDevice(device), loaded(devices.count()) {
-  // The driver takes no size, and would read past the end.
-  if (!image::declaredSize(image))
-    fail("the gpu.binary of ", image.size(),
-         " bytes is cut short or corrupt: "
-         "its headers point outside it");
-  void *module = loadedOn(device);
+      functions(functions), firstDevice(device), loaded(devices.count()) {
+  firstHandle = loadedOn(device);
   try {
-    reusable = driver.isStateless(device, module, image);
+    reusable = driver.isStateless(device, firstHandle, image);
   } catch (...) {
     unload();
     throw;
@@ -55,6 +60,7 @@ Module::Module(Driver &driver, Devices &devices, int device,
 
 void *Module::loadedOn(int device) {
   if (!loaded[device]) {
+    const RelaxedCapture relaxed(driver);
     const DeviceInfo &info = devices.open(device);
     const auto label = [&] {
       return trace::Label("module", "load module")
@@ -82,14 +88,9 @@ void Module::tryLoadOn(int device) {
 }
 
 KernelInfo Module::lookUp(int device, const char *name) {
-  void *module = loadedOn(device);
-  const std::optional<KernelInfo> info =
-      describing([&] { return driver.findKernel(device, module, name); },
-                 "looking up kernel '", name, '\'');
-  if (!info)
-    fail("the module has no kernel named '", name, '\'',
-         listKernels(driver.kernelNames(device, module, image)));
-  return *info;
+  void *function = findFunction(driver, device, loadedOn(device), name, image);
+  return describing([&] { return driver.describeKernel(device, function); },
+                    "looking up kernel '", name, '\'');
 }
 
 void Module::fill(Kernel::Placed &placed, const KernelInfo &info) {
@@ -104,7 +105,7 @@ void Module::placeOnce(Kernel &kernel, int device) {
     fill(kernel.placed[device], lookUp(device, kernel.name.c_str()));
 }
 
-Kernel &Module::kernel(int device, const char *name) {
+Kernel &Module::kernel(const char *name) {
   const std::string_view wanted = name;
   const size_t hash = std::hash<std::string_view>()(wanted);
   const auto matches = [&](const Kernel &k) { return k.name == wanted; };
@@ -114,14 +115,12 @@ Kernel &Module::kernel(int device, const char *name) {
   const std::lock_guard lock(mutex);
   if (Kernel *known = byName.find(hash, matches))
     return *known;
-  // The launch may be on another device's stream, and the binary may not suit
-  // the thread's device.
-  if (!loaded[device])
-    device = firstDevice;
-  const KernelInfo info = lookUp(device, name);
+  const KernelInfo info = lookUp(firstDevice, name);
   Kernel &made =
       kernels.emplace_back(*this, keepForever(name), devices.count());
-  fill(made.placed[device], info);
+  fill(made.placed[firstDevice], info);
+  made.handle = info.handle;
+  functions.set(made.handle, made);
   byName.insert(hash, &made);
   return made;
 }
@@ -136,6 +135,8 @@ void Module::raiseSharedLimit(Kernel::Placed &placed, int device,
 }
 
 void Module::unload() {
+  for (Kernel &kernel : kernels)
+    functions.clear(kernel.handle, kernel);
   for (int device = 0; device < devices.count(); ++device) {
     if (loaded[device])
       driver.unloadModule(device, loaded[device]);

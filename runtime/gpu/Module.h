@@ -1,17 +1,21 @@
-// A gpu.binary and its kernels: what the program's module and function handles
-// point to.
+// A gpu.binary and its kernels: what the core knows of the driver's module and
+// function handles.
 
 #ifndef GANTRY_RUNTIME_GPU_MODULE_H
 #define GANTRY_RUNTIME_GPU_MODULE_H
 
 #include "runtime/gpu/Devices.h"
-#include "runtime/gpu/InsertOnlyTable.h"
+#include "runtime/gpu/HandleMap.h"
 
 #include <deque>
 
 namespace gantry::gpu {
 
 class Module;
+
+/// A copy of a kernel's name that lasts until the process ends, since a fault
+/// may be reported after the kernel's module has gone.
+const std::string &keepForever(const char *name);
 
 struct Kernel {
   /// The kernel on one device.
@@ -29,9 +33,8 @@ struct Kernel {
   /// Valid until the process ends.
   const std::string &name;
   std::vector<Placed> placed;
-  /// For the launches that do not say; asked of the driver at the first.
-  static constexpr int64_t kNotAsked = INT64_MIN;
-  std::atomic<int64_t> paramCount = kNotAsked;
+  /// What the program holds: the driver's handle on the module's first device.
+  void *handle = nullptr;
 };
 
 /// It is loaded on a device when first needed there, since MLIR loads modules
@@ -40,10 +43,14 @@ struct Kernel {
 class Module {
 public:
   /// Copies the image and loads it on `device`. `optLevel` marks assembly text.
-  Module(Driver &driver, Devices &devices, int device, std::string_view image,
-         std::optional<int> optLevel);
+  /// Each kernel that is looked up is entered in `functions`.
+  Module(Driver &driver, Devices &devices, HandleMap<Kernel> &functions,
+         int device, std::string_view image, std::optional<int> optLevel);
 
-  Kernel &kernel(int device, const char *name);
+  /// What the program holds: the driver's handle on the first device.
+  void *handle() const { return firstHandle; }
+
+  Kernel &kernel(const char *name);
 
   /// A binary for another chip is no error until its kernel is needed there.
   void tryLoadOn(int device);
@@ -65,6 +72,8 @@ public:
 
   const std::string image;
   const std::optional<int> optLevel;
+  /// A graph holds one of its kernels, and may be replayed at any time.
+  std::atomic<bool> isInGraph = false;
 
 private:
   void *loadedOn(int device);
@@ -74,7 +83,9 @@ private:
 
   Driver &driver;
   Devices &devices;
+  HandleMap<Kernel> &functions;
   const int firstDevice;
+  void *firstHandle = nullptr;
   bool reusable = false;
 
   std::mutex mutex;
@@ -82,6 +93,11 @@ private:
   std::deque<Kernel> kernels;
   InsertOnlyTable<Kernel> byName;
 };
+
+/// The driver's function of that name in one of its modules, whether or not we
+/// loaded that. Fails if there is none.
+void *findFunction(Driver &driver, int device, void *module, const char *name,
+                   std::string_view image = {});
 
 } // namespace gantry::gpu
 

@@ -1,7 +1,9 @@
-// Matching, eviction and delayed unloading.
+// Finds where an image ends, matches it with a cached module, and evicts.
 
 #include "runtime/gpu/ModuleCache.h"
 
+#include "runtime/image/Format.h"
+#include "runtime/support/AddressSpace.h"
 #include "runtime/support/ScopeExit.h"
 
 #include <algorithm>
@@ -10,9 +12,30 @@
 namespace gantry::gpu {
 namespace {
 
-/// The driver waits for the whole device before it unloads, so retired modules
-/// stay until the device is idle or there are this many.
-constexpr size_t kMaxRetired = 32;
+/// It stops at a NUL, so it reads nothing past the end of a short text.
+image::Format formatAt(const char *image) {
+  return image::formatOf({image, sizeof(uint32_t)});
+}
+
+bool declaresSize(image::Format format) {
+  return format != image::Format::Text && format != image::Format::Unknown;
+}
+
+[[noreturn]] void refuseCutShort(size_t bytes) {
+  fail("the gpu.binary ", bytes ? concat("of ", bytes, " bytes ") : "",
+       "is cut short or corrupt: its headers point outside it");
+}
+
+/// The driver takes no size, and would read past the end of a damaged image.
+std::string_view imageAt(const char *image, size_t hint) {
+  const size_t readable = readableBytes(image);
+  if (!declaresSize(formatAt(image)))
+    return {image, hint == 0 ? readable : std::min(hint, readable)};
+  const std::optional<size_t> size = image::declaredSize({image, readable});
+  if (!size)
+    refuseCutShort(hint);
+  return {image, *size};
+}
 
 } // namespace
 
@@ -21,15 +44,14 @@ Module *ModuleCache::reuse(const void *source, Matches matches) {
   const std::lock_guard lock(mutex);
   for (const bool sameSource : {true, false}) {
     for (Entry &entry : entries) {
-      if ((entry.source == source) != sameSource ||
-          !entry.module->isReusable() || !matches(*entry.module))
+      if ((entry.source == source) != sameSource || entry.isInUse ||
+          !matches(*entry.module))
         continue;
       entry.source = source;
-      if (entry.users++ == 0) {
-        --idleModules;
-        idleBytes -= entry.module->image.size();
-        isSpread.assign(isSpread.size(), false);
-      }
+      entry.isInUse = true;
+      --idleModules;
+      idleBytes -= entry.module->image.size();
+      isSpread.assign(isSpread.size(), false);
       return entry.module.get();
     }
   }
@@ -38,26 +60,49 @@ Module *ModuleCache::reuse(const void *source, Matches matches) {
 
 Module &ModuleCache::add(int device, std::string_view image,
                          std::optional<int> optLevel) {
-  auto module =
-      std::make_unique<Module>(driver, devices, device, image, optLevel);
+  auto module = std::make_unique<Module>(driver, devices, functions, device,
+                                         image, optLevel);
+  handles.set(module->handle(), *module);
   const std::lock_guard lock(mutex);
   isSpread.assign(isSpread.size(), false);
   return *entries
-              .emplace_back(
-                  Entry{std::move(module), std::to_address(image.begin()), 1})
+              .emplace_back(Entry{std::move(module),
+                                  std::to_address(image.begin()), true})
               .module;
 }
 
-Module &ModuleCache::loadBinary(const DeviceSource &device,
-                                std::string_view image) {
-  Module *known = reuse(std::to_address(image.begin()), [&](Module &module) {
-    return !module.optLevel && module.image == image;
-  });
-  return known ? *known : add(device(), image, std::nullopt);
+Module &ModuleCache::loadBinary(const DeviceSource &device, const char *image,
+                                size_t bytes) {
+  if (driver.traits.takesText && formatAt(image) == image::Format::Text)
+    return loadTextAs(device, image, std::nullopt);
+  const auto reuseEqual = [&](std::string_view wanted) {
+    return reuse(image, [&](Module &module) {
+      return !module.optLevel && module.image == wanted;
+    });
+  };
+  if (Module *known = reuseEqual({image, bytes}))
+    return *known;
+  const std::string_view whole = imageAt(image, bytes);
+  if (Module *known = whole.size() != bytes ? reuseEqual(whole) : nullptr)
+    return *known;
+  try {
+    return add(device(), whole, std::nullopt);
+  } catch (const DriverError &error) {
+    if (error.failure == Failure::Fault || bytes == 0 || bytes >= whole.size())
+      throw;
+    fail(error.what(), "\n  the gpu.binary of ", bytes,
+         " bytes is cut short or corrupt: its headers say ", whole.size());
+  }
 }
 
 Module &ModuleCache::loadText(const DeviceSource &device, const char *text,
                               int optLevel) {
+  return declaresSize(formatAt(text)) ? loadBinary(device, text, 0)
+                                      : loadTextAs(device, text, optLevel);
+}
+
+Module &ModuleCache::loadTextAs(const DeviceSource &device, const char *text,
+                                std::optional<int> optLevel) {
   Module *known = reuse(text, [&](Module &module) {
     // Unlike memcmp, strncmp reads no further than the first difference.
     const size_t size = module.image.size();
@@ -75,35 +120,38 @@ void ModuleCache::spreadTo(int device) {
     return;
   isSpread[device] = true;
   for (const Entry &entry : entries)
-    if (entry.users != 0)
+    if (entry.isInUse && handles.find(entry.module->handle()) == &*entry.module)
       entry.module->tryLoadOn(device);
 }
 
-void ModuleCache::evictOldest() {
-  const auto oldest = std::ranges::min_element(
-      entries, {}, [](const Entry &e) { return std::pair(e.users, e.time); });
-  --idleModules;
-  idleBytes -= oldest->module->image.size();
-  retired.push_back(std::move(oldest->module));
-  entries.erase(oldest);
+void ModuleCache::retire(std::vector<Entry>::iterator entry) {
+  const bool isInGraph = entry->module->isInGraph.load();
+  (isInGraph ? inGraphs : retired).push_back(std::move(entry->module));
+  entries.erase(entry);
 }
 
-void ModuleCache::unload(Module *module) {
+void ModuleCache::unload(Module &module) {
   std::unique_lock lock(mutex);
   const auto entry = std::ranges::find(
-      entries, module, [](const Entry &e) { return e.module.get(); });
-  if (entry == entries.end() || entry->users == 0)
-    fail("unload of module ", static_cast<void *>(module),
-         ", which is not loaded");
-  if (!module->isReusable()) {
-    retired.push_back(std::move(entry->module));
-    entries.erase(entry);
-  } else if (--entry->users == 0) {
+      entries, &module, [](const Entry &e) { return e.module.get(); });
+  if (entry == entries.end() || !entry->isInUse)
+    fail("unload of module ", module.handle(), ", which is not loaded");
+  if (module.isReusable()) {
+    entry->isInUse = false;
     entry->time = ++clock;
     ++idleModules;
-    idleBytes += module->image.size();
-    while (idleModules > kMaxIdleModules || idleBytes > kMaxIdleBytes)
-      evictOldest();
+    idleBytes += module.image.size();
+  } else {
+    retire(entry);
+  }
+  while (idleModules > kMaxIdleModules || idleBytes > kMaxIdleBytes) {
+    const auto oldest =
+        std::ranges::min_element(entries, {}, [](const Entry &e) {
+          return std::pair(e.isInUse, e.time);
+        });
+    --idleModules;
+    idleBytes -= oldest->module->image.size();
+    retire(oldest);
   }
   if (retired.empty())
     return;
@@ -113,14 +161,11 @@ void ModuleCache::unload(Module *module) {
 
 size_t ModuleCache::countHeld() {
   const std::lock_guard lock(mutex);
-  size_t count = 0;
-  for (const Entry &entry : entries)
-    count += entry.users;
-  return count;
+  return entries.size() - idleModules;
 }
 
+/// One that the driver fails to unload is tried again at the next unload.
 void ModuleCache::unloadRetired() {
-  // Taken out first, so that the wait below covers every one of their kernels.
   std::vector<std::unique_ptr<Module>> batch;
   {
     const std::lock_guard lock(mutex);
@@ -130,12 +175,11 @@ void ModuleCache::unloadRetired() {
     const std::lock_guard lock(mutex);
     std::ranges::move(batch, std::back_inserter(retired));
   });
-  if (batch.size() > kMaxRetired)
-    tracker.waitForAll();
-  else if (!tracker.isAllIdle())
-    return;
-  for (; !batch.empty(); batch.pop_back())
-    batch.back()->unload();
+  for (; !batch.empty(); batch.pop_back()) {
+    Module &module = *batch.back();
+    handles.clear(module.handle(), module);
+    module.unload();
+  }
 }
 
 } // namespace gantry::gpu

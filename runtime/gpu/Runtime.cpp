@@ -7,14 +7,8 @@
 #include "runtime/support/Fork.h"
 #include "runtime/support/Settings.h"
 
-#include <utility>
-
 namespace gantry::gpu {
 namespace {
-
-/// How long a checked launch, and a free, wait for a kernel. It may be waiting
-/// for something that the program has yet to do.
-constexpr std::chrono::seconds kCheckPatience(1), kFreePatience(5);
 
 [[gnu::cold]] void *allocateInSpan(Allocator &allocator, int device,
                                    size_t bytes, MemoryKind kind) {
@@ -29,31 +23,33 @@ constexpr std::chrono::seconds kCheckPatience(1), kFreePatience(5);
 } // namespace
 
 Runtime::Runtime(std::unique_ptr<Driver> opened)
-    : driver(std::move(opened)), devices(*driver), tracker(*driver),
-      streams(*driver, tracker), allocator(*driver, devices, tracker),
-      hostRegistry(*driver, tracker), modules(*driver, devices, tracker),
-      tensorMaps(*driver, devices, tracker), timeline(*driver),
+    : driver(std::move(opened)), devices(*driver), order(*driver, devices),
+      allocator(*driver, devices, order), hostRegistry(*driver, order.pending),
+      modules(*driver, devices), tensorMaps(*driver, devices, order),
+      timeline(*driver, order.streams),
       firstDevice(chosenDevice(devices.count())) {}
 
 Caller::Caller(Runtime &runtime)
-    : runtime(runtime), local(runtime.devices.count()),
-      transfers(*runtime.driver, runtime.tracker, runtime.streams, local) {
+    : runtime(runtime), local(runtime.devices.count()) {
   if (runtime.firstDevice)
     moveTo(*runtime.firstDevice);
 }
 
 Caller::~Caller() {
   counts.release();
-  if (ForkWatch::inChild()) // A thread of the parent may hold the locks.
-    return;
-  transfers.clear();
-  runtime.streams.retire(local);
+  if (!ForkWatch::inChild()) // A thread of the parent may hold the locks.
+    runtime.order.streams.retire(local);
+}
+
+void Caller::open(int ordinal) {
+  runtime.devices.open(ordinal);
+  runtime.modules.spreadTo(ordinal);
 }
 
 void Caller::moveTo(int ordinal) {
   if (runtime.driver->traits.hasThreadDevice)
     runtime.driver->setThreadDevice(ordinal);
-  local.device = ordinal;
+  chosen = ordinal;
 }
 
 void Caller::setDevice(int ordinal) {
@@ -62,35 +58,44 @@ void Caller::setDevice(int ordinal) {
   runtime.modules.spreadTo(ordinal);
 }
 
-Module &Caller::noteLoaded(Module &module) {
-  registeredSinceLoad = false;
-  counts.moduleLoads.increment();
-  return module;
+int Caller::anyDevice() {
+  Devices &devices = runtime.devices;
+  if (chosen || devices.isOpen(0) || devices.count() == 1 ||
+      runtime.driver->traits.hasThreadDevice)
+    return device();
+  std::optional<int> ordinal = runtime.driver->hostsDevice();
+  devices.forEachOpen([&](int open) { ordinal = ordinal.value_or(open); });
+  devices.open(ordinal.value_or(0));
+  return ordinal.value_or(0);
 }
 
-Module &Caller::loadBinary(const void *image, size_t bytes) {
-  if (!image || bytes == 0)
+void *Caller::loadBinary(const void *image, size_t bytes) {
+  if (!image)
     fail("cannot load an empty gpu.binary");
-  return noteLoaded(runtime.modules.loadBinary(
-      [&] { return device(); }, {static_cast<const char *>(image), bytes}));
+  const Module &module = runtime.modules.loadBinary(
+      anyDeviceSource(), static_cast<const char *>(image), bytes);
+  counts.moduleLoads.increment();
+  return module.handle();
 }
 
-Module &Caller::loadText(const char *text, int optLevel) {
+void *Caller::loadText(const char *text, int optLevel) {
   if (!text || *text == '\0')
     fail("cannot load an empty gpu.binary");
-  return noteLoaded(
-      runtime.modules.loadText([&] { return device(); }, text, optLevel));
+  const Module &module =
+      runtime.modules.loadText(anyDeviceSource(), text, optLevel);
+  counts.moduleLoads.increment();
+  return module.handle();
 }
 
-void Caller::unload(Module *module) {
-  // Then this is not the unload that follows each launch in MLIR 19 and 20, but
-  // the end of a program, whose registered globals are about to be unmapped.
-  if (std::exchange(registeredSinceLoad, false))
-    runtime.tracker.waitForAll(kExitPatience);
-  runtime.modules.unload(module);
+void Caller::unload(void *module) {
+  runtime.order.pending.waitForAll("the unload of a module");
+  if (Module *own = runtime.modules.findModule(module))
+    return runtime.modules.unload(*own);
+  describing([&] { runtime.driver->unloadModule(anyDevice(), module); },
+             "unload of module ", module);
 }
 
-Kernel &Caller::findKernel(Module *module, const char *name) {
+void *Caller::findKernel(void *module, const char *name) {
   if (!name)
     fail("cannot look up a kernel with a null name");
   if (!module)
@@ -98,134 +103,123 @@ Kernel &Caller::findKernel(Module *module, const char *name) {
          "' is in a null module: either the module failed to "
          "load, or the program's global constructors have not run; call "
          "initialize() on the ExecutionEngine first");
-  return module->kernel(local.device, name);
+  if (Module *own = runtime.modules.findModule(module)) [[likely]]
+    return own->kernel(name).handle;
+  return findFunction(*runtime.driver, anyDevice(), module, name);
 }
 
-template <typename Issue>
-void Caller::issueKernel(const char *name, StreamRef stream,
-                         std::span<void *const> params, Issue issue) {
-  Stream &state = stream.state;
-  if (state.fresh.load(std::memory_order_relaxed) && !transfers.empty() &&
-      transfers.orderBefore(stream) && settings().check)
-    warn(concat("nothing in the program orders the launch of '", name,
-                "' after an earlier copy or memset on another stream; Gantry "
-                "does, but other runtimes may not"));
-
-  const auto pinned = runtime.hostRegistry.keepPinned();
-  issue();
-  const Ticket ticket = runtime.tracker.noteSubmitted(state);
-  state.fresh.store(false, std::memory_order_relaxed);
-  state.lastKernel.store(ticket, std::memory_order_relaxed);
-  if (runtime.registered.mayHoldAny(params.data(), params.size()) ||
-      runtime.managed.mayHoldAny(params.data(), params.size()))
-    state.lastHostKernel.store(ticket, std::memory_order_relaxed);
-  Stream::RecentKernel &recent = state.recent[ticket % state.recent.size()];
-  recent.name.store(name, std::memory_order_release);
-  recent.ticket.store(ticket, std::memory_order_relaxed);
-}
-
-void Caller::submit(Kernel &kernel, Kernel::Placed &placed,
-                    const Launch &launch, StreamRef stream) {
+template <typename RaiseSharedLimit>
+void Caller::submit(const std::string &name, const KernelInfo &kernel,
+                    const Launch &launch, StreamRef stream,
+                    RaiseSharedLimit raise) {
   const int device = stream.state.device;
-  if (launch.sharedBytes > placed.sharedLimit.load())
-    kernel.module.raiseSharedLimit(placed, device, launch.sharedBytes);
-  runtime.tensorMaps.noteLaunch(device, launch);
-  const size_t count =
-      launch.params ? std::max<int64_t>(launch.paramCount, 0) : 0;
-  issueKernel(kernel.name.c_str(), stream, {launch.params, count}, [&] {
+  const Settings &options = settings();
+  if (options.logLaunches)
+    notify(concat("launch of '", name, "': grid ", join(launch.grid, "x"),
+                  ", block ", join(launch.block, "x"), ", ", launch.sharedBytes,
+                  " bytes of dynamic shared memory", describeGrouping(launch)));
+  if (!checkLaunch(name.c_str(), launch, kernel, runtime.devices.open(device)))
+    return;
+  const auto issue = [&] {
     runtime.timeline.enqueue(
-        stream, [&] { return launchLabel(kernel.name, launch); },
-        [driver = runtime.driver.get(), device, handle = placed.info.handle,
-         &launch, native = stream.native] {
+        stream, [&] { return launchLabel(name, launch); },
+        [driver = runtime.driver.get(), device, handle = kernel.handle, &launch,
+         native = stream.native] {
           driver->launch(device, handle, launch, native);
         });
-  });
+  };
+  describing(
+      [&] {
+        raise();
+        const auto pinned = runtime.hostRegistry.keepPinned(stream.isCapturing);
+        runtime.order.submitKernel(stream, name.c_str(), issue);
+      },
+      "launch of '", name, '\'');
+  counts.launches.increment();
+  if (options.check)
+    runtime.order.pace(stream);
 }
 
-void Caller::callLibrary(const char *name, StreamRef stream, void *written,
-                         const std::function<void()> &call) {
-  issueKernel(name, stream, std::array<void *, 1>{&written}, [&] {
-    runtime.timeline.enqueue(
-        stream, [&] { return trace::Label("library", name); }, std::cref(call));
-  });
-  if (settings().check)
-    waitWithin(kCheckPatience, stream);
+/// The host may unload the function at any time, so nothing is remembered.
+void Caller::launchHostsFunction(void *function, const Launch &launch,
+                                 StreamRef stream) {
+  Driver &driver = *runtime.driver;
+  const int device = stream.state.device;
+  const char *name = driver.kernelName(function);
+  const KernelInfo kernel =
+      launch.sharedBytes > 0 || launch.grouping
+          ? describing([&] { return driver.describeKernel(device, function); },
+                       "launch of function ", function)
+          : KernelInfo{function, INT64_MAX, 0};
+  submit(keepForever(name ? name : "a function of the host's"), kernel, launch,
+         stream, [&] {
+           if (launch.sharedBytes > kernel.dynamicSharedLimit)
+             driver.raiseSharedLimit(device, function, launch.sharedBytes);
+         });
 }
 
-void Caller::launch(Kernel *kernel, const Launch &launch, void *stream) {
-  if (!kernel)
+void Caller::launch(void *function, const Launch &launch, void *stream) {
+  if (!function)
     fail("launch of a null kernel: its module failed to load, or has no kernel "
          "of that name");
-  const StreamRef target = runtime.streams.resolve(local, stream);
-  const int device = target.state.device;
-  Kernel::Placed &placed = kernel->module.place(*kernel, device);
-  const Settings &chosen = settings();
-  if (chosen.logLaunches)
-    notify(concat("launch of '", kernel->name, "': grid ",
-                  join(launch.grid, "x"), ", block ", join(launch.block, "x"),
-                  ", ", launch.sharedBytes, " bytes of dynamic shared memory",
-                  describeGrouping(launch)));
-  if (!checkLaunch(kernel->name.c_str(), launch, placed.info,
-                   runtime.devices.open(device)))
-    return;
-  describing([&] { submit(*kernel, placed, launch, target); }, "launch of '",
-             kernel->name, '\'');
-  counts.launches.increment();
-  if (chosen.check)
-    waitWithin(kCheckPatience, target);
+  const StreamRef target = resolve(stream);
+  Kernel *kernel = runtime.modules.findKernel(function);
+  if (!kernel) [[unlikely]]
+    return launchHostsFunction(function, launch, target);
+  Module &module = kernel->module;
+  Kernel::Placed &placed = module.place(*kernel, target.state.device);
+  if (target.isCapturing)
+    module.isInGraph.store(true);
+  submit(kernel->name, placed.info, launch, target, [&] {
+    if (launch.sharedBytes > placed.sharedLimit.load())
+      module.raiseSharedLimit(placed, target.state.device, launch.sharedBytes);
+  });
 }
 
-void Caller::launchUncounted(Kernel *kernel, Launch request, void *stream) {
-  Stream &state = runtime.streams.resolve(local, stream).state;
-  if (kernel && kernel->paramCount.load() == Kernel::kNotAsked)
-    kernel->paramCount.store(runtime.driver->countParameters(
-        state.device, kernel->module.place(*kernel, state.device).info.handle));
-  if (kernel)
-    request.paramCount = kernel->paramCount.load();
-  launch(kernel, request, stream);
-  if (request.paramCount == kUnknownCount) // It may have been given anything.
-    state.lastHostKernel.store(state.lastKernel.load());
+void Caller::callLibrary(const char *name, StreamRef stream,
+                         const std::function<void()> &call) {
+  {
+    const auto pinned = runtime.hostRegistry.keepPinned(stream.isCapturing);
+    runtime.order.submitKernel(stream, name, [&] {
+      runtime.timeline.enqueue(
+          stream, [&] { return trace::Label("library", name); },
+          std::cref(call));
+    });
+  }
+  if (settings().check)
+    runtime.order.pace(stream);
 }
 
-void *Caller::placeTensorMap(const TensorMap &map) {
-  void *address = runtime.tensorMaps.find(device(), map);
-  // A kernel that is given the map alone can write the tensor.
-  for (AddressHull *shared : {&runtime.registered, &runtime.managed})
-    if (shared->mayHold(reinterpret_cast<uintptr_t>(map.address)))
-      shared->add(address, TensorMap::kBytes);
-  return address;
+/// An allocation or a free may be given any token, or none.
+std::optional<StreamRef> Caller::streamOfToken(void *token,
+                                               const char *operation) {
+  if (!token || runtime.order.events.find(token))
+    return std::nullopt;
+  const StreamRef stream = resolve(token);
+  if (stream.isCapturing)
+    fail(operation, " cannot be captured into a graph, and stream ", token,
+         " is being captured; allocate before the capture, and free after the "
+         "last replay");
+  return stream;
 }
 
-void *Caller::allocate(size_t bytes, MemoryKind kind, void *stream) {
-  const Stream &on =
-      runtime.streams.resolveLoosely(streamState(), stream).state;
-  const int owner = on.isForeign() ? device() : on.device;
+void *Caller::allocate(size_t bytes, MemoryKind kind, void *token) {
+  if (bytes == 0)
+    return nullptr;
+  const std::optional<StreamRef> on = streamOfToken(token, "an allocation");
+  const int owner = on                            ? on->state.device
+                    : kind == MemoryKind::Managed ? anyDevice()
+                                                  : device();
   void *address = trace::isOn()
                       ? allocateInSpan(runtime.allocator, owner, bytes, kind)
                       : runtime.allocator.allocate(owner, bytes, kind);
-  counts.allocations.add(address != nullptr);
-  if (address && kind == MemoryKind::Managed)
-    runtime.managed.add(address, bytes);
+  counts.allocations.increment();
   return address;
 }
 
-void Caller::free(void *address, void *stream) {
-  const StreamRef on = runtime.streams.resolveLoosely(streamState(), stream);
-  // The host may have put work of its own on its stream.
-  if (on.native && on.state.isForeign())
-    runtime.tracker.noteSubmitted(on.state);
-  runtime.allocator.free(local.device, address);
-
-  // The lowering can erase the gpu.wait after a free, and the host then reads
-  // what the stream wrote. LLVM's free waits for the device, which hides that.
-  transfers.waitForDownloads();
-  if (!on.state.hasFinished(on.state.lastHostKernel.load()))
-    waitWithin(kFreePatience, on);
-}
-
-void Caller::waitWithin(std::chrono::milliseconds patience, StreamRef stream) {
-  if (pollFor(patience, [&] { return runtime.tracker.isIdle(stream); }))
-    runtime.tracker.synchronize(stream); // Flushes device output.
+void Caller::free(void *address, void *token) {
+  runtime.order.waitBeforeFree(streamOfToken(token, "a free"));
+  runtime.allocator.free(address, anyDeviceSource());
 }
 
 void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
@@ -233,11 +227,11 @@ void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
     return;
   if (!to || !from)
     fail("copy of ", bytes, " bytes ", to ? "from" : "to", " a null address");
-  const StreamRef target = runtime.streams.resolve(streamState(), stream);
+  const StreamRef target = resolve(stream);
   const bool fromDevice =
       runtime.allocator.checkRange(from, bytes, "copy from");
   const bool toHost = !runtime.allocator.checkRange(to, bytes, "copy to");
-  const auto pinned = runtime.hostRegistry.keepPinned();
+  const auto pinned = runtime.hostRegistry.keepPinned(target.isCapturing);
   const auto submit = [&] {
     runtime.timeline.enqueue(
         target, [&] { return copyLabel(to, !toHost, from, fromDevice, bytes); },
@@ -245,8 +239,9 @@ void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
           runtime.driver->copy(target.state.device, to, from, bytes, stream);
         });
   };
-  describing([&] { transfers.issue(target, toHost, submit); }, "copy of ",
-             bytes, " bytes from ", from, " to ", to);
+  const bool isDownload = fromDevice && toHost;
+  describing([&] { runtime.order.submitTransfer(target, isDownload, submit); },
+             "copy of ", bytes, " bytes from ", from, " to ", to);
   counts.copies.increment();
   counts.copiedBytes.add(bytes);
 }
@@ -258,9 +253,9 @@ void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
   size_t bytes = 0;
   if (!to || __builtin_mul_overflow(elements, elementBytes, &bytes))
     fail("memset of ", elements, " elements at ", to, " is outside any memory");
-  const StreamRef target = runtime.streams.resolve(streamState(), stream);
-  const bool toHost = !runtime.allocator.checkRange(to, bytes, "memset at");
-  const auto pinned = runtime.hostRegistry.keepPinned();
+  const StreamRef target = resolve(stream);
+  runtime.allocator.checkRange(to, bytes, "memset at");
+  const auto pinned = runtime.hostRegistry.keepPinned(target.isCapturing);
   const auto submit = [&] {
     runtime.timeline.enqueue(
         target, [&] { return memoryLabel("copy", "memset", to, bytes); },
@@ -269,26 +264,23 @@ void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
                                elements, stream);
         });
   };
-  describing([&] { transfers.issue(target, toHost, submit); }, "memset of ",
-             elements, " elements at ", to);
+  describing([&] { runtime.order.submitTransfer(target, false, submit); },
+             "memset of ", elements, " elements at ", to);
   counts.memsets.increment();
 }
 
 void Caller::registerHost(HostRange range) {
-  registeredSinceLoad = true;
   trace::spanning(
       [&] {
         return memoryLabel("memory", "register", range.start, range.bytes);
       },
-      [&] { runtime.hostRegistry.add(device(), range); });
-  if (range.bytes != 0)
-    runtime.registered.add(range.start, range.bytes);
+      [&] { runtime.hostRegistry.add(anyDevice(), range); });
 }
 
 void Caller::unregisterHost(void *start) {
   const bool wasRegistered = trace::spanning(
       [&] { return memoryLabel("memory", "unregister", start); },
-      [&] { return runtime.hostRegistry.remove(streamState().device, start); });
+      [&] { return runtime.hostRegistry.remove(start); });
   if (!wasRegistered && settings().check)
     warn(concat("unregistering host memory at ", start,
                 ", which is not registered"));

@@ -3,16 +3,12 @@
 #ifndef GANTRY_RUNTIME_GPU_RUNTIME_H
 #define GANTRY_RUNTIME_GPU_RUNTIME_H
 
-#include "runtime/gpu/AddressHull.h"
 #include "runtime/gpu/Allocator.h"
 #include "runtime/gpu/Counts.h"
 #include "runtime/gpu/HostRegistry.h"
 #include "runtime/gpu/ModuleCache.h"
 #include "runtime/gpu/TensorMapCache.h"
 #include "runtime/gpu/Timeline.h"
-#include "runtime/gpu/TransferLog.h"
-
-#include <span>
 
 namespace gantry::gpu {
 
@@ -22,8 +18,7 @@ struct Runtime {
 
   const std::unique_ptr<Driver> driver;
   Devices devices;
-  WorkTracker tracker;
-  Streams streams;
+  Order order;
   Allocator allocator;
   HostRegistry hostRegistry;
   ModuleCache modules;
@@ -31,11 +26,10 @@ struct Runtime {
   Timeline timeline;
   /// What each thread starts on, if GANTRY_GPU says.
   const std::optional<int> firstDevice;
-  /// The two kinds of memory that kernels and the host share.
-  AddressHull registered, managed;
 };
 
-/// One host thread's view of the runtime.
+/// One host thread's view of the runtime. Handles are the driver's own, whether
+/// the program got them from us or from the driver.
 class Caller {
 public:
   explicit Caller(Runtime &runtime);
@@ -43,32 +37,38 @@ public:
 
   /// The thread's device, opened if need be.
   int device() {
-    runtime.devices.open(runtime.streams.defaultDevice(local));
-    return local.device;
+    if (runtime.driver->traits.hasThreadDevice)
+      chosen = runtime.driver->threadDevice();
+    const int ordinal = chosen.value_or(0);
+    if (!runtime.devices.isOpen(ordinal)) [[unlikely]]
+      open(ordinal);
+    return ordinal;
   }
   void setDevice(int ordinal);
 
-  /// The argument for the calls of Streams.
-  Streams::Local &streamState() {
-    runtime.devices.open(local.device);
-    return local;
+  /// An open device for something that serves on all of them, such as a module
+  /// or an event. It avoids opening device 0 for a host that works on another.
+  int anyDevice();
+  Order::DeviceSource anyDeviceSource() {
+    return [this] { return anyDevice(); };
   }
 
-  Module &loadBinary(const void *image, size_t bytes);
-  Module &loadText(const char *text, int optLevel);
-  void unload(Module *module);
-  Kernel &findKernel(Module *module, const char *name);
-  void launch(Kernel *kernel, const Launch &launch, void *stream);
-  /// For a launch whose paramCount is not known.
-  void launchUncounted(Kernel *kernel, Launch request, void *stream);
-  void *placeTensorMap(const TensorMap &map);
+  StreamRef resolve(void *stream) {
+    return runtime.order.resolve(local, stream, [this] { return device(); });
+  }
+
+  void *loadBinary(const void *image, size_t bytes);
+  void *loadText(const char *text, int optLevel);
+  void unload(void *module);
+  void *findKernel(void *module, const char *name);
+  void launch(void *function, const Launch &launch, void *stream);
   /// Runs `call`, in which a vendor's library queues kernels on `stream`, and
-  /// tracks them as a launch. `name` must last; `written` is their result.
-  void callLibrary(const char *name, StreamRef stream, void *written,
+  /// tracks them as a launch. `name` must last.
+  void callLibrary(const char *name, StreamRef stream,
                    const std::function<void()> &call);
 
-  void *allocate(size_t bytes, MemoryKind kind, void *stream);
-  void free(void *address, void *stream);
+  void *allocate(size_t bytes, MemoryKind kind, void *token);
+  void free(void *address, void *token);
   void copy(void *to, const void *from, size_t bytes, void *stream);
   void fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
             void *stream);
@@ -76,26 +76,22 @@ public:
   void unregisterHost(void *start);
 
   Runtime &runtime;
+  Order::Local local;
 
 private:
+  void open(int ordinal);
   void moveTo(int ordinal);
-  template <typename Issue>
-  void issueKernel(const char *name, StreamRef stream,
-                   std::span<void *const> params, Issue issue);
-  void submit(Kernel &kernel, Kernel::Placed &placed, const Launch &launch,
-              StreamRef stream);
-
-  Module &noteLoaded(Module &module);
-  void waitWithin(std::chrono::milliseconds patience, StreamRef stream);
+  std::optional<StreamRef> streamOfToken(void *token, const char *operation);
+  template <typename RaiseSharedLimit>
+  void submit(const std::string &name, const KernelInfo &kernel,
+              const Launch &launch, StreamRef stream, RaiseSharedLimit raise);
+  void launchHostsFunction(void *function, const Launch &launch,
+                           StreamRef stream);
 
   Counts &counts = Counts::acquire();
-  Streams::Local local;
-  TransferLog transfers;
-  bool registeredSinceLoad = false;
+  /// The thread's device, unless nothing has chosen one.
+  std::optional<int> chosen;
 };
-
-/// How long the end of a program waits for work that nothing has waited for.
-inline constexpr std::chrono::seconds kExitPatience(10);
 
 } // namespace gantry::gpu
 

@@ -4,7 +4,6 @@
 #include "runtime/gpu/TensorMap.h"
 
 #include "runtime/support/Error.h"
-#include "runtime/support/Settings.h"
 #include "runtime/utils/MemRef.h"
 
 namespace gantry::gpu {
@@ -175,8 +174,7 @@ void describeMemRef(TensorMap &map, const void *descriptor,
       map.strides[i] = stride < 0 ? INT64_MIN : INT64_MAX;
   }
   map.address = memRef.aligned();
-  // LLVM's wrapper reads neither the offset nor the innermost stride.
-  if (map.address && !settings().compat) {
+  if (map.address) {
     map.address = memRef.aligned() + memRef.offset() * elementBytes;
     require(memRef.strides().back() == 1 || map.sizes[0] <= 1,
             "the memref's innermost stride is ", memRef.strides().back(),

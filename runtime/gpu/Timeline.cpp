@@ -2,7 +2,7 @@
 
 #include "runtime/gpu/Timeline.h"
 
-#include "runtime/gpu/WorkTracker.h"
+#include "runtime/gpu/order/Polling.h"
 
 #include <cmath>
 
@@ -58,7 +58,7 @@ std::shared_ptr<Timeline::Anchor> Timeline::anchorFor(int device) {
     return isSpare;
   });
   if (!clock.stream)
-    clock.stream = driver.createStream(device);
+    clock.stream = streams.makePrivate(device);
   Anchor anchor = {takeEvent(device), trace::now()};
   driver.recordEvent(device, anchor.event, clock.stream);
   pollFor(kAnchorPatience, [&] {
@@ -78,15 +78,16 @@ Timeline::Lane &Timeline::laneOf(StreamRef stream) {
     return known->second;
   const std::string name = concat(
       driver.traits.name, " device ", device, ", ",
-      !stream.native             ? "null stream"
-      : stream.state.isForeign() ? concat("host's stream ", stream.native)
-                                 : concat("stream ", ++clocks[device].tracks));
+      !stream.native           ? "null stream"
+      : stream.state.isHosts() ? concat("host's stream ", stream.native)
+                               : concat("stream ", ++clocks[device].tracks));
   return lanes.emplace(key, Lane{device, trace::newTrack(name)}).first->second;
 }
 
 std::optional<Timeline::Work> Timeline::begin(StreamRef stream,
                                               const trace::Label &label) {
   const int device = stream.state.device;
+  const RelaxedCapture relaxed(driver);
   std::unique_lock lock(mutex);
   if (++uncollected >= std::max(kCollectEvery, busy.size()))
     collect();
@@ -131,7 +132,7 @@ void Timeline::enqueueTraced(StreamRef stream, trace::Label label,
                              const std::function<void()> &submit) {
   trace::Span span(std::move(label.with("device", stream.state.device)));
   std::optional<Work> work;
-  if (trace::hasTimeline())
+  if (trace::hasTimeline() && !stream.isCapturing)
     work = begin(stream, span.label);
   if (!work)
     return submit();
@@ -155,6 +156,7 @@ void Timeline::awaitTraced(const char *name,
 }
 
 void Timeline::catchUp() {
+  const RelaxedCapture relaxed(driver);
   const std::lock_guard lock(mutex);
   collect();
 }

@@ -4,8 +4,7 @@
 #ifndef GANTRY_RUNTIME_GPU_TIMELINE_H
 #define GANTRY_RUNTIME_GPU_TIMELINE_H
 
-#include "runtime/gpu/Driver.h"
-#include "runtime/gpu/Handles.h"
+#include "runtime/gpu/order/Streams.h"
 #include "runtime/trace/Trace.h"
 
 #include <deque>
@@ -17,11 +16,12 @@ namespace gantry::gpu {
 
 /// Work is bracketed by two timed events, which are read once they have
 /// completed. Nothing here waits for work or adds order, and what the driver
-/// refuses only leaves a slice out. Thread-safe.
+/// refuses only leaves a slice out. Captured work does not run now, so only its
+/// call is shown. Thread-safe.
 class Timeline {
 public:
-  explicit Timeline(Driver &driver)
-      : driver(driver), clocks(driver.deviceCount()) {}
+  Timeline(Driver &driver, Streams &streams)
+      : driver(driver), streams(streams), clocks(driver.deviceCount()) {}
 
   /// Runs `submit`, which gives the driver work for `stream`. If tracing is on,
   /// the call and the work each get the trace::Label that `describe` returns.
@@ -95,6 +95,7 @@ private:
   bool writeOldest(Lane &lane);
 
   Driver &driver;
+  Streams &streams;
   std::mutex mutex;
   std::vector<Clock> clocks;
   std::map<std::pair<int, void *>, Lane> lanes;

@@ -17,6 +17,7 @@ target_sources(gantry_archive PRIVATE
   VectorSort.cpp
   ZeroedMemory.cpp
   ${platform}/AddressSpace.cpp
+  ${platform}/ControlGroup.cpp
   ${platform}/Cpus.cpp
   ${platform}/Futex.cpp
   ${platform}/Library.cpp

@@ -2,6 +2,7 @@
 
 #include "runtime/support/Cpus.h"
 
+#include "runtime/support/ControlGroup.h"
 #include "runtime/support/Settings.h"
 
 #include <algorithm>

@@ -104,6 +104,13 @@ constexpr Row kTable[] = {
        if (!s.gpuByRank)
          s.gpu = number(v, 0, 1023, "rank or ");
      }},
+    {"GANTRY_CACHE_MIB",
+     [](Settings &s, std::string_view v) {
+       s.cacheMib = number(v, 0, 1U << 30);
+     },
+     [](const Settings &s) {
+       return s.cacheMib ? spell(*s.cacheMib) : "auto";
+     }},
     {"GANTRY_TRACE", [](Settings &s, std::string_view v) { s.trace = v; }},
     {"NVTX_INJECTION64_PATH",
      [](Settings &s, std::string_view) { s.nvtx = true; }},

@@ -28,6 +28,8 @@ struct Settings {
   bool gpuByRank = false;
   /// Zero if unset; workerCount() supplies the default.
   unsigned threads = 0;
+  /// The most that a GPU wrapper caches on each device.
+  std::optional<unsigned> cacheMib;
   unsigned cpuDevices = 1;
   /// Zero if unset.
   unsigned cpuMemoryMib = 0;

@@ -1,6 +1,7 @@
 // The parts that stand alone: the deque, and the count of CPUs.
 
 #include "async/TaskQueue.h"
+#include "runtime/support/ControlGroup.h"
 #include "runtime/support/Cpus.h"
 
 #include <gtest/gtest.h>

@@ -37,6 +37,14 @@ GANTRY_EXPORT void mgpuEventRecord(void *event, void *stream);
 GANTRY_EXPORT void *mgpuMemAlloc(uint64_t bytes, void *stream,
                                  uint32_t hostShared);
 GANTRY_EXPORT void mgpuMemFree(void *address, void *stream);
+/* Gives up a block of mgpuMemAlloc's without waiting, and with no driver call.
+ * Unlike mgpuMemFree it orders nothing. The block is reused only after all the
+ * work that is pending now has finished. Pass a nonzero `isLent` if that must
+ * include work which other libraries have given the driver. */
+GANTRY_EXPORT void gantryGpuRelease(void *address, int32_t isLent);
+/* Gives the driver all the memory that is cached or released, on every device,
+ * and returns how many bytes that was. It may wait for the devices. */
+GANTRY_EXPORT uint64_t gantryGpuTrimCache(void);
 /* The device of the block that mgpuMemAlloc gave as `address`, or -1 if it gave
  * none. So the caller of a function can tell how to free what that returns. */
 GANTRY_EXPORT int32_t gantryGpuFindAllocation(const void *address,

@@ -18,8 +18,7 @@ struct GantryProcess {
   uintptr_t failing;
   /* Private: the file name of the first GPU wrapper to be used. */
   const char *gpuWrapper;
-  /* Private: hears what programs ask of the GPU wrappers. */
-  void (*requestListener)(int request, const void *first, const void *second);
+  void *unused;
   /* Private: the state of control.h. */
   uintptr_t lock;
   char *lastError;
@@ -27,7 +26,9 @@ struct GantryProcess {
   GantryPrintSink printSink;
   void *printContext;
   struct GantryCounterSource *counterSources;
-  void *reserved[20];
+  /* Private: hears from the GPU wrappers how work is ordered. */
+  const struct GantryOrderListener *orderListener;
+  void *reserved[19];
   /* Private: the timeline of GANTRY_TRACE. */
   const struct GantryTrace *trace;
 };

@@ -16,6 +16,4 @@ unsigned affinityCount() {
                  : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
 }
 
-std::optional<unsigned> cpuQuota(const std::string &) { return std::nullopt; }
-
 } // namespace gantry

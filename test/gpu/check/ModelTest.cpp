@@ -4,7 +4,7 @@
 #include "cpu/check/Checks.h"
 #include "cpu/check/Shadow.h"
 #include "cpu/check/Workgroup.h"
-#include "runtime/gpu/Requests.h"
+#include "runtime/gpu/order/Listener.h"
 
 #include <gtest/gtest.h>
 
@@ -134,13 +134,13 @@ TEST(Workgroup, FindsTheFirstRaceAndNoOther) {
 
 /// Memsets and downloads on three streams. Returns whether two were unordered.
 bool runProgram(unsigned seed) {
-  using gpu::Request;
+  using gpu::announce, gpu::Listener;
   Model model(seed);
   // Streams, then events. Their addresses are their handles.
   std::array<Past, 5> tokens;
   Past host;
   for (const Past &token : tokens)
-    announce(Request::Create, &token);
+    announce(&Listener::created, &token);
   char *data = allocate(kBytes, Extent::Kind::Managed, 0);
   std::fill_n(data, kBytes, 0);
   bool expected = false;
@@ -150,23 +150,23 @@ bool runProgram(unsigned seed) {
     const unsigned choice = model.below(10);
     if (choice == 0) {
       host |= token;
-      announce(Request::Synchronize, &token);
+      announce(&Listener::awaited, &token);
     } else if (choice == 1) {
       stream.reset();
-      announce(Request::Create, &stream);
+      announce(&Listener::created, &stream);
     } else if (choice < 4) {
       Past &event = tokens[3 + model.below(2)];
       event = stream;
-      announce(Request::Record, &event, &stream);
+      announce(&Listener::recorded, &event, &stream);
     } else if (choice < 7) {
       stream |= token;
-      announce(Request::Wait, &stream, &token);
+      announce(&Listener::ordered, &stream, &token, gpu::Cause::Program);
     } else {
       const bool isWrite = choice != 7;
       const Model::Step step =
           model.anyStep(isWrite ? Access::Write : Access::Read);
       expected = model.clashes(step, stream |= host);
-      announce(Request::Submit, &stream);
+      announce(&Listener::submitting, &stream);
       char pageable[8], *part = data + step.first;
       const std::optional<Fault> fault = watchTransfer(
           0, isWrite ? part : pageable, isWrite ? nullptr : part, step.bytes)();
@@ -194,7 +194,7 @@ TEST(Transfers, CarryUnwrittenBytesExactly) {
   constexpr size_t bytes = 9000;
   listenToRequests();
   const char stream = 0;
-  announce(gpu::Request::Create, &stream);
+  gpu::announce(&gpu::Listener::created, &stream);
   for (unsigned seed = 0; seed < 50; ++seed) {
     Model model(seed);
     char *data = allocate(2 * bytes, Extent::Kind::Device, 0);
@@ -205,7 +205,7 @@ TEST(Transfers, CarryUnwrittenBytesExactly) {
       const size_t to = step % 2 * bytes + unit * model.below(bytes / 2 / unit);
       const size_t from = (to + bytes) % (2 * bytes);
       const bool isCopy = model.below(2) != 0;
-      announce(gpu::Request::Submit, &stream);
+      gpu::announce(&gpu::Listener::submitting, &stream);
       ASSERT_FALSE(
           watchTransfer(0, data + to, isCopy ? data + from : nullptr, count)());
       for (size_t i = 0; i < count; ++i)

@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <map>
 #include <string>
+#include <utility>
 
 namespace {
 
@@ -34,7 +35,8 @@ struct Succeeds<CUresult (*)(Parameters...)> {
   }
 };
 
-thread_local CUcontext current;
+/// Nothing here pushes more than one context.
+thread_local CUcontext current, pushedOver;
 
 CUresult deviceAttribute(int *value, CUdevice_attribute attribute, CUdevice) {
   *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? 9
@@ -76,6 +78,10 @@ std::map<std::string, void *> makeTable() {
       [](CUcontext *context) { return *context = current, CUDA_SUCCESS; });
   set("cuCtxSetCurrent",
       [](CUcontext context) { return current = context, CUDA_SUCCESS; });
+  set("cuCtxPushCurrent", [](CUcontext context) {
+    return pushedOver = std::exchange(current, context), CUDA_SUCCESS;
+  });
+  set("cuCtxPopCurrent", [] { return current = pushedOver, CUDA_SUCCESS; });
   set("cuDeviceGetCount", [](int *count) { return *count = 1, CUDA_SUCCESS; });
   set("cuDeviceTotalMem", [](size_t *bytes, CUdevice) {
     return *bytes = size_t{1} << 36, CUDA_SUCCESS;

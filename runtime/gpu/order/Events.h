@@ -1,0 +1,75 @@
+// The events of the program and of the core, and when each may be reused.
+
+#ifndef GANTRY_RUNTIME_GPU_ORDER_EVENTS_H
+#define GANTRY_RUNTIME_GPU_ORDER_EVENTS_H
+
+#include "runtime/gpu/Driver.h"
+#include "runtime/gpu/InsertOnlyTable.h"
+#include "runtime/gpu/order/Handles.h"
+
+#include <deque>
+#include <mutex>
+
+namespace gantry::gpu {
+
+/// MLIR destroys an event in each turn of a loop that goes on waiting for it.
+/// So no event is really destroyed, and a destroyed one keeps its work. It is
+/// handed out again only when that work has finished, and kQuarantine others
+/// have passed through the pool since its last use. A still later wait for the
+/// old event then waits for more than it needs, and never for less.
+/// Thread-safe.
+class Events {
+public:
+  static constexpr size_t kQuarantine = 64;
+
+  explicit Events(Driver &driver)
+      : driver(driver), pools(driver.deviceCount()) {}
+
+  /// One of the program's events, destroyed or not. Null for any other handle.
+  Event *find(void *native) const {
+    return table.find(reinterpret_cast<size_t>(native),
+                      [](const Event &) { return true; });
+  }
+
+  Event &create(int device);
+  void destroy(Event &event);
+  void record(Event &event, StreamRef stream);
+  /// The event to wait for in place of the program's `event`, or null if there
+  /// is nothing to wait for.
+  static Event *holderOfWork(Event &event);
+
+  /// How many events the program has not destroyed.
+  size_t countHeld();
+
+  /// Records one of the core's own events on the stream: `earlier` if it can be
+  /// recorded again now, or else another, for which `earlier` is given back.
+  Event &mark(StreamRef stream, Event *earlier = nullptr);
+  /// Gives back one of the core's own, if it is not null.
+  void giveBack(Event *event);
+  /// Asks the driver, unless the answer is known.
+  bool isComplete(const Event &event);
+
+private:
+  /// The released events of one device, oldest first.
+  struct Pools {
+    std::deque<Event *> programs, cores;
+  };
+
+  template <typename IsReady>
+  Event *take(std::deque<Event *> &pool, size_t keep, IsReady isReady);
+  Event &make(int device);
+  bool isRecordable(const Event &event);
+  bool isReusable(Event &event);
+  void recordOn(Event &event, StreamRef stream);
+
+  Driver &driver;
+  std::mutex mutex;
+  std::vector<Pools> pools;
+  std::deque<Event> all;
+  InsertOnlyTable<Event> table;
+  size_t held = 0;
+};
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_ORDER_EVENTS_H

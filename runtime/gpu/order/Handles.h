@@ -1,0 +1,144 @@
+// What the core knows about each stream and event. These records are never
+// freed, so a pointer to one is always safe to follow.
+
+#ifndef GANTRY_RUNTIME_GPU_ORDER_HANDLES_H
+#define GANTRY_RUNTIME_GPU_ORDER_HANDLES_H
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+namespace gantry::gpu {
+
+/// Numbers the operations of one stream, from 1.
+using Ticket = uint64_t;
+
+struct Event;
+
+struct Stream {
+  Stream(int device, void *native) : device(device), native(native) {}
+
+  /// Whether the host made it, or it is a default stream.
+  bool isHosts() const { return !native; }
+
+  bool isAwaited(Ticket ticket) const { return awaited.load() >= ticket; }
+  bool isAllAwaited() const { return isAwaited(submitted.load()); }
+  bool hasFinished(Ticket ticket) const {
+    return isAwaited(ticket) || observed.load() >= ticket;
+  }
+
+  const int device;
+  /// The driver's handle, which is also the one that the program holds. It is
+  /// null for a host's stream, which may be destroyed without our knowledge.
+  void *const native;
+
+  /// This is raised after the driver has taken an operation, so a wait that
+  /// begins after reading it covers all that it counts.
+  std::atomic<Ticket> submitted = 0;
+  /// The host has waited for the operations up to this one. It depends only on
+  /// the program's calls, so decisions about order may rest on it.
+  std::atomic<Ticket> awaited = 0;
+  /// A query has found these finished. That depends on timing, so it serves
+  /// only to reuse handles and to name kernels.
+  std::atomic<Ticket> observed = 0;
+  /// The last kernel, or the last wait for one.
+  std::atomic<Ticket> lastKernel = 0;
+  /// The last operation that the program has recorded in an event.
+  std::atomic<Ticket> lastRecorded = 0;
+  /// It has waited for an event that may belong to a graph capture, which
+  /// would have made it part of that capture.
+  std::atomic<bool> mayBeCapturing = false;
+
+  /// The latest launches, by ticket modulo the size, to name in messages.
+  struct RecentKernel {
+    std::atomic<const char *> name;
+    std::atomic<Ticket> ticket;
+  };
+  std::array<RecentKernel, 4> recent = {};
+
+  // The rest belongs to one class each.
+
+  /// For PendingWork: from its operation `from` on, this stream comes after
+  /// the operations of `earlier` up to `upTo`.
+  struct Edge {
+    Ticket from;
+    Stream *earlier;
+    Ticket upTo;
+  };
+  std::vector<Edge> edges;
+  std::atomic<bool> hasEdges = false, isListed = false;
+
+  /// For Uploads. A stream is fresh until its first launch, copy or memset.
+  std::atomic<bool> isFresh = false, hasOpenRun = false;
+  uint64_t uploadsSeen = 0;
+
+  /// For Streams. A second destroy finds isReleased set, and does nothing.
+  std::atomic<bool> isReleased = false;
+  unsigned hardwareQueue = 0;
+
+  /// For HostStreams: an event that completes after all submitted operations.
+  std::atomic<Event *> end = nullptr;
+};
+
+/// A stream as the program named it in one call.
+struct StreamRef {
+  Stream &state;
+  void *native;
+  /// Its work goes into a graph, and does not run now.
+  bool isCapturing = false;
+};
+
+/// The operations of a stream up to a ticket.
+struct Position {
+  Stream *stream = nullptr;
+  Ticket ticket = 0;
+  /// The stream's lastKernel at that point.
+  Ticket lastKernel = 0;
+};
+
+struct Event {
+  Event(int device, void *native) : device(device), native(native) {}
+
+  /// Where it was last recorded. The stream is null if the event holds no work
+  /// of ours: it is as good as new, or it was recorded during a capture. Read
+  /// this before asking the driver to wait, which then covers at least as much.
+  Position position() const {
+    const std::lock_guard lock(mutex);
+    return recordedAt;
+  }
+
+  void setPosition(Position position) {
+    const std::lock_guard lock(mutex);
+    recordedAt = position;
+  }
+
+  const int device;
+  void *const native;
+  std::atomic<bool> isCaptured = false;
+
+  // These belong to Events, and concern only the program's own events.
+
+  std::atomic<bool> isRecorded = false, isReleased = false;
+  /// The program has used it since it was put in the pool.
+  std::atomic<bool> isStillUsed = false;
+  /// This is recorded in its place where the driver could not record it.
+  std::atomic<Event *> standIn = nullptr;
+
+private:
+  mutable std::mutex mutex;
+  Position recordedAt;
+};
+
+/// Raises `counter` to at least `ticket`, and returns whether it was lower.
+inline bool raiseTo(std::atomic<Ticket> &counter, Ticket ticket) {
+  Ticket known = counter.load();
+  while (known < ticket && !counter.compare_exchange_weak(known, ticket)) {
+  }
+  return known < ticket;
+}
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_ORDER_HANDLES_H

@@ -1,0 +1,63 @@
+// The streams that Gantry did not make: the host's own, and the default ones.
+
+#ifndef GANTRY_RUNTIME_GPU_ORDER_HOSTSTREAMS_H
+#define GANTRY_RUNTIME_GPU_ORDER_HOSTSTREAMS_H
+
+#include "runtime/gpu/Devices.h"
+#include "runtime/gpu/order/Events.h"
+#include "runtime/gpu/order/PendingWork.h"
+
+#include <map>
+
+namespace gantry::gpu {
+
+/// The host may add work of its own to such a stream, capture it or destroy it
+/// at any time, so its handle is used only during a call that names it. An
+/// event follows each of our operations, and later waits are for that event.
+/// They thus wait for none of the host's later work. Thread-safe.
+class HostStreams {
+public:
+  HostStreams(Driver &driver, Devices &devices, PendingWork &pending,
+              Events &events)
+      : driver(driver), devices(devices), pending(pending), events(events),
+        spare(devices.count()) {}
+
+  /// Asks the driver for the stream's device, and opens that.
+  StreamRef resolve(void *stream);
+  /// A default stream is of whichever device the caller means.
+  StreamRef resolveDefault(void *stream, int device);
+
+  /// Call this after the driver has taken an operation, in place of
+  /// PendingWork::noteSubmitted.
+  Ticket noteSubmitted(StreamRef stream);
+
+private:
+  enum class Kind { Named, Legacy, PerThread };
+  /// The number is the driver's for a named stream, or else the thread's.
+  using Key = std::tuple<Kind, int, uint64_t>;
+
+  Stream &recordOf(Kind kind, int device, uint64_t number);
+  void forgetFinished();
+
+  Driver &driver;
+  Devices &devices;
+  PendingWork &pending;
+  Events &events;
+
+  std::mutex mutex;
+  struct Entry {
+    Stream *stream;
+    /// It has been resolved since the last forgetFinished.
+    bool isRecent;
+  };
+  std::map<Key, Entry> known;
+  std::deque<Stream> all;
+  /// By device: records whose work is over, to serve for other streams.
+  std::vector<std::vector<Stream *>> spare;
+  static constexpr size_t kLeastForgetAt = 64;
+  size_t forgetAt = kLeastForgetAt;
+};
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_ORDER_HOSTSTREAMS_H

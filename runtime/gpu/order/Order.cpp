@@ -1,0 +1,191 @@
+// Stream and event operations, with MLIR's wrong sequences made right.
+
+#include "runtime/gpu/order/Order.h"
+
+#include "runtime/gpu/order/LongWait.h"
+#include "runtime/gpu/order/Polling.h"
+#include "runtime/support/ScopeExit.h"
+
+namespace gantry::gpu {
+
+Order::Order(Driver &driver, Devices &devices)
+    : pending(driver), streams(driver, pending), events(driver), driver(driver),
+      devices(devices), hostStreams(driver, devices, pending, events),
+      uploads(driver, pending, events) {}
+
+StreamRef Order::resolveHosts(void *stream) {
+  if (events.find(stream))
+    fail("event ", stream,
+         " was passed where a stream belongs; make a stream from the token "
+         "with 'gpu.wait async'");
+  return hostStreams.resolve(stream);
+}
+
+void *Order::createStream(Local &local, int device) {
+  Stream &stream = streams.take(local, device);
+  announce(&Listener::created, stream.native);
+  stream.isFresh.store(true, std::memory_order_relaxed);
+  try {
+    // This also covers a host that gives the driver work on the stream itself.
+    uploads.orderBefore(stream, /*askGates=*/false);
+  } catch (...) {
+    streams.release(local, stream);
+    throw;
+  }
+  return stream.native;
+}
+
+/// A wait for a stream, or an event on it, is a use too. But the stream stays
+/// fresh, so that its first launch is ordered after any later uploads.
+void Order::catchUpIfFresh(StreamRef stream) {
+  if (stream.state.isFresh.load() && !stream.isCapturing)
+    uploads.orderBefore(stream.state, /*askGates=*/false);
+}
+
+void Order::synchronize(StreamRef stream) {
+  catchUpIfFresh(stream);
+  const Ticket ticket = stream.state.submitted.load();
+  // Even if it is known to be idle: the host may have used the handle directly.
+  driver.synchronizeStream(stream.state.device, stream.native);
+  pending.noteAwaited(stream.state, ticket);
+  announce(&Listener::awaited, stream.native);
+}
+
+void *Order::createEvent(int device) {
+  void *event = events.create(device).native;
+  announce(&Listener::created, event);
+  return event;
+}
+
+void Order::destroyEvent(Local &local, void *token,
+                         const DeviceSource &device) {
+  // A stream in an event's place stays out of the pool: each of its consumers
+  // destroys it, and nothing says which is the last.
+  if (Event *own = events.find(token))
+    events.destroy(*own);
+  else if (!streams.find(local, token))
+    driver.destroyEvent(device(), token);
+}
+
+void Order::prepareToRecord(StreamRef stream) {
+  catchUpIfFresh(stream);
+  stream.state.lastRecorded.store(stream.state.submitted.load(),
+                                  std::memory_order_relaxed);
+}
+
+void Order::recordEvent(Local &local, void *event, StreamRef stream) {
+  prepareToRecord(stream);
+  if (Event *own = events.find(event))
+    events.record(*own, stream);
+  else if (streams.find(local, event))
+    fail("stream ", event, " cannot be recorded as an event");
+  else
+    driver.recordEvent(stream.state.device, event, stream.native);
+  announce(&Listener::recorded, event, stream.native);
+}
+
+void Order::waitOnHost(const Event &event) {
+  const Position at = event.position();
+  driver.synchronizeEvent(event.device, event.native);
+  if (at.stream)
+    pending.noteAwaited(*at.stream, at.ticket);
+}
+
+/// `known` is null for an event of the host's, which may hold anything.
+void Order::wait(StreamRef waiter, void *event, const Event *known) {
+  Stream &state = waiter.state;
+  const Position at = known ? known->position() : Position();
+  const Stream *source = at.stream;
+  if (waiter.isCapturing && source) {
+    // A graph cannot depend on work outside it, so that must be over first.
+    const RelaxedCapture relaxed(driver);
+    return waitOnHost(*known);
+  }
+  const bool mayBeKernel =
+      !source || source->isHosts() || !source->isAwaited(at.lastKernel);
+  if (mayBeKernel && !waiter.isCapturing)
+    uploads.endRun(waiter);
+  driver.waitForEvent(state.device, waiter.native, event);
+  if (!state.isHosts() && (!known || known->isCaptured.load()))
+    state.mayBeCapturing.store(true);
+  const bool hasJoinedCapture =
+      state.isHosts()
+          ? !source && driver.isCapturing(state.device, waiter.native)
+          : streams.isCapturing(state);
+  if (waiter.isCapturing || hasJoinedCapture)
+    return;
+  const Ticket ticket = noteSubmitted(waiter);
+  pending.noteEdge(state, ticket, at);
+  if (mayBeKernel)
+    state.lastKernel.store(ticket, std::memory_order_relaxed);
+}
+
+void Order::waitForEvent(Local &local, StreamRef waiter, void *token) {
+  if (Event *own = events.find(token)) {
+    if (const Event *holder = Events::holderOfWork(*own))
+      wait(waiter, holder->native, holder);
+  } else if (Stream *stream = streams.find(local, token)) {
+    const StreamRef source = {*stream, token, streams.isCapturing(*stream)};
+    prepareToRecord(source);
+    Event &event = events.mark(source);
+    const ScopeExit giveBack([&] { events.giveBack(&event); });
+    wait(waiter, event.native, &event);
+  } else {
+    wait(waiter, token, nullptr);
+  }
+  announce(&Listener::ordered, waiter.native, token, Cause::Program);
+}
+
+void Order::synchronizeEvent(Local &local, void *token,
+                             const DeviceSource &device) {
+  if (Stream *stream = streams.find(local, token))
+    return synchronize({*stream, token, streams.isCapturing(*stream)});
+  if (Event *own = events.find(token); !own)
+    driver.synchronizeEvent(device(), token);
+  else if (const Event *holder = Events::holderOfWork(*own))
+    waitOnHost(*holder);
+  announce(&Listener::awaited, token);
+}
+
+void Order::warnOfUploads(const char *kernel) {
+  warn(concat("nothing in the program orders the launch of '", kernel,
+              "' after an earlier copy or memset on another stream; Gantry "
+              "does, but other runtimes may not"));
+}
+
+void Order::uploadNow(Local &local, int device, void *to, const void *from,
+                      size_t bytes) {
+  Stream &stream = streams.take(local, device);
+  const ScopeExit giveBack([&] { streams.release(local, stream); });
+  // To the checker it is on no stream, and so comes before all later work.
+  announce(&Listener::submitting, nullptr);
+  driver.copy(device, to, from, bytes, stream.native);
+  driver.synchronizeStream(device, stream.native);
+}
+
+void Order::waitBeforeFree(std::optional<StreamRef> stream) {
+  if (stream && stream->state.isHosts())
+    hostStreams.noteSubmitted(*stream);
+  pending.waitForAll("a free");
+  announce(&Listener::submitting, stream ? stream->native : nullptr);
+}
+
+void Order::waitForDevices(const char *waiter) {
+  pending.waitForAll(waiter);
+  const LongWait notice(waiter, [] { return "other libraries' work"; });
+  devices.forEachOpen([&](int device) { driver.synchronizeDevice(device); });
+}
+
+void Order::waitAtExit() {
+  pending.waitForAll("the exit of the process");
+  devices.forEachOpen([&](int device) { driver.flushOutput(device); });
+}
+
+void Order::pace(StreamRef stream) {
+  if (!stream.isCapturing && pollFor(std::chrono::seconds(1), [&] {
+        return pending.poll(stream.state);
+      }))
+    driver.synchronizeStream(stream.state.device, stream.native); // It flushes.
+}
+
+} // namespace gantry::gpu

@@ -1,0 +1,167 @@
+// Every operation that puts work on a stream, orders it or waits for it. All
+// the waits that the program did not ask for are made in this folder.
+//
+// The rule is that Gantry waits wherever LLVM's wrapper does. It leaves out a
+// driver call only when it has proved that the call would do nothing. It never
+// guesses which memory a kernel can reach, and no timeout ends a wait.
+
+#ifndef GANTRY_RUNTIME_GPU_ORDER_ORDER_H
+#define GANTRY_RUNTIME_GPU_ORDER_ORDER_H
+
+#include "runtime/gpu/order/HostStreams.h"
+#include "runtime/gpu/order/Listener.h"
+#include "runtime/gpu/order/Streams.h"
+#include "runtime/gpu/order/Uploads.h"
+#include "runtime/support/Settings.h"
+
+namespace gantry::gpu {
+
+/// A token is what MLIR passes as an event: one of our events, one of the
+/// host's, or one of our streams. docs/cuda.md lists the wrong sequences of
+/// calls that work here. Work on a stream that is being captured goes straight
+/// to the driver, and is not pending. Thread-safe.
+class Order {
+public:
+  using Local = Streams::Local;
+  /// Gives the device to use for a handle that does not say. It is asked only
+  /// if need be, since it may open that device.
+  using DeviceSource = std::function<int()>;
+
+  Order(Driver &driver, Devices &devices);
+
+  template <typename Source>
+  StreamRef resolve(Local &local, void *stream, Source threadDevice) {
+    if (Stream *own = streams.find(local, stream)) [[likely]]
+      return {*own, stream, streams.isCapturing(*own)};
+    return isDefaultStream(stream)
+               ? hostStreams.resolveDefault(stream, threadDevice())
+               : resolveHosts(stream);
+  }
+
+  void *createStream(Local &local, int device);
+  template <typename Source>
+  void destroyStream(Local &local, void *stream, Source threadDevice) {
+    if (Stream *own = streams.find(local, stream)) [[likely]]
+      return streams.release(local, *own);
+    driver.destroyStream(resolve(local, stream, threadDevice).state.device,
+                         stream);
+  }
+  void synchronize(StreamRef stream);
+
+  void *createEvent(int device);
+  void destroyEvent(Local &local, void *token, const DeviceSource &device);
+  void recordEvent(Local &local, void *event, StreamRef stream);
+  void waitForEvent(Local &local, StreamRef waiter, void *token);
+  void synchronizeEvent(Local &local, void *token, const DeviceSource &device);
+
+  /// Runs `issue`, which gives the driver kernels for the stream. `name` must
+  /// last until the process ends.
+  template <typename Issue>
+  void submitKernel(StreamRef stream, const char *name, Issue issue) {
+    if (stream.isCapturing) [[unlikely]]
+      return submitCaptured(issue);
+    if (beginUse(stream.state) && settings().check)
+      warnOfUploads(name);
+    uploads.endRun(stream);
+    announce(&Listener::submitting, stream.native);
+    issue();
+    noteKernel(stream.state, noteSubmitted(stream), name);
+  }
+
+  /// Runs `issue`, which gives the driver a copy or a memset for the stream. A
+  /// download is a copy from device memory to any other.
+  template <typename Issue>
+  void submitTransfer(StreamRef stream, bool isDownload, Issue issue) {
+    if (stream.isCapturing) [[unlikely]]
+      return submitCaptured(issue);
+    Stream &state = stream.state;
+    beginUse(state);
+    // What a kernel has yet to compute is no upload.
+    const bool isUpload =
+        !isDownload || state.isAwaited(state.lastKernel.load());
+    Event *gate = isUpload ? uploads.gateFor(stream) : nullptr;
+    announce(&Listener::submitting, stream.native);
+    Ticket ticket = 0;
+    try {
+      issue();
+      ticket = noteSubmitted(stream);
+    } catch (...) {
+      events.giveBack(gate);
+      throw;
+    }
+    if (isUpload)
+      uploads.note(state, ticket, gate);
+  }
+
+  /// Copies to device memory, and waits for that alone.
+  void uploadNow(Local &local, int device, void *to, const void *from,
+                 size_t bytes);
+
+  /// Waits as the driver's free does: for all pending work and, if the free
+  /// names a stream of the host's, for the host's own work there too.
+  void waitBeforeFree(std::optional<StreamRef> stream);
+
+  /// Waits for other libraries' work as well as ours, on every open device.
+  void waitForDevices(const char *waiter);
+
+  /// Waits for pending work, so that its output and its faults are not lost.
+  void waitAtExit();
+
+  /// Gives a checked launch a second to finish, so that a fault is reported by
+  /// the launch that caused it. That orders nothing, since the kernel may be
+  /// waiting for one that is yet to be launched.
+  void pace(StreamRef stream);
+
+  /// How many operations have gone into graphs. Their replays are not seen.
+  uint64_t capturedOperations() const { return captured.load(); }
+
+  PendingWork pending;
+  Streams streams;
+  Events events;
+
+private:
+  StreamRef resolveHosts(void *stream);
+
+  template <typename Issue>
+  void submitCaptured(Issue &issue) {
+    ++captured;
+    issue();
+  }
+
+  /// Returns whether the stream relies on the ordering of uploads.
+  bool beginUse(Stream &stream) {
+    if (!stream.isFresh.load(std::memory_order_acquire))
+      return false;
+    const bool relies = uploads.orderBefore(stream, /*askGates=*/true);
+    stream.isFresh.store(false, std::memory_order_release);
+    return relies;
+  }
+
+  Ticket noteSubmitted(StreamRef stream) {
+    return stream.state.isHosts() ? hostStreams.noteSubmitted(stream)
+                                  : pending.noteSubmitted(stream.state);
+  }
+
+  static void noteKernel(Stream &stream, Ticket ticket, const char *name) {
+    stream.lastKernel.store(ticket, std::memory_order_relaxed);
+    Stream::RecentKernel &recent = stream.recent[ticket % stream.recent.size()];
+    recent.name.store(name, std::memory_order_release);
+    recent.ticket.store(ticket, std::memory_order_relaxed);
+  }
+
+  static void warnOfUploads(const char *kernel);
+  void catchUpIfFresh(StreamRef stream);
+  void prepareToRecord(StreamRef stream);
+  void wait(StreamRef waiter, void *event, const Event *known);
+  void waitOnHost(const Event &event);
+
+  Driver &driver;
+  Devices &devices;
+  HostStreams hostStreams;
+  Uploads uploads;
+  std::atomic<uint64_t> captured = 0;
+};
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_ORDER_ORDER_H

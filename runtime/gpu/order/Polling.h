@@ -1,0 +1,31 @@
+// Waits for a bounded time. Nothing that a program computes may depend on the
+// outcome: it is for timing and for the pace of checked runs.
+
+#ifndef GANTRY_RUNTIME_GPU_ORDER_POLLING_H
+#define GANTRY_RUNTIME_GPU_ORDER_POLLING_H
+
+#include <chrono>
+#include <thread>
+
+namespace gantry::gpu {
+
+/// Asks `isDone` until it says yes, for at most `timeout`.
+template <typename IsDone>
+bool pollFor(std::chrono::milliseconds timeout, IsDone isDone) {
+  const auto start = std::chrono::steady_clock::now();
+  while (!isDone()) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > timeout)
+      return false;
+    // The shortest sleep is longer than a small kernel.
+    if (waited < std::chrono::microseconds(100))
+      std::this_thread::yield();
+    else
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+  return true;
+}
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_ORDER_POLLING_H

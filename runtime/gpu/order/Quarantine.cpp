@@ -1,0 +1,116 @@
+// Moves released blocks from unfenced to fenced to safe.
+
+#include "runtime/gpu/order/Quarantine.h"
+
+#include "runtime/gpu/order/LongWait.h"
+#include "runtime/support/ScopeExit.h"
+
+namespace gantry::gpu {
+namespace {
+
+constexpr const char *kWaiter = "the reuse of released memory";
+
+template <typename Items>
+size_t bytesOf(const Items &items) {
+  size_t bytes = 0;
+  for (const auto &item : items)
+    bytes += item.bytes;
+  return bytes;
+}
+
+template <typename Items>
+std::vector<void *> takeAddresses(Items &items) {
+  std::vector<void *> addresses;
+  addresses.reserve(items.size());
+  for (const auto &item : std::exchange(items, {}))
+    addresses.push_back(item.address);
+  return addresses;
+}
+
+} // namespace
+
+void Quarantine::add(void *address, size_t bytes, bool isLent) {
+  const std::lock_guard lock(adding);
+  unfenced.push_back({address, bytes, isLent});
+}
+
+Quarantine::Items Quarantine::takeUnfenced() {
+  const std::lock_guard lock(adding);
+  return std::exchange(unfenced, {});
+}
+
+void Quarantine::putBack(const Items &items) {
+  const std::lock_guard lock(adding);
+  unfenced.insert(unfenced.end(), items.begin(), items.end());
+}
+
+bool Quarantine::isFenceComplete() {
+  for (int device = 0; device < devices.count(); ++device)
+    if (fence[device] && !driver.isEventComplete(device, fence[device]))
+      return false;
+  return true;
+}
+
+void Quarantine::waitForFence() {
+  const LongWait notice(kWaiter, [] { return "the work that may use it"; });
+  for (int device = 0; device < devices.count(); ++device)
+    if (fence[device])
+      driver.synchronizeEvent(device, fence[device]);
+}
+
+void Quarantine::setFence() {
+  devices.forEachOpen([&](int device) {
+    if (!fence[device])
+      fence[device] = driver.createEvent(device);
+    driver.recordDevice(device, fence[device]);
+  });
+}
+
+std::vector<void *> Quarantine::collect(size_t limit) {
+  // One thread's wait here must not hold up another's allocation.
+  const std::unique_lock lock(collecting, std::try_to_lock);
+  if (!lock)
+    return {};
+  Items batch = takeUnfenced(), safe;
+  const ScopeExit keepTheRest([&] {
+    putBack(batch);
+    putBack(safe); // There are some only after a failure.
+  });
+  if (!batch.empty() && order.pending.isEmpty())
+    std::erase_if(batch, [&](const Item &item) {
+      return !item.isLent && (safe.push_back(item), true);
+    });
+  const auto clear = [&](Items &items) {
+    safe.insert(safe.end(), items.begin(), items.end());
+    items.clear();
+  };
+
+  if (!fenced.empty() && bytesOf(fenced) + bytesOf(batch) > limit) {
+    waitForFence();
+    clear(fenced);
+  } else if (!fenced.empty() && isFenceComplete()) {
+    clear(fenced);
+  }
+  if (!driver.traits.canRecordDevice && bytesOf(batch) > limit) {
+    order.waitForDevices(kWaiter);
+    clear(batch);
+  } else if (driver.traits.canRecordDevice && fenced.empty() &&
+             !batch.empty()) {
+    setFence();
+    fenced.swap(batch);
+  }
+  return takeAddresses(safe);
+}
+
+std::vector<void *> Quarantine::collectAll() {
+  const std::lock_guard lock(collecting);
+  Items batch = takeUnfenced();
+  const ScopeExit keepAfterFailure([&] { putBack(batch); });
+  for (const Item &item : std::exchange(fenced, {}))
+    batch.push_back(item);
+  if (!batch.empty())
+    order.waitForDevices(kWaiter);
+  return takeAddresses(batch);
+}
+
+} // namespace gantry::gpu

@@ -1,0 +1,60 @@
+// Holds memory that was given up without a wait, until no work can reach it.
+
+#ifndef GANTRY_RUNTIME_GPU_ORDER_QUARANTINE_H
+#define GANTRY_RUNTIME_GPU_ORDER_QUARANTINE_H
+
+#include "runtime/gpu/order/Order.h"
+
+namespace gantry::gpu {
+
+/// Another library may be using a block on streams that we do not know. So
+/// blocks are cleared in batches, by a fence: an event on each device that
+/// comes after all its work. A driver that has no such event must wait for its
+/// devices instead, which is put off until a limit is passed. Thread-safe.
+class Quarantine {
+public:
+  Quarantine(Driver &driver, Devices &devices, Order &order)
+      : driver(driver), devices(devices), order(order), fence(devices.count()) {
+  }
+
+  /// Makes no driver call. Unless it `isLent`, only our own work can use it.
+  void add(void *address, size_t bytes, bool isLent);
+
+  /// Takes out the blocks that are safe to reuse, and sets a fence for the
+  /// rest. It waits only if more than `limit` bytes are behind the last fence.
+  std::vector<void *> collect(size_t limit);
+
+  /// Waits until all are safe to reuse, and takes them out.
+  std::vector<void *> collectAll();
+
+private:
+  struct Item {
+    void *address;
+    size_t bytes;
+    bool isLent;
+  };
+  using Items = std::vector<Item>;
+
+  bool isFenceComplete();
+  void waitForFence();
+  void setFence();
+  Items takeUnfenced();
+  void putBack(const Items &items);
+
+  Driver &driver;
+  Devices &devices;
+  Order &order;
+
+  /// This is held during waits, and guards `fenced` and `fence`.
+  std::mutex collecting;
+  Items fenced;
+  /// By device; null where none has been needed.
+  std::vector<void *> fence;
+
+  std::mutex adding;
+  Items unfenced;
+};
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_ORDER_QUARANTINE_H

@@ -1,0 +1,96 @@
+// The pool of the streams that Gantry makes.
+
+#ifndef GANTRY_RUNTIME_GPU_ORDER_STREAMS_H
+#define GANTRY_RUNTIME_GPU_ORDER_STREAMS_H
+
+#include "runtime/gpu/InsertOnlyTable.h"
+#include "runtime/gpu/order/PendingWork.h"
+
+#include <deque>
+
+namespace gantry::gpu {
+
+/// MLIR destroys streams twice and uses them afterwards, so no stream is really
+/// destroyed. Only an idle one is handed out again.
+///
+/// A driver binds each new stream to one of a few hardware queues, in turn, and
+/// work on one queue may not overlap. So the pool hands out a stream of the
+/// queue that has the fewest streams in use, as the driver would if unused
+/// streams were destroyed. Kernels that wait for each other rely on that.
+/// Thread-safe.
+class Streams {
+public:
+  /// One thread's part, which only that thread may pass in. A released stream
+  /// goes here first. That needs no lock, and no other thread can take the
+  /// stream between the two halves of a double destroy.
+  struct Local {
+    explicit Local(int deviceCount) : idle(deviceCount) {}
+
+    /// The last one that it took, which most calls name.
+    Stream *latest = nullptr;
+    /// By device, oldest first.
+    std::vector<std::vector<Stream *>> idle;
+  };
+
+  Streams(Driver &driver, PendingWork &pending);
+
+  /// One of ours, destroyed or not. Null for any other handle.
+  Stream *find(const Local &local, void *native) const {
+    if (local.latest && local.latest->native == native)
+      return local.latest;
+    return table.find(reinterpret_cast<size_t>(native),
+                      [](const Stream &) { return true; });
+  }
+
+  Stream &take(Local &local, int device);
+  /// Does nothing for a stream that is already released.
+  void release(Local &local, Stream &stream);
+  /// Shares what an ending thread holds.
+  void retire(Local &local);
+
+  /// A stream for the core's own use, which never comes back to the pool.
+  void *makePrivate(int device);
+
+  /// Asks the driver, if the stream may have joined a graph capture.
+  bool isCapturing(Stream &stream) {
+    return stream.mayBeCapturing.load(std::memory_order_relaxed) &&
+           askIfCapturing(stream);
+  }
+
+  /// How many streams are out of the pool.
+  size_t countHeld();
+
+private:
+  struct Pool {
+    explicit Pool(unsigned queues) : load(queues) {}
+
+    unsigned leastLoad() const;
+    bool claim(const Stream &stream, unsigned most);
+
+    /// By hardware queue: how many of its streams are held or draining.
+    std::vector<std::atomic<unsigned>> load;
+    unsigned made = 0;
+    /// The overflow of the threads' own lists.
+    std::deque<Stream *> shared;
+    /// Those that were released while they had work.
+    std::deque<Stream *> draining;
+  };
+
+  Stream *takeIdle(Local &local, int device, unsigned load);
+  Stream &takeOrMake(Local &local, int device);
+  Stream &make(int device);
+  void collectDrained(Pool &pool);
+  void share(int device, std::vector<Stream *> &own, size_t count);
+  bool askIfCapturing(Stream &stream);
+
+  Driver &driver;
+  PendingWork &pending;
+  std::mutex mutex;
+  std::deque<Pool> pools;
+  std::deque<Stream> all;
+  InsertOnlyTable<Stream> table;
+};
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_ORDER_STREAMS_H

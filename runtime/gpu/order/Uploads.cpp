@@ -1,0 +1,114 @@
+// Keeps the runs of transfers that the host has not waited for.
+
+#include "runtime/gpu/order/Uploads.h"
+
+#include "runtime/gpu/order/Listener.h"
+
+#include <algorithm>
+
+namespace gantry::gpu {
+
+/// Also drops the runs that the host has waited for.
+template <typename IsNeedless>
+void Uploads::dropIf(IsNeedless isNeedless) {
+  std::erase_if(runs, [&](const Run &run) {
+    if (!isNeedless(run) && !run.stream->isAwaited(run.last))
+      return false;
+    if (!run.done)
+      run.stream->hasOpenRun.store(false, std::memory_order_relaxed);
+    events.giveBack(run.gate);
+    events.giveBack(run.done);
+    return true;
+  });
+  hasRuns.store(!runs.empty(), std::memory_order_release);
+}
+
+Uploads::Run *Uploads::openRunOf(const Stream &stream) {
+  const auto found = std::ranges::find_if(
+      runs, [&](const Run &run) { return run.stream == &stream && !run.done; });
+  return found == runs.end() ? nullptr : &*found;
+}
+
+Event *Uploads::gateFor(StreamRef stream) {
+  Stream &state = stream.state;
+  if (state.isAwaited(state.lastKernel.load()))
+    return nullptr;
+  {
+    const std::lock_guard lock(mutex);
+    if (const Run *open = openRunOf(state); open && open->gate)
+      return nullptr;
+  }
+  return &events.mark(stream);
+}
+
+void Uploads::note(Stream &stream, Ticket ticket, Event *gate) {
+  const bool isBehindKernel = !stream.isAwaited(stream.lastKernel.load());
+  const std::lock_guard lock(mutex);
+  if (Run *open = openRunOf(stream);
+      open && (open->gate != nullptr) == isBehindKernel && !gate) {
+    open->last = ticket;
+    open->sequence = ++sequence;
+    return;
+  }
+  if (!isBehindKernel) {
+    events.giveBack(std::exchange(gate, nullptr));
+    // The new run comes after these, so a wait for it will do for them.
+    dropIf([&](const Run &run) {
+      return run.stream == &stream ||
+             (!run.gate && run.sequence <= stream.uploadsSeen);
+    });
+  } else if (gate) {
+    size_t gated = std::ranges::count_if(runs, &Run::gate);
+    dropIf([&](const Run &run) {
+      return (run.gate && gated-- >= kMaxGated) ||
+             (run.stream == &stream && !run.done);
+    });
+  } else { // Another thread has just put a kernel on the stream.
+    return;
+  }
+  runs.push_back({&stream, ticket, ++sequence, gate});
+  stream.hasOpenRun.store(true, std::memory_order_release);
+  hasRuns.store(true, std::memory_order_release);
+}
+
+void Uploads::close(Run &run, void *native) {
+  run.done = &events.mark({*run.stream, native});
+  run.stream->hasOpenRun.store(false, std::memory_order_relaxed);
+  announce(&Listener::created, run.done->native);
+  announce(&Listener::recorded, run.done->native, native);
+}
+
+void Uploads::closeRunOf(StreamRef stream) {
+  const std::lock_guard lock(mutex);
+  dropIf([](const Run &) { return false; });
+  if (Run *open = openRunOf(stream.state))
+    close(*open, stream.native);
+}
+
+bool Uploads::orderRunsBefore(Stream &stream, bool askGates) {
+  const std::lock_guard lock(mutex);
+  dropIf([](const Run &) { return false; });
+  bool isUnordered = false;
+  for (Run &run : runs) {
+    Stream &source = *run.stream;
+    if (&source == &stream)
+      continue;
+    const bool isCertain = !run.gate && !source.isHosts();
+    isUnordered |= isCertain && source.lastRecorded.load() < run.last;
+    if (run.gate ? !askGates || !events.isComplete(*run.gate)
+                 : run.sequence <= stream.uploadsSeen)
+      continue;
+    if (!run.done && !source.isHosts())
+      close(run, source.native);
+    const Event &done = run.done ? *run.done : *source.end.load();
+    const Position position = done.position();
+    driver.waitForEvent(stream.device, stream.native, done.native);
+    pending.noteEdge(stream, pending.noteSubmitted(stream), position);
+    if (isCertain)
+      announce(&Listener::ordered, stream.native, done.native, Cause::Wrapper);
+  }
+  stream.uploadsSeen = sequence;
+  return isUnordered;
+}
+
+} // namespace gantry::gpu

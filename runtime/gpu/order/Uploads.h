@@ -1,0 +1,78 @@
+// Orders a fresh stream after the copies and memsets that came before it.
+
+#ifndef GANTRY_RUNTIME_GPU_ORDER_UPLOADS_H
+#define GANTRY_RUNTIME_GPU_ORDER_UPLOADS_H
+
+#include "runtime/gpu/order/Events.h"
+#include "runtime/gpu/order/PendingWork.h"
+
+namespace gantry::gpu {
+
+/// Programs upload on one stream and use the data on a fresh one, with nothing
+/// between. LLVM's wrapper hides that race by being slow; this class supplies
+/// the order, for the uploads of every thread. It never orders a stream after
+/// an unfinished kernel, since that kernel may be waiting for the stream's own.
+///
+/// An upload costs no driver call here. Its event is recorded only when a fresh
+/// stream needs it, or when a kernel is about to come after it. Thread-safe.
+class Uploads {
+public:
+  Uploads(Driver &driver, PendingWork &pending, Events &events)
+      : driver(driver), pending(pending), events(events) {}
+
+  /// Call this before giving the driver a transfer. If kernels that the host
+  /// has not waited for come before it, the result is an event after them.
+  Event *gateFor(StreamRef stream);
+  /// Call this after the driver has taken it.
+  void note(Stream &stream, Ticket ticket, Event *gate);
+
+  /// Call this before giving the driver a kernel, or a wait that may be for
+  /// one.
+  void endRun(StreamRef stream) {
+    if (stream.state.hasOpenRun.load())
+      closeRunOf(stream);
+  }
+
+  /// Makes one of our streams wait for the uploads that it has not yet waited
+  /// for. `askGates` includes those whose earlier kernels turn out to have
+  /// finished. Returns whether the program had left any upload unordered.
+  bool orderBefore(Stream &stream, bool askGates) {
+    return hasRuns.load() && orderRunsBefore(stream, askGates);
+  }
+
+private:
+  /// Transfers on one stream with no kernel between them.
+  struct Run {
+    Stream *stream;
+    Ticket last;
+    /// Counts the transfers of all streams, up to this run's last.
+    uint64_t sequence;
+    /// Completes after the kernels before the run; null if there were none.
+    Event *gate;
+    /// Completes after the run. It is null while the run may still grow.
+    Event *done = nullptr;
+  };
+
+  /// Each costs a fresh stream a query, so only the latest few are kept.
+  static constexpr size_t kMaxGated = 4;
+
+  Run *openRunOf(const Stream &stream);
+  void close(Run &run, void *native);
+  void closeRunOf(StreamRef stream);
+  bool orderRunsBefore(Stream &stream, bool askGates);
+  template <typename IsNeedless>
+  void dropIf(IsNeedless isNeedless);
+
+  Driver &driver;
+  PendingWork &pending;
+  Events &events;
+
+  std::mutex mutex;
+  std::vector<Run> runs;
+  std::atomic<bool> hasRuns = false;
+  uint64_t sequence = 0;
+};
+
+} // namespace gantry::gpu
+
+#endif // GANTRY_RUNTIME_GPU_ORDER_UPLOADS_H
