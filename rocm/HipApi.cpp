@@ -19,13 +19,14 @@ std::vector<std::string> libraryFiles() {
 
 HipApi initialize(const Library &library, const std::string &file) {
   HipApi api;
-  const auto bind = [&]<typename Function>(Function &slot, const char *name) {
+  const auto bind = [&]<typename Function>(Function &slot, const char *name,
+                                           bool required) {
     slot = library.find<Function>(name);
-    if (!slot)
+    if (!slot && required)
       fail(file, " has no ", name, "; Gantry needs HIP ", kOldestMajor, " to ",
            kNewestMajor);
   };
-#define X(name) bind(api.name##Fn, #name);
+#define X(name, required) bind(api.name##Fn, #name, required);
 #include "runtime/gpu/HipEntryPoints.def"
 #undef X
 

@@ -9,9 +9,10 @@
 
 namespace gantry::rocm {
 
-/// An initialised HIP that has at least one device.
+/// An initialised HIP that has at least one device. A function that is not
+/// required is null where the library lacks it.
 struct HipApi {
-#define X(name) decltype(&(name)) name##Fn = nullptr;
+#define X(name, required) decltype(&(name)) name##Fn = nullptr;
 #include "runtime/gpu/HipEntryPoints.def"
 #undef X
 

@@ -3,6 +3,7 @@ target_sources(gantry_cpu PRIVATE
   Errors.cpp
   Exports.cpp
   Functions.cpp
+  Graphs.cpp
   Memory.cpp
   Modules.cpp
   Streams.cpp

@@ -38,6 +38,13 @@ void requireContext(CUcontext context) {
           " is not a context");
 }
 
+int deviceOfCurrentContext() {
+  const ContextStack &stack = contextStack();
+  require(!stack.empty(), CUDA_ERROR_INVALID_CONTEXT,
+          "this thread has no current context");
+  return stack.back() - contexts().data();
+}
+
 int attributeOf(CUdevice_attribute attribute) {
   switch (attribute) {
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
@@ -84,13 +91,20 @@ int attributeOf(CUdevice_attribute attribute) {
 } // namespace
 
 int currentDevice() {
-  const ContextStack &stack = contextStack();
-  require(!stack.empty(), CUDA_ERROR_INVALID_CONTEXT,
-          "this thread has no current context");
-  const int device = stack.back() - contexts().data();
+  const int device = deviceOfCurrentContext();
   driver().requireSound(device);
   return device;
 }
+
+void requireNoOtherContext(int device, CUresult otherwise, const char *noun) {
+  const ContextStack &stack = contextStack();
+  if (!stack.empty() && stack.back() != contextOf(device))
+    throw Refusal(otherwise, "the ", noun, " is on device ", device,
+                  ", but the current context is on device ",
+                  stack.back() - contexts().data());
+}
+
+CUcontext contextOf(int device) { return &contexts()[device]; }
 
 CUresult cuDriverGetVersionBody(int *version) {
   output(version) = CUDA_VERSION;
@@ -134,6 +148,19 @@ CUresult cuDevicePrimaryCtxRetainBody(CUcontext *context, CUdevice device) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxGetStateBody(CUdevice device, unsigned *flags,
+                                        int *isActive) {
+  driver().requireDevice(device);
+  output(flags) = CU_CTX_SCHED_AUTO;
+  output(isActive) = contexts()[device].isRetained.load();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetDeviceBody(CUdevice *device) {
+  output(device) = deviceOfCurrentContext();
+  return CUDA_SUCCESS;
+}
+
 CUresult cuCtxGetCurrentBody(CUcontext *context) {
   const ContextStack &stack = contextStack();
   output(context) = stack.empty() ? nullptr : stack.back();
@@ -168,7 +195,17 @@ CUresult cuCtxPopCurrentBody(CUcontext *context) {
 }
 
 CUresult cuCtxSynchronizeBody() {
-  driver().synchronize(currentDevice());
+  const int device = currentDevice();
+  driver().captures.checkDeviceWait(device);
+  driver().synchronize(device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxRecordEventBody(CUcontext context, CUevent event) {
+  requireContext(context);
+  const int device = context - contexts().data();
+  driver().requireSound(device);
+  driver().recordDevice(event, device);
   return CUDA_SUCCESS;
 }
 

@@ -23,10 +23,19 @@ inline Driver &driver() { return Driver::of(Driver::Vendor::Cuda); }
 /// The device of the thread's current context, which must exist and be sound.
 int currentDevice();
 
-/// The queue behind a stream handle. A default stream needs a current context.
+/// Refuses if another device's context is current. Having none is allowed.
+void requireNoOtherContext(int device, CUresult otherwise, const char *noun);
+
+/// The primary context of a device.
+CUcontext contextOf(int device);
+
+/// The queue behind a stream handle. Only a default stream needs a context.
 std::shared_ptr<Queue> queueOf(CUstream stream);
 
-/// The same, for new work: it must be in the current context.
+/// The same, for new work: its device must be sound.
+std::shared_ptr<Queue> soundQueueOf(CUstream stream);
+
+/// The same, for a launch or a copy: no other device's context may be current.
 std::shared_ptr<Queue> currentQueueOf(CUstream stream);
 
 /// Adds a line for cuLogsDumpToMemory.

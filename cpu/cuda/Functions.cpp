@@ -88,7 +88,7 @@ CUresult launch(CUfunction handle, CUstream stream,
   settleCluster(call);
   if (call.isCooperative)
     checkResidence(call);
-  driver().machine.launch(queue, function->program, std::move(call));
+  driver().launch(queue, function, std::move(call));
   return CUDA_SUCCESS;
 }
 
@@ -106,7 +106,6 @@ CUresult cuFuncGetNameBody(const char **name, CUfunction handle) {
 
 CUresult cuFuncGetAttributeBody(int *value, CUfunction_attribute attribute,
                                 CUfunction handle) {
-  currentDevice();
   const std::shared_ptr<Function> function = driver().functions.get(handle);
   switch (attribute) {
   case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:

@@ -109,15 +109,22 @@ CUresult cuModuleLoadDataExBody(CUmodule *handle, const void *image,
   return CUDA_SUCCESS;
 }
 
+CUresult cuModuleLoadDataBody(CUmodule *handle, const void *image) {
+  return cuModuleLoadDataExBody(handle, image, 0, nullptr, nullptr);
+}
+
 CUresult cuModuleUnloadBody(CUmodule handle) {
-  currentModule(handle);
+  requireNoOtherContext(driver().modules.get(handle)->device,
+                        CUDA_ERROR_INVALID_CONTEXT, "module");
   driver().unloadModule(handle);
   return CUDA_SUCCESS;
 }
 
 CUresult cuModuleGetFunctionBody(CUfunction *result, CUmodule handle,
                                  const char *name) {
-  output(result) = static_cast<CUfunction>(currentModule(handle)->find(name));
+  const std::shared_ptr<Module> module = driver().modules.get(handle);
+  driver().requireSound(module->device);
+  output(result) = static_cast<CUfunction>(module->find(name));
   return *result ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 

@@ -15,12 +15,15 @@ std::shared_ptr<Queue> queueOf(CUstream stream) {
   return driver().streams.get(stream);
 }
 
-std::shared_ptr<Queue> currentQueueOf(CUstream stream) {
-  const int device = currentDevice();
+std::shared_ptr<Queue> soundQueueOf(CUstream stream) {
   std::shared_ptr<Queue> queue = queueOf(stream);
-  require(queue->device == device, CUDA_ERROR_INVALID_HANDLE,
-          "the stream is on device ", queue->device,
-          ", but the current context is on device ", device);
+  driver().requireSound(queue->device);
+  return queue;
+}
+
+std::shared_ptr<Queue> currentQueueOf(CUstream stream) {
+  std::shared_ptr<Queue> queue = soundQueueOf(stream);
+  requireNoOtherContext(queue->device, CUDA_ERROR_INVALID_HANDLE, "stream");
   return queue;
 }
 
@@ -34,26 +37,37 @@ CUresult cuStreamCreateBody(CUstream *stream, unsigned flags) {
 }
 
 CUresult cuStreamDestroyBody(CUstream stream) {
-  driver().streams.remove(stream);
+  driver().destroyStream(stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtxBody(CUstream stream, CUcontext *context) {
+  output(context) = contextOf(queueOf(stream)->device);
+  return CUDA_SUCCESS;
+}
+
+/// cuda.h does not say that this breaks a capture. NVIDIA's CCCL does, in
+/// NVIDIA/cccl#9136 and #11118.
+CUresult cuStreamGetIdBody(CUstream stream, unsigned long long *id) {
+  const std::shared_ptr<Queue> queue = queueOf(stream);
+  driver().captures.checkNotCaptured(
+      *queue, "a captured stream cannot be asked for its id");
+  output(id) = queue->id;
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamQueryBody(CUstream stream) {
-  const std::shared_ptr<Queue> queue = queueOf(stream);
-  return driver().isPast(queue->device, queues().end(queue))
-             ? CUDA_SUCCESS
-             : CUDA_ERROR_NOT_READY;
+  return driver().isIdle(queueOf(stream)) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamSynchronizeBody(CUstream stream) {
-  const std::shared_ptr<Queue> queue = queueOf(stream);
-  driver().waitFor(queue->device, queues().end(queue));
+  driver().waitForStream(queueOf(stream));
   return CUDA_SUCCESS;
 }
 
 CUresult cuStreamWaitEventBody(CUstream stream, CUevent event, unsigned flags) {
   require(flags == 0, CUDA_ERROR_INVALID_VALUE, "unknown wait flags ", flags);
-  queues().submitWait(currentQueueOf(stream), driver().positionOf(event));
+  driver().submitWait(soundQueueOf(stream), event);
   return CUDA_SUCCESS;
 }
 
@@ -72,7 +86,7 @@ CUresult cuEventDestroyBody(CUevent event) {
 }
 
 CUresult cuEventRecordBody(CUevent event, CUstream stream) {
-  driver().record(event, currentQueueOf(stream));
+  driver().record(event, soundQueueOf(stream));
   return CUDA_SUCCESS;
 }
 

@@ -4,4 +4,5 @@ target_sources(gantry_cpu PRIVATE
   Machine.cpp
   Memory.cpp
   Queues.cpp
+  Stalls.cpp
   ThreadPool.cpp)

@@ -13,7 +13,8 @@ namespace {
 
 check::Extent::Kind checkedKind(Memory::Kind kind) {
   using enum check::Extent::Kind;
-  constexpr check::Extent::Kind kinds[] = {Device, Managed, Registered,
+  // The host reads and writes pinned memory unseen, as it does managed memory.
+  constexpr check::Extent::Kind kinds[] = {Device, Managed, Managed, Registered,
                                            RegisteredReadOnly};
   return kinds[static_cast<int>(kind)];
 }
@@ -36,7 +37,8 @@ const Memory::Region *Memory::overlapping(const char *start,
 
 void *Memory::allocate(int device, size_t bytes, Kind kind) {
   const std::lock_guard lock(mutex);
-  if (bytes > capacity - used[device])
+  const bool isOnDevice = kind != Kind::Pinned;
+  if (bytes > (isOnDevice ? capacity - used[device] : physicalMemoryBytes()))
     return nullptr;
   Mapping pages = settings().check ? Mapping() : Mapping(bytes);
   char *start = settings().check
@@ -46,8 +48,10 @@ void *Memory::allocate(int device, size_t bytes, Kind kind) {
   // apart from the host's, so there it could not be in the way.
   while (const Region *stale = overlapping(start, bytes))
     regions.erase(stale->start);
-  regions.emplace(start, Entry{{start, bytes, kind, device}, std::move(pages)});
-  used[device] += bytes;
+  regions.emplace(start, Entry{{start, bytes, kind, device, ++lastSerial},
+                               std::move(pages)});
+  if (isOnDevice)
+    used[device] += bytes;
   return start;
 }
 
@@ -67,11 +71,11 @@ void Memory::remove(char *start) {
   if (!node)
     return;
   const Region &region = node.mapped().region;
-  if (!region.isHost())
+  if (region.isOnDevice())
     used[region.device] -= region.bytes;
   if (!settings().check)
     return;
-  if (!region.isHost())
+  if (!region.isRegistered())
     check::checkFree(start);
   check::removeBuffer(start);
 }
@@ -82,11 +86,16 @@ std::optional<Memory::Region> Memory::find(const char *start, size_t bytes) {
   return region ? std::optional(*region) : std::nullopt;
 }
 
-size_t Memory::count(bool ofHost) {
+size_t Memory::count(bool ofRegistered) {
   const std::lock_guard lock(mutex);
   return std::ranges::count_if(regions, [&](const auto &entry) {
-    return entry.second.region.isHost() == ofHost;
+    return entry.second.region.isRegistered() == ofRegistered;
   });
+}
+
+size_t Memory::freeBytes(int device) {
+  const std::lock_guard lock(mutex);
+  return capacity - used[device];
 }
 
 } // namespace gantry::cpu

@@ -15,15 +15,20 @@ namespace gantry::cpu {
 /// Thread-safe.
 class Memory {
 public:
-  enum class Kind { Device, Managed, Registered, RegisteredReadOnly };
+  /// Pinned memory is host memory that the driver has allocated.
+  enum class Kind { Device, Managed, Pinned, Registered, RegisteredReadOnly };
 
   struct Region {
     char *start;
     size_t bytes;
     Kind kind;
     int device;
+    /// Tells an allocation from earlier ones at its address. It is zero for a
+    /// registered range.
+    uint64_t serial = 0;
 
-    bool isHost() const { return kind >= Kind::Registered; }
+    bool isRegistered() const { return kind >= Kind::Registered; }
+    bool isOnDevice() const { return kind <= Kind::Managed; }
     bool holds(const char *first, size_t count) const {
       return first >= start && count <= bytes - (first - start);
     }
@@ -47,7 +52,8 @@ public:
   /// The first region that overlaps the range.
   std::optional<Region> find(const char *start, size_t bytes);
 
-  size_t count(bool ofHost);
+  size_t count(bool ofRegistered);
+  size_t freeBytes(int device);
 
 private:
   struct Entry {
@@ -61,6 +67,7 @@ private:
   std::mutex mutex;
   std::map<const char *, Entry> regions;
   std::vector<size_t> used;
+  uint64_t lastSerial = 0;
 };
 
 } // namespace gantry::cpu

@@ -2,6 +2,7 @@
 
 #include "cpu/device/Queues.h"
 
+#include <atomic>
 #include <thread>
 #include <utility>
 
@@ -13,7 +14,12 @@ namespace {
 constexpr std::chrono::microseconds kNap(50);
 constexpr unsigned kIdleNaps = 10;
 
+std::atomic<uint64_t> lastId;
+
 } // namespace
+
+Queue::Queue(int device, bool isBlocking)
+    : device(device), isBlocking(isBlocking), id(++lastId) {}
 
 Queues::Queues(int deviceCount) {
   for (int device = 0; device < deviceCount; ++device)
@@ -57,9 +63,13 @@ void Queues::watch() {
 }
 
 void Queues::push(const std::shared_ptr<Queue> &queue, Queue::Item item) {
+  item.sequence = nextSequence++;
   queue->items.push_back(std::move(item));
-  if (busy.insert(queue).second)
-    offer(queue);
+  if (!busy.insert(queue).second)
+    return;
+  if (queue->hardware)
+    queue->hardware->fronts.emplace(queue->items.front().sequence, queue);
+  offer(queue);
 }
 
 void Queues::orderWithDefault(const std::shared_ptr<Queue> &queue) {
@@ -78,8 +88,10 @@ void Queues::orderWithDefault(const std::shared_ptr<Queue> &queue) {
 Position Queues::submit(const std::shared_ptr<Queue> &queue,
                         std::function<void()> work) {
   std::unique_lock lock(mutex);
-  queue->progressed.wait(lock,
-                         [&] { return queue->items.size() < kMaxQueued; });
+  while (queue->items.size() >= kMaxQueued) {
+    const Position room = {queue, queue->finished + 1};
+    block({&room, 1}, lock);
+  }
   orderWithDefault(queue);
   push(queue, {{}, std::move(work)});
   return endOf(queue);
@@ -93,24 +105,20 @@ void Queues::submitWait(const std::shared_ptr<Queue> &queue,
 }
 
 void Queues::drain(const std::shared_ptr<Queue> &queue, uint64_t until,
-                   std::unique_lock<std::mutex> &lock) {
+                   Lock &lock) {
   while (!queue->items.empty()) {
     if (queue->finished == until)
       return start(queue);
-    Queue::Item &item = queue->items.front();
-    if (!hasPassed(item.after)) {
-      item.after.queue->parked.push_back(queue);
+    if (const Position &after = queue->items.front().after; !hasPassed(after)) {
+      after.queue->parked.push_back(queue);
       return;
     }
-    if (item.work) {
-      std::function<void()> work = std::move(item.work);
-      lock.unlock();
-      work();
-      work = nullptr;
-      lock.lock();
+    if (!mayStart(queue)) {
+      queue->isStalled = true;
+      // A release may have given its turn to a queue with earlier work.
+      return resumeHardwareQueues();
     }
-    queue->items.pop_front();
-    ++queue->finished;
+    runFront(queue, lock);
     queue->progressed.notify_all();
     std::erase_if(queue->parked, [&](const std::shared_ptr<Queue> &waiter) {
       const bool canRun = hasPassed(waiter->items.front().after);
@@ -118,8 +126,34 @@ void Queues::drain(const std::shared_ptr<Queue> &queue, uint64_t until,
         start(waiter);
       return canRun;
     });
+    resumeHardwareQueues();
   }
   busy.erase(queue);
+}
+
+void Queues::runFront(const std::shared_ptr<Queue> &queue, Lock &lock) {
+  HardwareQueue *hardware = queue->hardware;
+  Queue::Item &item = queue->items.front();
+  const uint64_t sequence = item.sequence;
+  if (hardware)
+    hardware->isRunning = true;
+  if (item.work) {
+    std::function<void()> work = std::move(item.work);
+    lock.unlock();
+    work();
+    work = nullptr;
+    lock.lock();
+  }
+  queue->items.pop_front();
+  ++queue->finished;
+  if (!hardware)
+    return;
+  hardware->isRunning = false;
+  auto front = hardware->fronts.extract(sequence);
+  if (queue->items.empty())
+    return;
+  front.key() = queue->items.front().sequence;
+  hardware->fronts.insert(std::move(front));
 }
 
 Position Queues::end(const std::shared_ptr<Queue> &queue) {
@@ -134,27 +168,34 @@ bool Queues::isPast(const Position &position) {
   return hasPassed(position);
 }
 
-void Queues::waitFor(const Position &position) {
-  std::unique_lock lock(mutex);
-  if (hasPassed(position))
-    return;
-  const bool isOurs = std::erase(offered, position.queue) != 0;
-  startOffered();
-  if (isOurs)
-    drain(position.queue, position.count, lock);
-  position.queue->progressed.wait(lock, [&] { return hasPassed(position); });
+std::vector<Position> Queues::endsOn(int device) {
+  const std::lock_guard lock(mutex);
+  std::vector<Position> ends;
+  for (const std::shared_ptr<Queue> &queue : busy)
+    if (queue->device == device)
+      ends.push_back(endOf(queue));
+  return ends;
 }
 
-void Queues::waitForDevice(int device) {
-  std::vector<Position> ends;
-  {
-    const std::lock_guard lock(mutex);
-    for (const std::shared_ptr<Queue> &queue : busy)
-      if (queue->device == device)
-        ends.push_back(endOf(queue));
+void Queues::waitForAll(std::span<const Position> positions) {
+  std::unique_lock lock(mutex);
+  block(positions, lock);
+}
+
+void Queues::block(std::span<const Position> positions, Lock &lock) {
+  waits.push_back(&positions);
+  if (isLazy)
+    need(positions);
+  for (const Position &position : positions) {
+    if (hasPassed(position))
+      continue;
+    const bool isOurs = std::erase(offered, position.queue) != 0;
+    startOffered();
+    if (isOurs)
+      drain(position.queue, position.count, lock);
+    position.queue->progressed.wait(lock, [&] { return hasPassed(position); });
   }
-  for (const Position &position : ends)
-    waitFor(position);
+  std::erase(waits, &positions);
 }
 
 } // namespace gantry::cpu

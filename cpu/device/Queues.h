@@ -5,8 +5,11 @@
 
 #include "cpu/device/ThreadPool.h"
 
+#include <list>
+#include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <vector>
 
 namespace gantry::cpu {
@@ -19,14 +22,27 @@ struct Position {
   uint64_t count = 0;
 };
 
+/// The queues that are bound to one of these run one item at a time between
+/// them, in the order of submission.
+struct HardwareQueue {
+  int device = 0;
+  /// The queues that are bound to it and have not been unbound.
+  unsigned users = 0;
+  bool isRunning = false;
+  /// The bound queues that have items, by the sequence of their front item.
+  std::map<uint64_t, std::shared_ptr<Queue>> fronts;
+};
+
 /// Only Queues reads or changes one.
 class Queue {
 public:
   /// One that `isBlocking` is ordered with its device's default queue.
-  Queue(int device, bool isBlocking) : device(device), isBlocking(isBlocking) {}
+  Queue(int device, bool isBlocking);
 
   const int device;
   const bool isBlocking;
+  /// No other queue in the life of the process has it.
+  const uint64_t id;
 
 private:
   friend class Queues;
@@ -34,14 +50,24 @@ private:
   struct Item {
     Position after;
     std::function<void()> work;
+    /// Counts the items of all queues, in the order of submission.
+    uint64_t sequence = 0;
   };
 
-  /// The front one is running, or waiting for its `after`.
+  /// The front one is running, waiting for its `after`, or stalled.
   std::deque<Item> items;
   uint64_t finished = 0;
   std::condition_variable progressed;
   /// Queues whose front item waits for this one.
   std::vector<std::shared_ptr<Queue>> parked;
+
+  HardwareQueue *hardware = nullptr;
+  /// A hold keeps the items from this number on from starting.
+  uint64_t heldFrom = UINT64_MAX;
+  /// Under the lazy schedule, only the items before this number may start.
+  uint64_t neededUntil = 0;
+  /// It has given up its thread because of a hold or of its hardware queue.
+  bool isStalled = false;
 };
 
 /// A queue has a thread only while it has work that can run, so idle and
@@ -63,16 +89,37 @@ public:
     return defaults[device];
   }
 
+  /// Binds a new queue to the least used of its device's `limit` hardware
+  /// queues, or to the first of those that tie.
+  void bind(Queue &queue, unsigned limit);
+  /// Gives up the queue's place. Its pending work stays on the hardware queue.
+  void unbind(const Queue &queue);
+
   Position submit(const std::shared_ptr<Queue> &queue,
                   std::function<void()> work);
   void submitWait(const std::shared_ptr<Queue> &queue, const Position &awaited);
 
   Position end(const std::shared_ptr<Queue> &queue);
+  /// The end of each of the device's queues that has work.
+  std::vector<Position> endsOn(int device);
   bool isPast(const Position &position);
-  void waitFor(const Position &position);
-  void waitForDevice(int device);
+  void waitFor(const Position &position) { waitForAll({&position, 1}); }
+  void waitForDevice(int device) { waitForAll(endsOn(device)); }
+
+  /// What is submitted to the queue between these two calls does not start
+  /// before the second. Neither that work nor the work that waits for it stalls
+  /// a hardware queue.
+  void hold(Queue &queue);
+  void release(const std::shared_ptr<Queue> &queue);
+  /// Under the lazy schedule, an item is held until a host thread waits for it
+  /// or for something that depends on it.
+  void setLazy(bool on);
+  /// The host threads that are waiting for work which has not finished.
+  int blockedThreads();
 
 private:
+  using Lock = std::unique_lock<std::mutex>;
+
   static Position endOf(const std::shared_ptr<Queue> &queue);
   static bool hasPassed(const Position &position);
   void orderWithDefault(const std::shared_ptr<Queue> &queue);
@@ -82,15 +129,31 @@ private:
   void startOffered();
   void watch();
   /// Leaves the items from number `until` on to another thread.
-  void drain(const std::shared_ptr<Queue> &queue, uint64_t until,
-             std::unique_lock<std::mutex> &lock);
+  void drain(const std::shared_ptr<Queue> &queue, uint64_t until, Lock &lock);
+  void runFront(const std::shared_ptr<Queue> &queue, Lock &lock);
+  void waitForAll(std::span<const Position> positions);
+  void block(std::span<const Position> positions, Lock &lock);
+
+  bool isHeld(const Queue &queue) const;
+  bool isBehindHold(const Queue &queue) const;
+  /// The queue whose turn it is, or null.
+  std::shared_ptr<Queue> nextOn(const HardwareQueue &hardware) const;
+  bool mayStart(const std::shared_ptr<Queue> &queue) const;
+  void resume(const std::shared_ptr<Queue> &queue);
+  void resumeHardwareQueues();
+  void need(std::span<const Position> positions);
 
   std::vector<std::shared_ptr<Queue>> defaults;
   std::mutex mutex;
+  uint64_t nextSequence = 0;
   /// Those that have items.
   std::set<std::shared_ptr<Queue>> busy;
   /// Those that have items and no thread.
   std::vector<std::shared_ptr<Queue>> offered;
+  std::list<HardwareQueue> hardwareQueues;
+  /// What each blocked host thread is waiting for.
+  std::vector<const std::span<const Position> *> waits;
+  bool isLazy = false;
   /// Zero while the watcher is not running.
   unsigned napsLeft = 0;
   ThreadPool threads{kMaxRunning}, watcher{1};

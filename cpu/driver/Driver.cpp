@@ -21,6 +21,12 @@ struct Slot {
 /// By Driver::Vendor.
 Slot slots[2];
 
+template <Driver::Vendor>
+CaptureMode &threadCaptureMode() {
+  thread_local CaptureMode mode = CaptureMode::Global;
+  return mode;
+}
+
 Status statusOf(Fault::Kind kind) {
   switch (kind) {
   case Fault::Kind::BadAddress:
@@ -44,12 +50,25 @@ int64_t liveCount(Driver *driver, std::string_view kind) {
     return driver ? driver->events.count() : 0;
   if (kind == "modules")
     return driver ? driver->modules.count() : 0;
+  if (kind == "graphs")
+    return driver ? driver->graphs.count() + driver->executableGraphs.count()
+                  : 0;
   if (kind == "allocations" || kind == "registrations")
     return driver ? driver->machine.memory.count(kind == "registrations") : 0;
   return -1;
 }
 
 } // namespace
+
+// cuStreamDestroy returns at once, so CUDA's handle is free for reuse while the
+// stream's work is pending.
+Driver::Driver(Vendor vendor)
+    : captures(machine.queues, vendor == Vendor::Cuda
+                                   ? threadCaptureMode<Vendor::Cuda>
+                                   : threadCaptureMode<Vendor::Hip>),
+      streams("stream", /*reusesHandles=*/vendor == Vendor::Cuda) {
+  obeyHolds();
+}
 
 void Driver::start(Vendor vendor) {
   require(!ForkWatch::inChild(), Status::NotInitialized, "used after fork");
@@ -59,7 +78,7 @@ void Driver::start(Vendor vendor) {
     std::atexit(vendor == Vendor::Cuda
                     ? +[] { slots[0].isExiting.store(true); }
                     : +[] { slots[1].isExiting.store(true); });
-    slot.driver.store(new Driver);
+    slot.driver.store(new Driver(vendor));
   });
 }
 

@@ -6,6 +6,7 @@
 #define GANTRY_CPU_DRIVER_DRIVER_H
 
 #include "cpu/device/Machine.h"
+#include "cpu/driver/Captures.h"
 #include "cpu/driver/Handles.h"
 #include "runtime/image/Format.h"
 
@@ -18,6 +19,8 @@ struct Event {
   Position position;
   /// When a timed event's queue reached it. Each recording has its own.
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
+  /// Set in place of the position by a recording in a captured stream.
+  std::optional<CapturedEvent> captured;
 };
 
 struct Function {
@@ -61,6 +64,10 @@ class Driver {
 public:
   enum class Vendor { Cuda, Hip };
 
+  /// Queues a kernel in place of Machine::launch.
+  using Launcher = void (*)(const std::shared_ptr<Queue> &,
+                            std::shared_ptr<const Program>, KernelCall);
+
   /// Does nothing the second time.
   static void start(Vendor vendor);
   /// Refuses before start, in a forked child, and once the process is exiting.
@@ -72,20 +79,30 @@ public:
   /// Waits for all the device's work, flushes its output, and reports a fault.
   void synchronize(int device);
 
-  bool isPast(int device, const Position &position);
+  void destroyStream(const void *stream);
+  bool isIdle(const std::shared_ptr<Queue> &queue);
+  void waitForStream(const std::shared_ptr<Queue> &queue);
   void waitFor(int device, const Position &position);
   void *createEvent(int device, bool isTimed);
   void record(const void *event, const std::shared_ptr<Queue> &queue);
-  Position positionOf(const void *event);
+  /// The event completes after all the work that the device has now.
+  void recordDevice(const void *event, int device);
+  void submitWait(const std::shared_ptr<Queue> &queue, const void *event);
+  /// Whether its last recording has yet to complete. This is not a query, so a
+  /// capture does not mind it.
+  bool isEventPending(const void *event);
   bool isEventComplete(const void *event);
   void waitForEvent(const void *event);
   /// Nothing if either has yet to complete.
   std::optional<float> millisecondsBetween(const void *from, const void *to);
 
   void *allocate(int device, size_t bytes, Memory::Kind kind);
-  void registerHost(int device, void *start, size_t bytes, bool readOnly);
+  /// With no `readOnly`, the range is read-only if its pages are.
+  void registerHost(int device, void *start, size_t bytes,
+                    std::optional<bool> readOnly);
   /// Like the real drivers, these first wait for the whole device.
   void free(void *start);
+  void freePinned(void *start);
   void unregisterHost(void *start);
   void copy(const std::shared_ptr<Queue> &queue, void *to, const void *from,
             size_t bytes);
@@ -102,12 +119,30 @@ public:
   KernelCall prepareLaunch(const Queue &queue, const Function &function,
                            const LaunchRequest &request,
                            const LaunchRules &rules);
+  void launch(const std::shared_ptr<Queue> &queue,
+              const std::shared_ptr<Function> &function, KernelCall call,
+              Launcher launcher = nullptr);
+
+  void *instantiate(const void *graph, unsigned long long flags);
+  void launchGraph(const void *executable, const std::shared_ptr<Queue> &queue);
 
   Machine machine;
-  Handles<Queue> streams{"stream"};
+  Captures captures;
+  Handles<Queue> streams;
   Handles<Event> events{"event"};
   Handles<Module> modules{"module"};
   Handles<Function> functions{"function"};
+  Handles<Graph> graphs{"graph"};
+  Handles<ExecutableGraph> executableGraphs{"executable graph"};
+
+private:
+  explicit Driver(Vendor vendor);
+
+  /// Lets gantryCpuHold and its kin reach this driver.
+  void obeyHolds();
+  bool isPast(int device, const Position &position);
+  /// Where the event is, for a query or a wait by the host.
+  Position positionForHost(Event &event);
 };
 
 /// The readable memory from `start` on. A load gives no size, so the image's

@@ -12,14 +12,31 @@ namespace {
 /// A larger one waits for its turn in the stream.
 constexpr size_t kMaxStagedBytes = 1 << 20;
 
-void release(Driver &driver, void *start, bool ofHost, Status ifUnknown) {
+/// `isOfKind` tells the regions that the call may release, and `noun` is one.
+template <typename IsOfKind>
+void release(Driver &driver, void *start, IsOfKind isOfKind, const char *noun,
+             Status ifUnknown) {
+  driver.captures.checkUnsafeCall("freeing or unregistering memory");
   char *first = static_cast<char *>(start);
   const auto region = driver.machine.memory.find(first, 1);
-  if (!region || region->start != first || region->isHost() != ofHost)
-    throw Refusal(ifUnknown, start, " is not the start of ",
-                  ofHost ? "a registered range" : "an allocation");
+  if (!region || region->start != first || !std::invoke(isOfKind, *region))
+    throw Refusal(ifUnknown, start, " is not the start of ", noun);
   driver.synchronize(region->device);
   driver.machine.memory.remove(first);
+}
+
+/// Captures a copy or, with no `from`, a memset.
+void captureTransfer(Driver &driver, const Queue &queue, const void *to,
+                     const void *from, size_t bytes,
+                     const std::function<void()> &work) {
+  Machine &machine = driver.machine;
+  Command command = {from ? "a copy" : "a memset",
+                     [=, &machine](const std::shared_ptr<Queue> &on) {
+                       machine.transfer(on, to, from, bytes, work);
+                     }};
+  command.uses(machine.memory, to);
+  command.uses(machine.memory, from);
+  driver.captures.add(queue, std::move(command));
 }
 
 /// Whether a range is pageable. If not, it must lie in one region.
@@ -32,30 +49,34 @@ bool isPageable(Memory &memory, const void *start, size_t bytes,
     return true;
   require(region->holds(first, bytes), Status::InvalidValue, "the ", bytes,
           " bytes at ", start, " are only partly inside ",
-          region->isHost() ? "a registered range" : "an allocation", " of ",
-          region->bytes, " bytes");
+          region->isRegistered() ? "a registered range" : "an allocation",
+          " of ", region->bytes, " bytes");
   require(!isWritten || region->kind != Memory::Kind::RegisteredReadOnly,
           Status::InvalidValue, start, " is read-only");
   return false;
 }
 
 template <typename T>
-void fillWith(Machine &machine, const std::shared_ptr<Queue> &queue, void *to,
+void fillWith(Driver &driver, const std::shared_ptr<Queue> &queue, void *to,
               T value, size_t count) {
   if (count == 0)
     return;
   require(reinterpret_cast<uintptr_t>(to) % sizeof(T) == 0,
           Status::InvalidValue, to, " is not aligned to ", sizeof(T), " bytes");
   require(count <= SIZE_MAX / sizeof(T) &&
-              !isPageable(machine.memory, to, count * sizeof(T), true),
+              !isPageable(driver.machine.memory, to, count * sizeof(T), true),
           Status::InvalidValue, to, " is neither device memory nor registered");
-  machine.transfer(queue, to, nullptr, count * sizeof(T),
-                   [=] { std::fill_n(static_cast<T *>(to), count, value); });
+  const auto work = [=] { std::fill_n(static_cast<T *>(to), count, value); };
+  if (driver.captures.intercepts(*queue))
+    captureTransfer(driver, *queue, to, nullptr, count * sizeof(T), work);
+  else
+    driver.machine.transfer(queue, to, nullptr, count * sizeof(T), work);
 }
 
 } // namespace
 
 void *Driver::allocate(int device, size_t bytes, Memory::Kind kind) {
+  captures.checkUnsafeCall("allocating memory");
   require(bytes != 0, Status::InvalidValue, "the size is zero");
   void *start = machine.memory.allocate(device, bytes, kind);
   require(start, Status::OutOfMemory, "there is no room for ", bytes, " bytes");
@@ -63,17 +84,31 @@ void *Driver::allocate(int device, size_t bytes, Memory::Kind kind) {
 }
 
 void Driver::free(void *start) {
-  release(*this, start, false, Status::InvalidValue);
+  release(*this, start, &Memory::Region::isOnDevice, "an allocation",
+          Status::InvalidValue);
+}
+
+void Driver::freePinned(void *start) {
+  release(
+      *this, start,
+      [](const Memory::Region &each) {
+        return each.kind == Memory::Kind::Pinned;
+      },
+      "a pinned allocation", Status::InvalidValue);
 }
 
 void Driver::registerHost(int device, void *start, size_t bytes,
-                          bool readOnly) {
+                          std::optional<bool> readOnly) {
+  captures.checkUnsafeCall("registering memory");
   require(bytes != 0, Status::InvalidValue, "the size is zero");
-  const size_t usable = readOnly ? readableBytes(start) : writableBytes(start);
+  size_t usable = readOnly == true ? 0 : writableBytes(start);
+  const bool isReadOnly = readOnly.value_or(usable < bytes);
+  if (isReadOnly)
+    usable = readableBytes(start);
   require(usable >= bytes, Status::InvalidValue, "only ", usable, " of the ",
-          bytes, " bytes are ", readOnly ? "readable" : "writable");
+          bytes, " bytes are ", isReadOnly ? "readable" : "writable");
   require(machine.memory.addHostRange(device, static_cast<char *>(start), bytes,
-                                      readOnly
+                                      isReadOnly
                                           ? Memory::Kind::RegisteredReadOnly
                                           : Memory::Kind::Registered),
           Status::AlreadyRegistered,
@@ -81,7 +116,8 @@ void Driver::registerHost(int device, void *start, size_t bytes,
 }
 
 void Driver::unregisterHost(void *start) {
-  release(*this, start, true, Status::NotRegistered);
+  release(*this, start, &Memory::Region::isRegistered, "a registered range",
+          Status::NotRegistered);
 }
 
 void Driver::copy(const std::shared_ptr<Queue> &queue, void *to,
@@ -90,6 +126,10 @@ void Driver::copy(const std::shared_ptr<Queue> &queue, void *to,
     return;
   const bool toPageable = isPageable(machine.memory, to, bytes, true);
   const bool fromPageable = isPageable(machine.memory, from, bytes, false);
+  const auto work = [=] { std::memmove(to, from, bytes); };
+  // A graph keeps the addresses, so it reaches pageable memory at each replay.
+  if (captures.intercepts(*queue))
+    return captureTransfer(*this, *queue, to, from, bytes, work);
 
   // Either way the call is done with pageable memory when it returns.
   if (fromPageable && !toPageable && bytes <= kMaxStagedBytes) {
@@ -100,20 +140,19 @@ void Driver::copy(const std::shared_ptr<Queue> &queue, void *to,
         });
     return;
   }
-  const Position done = machine.transfer(
-      queue, to, from, bytes, [=] { std::memmove(to, from, bytes); });
+  const Position done = machine.transfer(queue, to, from, bytes, work);
   if (toPageable || fromPageable)
     waitFor(queue->device, done);
 }
 
 void Driver::fill(const std::shared_ptr<Queue> &queue, void *to, uint16_t value,
                   size_t count) {
-  fillWith(machine, queue, to, value, count);
+  fillWith(*this, queue, to, value, count);
 }
 
 void Driver::fill(const std::shared_ptr<Queue> &queue, void *to, uint32_t value,
                   size_t count) {
-  fillWith(machine, queue, to, value, count);
+  fillWith(*this, queue, to, value, count);
 }
 
 } // namespace gantry::cpu

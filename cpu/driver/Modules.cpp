@@ -134,4 +134,33 @@ KernelCall Driver::prepareLaunch(const Queue &queue, const Function &function,
           ++launches};
 }
 
+void Driver::launch(const std::shared_ptr<Queue> &queue,
+                    const std::shared_ptr<Function> &function, KernelCall call,
+                    Launcher launcher) {
+  auto enqueue = [this, launcher](const std::shared_ptr<Queue> &on,
+                                  std::shared_ptr<const Program> program,
+                                  KernelCall packed) {
+    if (launcher)
+      launcher(on, std::move(program), std::move(packed));
+    else
+      machine.launch(on, std::move(program), std::move(packed));
+  };
+  if (!captures.intercepts(*queue))
+    return enqueue(queue, function->program, std::move(call));
+
+  Command command = {
+      concat("kernel '", call.kernel.name, '\''),
+      [enqueue, program = function->program,
+       call](const std::shared_ptr<Queue> &on) { enqueue(on, program, call); },
+      function};
+  // The arguments have no types here, so any aligned word may be a pointer.
+  for (size_t at = 0; at + sizeof(void *) <= call.arguments.size();
+       at += sizeof(void *)) {
+    const void *word = nullptr;
+    std::memcpy(&word, &call.arguments[at], sizeof word);
+    command.uses(machine.memory, word);
+  }
+  captures.add(*queue, std::move(command));
+}
+
 } // namespace gantry::cpu

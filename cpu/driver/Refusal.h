@@ -17,6 +17,7 @@ enum class Status {
   InvalidDevice = 101,
   InvalidImage = 200,
   InvalidHandle = 400,
+  IllegalState = 401,
   IllegalAddress = 700,
   Assert = 710,
   AlreadyRegistered = 712,
@@ -24,6 +25,16 @@ enum class Status {
   StackError = 714,        ///< CUDA only.
   MisalignedAddress = 716, ///< CUDA only.
   LaunchFailed = 719,
+  NotSupported = 801,
+  CaptureUnsupported = 900,
+  CaptureInvalidated = 901,
+  CaptureMerge = 902,
+  CaptureUnmatched = 903,
+  CaptureUnjoined = 904,
+  CaptureIsolation = 905,
+  CaptureImplicit = 906,
+  CapturedEvent = 907,
+  CaptureWrongThread = 908,
 };
 
 /// A mistake of the caller's, or the device's fault. `result` is a Status or

@@ -1,6 +1,7 @@
 target_sources(gantry_cpu PRIVATE
   Devices.cpp
   Errors.cpp
+  Graphs.cpp
   Memory.cpp
   Mirrors.cpp
   Modules.cpp

@@ -108,5 +108,9 @@ hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t device) {
 }
 
 hipError_t hipDeviceSynchronize() {
-  return serve(__func__, [] { driver().synchronize(currentDevice()); });
+  return serve(__func__, [] {
+    const int device = currentDevice();
+    driver().captures.checkDeviceWait(device);
+    driver().synchronize(device);
+  });
 }

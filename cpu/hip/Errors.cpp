@@ -21,19 +21,30 @@ constexpr bool same(Status status, hipError_t result) {
   return static_cast<int>(status) == result;
 }
 
-static_assert(same(Status::InvalidValue, hipErrorInvalidValue) &&
-              same(Status::OutOfMemory, hipErrorOutOfMemory) &&
-              same(Status::NotInitialized, hipErrorNotInitialized) &&
-              same(Status::Deinitialized, hipErrorDeinitialized) &&
-              same(Status::InvalidDevice, hipErrorInvalidDevice) &&
-              same(Status::InvalidImage, hipErrorInvalidImage) &&
-              same(Status::InvalidHandle, hipErrorInvalidHandle) &&
-              same(Status::IllegalAddress, hipErrorIllegalAddress) &&
-              same(Status::Assert, hipErrorAssert) &&
-              same(Status::AlreadyRegistered,
-                   hipErrorHostMemoryAlreadyRegistered) &&
-              same(Status::NotRegistered, hipErrorHostMemoryNotRegistered) &&
-              same(Status::LaunchFailed, hipErrorLaunchFailure));
+static_assert(
+    same(Status::InvalidValue, hipErrorInvalidValue) &&
+    same(Status::OutOfMemory, hipErrorOutOfMemory) &&
+    same(Status::NotInitialized, hipErrorNotInitialized) &&
+    same(Status::Deinitialized, hipErrorDeinitialized) &&
+    same(Status::InvalidDevice, hipErrorInvalidDevice) &&
+    same(Status::InvalidImage, hipErrorInvalidImage) &&
+    same(Status::InvalidHandle, hipErrorInvalidHandle) &&
+    same(Status::IllegalAddress, hipErrorIllegalAddress) &&
+    same(Status::Assert, hipErrorAssert) &&
+    same(Status::AlreadyRegistered, hipErrorHostMemoryAlreadyRegistered) &&
+    same(Status::NotRegistered, hipErrorHostMemoryNotRegistered) &&
+    same(Status::LaunchFailed, hipErrorLaunchFailure) &&
+    same(Status::IllegalState, hipErrorIllegalState) &&
+    same(Status::CaptureUnsupported, hipErrorStreamCaptureUnsupported) &&
+    same(Status::CaptureInvalidated, hipErrorStreamCaptureInvalidated) &&
+    same(Status::CaptureMerge, hipErrorStreamCaptureMerge) &&
+    same(Status::CaptureUnmatched, hipErrorStreamCaptureUnmatched) &&
+    same(Status::CaptureUnjoined, hipErrorStreamCaptureUnjoined) &&
+    same(Status::CaptureIsolation, hipErrorStreamCaptureIsolation) &&
+    same(Status::CaptureImplicit, hipErrorStreamCaptureImplicit) &&
+    same(Status::CaptureWrongThread, hipErrorStreamCaptureWrongThread) &&
+    same(Status::CapturedEvent, hipErrorCapturedEvent) &&
+    same(Status::NotSupported, hipErrorNotSupported));
 
 } // namespace
 
@@ -66,10 +77,12 @@ const char *hipGetErrorName(hipError_t result) {
   switch (result) {
     NAME(hipSuccess);
     NAME(hipErrorAssert);
+    NAME(hipErrorCapturedEvent);
     NAME(hipErrorDeinitialized);
     NAME(hipErrorHostMemoryAlreadyRegistered);
     NAME(hipErrorHostMemoryNotRegistered);
     NAME(hipErrorIllegalAddress);
+    NAME(hipErrorIllegalState);
     NAME(hipErrorInvalidDevice);
     NAME(hipErrorInvalidHandle);
     NAME(hipErrorInvalidImage);
@@ -80,6 +93,14 @@ const char *hipGetErrorName(hipError_t result) {
     NAME(hipErrorNotReady);
     NAME(hipErrorNotSupported);
     NAME(hipErrorOutOfMemory);
+    NAME(hipErrorStreamCaptureImplicit);
+    NAME(hipErrorStreamCaptureInvalidated);
+    NAME(hipErrorStreamCaptureIsolation);
+    NAME(hipErrorStreamCaptureMerge);
+    NAME(hipErrorStreamCaptureUnjoined);
+    NAME(hipErrorStreamCaptureUnmatched);
+    NAME(hipErrorStreamCaptureUnsupported);
+    NAME(hipErrorStreamCaptureWrongThread);
   default:
     return "hipErrorUnknown";
   }

@@ -17,8 +17,11 @@ Driver &driver();
 /// The thread's device, which must be sound.
 int currentDevice();
 
-/// The queue behind a stream handle, whose device must be sound.
+/// The queue behind a stream handle.
 std::shared_ptr<Queue> queueOf(hipStream_t stream);
+
+/// The same, for new work: its device must be sound.
+std::shared_ptr<Queue> soundQueueOf(hipStream_t stream);
 
 /// Keeps a failure for hipGetLastError, and its reason for hipGetErrorString.
 hipError_t noteFailure(int result, const char *why) noexcept;

@@ -2,7 +2,6 @@
 
 #include "cpu/hip/Front.h"
 #include "cpu/hip/Mirrors.h"
-#include "runtime/support/AddressSpace.h"
 
 using namespace gantry;
 using namespace gantry::cpu;
@@ -43,12 +42,40 @@ hipError_t hipFree(void *address) {
   });
 }
 
+hipError_t hipHostMalloc(void **address, size_t bytes, unsigned flags) {
+  return serve(__func__, [&] {
+    require((flags & ~(hipHostMallocPortable | hipHostMallocMapped |
+                       hipHostMallocWriteCombined | hipHostMallocNumaUser |
+                       hipHostMallocCoherent | hipHostMallocNonCoherent)) == 0,
+            hipErrorInvalidValue, "unknown flags ", flags);
+    void *&result = output(address);
+    result = bytes == 0 ? nullptr
+                        : driver().allocate(currentDevice(), bytes,
+                                            Memory::Kind::Pinned);
+  });
+}
+
+hipError_t hipHostFree(void *address) {
+  return serve(__func__, [&] {
+    if (address)
+      driver().freePinned(address);
+  });
+}
+
+hipError_t hipMemGetInfo(size_t *freeBytes, size_t *totalBytes) {
+  return serve(__func__, [&] {
+    Memory &memory = driver().machine.memory;
+    output(freeBytes) = memory.freeBytes(currentDevice());
+    output(totalBytes) = memory.capacity;
+  });
+}
+
 hipError_t hipHostRegister(void *start, size_t bytes, unsigned flags) {
   return serve(__func__, [&] {
     require((flags & ~(hipHostRegisterPortable | hipHostRegisterMapped)) == 0,
             hipErrorInvalidValue, "unsupported flags ", flags);
     const int device = currentDevice();
-    driver().registerHost(device, start, bytes, writableBytes(start) < bytes);
+    driver().registerHost(device, start, bytes, std::nullopt);
     if (Mirrors *mirrors = Mirrors::get())
       mirrors->add(device, static_cast<char *>(start), bytes);
   });
@@ -77,21 +104,21 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes,
   return serve(__func__, [&] {
     require(kind == hipMemcpyDefault, hipErrorNotSupported,
             "the CPU device takes only hipMemcpyDefault");
-    driver().copy(queueOf(stream), onHost(to), onHost(from), bytes);
+    driver().copy(soundQueueOf(stream), onHost(to), onHost(from), bytes);
   });
 }
 
 hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value,
                              size_t count, hipStream_t stream) {
   return serve(__func__, [&] {
-    driver().fill(queueOf(stream), onHost(to), value, count);
+    driver().fill(soundQueueOf(stream), onHost(to), value, count);
   });
 }
 
 hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count,
                              hipStream_t stream) {
   return serve(__func__, [&] {
-    driver().fill(queueOf(stream), onHost(to), static_cast<uint32_t>(value),
-                  count);
+    driver().fill(soundQueueOf(stream), onHost(to),
+                  static_cast<uint32_t>(value), count);
   });
 }

@@ -24,42 +24,44 @@ void Mirrors::add(int device, char *host, size_t bytes) {
                skew;
   std::memcpy(copy, host, bytes);
   const std::lock_guard lock(mutex);
-  mirrors.push_back({host, copy, {copy, copy + bytes}});
+  byHost[host] = byDevice[copy] =
+      std::make_shared<Mirror>(Mirror{host, copy, {copy, copy + bytes}});
 }
 
 void Mirrors::remove(char *host) {
   char *copy = toDevice(host);
   {
     const std::lock_guard lock(mutex);
-    std::erase_if(mirrors,
-                  [&](const Mirror &each) { return each.host == host; });
+    byHost.erase(host);
+    byDevice.erase(copy);
   }
   driver().free(copy - reinterpret_cast<uintptr_t>(host) % kPageBytes);
 }
 
-char *Mirrors::translate(char *address, char *Mirror::*from,
-                         char *Mirror::*to) {
+char *Mirrors::translate(char *address, const Index &index, char *Mirror::*to) {
   const std::lock_guard lock(mutex);
-  for (const Mirror &mirror : mirrors)
-    if (address >= mirror.*from &&
-        address < mirror.*from + mirror.agreed.size())
-      return mirror.*to + (address - mirror.*from);
-  return address;
+  const auto after = index.upper_bound(address);
+  if (after == index.begin())
+    return address;
+  const auto &[start, mirror] = *std::prev(after);
+  const size_t offset = address - start;
+  return offset < mirror->agreed.size() ? (*mirror).*to + offset : address;
 }
 
 char *Mirrors::toDevice(char *host) {
-  return translate(host, &Mirror::host, &Mirror::device);
+  return translate(host, byHost, &Mirror::device);
 }
 
 char *Mirrors::toHost(char *device) {
-  return translate(device, &Mirror::device, &Mirror::host);
+  return translate(device, byDevice, &Mirror::host);
 }
 
 /// Programs free memory without unregistering it, so only what is still mapped
 /// is read, and only what a kernel has changed is written.
 __attribute__((no_sanitize("address", "thread"))) void Mirrors::reconcile() {
   const std::lock_guard lock(mutex);
-  for (Mirror &mirror : mirrors) {
+  for (const auto &entry : byHost) {
+    Mirror &mirror = *entry.second;
     const size_t readable =
         std::min(mirror.agreed.size(), readableBytes(mirror.host));
     const size_t writable = writableBytes(mirror.host);
@@ -79,16 +81,16 @@ void Mirrors::launch(const std::shared_ptr<Queue> &queue,
     char *address = nullptr;
     if (parameter.bytes == sizeof address)
       std::memcpy(&address, &call.arguments[parameter.offset], sizeof address);
-    if (toDevice(address) != address)
+    if (get()->toDevice(address) != address)
       return machine.noteFault(
           queue->device, {Fault::Kind::BadAddress,
                           concat('\'', call.kernel.name, "' was given ",
                                  static_cast<void *>(address),
                                  ", the host address of registered memory")});
   }
-  machine.queues.submit(queue, [this] { reconcile(); });
+  machine.queues.submit(queue, [] { get()->reconcile(); });
   machine.launch(queue, std::move(program), std::move(call));
-  machine.queues.submit(queue, [this] { reconcile(); });
+  machine.queues.submit(queue, [] { get()->reconcile(); });
 }
 
 } // namespace gantry::cpu::hip

@@ -24,8 +24,9 @@ public:
   char *toHost(char *device);
 
   /// Faults the device if an argument is a host address, as using it would.
-  void launch(const std::shared_ptr<Queue> &queue,
-              std::shared_ptr<const Program> program, KernelCall call);
+  /// The setting must be on.
+  static void launch(const std::shared_ptr<Queue> &queue,
+                     std::shared_ptr<const Program> program, KernelCall call);
 
 private:
   struct Mirror {
@@ -34,11 +35,13 @@ private:
     std::vector<char> agreed;
   };
 
-  char *translate(char *address, char *Mirror::*from, char *Mirror::*to);
+  using Index = std::map<const char *, std::shared_ptr<Mirror>>;
+
+  char *translate(char *address, const Index &index, char *Mirror::*to);
   void reconcile();
 
   std::mutex mutex;
-  std::vector<Mirror> mirrors;
+  Index byHost, byDevice;
 };
 
 } // namespace gantry::cpu::hip

@@ -86,7 +86,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t handle, unsigned gridX,
                                  hipStream_t stream, void **params,
                                  void **extra) {
   return serve(__func__, [&] {
-    const std::shared_ptr<Queue> queue = queueOf(stream);
+    const std::shared_ptr<Queue> queue = soundQueueOf(stream);
     const std::shared_ptr<Function> function = driver().functions.get(handle);
     KernelCall call = driver().prepareLaunch(
         *queue, *function,
@@ -100,9 +100,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t handle, unsigned gridX,
       require(uint64_t{call.grid[axis]} * call.block[axis] <= UINT32_MAX,
               hipErrorInvalidValue,
               "the grid has 2^32 or more threads in one dimension");
-    if (Mirrors *mirrors = Mirrors::get())
-      mirrors->launch(queue, function->program, std::move(call));
-    else
-      driver().machine.launch(queue, function->program, std::move(call));
+    driver().launch(queue, function, std::move(call),
+                    Mirrors::get() ? Mirrors::launch : nullptr);
   });
 }

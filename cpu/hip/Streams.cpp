@@ -1,6 +1,9 @@
 // Streams and events.
 
 #include "cpu/hip/Front.h"
+#include "runtime/support/System.h"
+
+#include <charconv>
 
 using namespace gantry::cpu;
 using namespace gantry::cpu::hip;
@@ -9,12 +12,33 @@ namespace {
 
 Queues &queues() { return driver().machine.queues; }
 
+/// Each device has this many, which its streams share.
+unsigned hardwareQueueCount() {
+  static const unsigned count = [] {
+    const char *value = gantry::environmentValue("GPU_MAX_HW_QUEUES");
+    const std::string_view text = value && *value ? value : "4";
+    unsigned number = 0;
+    const char *end = std::to_address(text.end());
+    require(std::from_chars(std::to_address(text.begin()), end, number).ptr ==
+                    end &&
+                number != 0,
+            hipErrorInvalidValue, "GPU_MAX_HW_QUEUES='", text,
+            "' is not understood; use a whole number from 1");
+    return number;
+  }();
+  return count;
+}
+
 } // namespace
 
 std::shared_ptr<Queue> hip::queueOf(hipStream_t stream) {
   if (!stream || stream == hipStreamPerThread)
     return queues().defaultQueue(currentDevice());
-  std::shared_ptr<Queue> queue = driver().streams.get(stream);
+  return driver().streams.get(stream);
+}
+
+std::shared_ptr<Queue> hip::soundQueueOf(hipStream_t stream) {
+  std::shared_ptr<Queue> queue = queueOf(stream);
   driver().requireSound(queue->device);
   return queue;
 }
@@ -24,36 +48,40 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags) {
     require(flags <= hipStreamNonBlocking, hipErrorInvalidValue,
             "unknown stream flags ", flags);
     hipStream_t &result = output(stream);
-    result = static_cast<hipStream_t>(driver().streams.add(
-        std::make_shared<Queue>(currentDevice(), flags == hipStreamDefault)));
+    const auto queue =
+        std::make_shared<Queue>(currentDevice(), flags == hipStreamDefault);
+    queues().bind(*queue, hardwareQueueCount());
+    result = static_cast<hipStream_t>(driver().streams.add(queue));
   });
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
-  return serve(__func__, [&] { driver().streams.remove(stream); });
+  return serve(__func__, [&] { driver().destroyStream(stream); });
+}
+
+/// As in HIP, this gives -1 for a handle that is not a stream.
+int hipGetStreamDeviceId(hipStream_t stream) {
+  int device = -1;
+  static_cast<void>(serve(__func__, [&] { device = queueOf(stream)->device; }));
+  return device;
 }
 
 hipError_t hipStreamQuery(hipStream_t stream) {
   return serve(__func__, [&] {
-    const std::shared_ptr<Queue> queue = queueOf(stream);
-    return driver().isPast(queue->device, queues().end(queue))
-               ? hipSuccess
-               : hipErrorNotReady;
+    return driver().isIdle(soundQueueOf(stream)) ? hipSuccess
+                                                 : hipErrorNotReady;
   });
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
-  return serve(__func__, [&] {
-    const std::shared_ptr<Queue> queue = queueOf(stream);
-    driver().waitFor(queue->device, queues().end(queue));
-  });
+  return serve(__func__, [&] { driver().waitForStream(soundQueueOf(stream)); });
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event,
                               unsigned flags) {
   return serve(__func__, [&] {
     require(flags == 0, hipErrorInvalidValue, "unknown wait flags ", flags);
-    queues().submitWait(queueOf(stream), driver().positionOf(event));
+    driver().submitWait(soundQueueOf(stream), event);
   });
 }
 
@@ -73,9 +101,9 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   return serve(__func__, [&] {
-    require(driver().isEventComplete(event), hipErrorInvalidValue,
+    require(!driver().isEventPending(event), hipErrorInvalidValue,
             "the event has not completed, so recording it again is undefined");
-    driver().record(event, queueOf(stream));
+    driver().record(event, soundQueueOf(stream));
   });
 }
 

@@ -148,15 +148,15 @@ Job &Job::uses(void *start, size_t bytes) {
   return writes(start, bytes, "the workspace");
 }
 
-Position Job::enqueue(std::function<void()> work) {
+Position Job::enqueue(const std::shared_ptr<Queue> &on,
+                      std::function<void()> work) const {
   Machine &machine = cuda::driver().machine;
   std::shared_ptr<const check::Operation> operation;
   if (settings().check)
     operation = std::make_shared<check::Operation>(
-        check::Operation::Kind::Launch, name, queue->device);
-  auto run = [&machine, operation, name = name, device = queue->device,
-              ranges = std::move(ranges), workspace = workspace,
-              work = std::move(work)] {
+        check::Operation::Kind::Launch, name, on->device);
+  auto run = [&machine, operation, name = name, device = on->device,
+              ranges = ranges, workspace = workspace, work = std::move(work)] {
     std::this_thread::sleep_for(
         std::chrono::milliseconds(settings().cpuKernelDelayMs));
     if (machine.faultOf(device))
@@ -181,13 +181,26 @@ Position Job::enqueue(std::function<void()> work) {
     }
     std::fesetenv(&environment);
   };
-  return machine.queues.submit(queue, std::move(run));
+  return machine.queues.submit(on, std::move(run));
 }
 
-void Job::submit(std::function<void()> work) { enqueue(std::move(work)); }
+void Job::submit(std::function<void()> work) {
+  Driver &driver = cuda::driver();
+  if (!driver.captures.intercepts(*queue)) {
+    enqueue(queue, std::move(work));
+    return;
+  }
+  Command command = {
+      name, [job = *this, work = std::move(work)](
+                const std::shared_ptr<Queue> &on) { job.enqueue(on, work); }};
+  for (const Range &range : ranges)
+    command.uses(driver.machine.memory, range.start);
+  driver.captures.add(*queue, std::move(command));
+}
 
 void Job::submitAndWait(std::function<void()> work) {
-  cuda::driver().waitFor(queue->device, enqueue(std::move(work)));
+  cuda::driver().captures.checkStreamWait(*queue);
+  cuda::driver().waitFor(queue->device, enqueue(queue, std::move(work)));
 }
 
 } // namespace gantry::cpu::sparse

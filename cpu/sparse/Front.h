@@ -86,7 +86,8 @@ private:
   };
 
   Job &add(const Range &range, const char *what);
-  Position enqueue(std::function<void()> work);
+  Position enqueue(const std::shared_ptr<Queue> &on,
+                   std::function<void()> work) const;
 
   const char *name;
   std::shared_ptr<Queue> queue;

@@ -138,6 +138,9 @@ constexpr Row kTable[] = {
     {"GANTRY_CPU_EXPLAIN",
      [](Settings &s, std::string_view v) { s.cpuExplain = flag(v); },
      show<&Settings::cpuExplain>},
+    {"GANTRY_CPU_HOLD",
+     [](Settings &s, std::string_view v) { s.cpuHold = flag(v); },
+     show<&Settings::cpuHold>},
     {"GANTRY_CPU_KERNEL_DELAY_MS",
      [](Settings &s, std::string_view v) {
        s.cpuKernelDelayMs = number(v, 0, 60'000);

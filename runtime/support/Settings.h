@@ -37,6 +37,7 @@ struct Settings {
   unsigned cpuCopyDelayMs = 0;
   std::string cpuAmdChip = "gfx90a";
   bool cpuRemapHost = false;
+  bool cpuHold = false;
 };
 
 /// The settings of this library, read from the environment at first use.

@@ -17,7 +17,7 @@ GANTRY_EXPORT void gantryCpuClearFaults(void);
 GANTRY_EXPORT uint64_t gantryCpuCallCount(const char *name);
 
 /* How many the driver holds of: "streams", "events", "modules", "allocations",
- * "registrations" or "sparse objects". -1 for another word. */
+ * "registrations", "graphs" or "sparse objects". -1 for another word. */
 GANTRY_EXPORT int64_t gantryCpuLiveCount(const char *kind);
 
 /* Makes the `nth` driver call from now, counting from 1, do nothing and return
@@ -27,6 +27,25 @@ GANTRY_EXPORT void gantryCpuFailCall(uint64_t nth, int result);
 /* The name of the call that was made to fail, or null if it has not come yet.
  */
 GANTRY_EXPORT const char *gantryCpuFailedCall(void);
+
+/* Work that is given to this CUDA or HIP stream from now on does not start
+ * until the stream is released. Null stands for the null stream of every
+ * device. A handle that is not a live stream is a fatal error. */
+GANTRY_EXPORT void gantryCpuHold(void *stream);
+
+/* Ends every hold that was made with this handle, even if the stream has been
+ * destroyed since. */
+GANTRY_EXPORT void gantryCpuRelease(void *stream);
+
+/* Overrides GANTRY_CPU_HOLD. While it is on, queued work starts only when a
+ * blocking driver call needs it, or needs work that depends on it. A query
+ * starts nothing. Turning it off starts all the work of streams that are not
+ * held. */
+GANTRY_EXPORT void gantryCpuHoldAll(int on);
+
+/* How many host threads are inside a driver call that waits for work which has
+ * not finished. */
+GANTRY_EXPORT int gantryCpuBlockedThreads(void);
 
 /* Overrides GANTRY_CPU_EXECUTOR for later launches: 0 auto, 1 fibers, 2 loops.
  */

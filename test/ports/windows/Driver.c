@@ -16,6 +16,7 @@ struct Launch {
 static struct Launch pending[256];
 static size_t pendingCount;
 static SRWLOCK lock = SRWLOCK_INIT;
+static char primary;
 static _Thread_local CUcontext current;
 
 static void square(int32_t *cells, unsigned thread) {
@@ -49,6 +50,33 @@ static CUresult create(void **handle) {
   *handle = malloc(1);
   return CUDA_SUCCESS;
 }
+
+static CUresult getPrimary(CUcontext *context) {
+  *context = (CUcontext)&primary;
+  return CUDA_SUCCESS;
+}
+
+static CUresult contextOfStream(CUstream stream, CUcontext *context) {
+  (void)stream;
+  return getPrimary(context);
+}
+
+static CUresult captureStatus(CUstream stream, CUstreamCaptureStatus *status) {
+  (void)stream;
+  *status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return CUDA_SUCCESS;
+}
+
+static CUresult exchangeCaptureMode(CUstreamCaptureMode *mode) {
+  static _Thread_local CUstreamCaptureMode threadMode;
+  const CUstreamCaptureMode previous = threadMode;
+  threadMode = *mode;
+  *mode = previous;
+  return CUDA_SUCCESS;
+}
+
+/* It keeps no table of memory, so every pointer is unknown. */
+static CUresult pointerAttribute(void) { return CUDA_ERROR_INVALID_VALUE; }
 
 static CUresult getCurrent(CUcontext *context) {
   *context = current;
@@ -134,7 +162,7 @@ static CUresult launch(void *kernel, unsigned gridX, unsigned gridY,
                        unsigned gridZ, unsigned blockX, unsigned blockY,
                        unsigned blockZ, unsigned sharedBytes, CUstream stream,
                        void **params) {
-  if (!current || !stream || sharedBytes)
+  if (!stream || sharedBytes)
     return CUDA_ERROR_INVALID_VALUE;
   AcquireSRWLockExclusive(&lock);
   if (pendingCount == ARRAYSIZE(pending))
@@ -152,13 +180,14 @@ static const struct {
   void *function;
 } kFunctions[] = {
     {"cuCtxGetCurrent", getCurrent},
+    {"cuCtxGetDevice", getZero},
     {"cuCtxSetCurrent", setCurrent},
     {"cuCtxSynchronize", finish},
     {"cuDeviceGet", getZero},
     {"cuDeviceGetAttribute", deviceAttribute},
     {"cuDeviceGetCount", getCount},
     {"cuDeviceGetName", getName},
-    {"cuDevicePrimaryCtxRetain", create},
+    {"cuDevicePrimaryCtxRetain", getPrimary},
     {"cuDeviceTotalMem", getMemory},
     {"cuDriverGetVersion", getVersion},
     {"cuEventCreate", create},
@@ -179,11 +208,15 @@ static const struct {
     {"cuModuleGetFunction", getFunction},
     {"cuModuleLoadDataEx", create},
     {"cuModuleUnload", succeed},
+    {"cuPointerGetAttribute", pointerAttribute},
     {"cuStreamCreate", create},
     {"cuStreamDestroy", succeed},
+    {"cuStreamGetCtx", contextOfStream},
+    {"cuStreamIsCapturing", captureStatus},
     {"cuStreamQuery", finish},
     {"cuStreamSynchronize", finish},
     {"cuStreamWaitEvent", succeed},
+    {"cuThreadExchangeStreamCaptureMode", exchangeCaptureMode},
 };
 
 /* DOUBLE_INIT is what it returns. */
