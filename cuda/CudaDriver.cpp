@@ -19,11 +19,14 @@
 #define CALL(name, ...) check(api.name##Fn(__VA_ARGS__), #name)
 
 // Calls one whose context is named by the stream or other handle `on`, and
-// gives its result. CALL_ON also throws if it fails.
+// gives its result. CALL_ON also throws if it fails. It cannot use TRY_ON,
+// since cuda.h would rename the function on the way.
 #define TRY_ON(device, on, name, ...)                                          \
   contexts.callOn(device, on, [&] { return api.name##Fn(__VA_ARGS__); })
 #define CALL_ON(device, on, name, ...)                                         \
-  check(TRY_ON(device, on, name, __VA_ARGS__), #name)
+  check(                                                                       \
+      contexts.callOn(device, on, [&] { return api.name##Fn(__VA_ARGS__); }),  \
+      #name)
 
 namespace gantry::cuda {
 namespace {

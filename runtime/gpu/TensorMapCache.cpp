@@ -2,6 +2,8 @@
 
 #include "runtime/gpu/TensorMapCache.h"
 
+#include <utility>
+
 namespace gantry::gpu {
 
 TensorMapCache::TensorMapCache(Driver &driver, Devices &devices, Order &order)

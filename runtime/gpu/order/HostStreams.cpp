@@ -2,6 +2,8 @@
 
 #include "runtime/gpu/order/HostStreams.h"
 
+#include <utility>
+
 namespace gantry::gpu {
 
 StreamRef HostStreams::resolve(void *stream) {
@@ -48,8 +50,8 @@ Stream &HostStreams::recordOf(Kind kind, int device, uint64_t number) {
 /// A host may make a stream for each call, and never tells us of its end. A
 /// recent record stays, since a call on another thread may be using it.
 void HostStreams::forgetFinished() {
-  std::erase_if(known, [&](auto &item) {
-    Entry &entry = item.second;
+  std::erase_if(known, [&](const auto &item) {
+    const Entry &entry = item.second;
     if (std::exchange(entry.isRecent, false) || !pending.poll(*entry.stream))
       return false;
     spare[entry.stream->device].push_back(entry.stream);

@@ -48,7 +48,7 @@ private:
   struct Entry {
     Stream *stream;
     /// It has been resolved since the last forgetFinished.
-    bool isRecent;
+    mutable bool isRecent;
   };
   std::map<Key, Entry> known;
   std::deque<Stream> all;

@@ -55,7 +55,7 @@ void PendingWork::followEdges(Stream &stream) {
   }
 }
 
-std::vector<PendingWork::Position> PendingWork::snapshot() {
+std::vector<Position> PendingWork::snapshot() {
   std::vector<Position> ends;
   if (!isAnyListed.load())
     return ends;
@@ -80,7 +80,8 @@ void PendingWork::waitForAll(const char *waiter) {
     const RelaxedCapture relaxed(driver);
     // The newest streams come first, since they often wait for the others.
     for (; !ends.empty(); ends.pop_back()) {
-      const auto [stream, ticket] = ends.back();
+      Stream *stream = ends.back().stream;
+      const Ticket ticket = ends.back().ticket;
       if (stream->isAwaited(ticket))
         continue;
       if (stream->isHosts())

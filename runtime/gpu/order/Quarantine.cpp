@@ -5,6 +5,8 @@
 #include "runtime/gpu/order/LongWait.h"
 #include "runtime/support/ScopeExit.h"
 
+#include <utility>
+
 namespace gantry::gpu {
 namespace {
 

@@ -5,6 +5,7 @@
 #include "runtime/gpu/order/Listener.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gantry::gpu {
 
