@@ -1,6 +1,7 @@
 # How a shared library is sealed.
 
 add_custom_target(gantry-libraries)
+find_program(GANTRY_GNU_LD NAMES ld.bfd ld)
 
 function(gantry_seal_elf name symbols)
   # EXTERN pulls the names out of the archive. VERSION hides all else, which

@@ -86,8 +86,6 @@ function(gantry_static_from_library name description library)
                     ${arg_UNPARSED_ARGUMENTS})
 endfunction()
 
-find_program(GANTRY_GNU_LD NAMES ld.bfd ld)
-
 set(stack "support/[a-z]+/Stack") # It calls Boost, and only the async runtime calls it.
 
 # Exporting the shared state lets the libraries that the program opens, such as the
@@ -106,6 +104,8 @@ target_link_libraries(gantry_core_static INTERFACE gantry_headers)
 gantry_static_from_archive(utils "Gantry's printing, copying and numbers" INCLUDE utils/ USES core)
 gantry_static_from_archive(sparse "Gantry's sparse tensors" INCLUDE sparse/ USES utils)
 gantry_static_from_archive(gpu "What Gantry's GPU wrappers share" INCLUDE "gpu/|image/" USES core)
+get_property(decompressors GLOBAL PROPERTY GANTRY_DECOMPRESSORS)
+target_sources(gantry_gpu_static PRIVATE ${decompressors})
 gantry_static_from_library(cuda "Gantry's CUDA wrapper" mlir_cuda_runtime USES gpu)
 gantry_static_from_library(rocm "Gantry's ROCm wrapper" mlir_rocm_runtime USES gpu)
 gantry_archive_objects(objects INCLUDE ${stack})

@@ -213,7 +213,8 @@ public:
   void *loadModule(int device, const std::string &image,
                    std::optional<int> optLevel) override {
     const InContext scope(*this, device);
-    const std::string repaired = image::withDynamicSharedDeclared(image);
+    const std::optional<std::string> repaired = image::repairDynamicShared(
+        image, [&] { return describeDevice(device).chip; });
     std::vector<char> log(16384);
     CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER,
                               CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
@@ -223,7 +224,8 @@ public:
                           intptr_t{std::clamp(optLevel.value_or(0), 0, 4)})};
     CUmodule module = nullptr;
     if (const CUresult result = api.cuModuleLoadDataExFn(
-            &module, repaired.c_str(), optLevel ? 3 : 2, options, values))
+            &module, (repaired ? *repaired : image).c_str(), optLevel ? 3 : 2,
+            options, values))
       throw loadErrorOf(api, result, image, describeDevice(device).chip,
                         log.data());
     try {

@@ -1,6 +1,3 @@
-find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
-target_link_libraries(gantry_cpu PRIVATE ${LZ4_ARCHIVE} zstd)
-
 target_sources(gantry_cpu PRIVATE
   Declarations.cpp
   Fatbin.cpp

@@ -3,11 +3,8 @@
 #include "cpu/ptx/Fatbin.h"
 
 #include "cpu/ptx/Syntax.h"
-#include "runtime/image/Containers.h"
+#include "runtime/image/Compression.h"
 #include "runtime/support/Error.h"
-
-#include <lz4.h>
-#include <zstd.h>
 
 namespace gantry::cpu::ptx {
 namespace {
@@ -16,23 +13,15 @@ using image::FatbinEntry;
 
 constexpr unsigned kOwnChip = 80;
 
-std::string decompress(const FatbinEntry &entry) {
-  const std::string_view from = entry.contents;
-  const size_t bytes = std::max(entry.plainBytes, from.size());
+std::string textOf(const FatbinEntry &entry) {
+  const size_t bytes = std::max(entry.plainBytes, entry.contents.size());
   if (bytes > kMaxTextBytes)
     fail("the fatbin's PTX has ", bytes, " bytes; the limit is ",
          kMaxTextBytes);
-  if (entry.compression == FatbinEntry::Compression::None)
-    return std::string(from);
-  std::string text(entry.plainBytes, '\0');
-  const size_t made =
-      entry.compression == FatbinEntry::Compression::Zstd
-          ? ZSTD_decompress(text.data(), text.size(), from.data(), from.size())
-          : LZ4_decompress_safe(from.data(), text.data(), from.size(),
-                                text.size());
-  if (made != text.size())
+  std::optional<std::string> text = image::plainContents(entry);
+  if (!text)
     fail("the fatbin's compressed PTX is corrupt");
-  return text;
+  return std::move(*text);
 }
 
 } // namespace
@@ -46,12 +35,9 @@ std::optional<std::string> ptxOfFatbin(std::string_view image) {
   });
   if (entries->empty())
     return std::nullopt;
-  std::string text =
-      decompress(std::ranges::min(*entries, {}, [](const FatbinEntry &entry) {
-        return entry.chip <= kOwnChip ? kOwnChip - entry.chip : entry.chip;
-      }));
-  text.resize(std::min(text.find('\0'), text.size()));
-  return text;
+  return textOf(std::ranges::min(*entries, {}, [](const FatbinEntry &entry) {
+    return entry.chip <= kOwnChip ? kOwnChip - entry.chip : entry.chip;
+  }));
 }
 
 } // namespace gantry::cpu::ptx

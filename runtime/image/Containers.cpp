@@ -115,6 +115,23 @@ std::optional<size_t> elfSize(std::string_view image) {
   return elf ? std::optional(elf->size) : std::nullopt;
 }
 
+std::optional<NamedSection> elfSection(std::string_view image,
+                                       std::string_view name) {
+  const auto header = readAt<ElfHeader>(image, 0);
+  const auto elf = readElf(image);
+  if (!header || !elf || header->namesSection >= elf->sections.size())
+    return std::nullopt;
+  const auto contents = [&](const ElfSection &of) {
+    const size_t size = of.type == ElfSection::kNoBits ? 0 : of.size;
+    return slice(image, of.offset, size).value_or("");
+  };
+  const std::string_view names = contents(elf->sections[header->namesSection]);
+  for (const ElfSection &section : elf->sections)
+    if (stringAt(names, section.name) == name)
+      return NamedSection{section, contents(section)};
+  return std::nullopt;
+}
+
 std::optional<size_t> fatbinSize(std::string_view image) {
   const auto header = readAt<FatbinHeader>(image, 0);
   if (!header || !slice(image, header->headerBytes, header->bodyBytes))

@@ -3,6 +3,8 @@
 #ifndef GANTRY_RUNTIME_IMAGE_CONTAINERS_H
 #define GANTRY_RUNTIME_IMAGE_CONTAINERS_H
 
+#include "runtime/image/Elf.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,6 +18,16 @@ using Names = std::vector<std::string_view>;
 /// As declaredSize, for one format.
 std::optional<size_t> elfSize(std::string_view image);
 std::optional<size_t> fatbinSize(std::string_view image);
+
+struct NamedSection {
+  ElfSection header;
+  /// Empty if the section has no bytes in the file.
+  std::string_view contents;
+};
+
+/// Nothing if the ELF object has no such section, or is damaged.
+std::optional<NamedSection> elfSection(std::string_view image,
+                                       std::string_view name);
 
 /// One build of a fatbin's module.
 struct FatbinEntry {

@@ -12,7 +12,8 @@ struct ElfHeader {
   static constexpr uint8_t kClass64 = 2;
   static constexpr uint16_t kAmdGpu = 224;
   static constexpr size_t kSegmentBytes = 56;
-  uint8_t magic[4], elfClass, identity[11];
+  uint8_t magic[4], elfClass, byteOrder, formatVersion, abi, abiVersion,
+      unused[7];
   uint16_t type, machine;
   uint32_t version;
   uint64_t entry, segmentsOffset, sectionsOffset;

@@ -117,11 +117,13 @@ private:
 };
 
 /// Moves past the declaration whose first word was just read. False if the text
-/// ends inside it.
-bool finishDeclaration(Lexer &lexer) {
+/// ends inside it. Appends what it reads to `tokens`, if that is given.
+bool finishDeclaration(Lexer &lexer, Names *tokens = nullptr) {
   int depth = 0;
   bool hasInitializer = false;
   for (auto token = lexer.next(); !token.empty(); token = lexer.next()) {
+    if (tokens)
+      tokens->push_back(token);
     depth += (token == "{") - (token == "}");
     hasInitializer |= depth == 0 && token == "=";
     if (depth == 0 && (token == ";" || (token == "}" && !hasInitializer))) {
@@ -176,6 +178,17 @@ size_t ptxLength(const char *text, size_t known) {
       return end == 0 ? lexer.offset() : endOfDamagedText(before, end);
     end = lexer.offset();
   }
+}
+
+std::vector<Names> ptxDeclarations(std::string_view text) {
+  Lexer lexer(std::to_address(text.begin()), 0, text.size(),
+              /*mayExtend=*/false);
+  std::vector<Names> declarations;
+  for (auto word = lexer.next(); !word.empty(); word = lexer.next()) {
+    if (beginsDeclaration(word))
+      finishDeclaration(lexer, &declarations.emplace_back(Names{word}));
+  }
+  return declarations;
 }
 
 Names ptxVariables(std::string_view text) {

@@ -19,6 +19,9 @@ size_t ptxLength(const char *text, size_t known = 0);
 /// The variables in global memory.
 Names ptxVariables(std::string_view text);
 
+/// The tokens of each declaration at module scope, a function's body included.
+std::vector<Names> ptxDeclarations(std::string_view text);
+
 } // namespace gantry::image
 
 #endif // GANTRY_RUNTIME_IMAGE_PTX_H

@@ -24,7 +24,7 @@ target_precompile_headers(ptx-fuzzer PRIVATE
 target_compile_options(ptx-fuzzer PRIVATE -O1 -UNDEBUG
                        -fsanitize=fuzzer,address)
 target_link_options(ptx-fuzzer PRIVATE -fsanitize=fuzzer,address)
-target_link_libraries(ptx-fuzzer PRIVATE ptx-fuzzer-entry ${llvm_archives} lz4 zstd)
+target_link_libraries(ptx-fuzzer PRIVATE ptx-fuzzer-entry ${llvm_archives})
 add_test(NAME ptx-fuzz COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.sh ${PROJECT_BINARY_DIR} ${unittest}
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(ptx-fuzz PROPERTIES SKIP_RETURN_CODE 77)

@@ -89,17 +89,19 @@ TEST(Ptx, FindsEveryGlobalVariable) {
 
 TEST(Ptx, SizelessSharedMemoryBecomesDynamic) {
   const std::string text = direct::readImage("sizeless.ptx");
-  const std::string repaired = withDynamicSharedDeclared(text);
+  const auto repair = [](const std::string &ptx) {
+    return repairDynamicShared(ptx, [] { return "sm_80"; });
+  };
+  const std::string repaired = repair(text).value_or("");
   EXPECT_THAT(
       repaired,
       testing::HasSubstr(
           ".address_size 64 .extern .shared .align 16 .b8 dynamic[];\n"));
   EXPECT_THAT(repaired, testing::Not(testing::HasSubstr(".b8 dynamic;")));
   EXPECT_EQ(std::ranges::count(repaired, '\n'), std::ranges::count(text, '\n'));
-  EXPECT_THAT(withDynamicSharedDeclared(text + "wgmma.fence.sync.aligned;\n"),
+  EXPECT_THAT(repair(text + "wgmma.fence.sync.aligned;\n").value_or(""),
               testing::HasSubstr(".extern .shared .align 1024 .b8 dynamic[];"));
-  const std::string sound = direct::readImage("kernels.ptx");
-  EXPECT_EQ(withDynamicSharedDeclared(sound), sound);
+  EXPECT_FALSE(repair(direct::readImage("kernels.ptx")));
 }
 
 const auto kBinarySuffixes = {".bc", ".cubin", ".fatbin"};

@@ -1,7 +1,11 @@
 // Static and dynamic shared memory must not overlap. In MLIR's PTX they do, until the wrapper
-// repairs it; in a cubin it is too late.
-// UNSUPPORTED: format-bin, format-fatbin
-// RUN: %{lower} | %{run} | FileCheck %s --match-full-lines
+// repairs it, alone or in a fatbin. In a cubin it is too late, so the launch is refused.
+// UNSUPPORTED: rocm && format-bin
+// RUN: %{lower} > %t
+// RUN: %if !format-bin %{ %{run} %t | FileCheck %s --match-full-lines %}
+// RUN: %if format-bin %{ %{run-failing} %t 2>&1 | FileCheck %s --check-prefix=CUBIN %}
+
+// CUBIN: dynamic shared memory of kernel 'main_kernel' may overlap {{.*}} cubin-format=isa
 
 !bytes = memref<?xi8, #gpu.address_space<workgroup>>
 !words = memref<8xi32, #gpu.address_space<workgroup>>
