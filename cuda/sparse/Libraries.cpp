@@ -8,10 +8,54 @@
 #include "runtime/gpu/Lifecycle.h"
 #include "runtime/support/Platform.h"
 
+#include <filesystem>
+
 namespace gantry::cuda::sparse {
 namespace {
 
 using LtHandle = Padded<cusparseLtHandle_t>;
+
+/// Where one of NVIDIA's PyPI packages puts its library, and the nvJitLink that
+/// the library needs, if any. Both paths are relative to site-packages.
+struct Wheel {
+  const char *folder, *jitLink;
+};
+
+constexpr Wheel kCuda13 = {"nvidia/cu13/lib/",
+                           "nvidia/cu13/lib/libnvJitLink.so.13"};
+constexpr Wheel kCuda12 = {"nvidia/cusparse/lib/",
+                           "nvidia/nvjitlink/lib/libnvJitLink.so.12"};
+/// cuSPARSELt moved from the second to the first after version 0.6.
+constexpr Wheel kLt = {"nvidia/cusparselt/lib/", nullptr},
+                kOldLt = {"cusparselt/lib/", nullptr};
+
+/// Looks where the loader does, and then in the site-packages that holds this
+/// wrapper, if it is installed as gantry/lib there.
+Library openNvidiaLibrary(const gpu::Driver &driver, const std::string &file) {
+  try {
+    return Library(file);
+  } catch (const Error &) {
+    const std::string site = siblingPath("../../");
+    const auto exists = [&](const std::string &path) {
+      std::error_code ignored;
+      return std::filesystem::exists(site + path, ignored);
+    };
+    // Both cuSPARSEs have one file name, and CUDA 13's needs a driver as new.
+    int version = 0;
+    apiOf(driver).cuDriverGetVersionFn(&version);
+    const bool isOld = version < 13000;
+    for (const Wheel &wheel :
+         {isOld ? kCuda12 : kCuda13, isOld ? kCuda13 : kCuda12, kLt, kOldLt}) {
+      if (!exists(wheel.folder + file))
+        continue;
+      // Once it is loaded, the loader finds it by name, whatever the run path.
+      if (wheel.jitLink && exists(wheel.jitLink))
+        const Library jitLink(site + wheel.jitLink);
+      return Library(concat(site, wheel.folder, file));
+    }
+    throw;
+  }
+}
 
 template <typename Kind>
 std::atomic<Kind *> opened;
@@ -50,14 +94,16 @@ SparseLibrary::SparseLibrary(const gpu::Driver &driver, const char *name,
       file(apiOf(driver).isCpuDevice ? siblingPath("libgantry_cpu.so") : name),
       advice(std::move(howToGet)), idle(driver.deviceCount()) {
   try {
-    library.emplace(file);
+    library = apiOf(driver).isCpuDevice ? Library(file)
+                                        : openNvidiaLibrary(driver, file);
   } catch (const Error &error) {
     refuse(error.what());
   }
 }
 
 void SparseLibrary::refuse(const std::string &why) const {
-  fail(why, "; install ", advice, ", and put its folder on the library path");
+  fail(why, "; install ", advice,
+       ", beside the gantry package or with its folder on the library path");
 }
 
 void *SparseLibrary::find(const char *name, bool required) const {

@@ -5,13 +5,16 @@ import ctypes
 import itertools
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 import unittest
 from ctypes import byref, c_int64, c_void_p
 from pathlib import Path
 
 BUILD = Path(os.environ["TEST_BUILD"])
+WRAPPER = BUILD / "lib/libmlir_cuda_runtime.so"
 FUNCTIONS = (Path(__file__).parents[3] / "cuda/sparse/Functions.def").read_text()
 TOOLKIT = Path(os.environ["TEST_TOOLKIT"])
 
@@ -90,11 +93,11 @@ class RealLibraries(unittest.TestCase):
 
 
 class WrapperOnADriverThatDoesNothing(unittest.TestCase):
-    def stderr_of(self, function, *loaded):
+    def stderr_of(self, function, *loaded, wrapper=WRAPPER, loader=()):
         files = [BUILD / "libexec/libgantry_null_driver.so", *loaded]
         code = "import ctypes, sys; *_, last = map(ctypes.CDLL, sys.argv[1:]); "
         code += f"last.mgpuStreamCreate(); last.{function}()"
-        command = [sys.executable, "-S", "-c", code, *files, BUILD / "lib/libmlir_cuda_runtime.so"]
+        command = [*loader, sys.executable, "-S", "-c", code, *files, wrapper]
         done = subprocess.run(command, env={"GANTRY_DEVICE": "gpu"}, capture_output=True, text=True)
         self.assertEqual(done.returncode, 1, done.stderr)
         return done.stderr
@@ -108,6 +111,28 @@ class WrapperOnADriverThatDoesNothing(unittest.TestCase):
             "cusparseLtInit returned CUSPARSE_STATUS_",
             self.stderr_of("mgpuCreateSparseLtEnv", real_lt._name),
         )
+
+    def test_finds_nvidias_packages_beside_an_installed_gantry(self):
+        jit_link = next(TOOLKIT.glob("lib*/libnvJitLink.so.*"))
+        for function, library, folder, jit_link_path in [
+            ("Env", real, "nvidia/cu13/lib", "nvidia/cu13/lib/libnvJitLink.so.13"),
+            ("Env", real, "nvidia/cusparse/lib", "nvidia/nvjitlink/lib/libnvJitLink.so.12"),
+            ("LtEnv", real_lt, "nvidia/cusparselt/lib", "unused"),
+            ("LtEnv", real_lt, "cusparselt/lib", "unused"),
+        ]:
+            with self.subTest(folder), tempfile.TemporaryDirectory() as site:
+                Path(site, "gantry/lib").mkdir(parents=True)
+                wrapper = shutil.copy(WRAPPER, Path(site, "gantry/lib"))
+                link = Path(site, folder, Path(library._name).name)
+                for path, target in ((link, library._name), (Path(site, jit_link_path), jit_link)):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.symlink_to(target)
+                # The loader must not find a toolkit through the system's cache.
+                loader = ["/lib64/ld-linux-x86-64.so.2", "--inhibit-cache"]
+                message = self.stderr_of(
+                    f"mgpuCreateSparse{function}", wrapper=wrapper, loader=loader
+                )
+                self.assertRegex(message, "cusparse(Create|LtInit) returned CUSPARSE_STATUS_")
 
     def test_says_what_to_install(self):
         message = self.stderr_of("mgpuCreateSparseLtEnv")
