@@ -86,6 +86,11 @@ func.func @fault() {{
   }}
   return
 }}
+func.func @reserve(%n: index) {{
+  %m = gpu.alloc (%n) : memref<?xi8>
+  gpu.dealloc %m : memref<?xi8>
+  return
+}}
 func.func @touch(%n: index) {{
   %m = gpu.alloc host_shared (%n) : memref<?xi8>
   %zero = arith.constant 0 : i8
@@ -246,6 +251,13 @@ def test_shared_memory_is_returned_with_no_device():
 
 
 def test_the_next_call_runs_after_an_error(program):
+    with pytest.raises(gantry.Error, match="out of memory"):
+        program.reserve(2**60)
+    program.touch(1)
+
+
+@pytest.mark.skipif(not ON_CPU, reason="asking for too much managed memory can hang a GPU")
+def test_the_host_may_store_to_shared_memory_that_could_not_be_allocated(program):
     with pytest.raises(gantry.Error, match="out of memory"):
         program.touch(2**60)
     program.touch(1)
