@@ -13,3 +13,6 @@ foreach(bundle IN ITEMS gpu-bundle gpu-bundle-sample)
     devices-test hip-devices-test gantry_nvtx_recorder
     amdgpu-test hip-conformance-test hip-hardware-questions hip-wrapper-test)
 endforeach()
+
+add_test(NAME bundle-harness COMMAND Python3::Interpreter -B -m unittest -q test_harness
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,194 +1,199 @@
 #!/usr/bin/env python3
 """Run Gantry's GPU tests, hardware questions and benchmark from this folder."""
 
-import argparse
+import json
 import os
-import subprocess
+import re
 import sys
-import tempfile
 from pathlib import Path
 
+from harness import nvidia
+from harness.results import NO_LIBRARY, PASSED
+from harness.runner import (
+    CannotRunError,
+    Runner,
+    Skip,
+    Step,
+    Steps,
+    argument_parser,
+    facts_of,
+    main,
+)
+
 ROOT = Path(__file__).resolve().parent
-STEP_SECONDS = 240
-
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
-parser.add_argument("--quick", action="store_true", help="run the benchmark only as a check")
-parser.add_argument(
-    "--only", metavar="TEXT", default="", help="run the steps with this in the name"
-)
-args = parser.parse_args()
-
-environment = {name: value for name, value in os.environ.items() if not name.startswith("GANTRY_")}
-environment["GANTRY_DEVICE"] = args.device
-environment["PYTHONPATH"] = str(ROOT / "python")
-environment["LD_LIBRARY_PATH"] = os.pathsep.join(
-    filter(None, [str(ROOT / "lib"), os.environ.get("LD_LIBRARY_PATH")])
-)
-environment.setdefault("PATH", os.defpath)
+PYTHON = [sys.executable, "-B"]
+Device = dict[str, str]
 
 
-def probe(vendor):
-    """What the vendor's wrapper would run on, or None."""
-    done = subprocess.run(
-        [ROOT / f"libexec/{vendor}-probe"], env=environment, capture_output=True, text=True
-    )
-    if done.returncode != 0:
-        print(f"{vendor}: {done.stderr}", end="", flush=True)
-        return None
-    return dict(line.split("=", 1) for line in done.stdout.splitlines())
+def add_library_folders(runner: Runner, *folders: str | Path) -> None:
+    path = [runner.environment.get("LD_LIBRARY_PATH"), *map(str, folders)]
+    runner.environment["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, path))
 
 
-def lit_step(vendor, binary_format, chip, device, scratch, suite="programs", **more):
-    """The command, or why there is none."""
-    if binary_format not in device["formats"].split(","):
-        return f"{device['name']} does not take it"
-    lowered = ROOT / "lowered" / f"{binary_format}-{chip}"
+def lit(
+    vendor: str, form: str, chip: str, device: Device, scratch: Path, suite: str, **more: int
+) -> Step | Skip:
+    if form not in device["formats"].split(","):
+        return Skip(f"{device['name']} does not take it")
+    lowered = ROOT / "lowered" / f"{form}-{chip}"
     if not lowered.is_dir():
-        return f"the bundle has nothing for {device['chip']}"
-    params = {"build": ROOT, "llvm": ROOT / "bin", "format": binary_format, "lowered": lowered}
-    params |= {"target": vendor, "output": Path(scratch, lowered.name), **more}
-    return [
-        *(sys.executable, "-B", "-c", "import lit.main; lit.main.main()"),
-        *("-sv", "--no-progress-bar", f"-j{min(4, os.cpu_count())}", ROOT / "test/gpu" / suite),
-        *(f"--param={name}={value}" for name, value in params.items()),
-    ]
+        return Skip(f"the bundle has nothing for {device['chip']}")
+    params = {"build": ROOT, "llvm": ROOT / "bin", "format": form, "lowered": lowered}
+    params |= {"target": vendor, "output": scratch / lowered.name, **more}
+    # Each test is listed as it ends, so the one that hangs is the one that is missing.
+    options = ["-v", f"-j{min(8, os.cpu_count() or 1)}", ROOT / "test/gpu" / suite]
+    options += [f"--param={name}={value}" for name, value in params.items()]
+    return Step([*PYTHON, "-c", "import lit.main; lit.main.main()", *options])
 
 
-def gtest(name):
-    return [ROOT / "libexec" / name, "--gtest_brief=1"]
+def gtest(name: str, tests: str = "*") -> list[str | Path]:
+    """Each test is named as it starts, so the output ends with the one that hangs."""
+    return [ROOT / "libexec" / name, f"--gtest_filter={tests}"]
 
 
-def sparse_steps(name, library, suite, programs):
-    """The CPU device needs no library."""
-    load = [sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", library]
-    if (
-        args.device == "gpu"
-        and subprocess.run(load, env=environment, capture_output=True).returncode
-    ):
-        return {name: f"{library} is not on the library path"}
-    sparsifier = [sys.executable, "-B", ROOT / "test/gpu/sparsifier.py", ROOT / "lowered/sparse"]
-    sparsifier += [*programs, "--runner", ROOT / "bin/mlir-runner", "--lib", ROOT / "lib"]
-    return {
-        name: [*gtest("cusparse-test"), f"--gtest_filter={suite}.*"],
-        f"{name} from the sparsifier": sparsifier,
+def questions(name: str) -> Step:
+    """The program prints each question, and then its answer indented."""
+
+    def answers(output: str) -> dict[str, str]:
+        pairs = re.findall(r"^(\S.*)\n((?: {4}.*\n?)+)", output, re.MULTILINE)
+        return {question: " ".join(answer.split()) for question, answer in pairs}
+
+    # The program itself gives up on a question after 60 s, and goes on to the next.
+    return Step([ROOT / "libexec" / name], 120, show="", read=answers)
+
+
+def benchmark(runner: Runner, *flags: str) -> Step:
+    report = runner.scratch / f"benchmark{''.join(flags)}.json"
+    command = [ROOT / "libexec/gpu-bench", f"--benchmark_out={report}", *flags]
+    if runner.args.quick:
+        command += ["--benchmark_min_time=0.001", "--benchmark_repetitions=2"]
+
+    def figures(_: str) -> dict[str, dict[str, float]]:
+        runs = json.loads(report.read_text())["benchmarks"]
+        medians = [run for run in runs if run.get("aggregate_name") == "median"]
+        times = {run["run_name"].removesuffix("/real_time"): run["real_time"] for run in medians}
+        return {"median nanoseconds": dict(sorted(times.items()))}
+
+    return Step(command, show="", read=figures)
+
+
+def sparse_steps(runner: Runner, name: str, library: str, suite: str, *programs: str) -> Steps:
+    sparsifier = [*PYTHON, ROOT / "test/gpu/sparsifier.py", ROOT / "lowered/sparse", *programs]
+    sparsifier += ["--runner", ROOT / "bin/mlir-runner", "--lib", ROOT / "lib"]
+    steps: Steps = {
+        name: Step(gtest("cusparse-test", f"{suite}.*")),
+        f"{name} from the sparsifier": Step(sparsifier),
     }
+    if runner.args.device == "cpu":  # The CPU device needs no library.
+        return steps
+    load = [*PYTHON, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1])", library]
+    if runner.set_up(f"loading {library}", load, may_fail=True).status == PASSED:
+        return steps
+    why = f"{library} does not load from the library path or the packages of {sys.executable}"
+    return dict.fromkeys(steps, Skip(why, NO_LIBRARY))
 
 
-def shared_steps(vendor, device, title, prefix):
+def shared_steps(runner: Runner, vendor: str, device: Device, title: str, prefix: str) -> Steps:
     """The timeline, and what needs two devices. The CPU device is told to be two."""
     env = ["env", "-C", ROOT / "test/trace", f"TEST_BUILD={ROOT}", f"TEST_VENDOR={vendor}"]
-    env += ["GANTRY_CPU_DEVICES=2", *([] if args.quick else ["GANTRY_TEST_FULL=1"])]
-    unittest = [*env, sys.executable, "-B", "-m", "unittest", "-q"]
-    devices_test = [*env, *gtest(f"{prefix}devices-test")]
-    on_two = {
-        f"{title}two devices": [*devices_test, "--gtest_filter=TwoDevices.*"],
-        f"{title}two devices under load": [*devices_test, "--gtest_filter=Load.*"],
-        f"{title}timeline of two devices": [*unittest, "test_device.TwoDevices"],
+    env += ["GANTRY_CPU_DEVICES=2", *([] if runner.args.quick else ["GANTRY_TEST_FULL=1"])]
+    unittest = [*env, *PYTHON, "-m", "unittest", "-v"]
+    devices_test = f"{prefix}devices-test"
+    on_two: Steps = {
+        f"{title}two devices": Step([*env, *gtest(devices_test, "TwoDevices.*")]),
+        f"{title}two devices under load": Step([*env, *gtest(devices_test, "Load.*")], 90),
+        f"{title}timeline of two devices": Step([*unittest, "test_device.TwoDevices"]),
     }
     if (device["kind"], device["devices"]) == ("gpu", "1"):
-        on_two = dict.fromkeys(on_two, "the machine has one GPU")
-    return {
-        f"{title}timeline": [*unittest, "test_device.Operations", "test_device.Errors"]
-    } | on_two
+        on_two = dict.fromkeys(on_two, Skip("the machine has one GPU"))
+    timeline = Step([*unittest, "test_device.Operations", "test_device.Errors"])
+    return {f"{title}timeline": timeline, **on_two}
 
 
-def hopper_steps(device, scratch):
+def hopper_steps(device: Device, scratch: Path) -> Steps:
     """Code for sm_90a runs on that chip alone."""
-    tests = [sys.executable, "-B", "-m", "unittest", "discover", "-qs", ROOT / "test/gpu/hopper"]
+    tests = [*PYTHON, "-m", "unittest", "discover", "-vs", ROOT / "test/gpu/hopper"]
     steps = {
-        f"Hopper programs as {name}": lit_step("cuda", name, "sm_90a", device, scratch, "hopper")
-        for name in ("llvm", "isa")
+        f"Hopper programs as {form}": lit("cuda", form, "sm_90a", device, scratch, "hopper")
+        for form in ("llvm", "isa")
     }
-    steps["Hopper launches and instructions"] = ["env", f"TEST_BUILD={ROOT}", *tests]
+    steps["Hopper launches and instructions"] = Step(["env", f"TEST_BUILD={ROOT}", *tests])
     if device["kind"] == "cpu" or device["chip"] == "sm_90":
         return steps
-    return dict.fromkeys(steps, f"it needs sm_90, and {device['name']} is {device['chip']}")
+    return dict.fromkeys(steps, Skip(f"it needs sm_90, and {device['name']} is {device['chip']}"))
 
 
-def cuda_steps(device, scratch):
+def cuda_steps(runner: Runner, device: Device) -> Steps:
     if tuple(map(int, device["driver"].split("."))) < (12, 4):
-        environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
-    if int(device["chip"].removeprefix("sm_")) < 80 and not args.only:
-        sys.exit(f"the programs need sm_80 or later, not {device['chip']}; --only runs the rest")
+        runner.environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
+    if int(device["chip"].removeprefix("sm_")) < 80 and not runner.args.only:
+        raise CannotRunError(
+            f"the programs need sm_80 or later, not {device['chip']}; --only runs the rest"
+        )
+    nvidia.describe_card(runner)
+    add_library_folders(runner, *nvidia.library_folders(device["driver"]).values())
     chips = {"llvm": "sm_80", "isa": "sm_80", "bin": f"{device['chip'][:-1]}0", "fatbin": "sm_80"}
-    bench = [ROOT / "libexec/gpu-bench"]
-    bench += ["--benchmark_min_time=0.001", "--benchmark_repetitions=2"] if args.quick else []
-    replay = [sys.executable, "-B", ROOT / "ptx/replay.py", ROOT / "ptx/record"]
-    driver = "libcuda.so.1" if args.device == "gpu" else ROOT / "lib/libgantry_cpu.so"
+    programs = {
+        f"programs as {form}": lit("cuda", form, chip, device, runner.scratch, "programs")
+        for form, chip in chips.items()
+    }
+    replay = [*PYTHON, ROOT / "ptx/replay.py", ROOT / "ptx/record"]
+    driver = "libcuda.so.1" if runner.args.device == "gpu" else ROOT / "lib/libgantry_cpu.so"
     return {
-        "conformance": gtest("conformance-test"),
-        "wrapper": gtest("wrapper-test"),
-        **{
-            f"programs as {name}": lit_step("cuda", name, chip, device, scratch)
-            for name, chip in chips.items()
-        },
-        **hopper_steps(device, scratch),
-        "PTX beside the CPU device": [*replay, driver],
-        **sparse_steps("cuSPARSE", "libcusparse.so.12", "Cusparse", ["runtime", "codegen"]),
-        **sparse_steps("cuSPARSELt", "libcusparseLt.so.0", "CusparseLt", ["two-of-four"]),
-        **shared_steps("cuda", device, "", ""),
-        "questions": [ROOT / "libexec/hardware-questions"],
-        "benchmark": bench,
-        "benchmark on the null driver": [*bench, "--null-driver"],
+        **programs,
+        "conformance": Step(gtest("conformance-test")),
+        "benchmark": benchmark(runner),
+        "questions": questions("hardware-questions"),
+        "wrapper": Step(gtest("wrapper-test"), 90),
+        **hopper_steps(device, runner.scratch),
+        **sparse_steps(runner, "cuSPARSE", "libcusparse.so.12", "Cusparse", "runtime", "codegen"),
+        **sparse_steps(runner, "cuSPARSELt", "libcusparseLt.so.0", "CusparseLt", "two-of-four"),
+        **shared_steps(runner, "cuda", device, "", ""),
+        "PTX beside the CPU device": Step([*replay, driver], 120, show="results compared"),
+        "benchmark on the null driver": benchmark(runner, "--null-driver"),
     }
 
 
-def rocm_steps(device, scratch):
+def rocm_steps(runner: Runner, device: Device) -> Steps:
     chip = device["chip"]
     if not chip or not (ROOT / "share/kernels" / chip).is_dir():
-        return {"HIP": f"the bundle has nothing for the chip '{chip}'; name it to gpu-bundle"}
-    questions = [ROOT / "libexec/hip-hardware-questions"]
-    answers = subprocess.run([*questions, "1"], env=environment, capture_output=True, text=True)
+        return {"HIP": Skip(f"the bundle has nothing for the chip '{chip}'; name it to gpu-bundle")}
+    first = [ROOT / "libexec/hip-hardware-questions", "1"]
     more, left_out = {}, {}
-    if answers.stdout.split()[-1:] == ["no"]:
+    if runner.set_up("HIP's host addresses", first, may_fail=True).output.split()[-1:] == ["no"]:
         more = {"registered_memory_moves": 1}
-        left_out = {"HIP programs that use host addresses": "registered memory has another here"}
+        why = Skip("registered memory has another here")
+        left_out = {"HIP programs that use host addresses": why}
+    programs = {
+        f"HIP programs as {form}": lit(
+            "rocm", form, chip, device, runner.scratch, "programs", **more
+        )
+        for form in ("llvm", "bin")
+    }
     return {
+        **programs,
         **left_out,
-        "HIP conformance": gtest("hip-conformance-test"),
-        "HIP wrapper": gtest("hip-wrapper-test"),
-        "AMDGPU instructions": gtest("amdgpu-test"),
-        **{
-            f"HIP programs as {name}": lit_step("rocm", name, chip, device, scratch, **more)
-            for name in ("llvm", "bin")
-        },
-        **shared_steps("rocm", device, "HIP ", "hip-"),
-        "HIP questions": questions,
+        "HIP conformance": Step(gtest("hip-conformance-test")),
+        "HIP questions": questions("hip-hardware-questions"),
+        "HIP wrapper": Step(gtest("hip-wrapper-test"), 90),
+        "AMDGPU instructions": Step(gtest("amdgpu-test")),
+        **shared_steps(runner, "rocm", device, "HIP ", "hip-"),
     }
 
 
-def outcome_of(step):
-    if isinstance(step, str):
-        return f"skipped: {step}"
-    try:
-        status = subprocess.run(step, env=environment, timeout=STEP_SECONDS).returncode
-    except subprocess.TimeoutExpired:
-        return f"failed: still running after {STEP_SECONDS} s"
-    return f"failed: exit status {status}" if status else "passed"
+def plan(runner: Runner) -> Steps:
+    runner.environment["PYTHONPATH"] = str(ROOT / "python")
+    theirs = runner.environment.pop("LD_LIBRARY_PATH", "")
+    add_library_folders(runner, ROOT / "lib", theirs)
+    steps: Steps = {}
+    for vendor, steps_for in (("cuda", cuda_steps), ("rocm", rocm_steps)):
+        probe = [ROOT / f"libexec/{vendor}-probe"]
+        if (found := runner.set_up(f"{vendor} device", probe, may_fail=True)).status == PASSED:
+            runner.results.devices[vendor] = facts_of(found.output)
+            steps |= steps_for(runner, runner.results.devices[vendor])
+    if not steps:
+        raise CannotRunError("with no GPU, --device cpu runs what the CPU device takes")
+    return steps
 
 
-devices = {vendor: device for vendor in ("cuda", "rocm") if (device := probe(vendor))}
-if not devices:
-    sys.exit("with no GPU, --device cpu runs what the CPU device takes")
-title = " and ".join(
-    f"{device['name']} ({device['chip']}), driver API {device['driver']}"
-    for device in devices.values()
-)
-with tempfile.TemporaryDirectory() as scratch:
-    steps = {}
-    for vendor, device in devices.items():
-        steps |= (cuda_steps if vendor == "cuda" else rocm_steps)(device, scratch)
-    outcomes = {}
-    for name, step in steps.items():
-        if args.only in name:
-            print(f"== {name}", flush=True)
-            outcomes[name] = outcome_of(step)
-
-if not outcomes:
-    sys.exit(f"no step has {args.only!r} in its name; the steps are: {', '.join(steps)}")
-print(f"== summary for {title}")
-for name, outcome in outcomes.items():
-    print(f"{name}: {outcome}")
-failed = any(outcome.startswith("failed") for outcome in outcomes.values())
-sys.exit(failed or "passed" not in outcomes.values())
+main(argument_parser(__doc__, ROOT).parse_args(), plan)

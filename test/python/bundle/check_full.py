@@ -23,7 +23,7 @@ def run(*command, **settings):
 
 def run_bundle(python, *arguments, folder=build, **settings):
     script = folder / "gantry-wheel-bundle/run.py"
-    run(python, script, "--device=cpu", "--quick", *arguments, **settings)
+    run(python, script, "--device=cpu", "--quick", "--deadline=3000", *arguments, **settings)
 
 
 def new_environment(name, *packages, base=sys.executable):

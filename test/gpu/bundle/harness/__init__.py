@@ -1,0 +1,1 @@
+"""What the runners of the GPU bundle and of the wheel bundle share."""
