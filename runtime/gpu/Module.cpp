@@ -2,6 +2,7 @@
 
 #include "runtime/gpu/Module.h"
 
+#include "runtime/image/DynamicShared.h"
 #include "runtime/trace/Trace.h"
 
 #include <algorithm>
@@ -95,7 +96,6 @@ KernelInfo Module::lookUp(int device, const char *name) {
 
 void Module::fill(Kernel::Placed &placed, const KernelInfo &info) {
   placed.info = info;
-  placed.sharedLimit.store(info.dynamicSharedLimit);
   placed.isReady.store(true, std::memory_order_release);
 }
 
@@ -125,13 +125,16 @@ Kernel &Module::kernel(const char *name) {
   return made;
 }
 
-void Module::raiseSharedLimit(Kernel::Placed &placed, int device,
-                              int64_t bytes) {
+void Module::raiseSharedLimit(Kernel &kernel, int device, int64_t bytes) {
+  Kernel::Placed &placed = kernel.placed[device];
   const std::lock_guard lock(mutex);
   if (bytes <= placed.sharedLimit.load())
     return;
-  driver.raiseSharedLimit(device, placed.info.handle, bytes);
-  placed.sharedLimit.store(bytes);
+  if (placed.sharedLimit.load() == 0)
+    image::checkDynamicSharedLaunch(image, kernel.name);
+  if (bytes > placed.info.dynamicSharedLimit)
+    driver.raiseSharedLimit(device, placed.info.handle, bytes);
+  placed.sharedLimit.store(std::max(bytes, placed.info.dynamicSharedLimit));
 }
 
 void Module::unload() {

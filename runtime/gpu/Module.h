@@ -22,7 +22,9 @@ struct Kernel {
   struct Placed {
     std::atomic<bool> isReady;
     KernelInfo info;
-    /// Only ever raised, so that threads cannot lower it under each other.
+    /// A launch may ask for this much dynamic shared memory with no more ado.
+    /// It is only ever raised, so that threads cannot lower it under each
+    /// other.
     std::atomic<int64_t> sharedLimit;
   };
 
@@ -62,7 +64,8 @@ public:
     return placed;
   }
 
-  void raiseSharedLimit(Kernel::Placed &placed, int device, int64_t bytes);
+  /// Fails if dynamic shared memory would overlap the kernel's static memory.
+  void raiseSharedLimit(Kernel &kernel, int device, int64_t bytes);
 
   /// No kernel of the module may be pending, or be launched later.
   void unload();

@@ -172,7 +172,7 @@ void Caller::launch(void *function, const Launch &launch, void *stream) {
     module.isInGraph.store(true);
   submit(kernel->name, placed.info, launch, target, [&] {
     if (launch.sharedBytes > placed.sharedLimit.load())
-      module.raiseSharedLimit(placed, target.state.device, launch.sharedBytes);
+      module.raiseSharedLimit(*kernel, target.state.device, launch.sharedBytes);
   });
 }
 
