@@ -35,7 +35,7 @@ std::shared_ptr<Queue> queueOf(CUstream stream);
 /// The same, for new work: its device must be sound.
 std::shared_ptr<Queue> soundQueueOf(CUstream stream);
 
-/// The same, for a launch or a copy: no other device's context may be current.
+/// The same, for a launch: no other device's context may be current.
 std::shared_ptr<Queue> currentQueueOf(CUstream stream);
 
 /// Adds a line for cuLogsDumpToMemory.

@@ -116,8 +116,11 @@ CUresult cuMemHostUnregisterBody(void *start) {
 
 CUresult cuMemcpyAsyncBody(CUdeviceptr target, CUdeviceptr source, size_t bytes,
                            CUstream stream) {
-  driver().copy(currentQueueOf(stream), asPointer(target), asPointer(source),
-                bytes);
+  // The driver looks the addresses up in the current context
+  // (NVIDIA/cccl#9997).
+  const std::shared_ptr<Queue> queue = soundQueueOf(stream);
+  requireNoOtherContext(queue->device, CUDA_ERROR_INVALID_VALUE, "stream");
+  driver().copy(queue, asPointer(target), asPointer(source), bytes);
   return CUDA_SUCCESS;
 }
 

@@ -94,6 +94,12 @@ public:
     }
   }
   void print(std::string_view text) override { machine.print(text); }
+  void cacheTensorMap(const char *address, std::span<char> map) override {
+    machine.memory.cacheTensorMap(address, map);
+  }
+  void evictTensorMap(const char *address) override {
+    machine.memory.evictTensorMap(address);
+  }
 
 private:
   void recruit(ThreadPool &pool) {

@@ -98,4 +98,24 @@ size_t Memory::freeBytes(int device) {
   return capacity - used[device];
 }
 
+Memory::Entry *Memory::allocationAt(const char *address) {
+  const Region *region = overlapping(address, 1);
+  return region && region->isOnDevice() ? &regions.at(region->start) : nullptr;
+}
+
+void Memory::cacheTensorMap(const char *address, std::span<char> map) {
+  const std::lock_guard lock(mutex);
+  if (Entry *entry = allocationAt(address))
+    std::ranges::copy(
+        entry->tensorMaps.try_emplace(address, map.begin(), map.end())
+            .first->second,
+        map.begin());
+}
+
+void Memory::evictTensorMap(const char *address) {
+  const std::lock_guard lock(mutex);
+  if (Entry *entry = allocationAt(address))
+    entry->tensorMaps.erase(address);
+}
+
 } // namespace gantry::cpu

@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace gantry::cpu {
@@ -55,14 +56,24 @@ public:
   size_t count(bool ofRegistered);
   size_t freeBytes(int device);
 
+  /// A GPU caches the tensor maps that it reads from global memory, and does
+  /// not see them being rewritten. This is the worst such cache: it replaces
+  /// `map` with the first one that it was given for the address, until that is
+  /// evicted or the allocation is freed.
+  void cacheTensorMap(const char *address, std::span<char> map);
+  void evictTensorMap(const char *address);
+
 private:
   struct Entry {
     Region region;
     /// Empty in a checked run, where the checks own the memory.
     Mapping pages;
+    std::map<const char *, std::vector<char>> tensorMaps = {};
   };
 
   const Region *overlapping(const char *start, size_t bytes) const;
+  /// Null unless the address is in device or managed memory.
+  Entry *allocationAt(const char *address);
 
   std::mutex mutex;
   std::map<const char *, Entry> regions;

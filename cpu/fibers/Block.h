@@ -10,6 +10,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 
 namespace gantry::cpu {
 
@@ -52,6 +53,10 @@ public:
   /// It is still spinning.
   virtual void noteStillStalled() = 0;
   virtual void print(std::string_view text) = 0;
+  /// Passes a tensor map that was just read at `address` through the device's
+  /// descriptor cache, which may replace it with an older one.
+  virtual void cacheTensorMap(const char *address, std::span<char> map) = 0;
+  virtual void evictTensorMap(const char *address) = 0;
 };
 
 /// Runs the whole cluster, of which `id` is the first block.

@@ -57,6 +57,8 @@ simt::HostSymbols calls() {
   add(Call::CommitCopies, commitCopies);
   add(Call::WaitForCopies, waitForCopies);
   add(Call::FinishCopies, finishCopies);
+  add(Call::AcquireTensorMap,
+      [](const char *map) { cluster().blockHost().evictTensorMap(map); });
   return symbols;
 }
 

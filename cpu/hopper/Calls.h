@@ -69,6 +69,9 @@ enum class Call {
   WaitForCopies,
   /// void (): ends all its copies.
   FinishCopies,
+
+  /// void (ptr map): later copies see what the tensor map holds now.
+  AcquireTensorMap,
 };
 
 constexpr simt::OpInfo infoOf(Call call) {
@@ -92,7 +95,8 @@ constexpr simt::OpInfo infoOf(Call call) {
                                     {"fiber.start_copy", "vppii"},
                                     {"fiber.commit_copies", "v"},
                                     {"fiber.wait_for_copies", "vi"},
-                                    {"fiber.finish_copies", "v"}};
+                                    {"fiber.finish_copies", "v"},
+                                    {"fiber.acquire_tensor_map", "vp"}};
   return table[static_cast<int>(call)];
 }
 

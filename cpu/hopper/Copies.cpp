@@ -70,6 +70,8 @@ public:
     std::memcpy(&map, encoded, sizeof map);
     require(map.mark == EncodedMap::kMark, "there is no tensor map at ",
             static_cast<const void *>(encoded));
+    cluster().blockHost().cacheTensorMap(
+        encoded, {reinterpret_cast<char *>(&map), sizeof map});
     require(map.rank == rank, "a tensor copy has ", rank,
             " coordinates, but its map has the rank ", +map.rank);
     require(!map.isInterleaved,

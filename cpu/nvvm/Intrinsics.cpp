@@ -33,6 +33,7 @@ constexpr Rule kRules[] = {
     {"barrier.cta.red.popc(.aligned)?.*", R"(barrier.red.popc\1.u32 <all>)"},
     {"barrier.cta.red.(and|or)(.aligned)?.*", R"(barrier.red.\1\2.pred <all>)"},
     {"bar.warp.sync|membar.*|fence.sc.cluster|exit", R"(\0 <all>)"},
+    {"fence.proxy.tensormap.generic.acquire.(.*)", R"(fence.proxy.tensormap::generic.acquire.\1 [$0], 128)"},
     {"fence.(proxy|mbarrier_init|acquire|release).*", "fence.acq_rel.gpu"},
     {"griddepcontrol.*", "griddepcontrol.wait"},
     {"nanosleep", "nanosleep.u32 $0"},

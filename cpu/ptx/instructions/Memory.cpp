@@ -246,12 +246,15 @@ void copyAsync(Operation &op) {
 }
 
 void fence(Operation &op) {
-  if (op.has("proxy")) { // All proxies are one here.
+  if (op.has("proxy")) { // Only the tensormap proxy is apart here.
     const std::string_view proxy = op.requireOneOf(
         {"alias", "async", "async::generic", "tensormap::generic"});
     op.space();
-    if (proxy == "tensormap::generic" && op.operandCount() != 0)
-      op.operand(1); // The map, and its size.
+    if (proxy == "tensormap::generic" && op.operandCount() != 0) {
+      op.call(hopper::Call::AcquireTensorMap,
+              {op.address(op.operand(0), Space::Generic)});
+      op.operand(1); // The size of the map.
+    }
   }
   // These only narrow what it orders.
   op.oneOf({"mbarrier_init", "sync_restrict::shared::cta",

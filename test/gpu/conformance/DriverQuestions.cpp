@@ -68,33 +68,6 @@ std::string remapped() {
   return answer + "; after unregistering and registering: " + reaches(2);
 }
 
-std::string withNoContext() {
-  CUstream stream = createStream();
-  CUevent event = createEvent();
-  CUfunction empty = loadKernel("kernels", "empty");
-  const CUdeviceptr cell = zeroed(8);
-  std::vector<std::string> work, fail;
-  std::thread([&] {
-#define TRY(name, ...)                                                         \
-  (api().name##Fn(__VA_ARGS__) ? fail : work).emplace_back(#name)
-    TRY(cuStreamSynchronize, stream);
-    TRY(cuStreamQuery, stream);
-    TRY(cuEventSynchronize, event);
-    TRY(cuEventQuery, event);
-    TRY(cuEventRecord, event, stream);
-    TRY(cuStreamWaitEvent, stream, event, 0);
-    TRY(cuLaunchKernel, empty, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
-    TRY(cuMemcpyAsync, cell, cell + 4, 4, stream);
-    TRY(cuMemsetD32Async, cell, 0, 1, stream);
-    TRY(cuMemFree, cell);
-    TRY(cuEventDestroy, event);
-    TRY(cuStreamDestroy, stream);
-#undef TRY
-  }).join();
-  return concat("these work: ", join(work, " "),
-                "; these fail: ", join(fail, " "));
-}
-
 /// Whether a kernel's output has been written once `await` returns.
 template <typename Await>
 std::string flushes(Await await) {
@@ -119,6 +92,21 @@ void awaitByEvent(CUstream stream) {
 void awaitByQuery(CUstream stream) {
   while (CU(cuStreamQuery, stream) == CUDA_ERROR_NOT_READY)
     std::this_thread::yield();
+}
+
+void awaitByTime(CUstream) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+}
+
+void awaitThenSynchronizeAnother(CUstream stream) {
+  CUstream idle = createStream();
+  awaitByTime(stream);
+  check(CU(cuStreamSynchronize, idle));
+}
+
+void awaitThenSynchronize(CUstream stream) {
+  awaitByQuery(stream);
+  check(CU(cuStreamSynchronize, stream));
 }
 
 std::string pageableCopies() {
@@ -162,11 +150,16 @@ std::vector<Question> driverQuestions() {
            samePage},
           {"What happens to a registered page that is mapped anew?", remapped},
           {"What does registering a constant give?", constants},
-          {"Which calls work with no current context?", withNoContext},
           {"Does cuEventSynchronize flush device printf?",
            [] { return flushes(awaitByEvent); }},
           {"Does cuStreamQuery flush device printf?",
            [] { return flushes(awaitByQuery); }},
+          {"Is device printf flushed with no call at all?",
+           [] { return flushes(awaitByTime); }},
+          {"Does synchronising another, idle stream flush device printf?",
+           [] { return flushes(awaitThenSynchronizeAnother); }},
+          {"Does synchronising a stream that is already idle flush it?",
+           [] { return flushes(awaitThenSynchronize); }},
           {"Is an asynchronous copy done with pageable memory on return?",
            pageableCopies}};
 }
@@ -175,7 +168,9 @@ std::vector<Question> driverQuestions() {
 
 std::vector<Question> allQuestions() {
   std::vector<Question> all = driverQuestions();
-  std::ranges::move(sparseQuestions(), std::back_inserter(all));
+  for (const auto more :
+       {commonQuestions, contextQuestions, imageQuestions, sparseQuestions})
+    std::ranges::move(more(), std::back_inserter(all));
   for (Question &question : all)
     question.answer = [answer = question.answer] {
       enterContext();

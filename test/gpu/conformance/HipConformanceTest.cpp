@@ -81,6 +81,7 @@ TEST_F(HipConformance, EachThreadHasADeviceWhichAStreamOverrides) {
     int device = -1;
     EXPECT_OK(HIP(hipGetDevice, &device));
     EXPECT_EQ(device, last);
+    EXPECT_EQ(HIP(hipGetStreamDeviceId, stream), 0);
     EXPECT_OK(launch(store, stream, cell, 6));
     EXPECT_OK(HIP(hipStreamSynchronize, stream));
   }).join();

@@ -50,13 +50,16 @@ std::string afterFault() {
 
 std::vector<Question> allQuestions() {
   // The GPU bundle reads the first answer.
-  return {{"Does registered memory keep its host address?", keepsHostAddress},
-          {"What does registering a constant give?", registersConstant},
-          {"What does registering a range twice give?", registersTwice},
-          {"How many new streams run while another is held up?",
-           independentStreams},
-          {"What does a wait give after a kernel has used a null pointer?",
-           afterFault}};
+  std::vector<Question> all = {
+      {"Does registered memory keep its host address?", keepsHostAddress},
+      {"What does registering a constant give?", registersConstant},
+      {"What does registering a range twice give?", registersTwice},
+      {"How many new streams run while another is held up?",
+       independentStreams},
+      {"What does a wait give after a kernel has used a null pointer?",
+       afterFault}};
+  std::ranges::move(commonQuestions(), std::back_inserter(all));
+  return all;
 }
 
 } // namespace gantry::direct

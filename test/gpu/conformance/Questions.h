@@ -5,6 +5,8 @@
 #ifndef GANTRY_TEST_GPU_CONFORMANCE_QUESTIONS_H
 #define GANTRY_TEST_GPU_CONFORMANCE_QUESTIONS_H
 
+#include "test/gpu/conformance/Calls.h"
+
 #include <functional>
 #include <string>
 #include <vector>
@@ -19,7 +21,22 @@ struct Question {
 
 /// Those of the vendor that the program is linked for.
 std::vector<Question> allQuestions();
+std::vector<Question> commonQuestions();
+std::vector<Question> contextQuestions();
+std::vector<Question> imageQuestions();
 std::vector<Question> sparseQuestions();
+
+/// What goes between the lines of an answer.
+inline constexpr const char *kNextLine = "\n    ";
+
+/// A call to try while a stream is being captured.
+struct Attempt {
+  const char *name;
+  std::function<int(void *stream)> action;
+};
+
+/// Says what each gives in a capture of its own, and whether that survives.
+std::string tryInCapture(call::Mode mode, const std::vector<Attempt> &attempts);
 
 inline std::string yesOrNo(bool yes) { return yes ? "yes" : "no"; }
 

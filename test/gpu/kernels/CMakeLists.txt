@@ -43,4 +43,12 @@ foreach(name IN ITEMS counter kernels sizeless)
     DEPENDS ${source} ToAmdgpu.cmake VERBATIM)
   gantry_add_amd_images(images ${translated} -O0 -Wno-override-module)
 endforeach()
+
+# ptxas only checks it: a driver compiles the text for the chip that it has.
+add_custom_command(OUTPUT ${out}/tensor_store.ptx
+  COMMAND ${PTXAS} -arch sm_90 ${CMAKE_CURRENT_SOURCE_DIR}/tensor_store.ptx -o tensor_store.cubin
+  COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/tensor_store.ptx ${out}
+  DEPENDS tensor_store.ptx VERBATIM)
+list(APPEND images ${out}/tensor_store.ptx)
+
 add_custom_target(gpu-test-kernels DEPENDS ${images})
