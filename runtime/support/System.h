@@ -11,9 +11,15 @@ namespace gantry {
 /// Like getenv.
 const char *environmentValue(const char *name);
 
+/// Puts a placeholder on each of the descriptors 0 to 2 that is closed, so that
+/// no file takes its number and receives what is printed. Writing to a
+/// placeholder fails as it does for a closed descriptor.
+void reserveStandardDescriptors();
+
 enum class FileAccess { Read, Write };
 
 /// Like fopen. Line ends are left as they are, and no child inherits the file.
+/// The file never takes the place of a closed standard stream.
 FILE *openBinaryFile(const std::string &path, FileAccess access);
 
 /// Like aligned_alloc. Only on Linux can `free` stand for freeAligned.

@@ -50,16 +50,15 @@ public:
     const int error = create();
     lock.unlock();
     if (error)
-      reportError(concat(
-          "cannot write the timeline '", name, "' that GANTRY_TRACE asks for: ",
-          error == ESPIPE ? "it must be a file, not a pipe or a terminal"
-                          : std::strerror(error)));
+      report(error);
   }
 
   void write(std::string_view event) {
     std::unique_lock lock(mutex);
-    if (!file || (lastWriter && lastWriter != currentThreadId()))
+    if (lastWriter && lastWriter != currentThreadId())
       return;
+    if (!file)
+      return flushAndReport(lock);
     buffer += std::exchange(separator, ",\n");
     buffer += event;
     if (++recentEvents == kUnbufferedEvents + 1 && !lastWriter &&
@@ -67,7 +66,7 @@ public:
       recentEvents = 0;
     if (recentEvents <= kUnbufferedEvents || buffer.size() >= kBufferBytes ||
         lastWriter)
-      flushOrWarn(lock);
+      flushAndReport(lock);
   }
 
   void addErrorHook(void (*hook)()) {
@@ -113,13 +112,13 @@ private:
   void finish() {
     std::unique_lock lock(mutex);
     lastWriter = currentThreadId();
-    flushOrWarn(lock);
+    flushAndReport(lock);
   }
 
   static void *runErrorHooks(void *self) {
     File &file = *static_cast<File *>(self);
     std::unique_lock lock(file.mutex);
-    const std::vector<void (*)()> hooks = file.errorHooks;
+    const auto hooks = file.file ? file.errorHooks : std::vector<void (*)()>();
     lock.unlock();
     for (const auto hook : hooks)
       hook();
@@ -130,19 +129,37 @@ private:
   static void *flushLater(void *self) {
     std::this_thread::sleep_for(kHoldTime);
     File &file = *static_cast<File *>(self);
-    std::unique_lock lock(file.mutex);
+    const std::lock_guard lock(file.mutex);
     file.recentEvents = 0;
-    file.flushOrWarn(lock);
+    // Nothing waits for this thread, so a report from here could lose the race
+    // with exit. The next event, or the exit handler, makes it.
+    file.flushIfNeeded();
     return nullptr;
   }
 
-  /// The program's own work may still succeed, so this is no error.
-  void flushOrWarn(std::unique_lock<std::mutex> &lock) {
-    const int error = file && !buffer.empty() ? flush() : 0;
+  void flushIfNeeded() {
+    if (file && !buffer.empty())
+      unreportedError = flush();
+  }
+
+  void flushAndReport(std::unique_lock<std::mutex> &lock) {
+    flushIfNeeded();
+    const int error = std::exchange(unreportedError, 0);
     lock.unlock();
     if (error)
-      warn(concat("the timeline '", path,
-                  "' ends here: ", std::strerror(error)));
+      report(error);
+  }
+
+  void report(int error) const {
+    const std::string message = concat(
+        "cannot write the timeline '", path, "' that GANTRY_TRACE asks for: ",
+        error == ESPIPE ? "it must be a file, not a pipe or a terminal"
+                        : std::strerror(error));
+    // A second error would block the thread that is ending the process.
+    if (std::atomic_ref(gantry_process_v1.failing).load())
+      notify(message);
+    else
+      reportError(message);
   }
 
   /// Returns zero, or else the error number, and then the file is closed.
@@ -176,6 +193,7 @@ private:
   /// Since flushLater last ran.
   uint64_t recentEvents = 0;
   ThreadId lastWriter = 0;
+  int unreportedError = 0;
   std::vector<void (*)()> errorHooks;
   std::atomic<bool> hooksRan = false;
 };

@@ -51,6 +51,10 @@ char *format(char *out, std::complex<T> value) {
 /// Formats `value` to the program's output.
 template <typename T>
 void printValue(T value) {
+  if (char **cursor = outputCursor(kFormatRoom)) {
+    *cursor = format(*cursor, value);
+    return;
+  }
   char text[kFormatRoom];
   writeOutput({text, format(text, value)});
 }

@@ -1,1 +1,1 @@
-gantry_add_test(support-test SOURCES ErrorTest.cpp SettingsTest.cpp LABELS asan)
+gantry_add_test(support-test SOURCES ErrorTest.cpp OutputTest.cpp SettingsTest.cpp LABELS asan)

@@ -244,6 +244,23 @@ def full_disk(limit):
     many_launches(2000)
 
 
+def full_disk_at_the_end(ending):
+    """The events of a burst are held back, for exit or a timer's thread to write."""
+    runtime = Library("async_runtime", "mlirAsyncRuntime")
+    tokens = [runtime.CreateToken() for _ in range(100)]
+    for token in tokens:
+        runtime.Execute(token, runtime.library.mlirAsyncRuntimeEmplaceToken)
+    for token in tokens:
+        runtime.AwaitToken(token)
+    size = os.path.getsize(os.environ["GANTRY_TRACE"])
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    if ending == "error":
+        runtime.CreateGroup(-1)
+    runtime.Execute(runtime.CreateToken(), runtime.library.mlirAsyncRuntimeEmplaceToken)
+    if ending == "pause":
+        time.sleep(0.1)
+
+
 def forks():
     gpu = on_null_driver()
     for _ in range(100):

@@ -111,13 +111,20 @@ class Endings(TraceTest):
         self.assertEqual(self.file.read_bytes().count(b'"many"'), 2 * 60_000)
         self.assertLess(int(self.out), 1024)  # The file grew by 10 MB meanwhile.
 
-    def test_a_full_disk_ends_it_but_not_the_program(self):
+    def test_a_full_disk_is_an_error_and_leaves_it_whole(self):
+        message = f"cannot write the timeline '{self.file}' that GANTRY_TRACE asks for"
         for limit in (1000, 100_000):
-            timeline = self.trace("full_disk", str(limit))
-            self.assertEqual(
-                self.err, f"gantry: warning: the timeline '{self.file}' ends here: File too large\n"
-            )
-            self.assertIn("many", names(timeline.host))
+            for policy, status in (("exit", 1), ("continue", 0)):
+                timeline = self.trace(
+                    "full_disk", str(limit), status=status, GANTRY_ON_ERROR=policy
+                )
+                self.assertEqual(self.err, f"gantry: {message}: File too large\n")
+                self.assertIn("many", names(timeline.host))
+
+    def test_the_disk_may_fill_at_the_last_write(self):
+        for ending in ("exit", "pause", "error"):
+            self.run_program("full_disk_at_the_end", ending, status=1)
+            self.assertEqual(self.err.count("asks for: File too large"), 1)
 
 
 class Refusals(TraceTest):

@@ -67,7 +67,8 @@ public:
     if (type->isIntegerTy(32) && expected.empty())
       status = exitStatusFor(result);
     else if (!type->isVoidTy())
-      print(result, /*asRunner=*/!expected.empty() || type->isFloatTy());
+      status = statusAfterOutput(
+          print(result, /*asRunner=*/!expected.empty() || type->isFloatTy()));
     CreateRet(status);
   }
 
@@ -225,7 +226,8 @@ private:
 
   /// In mlir-runner's format, which has "INF" but "nan". That also writes past
   /// stdio's buffer, so in a pipe the result comes first, and tests expect it.
-  void print(Value *result, bool asRunner) {
+  /// Returns an i1 that says whether the output failed.
+  Value *print(Value *result, bool asRunner) {
     Value *format = nullptr;
     if (result->getType()->isIntegerTy()) {
       result = CreateSExt(result, getInt64Ty());
@@ -241,8 +243,34 @@ private:
     SmallVector<Value *> arguments = {format, result};
     if (asRunner)
       arguments.insert(arguments.begin(), getInt32(1));
-    callLibrary(asRunner ? "dprintf" : "printf", getInt32Ty(), arguments,
-                /*variadic=*/1);
+    Value *failed = CreateIsNeg(callLibrary(asRunner ? "dprintf" : "printf",
+                                            getInt32Ty(), arguments,
+                                            /*variadic=*/1));
+    if (asRunner)
+      return failed;
+    return CreateOr(
+        failed, CreateIsNeg(callLibrary("fflush", getInt32Ty(), loadStdout())));
+  }
+
+  Value *loadStdout() {
+    return CreateLoad(getPtrTy(), code.getOrInsertGlobal("stdout", getPtrTy()));
+  }
+
+  /// An executable may link no Gantry library, so it reports this failure
+  /// itself.
+  Value *statusAfterOutput(Value *failed) {
+    Function *function = GetInsertBlock()->getParent();
+    BasicBlock *report = BasicBlock::Create(Context, "", function);
+    BasicBlock *done = BasicBlock::Create(Context, "", function);
+    CreateCondBr(failed, report, done);
+    SetInsertPoint(report);
+    callLibrary("perror", getVoidTy(),
+                CreateGlobalString("gantry: cannot write to stdout"));
+    // Otherwise the check at exit would report the failure again.
+    callLibrary("clearerr", getVoidTy(), loadStdout());
+    CreateBr(done);
+    SetInsertPoint(done);
+    return CreateZExt(failed, getInt32Ty());
   }
 
   /// MLIR looks a kernel up by name, in a module that it keeps in the global

@@ -108,12 +108,18 @@ void *LoadedObject::address(const std::string &name) const {
 }
 
 void writeFile(const std::string &path, std::string_view bytes) {
-  if (llvm::Error error =
-          llvm::writeToOutput(path, [&](llvm::raw_ostream &stream) {
-            stream << bytes;
-            return llvm::Error::success();
-          }))
-    fail("cannot write ", toString(std::move(error)));
+  // The file is written in place. Renaming another over it, as writeToOutput
+  // does, would replace a pipe or a device and lose the output.
+  std::error_code error;
+  llvm::raw_fd_ostream stream(path, error);
+  if (!error) {
+    stream << bytes;
+    path == "-" ? stream.flush() : stream.close();
+    error = stream.error();
+    stream.clear_error();
+  }
+  if (error)
+    fail("cannot write '", path, "': ", error.message());
 }
 
 void linkExecutable(const std::string &object,

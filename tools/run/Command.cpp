@@ -6,6 +6,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/Output.h"
 #include "runtime/support/Settings.h"
+#include "runtime/support/System.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CommandLine.h"
@@ -197,7 +198,7 @@ void reportCrashes() {
   action.sa_handler = [](int number) {
     std::signal(number, SIG_DFL);
     // The heap may be what is broken, so nothing is allocated.
-    flushOutput();
+    std::fflush(stdout);
     std::fprintf(stderr, "gantry: the host code crashed: %s\n",
                  sigdescr_np(number));
     std::raise(number);
@@ -247,6 +248,8 @@ void passChipToCpuDevice(const std::string &chip) {
 } // namespace
 
 int gantryRunCommand(int argc, char **argv) {
+  reserveStandardDescriptors();
+  checkOutputAtExit(); // The program may call printf itself.
   Flags flags;
   mlir::registerAsmPrinterCLOptions();
   mlir::registerPassManagerCLOptions();

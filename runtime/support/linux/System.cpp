@@ -3,13 +3,24 @@
 #include "runtime/support/System.h"
 
 #include <cstdlib>
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace gantry {
 
 const char *environmentValue(const char *name) { return std::getenv(name); }
 
+void reserveStandardDescriptors() {
+  // A directory, so that opening /dev/stdout for writing fails too.
+  for (int lowest; (lowest = open("/", O_PATH | O_CLOEXEC)) >= 0;)
+    if (lowest > STDERR_FILENO) {
+      close(lowest);
+      return;
+    }
+}
+
 FILE *openBinaryFile(const std::string &path, FileAccess access) {
+  reserveStandardDescriptors();
   return std::fopen(path.c_str(), access == FileAccess::Read ? "rbe" : "wbe");
 }
 

@@ -6,6 +6,8 @@
 #include "runtime/support/windows/Api.h"
 
 #include <cstdlib>
+#include <fcntl.h>
+#include <io.h>
 #include <malloc.h>
 #include <set>
 #include <vector>
@@ -58,7 +60,16 @@ const char *environmentValue(const char *name) {
   return state().values.insert(toUtf8(value)).first->c_str();
 }
 
+void reserveStandardDescriptors() {
+  for (int lowest; (lowest = _open("NUL", _O_RDONLY | _O_NOINHERIT)) >= 0;)
+    if (lowest > 2) {
+      _close(lowest);
+      return;
+    }
+}
+
 FILE *openBinaryFile(const std::string &path, FileAccess access) {
+  reserveStandardDescriptors();
   return _wfopen(toWide(path).c_str(),
                  access == FileAccess::Read ? L"rbN" : L"wbN");
 }
