@@ -2,7 +2,6 @@
 
 #include "gantry/utils.h"
 #include "runtime/support/Platform.h"
-#include "runtime/support/Settings.h"
 #include "runtime/utils/Format.h"
 
 using namespace gantry;
@@ -25,8 +24,5 @@ GANTRY_WEAK float __truncsfbf2(float value) {
 }
 
 GANTRY_WEAK float __truncdfbf2(double value) {
-  const uint16_t roundedOnce = bfloatFromDouble(value);
-  const uint16_t roundedTwice = bfloatFromFloat(static_cast<float>(value));
-  const bool likeStock = roundedOnce != roundedTwice && settings().compat;
-  return inFloatRegister(likeStock ? roundedTwice : roundedOnce);
+  return inFloatRegister(bfloatFromDouble(value));
 }

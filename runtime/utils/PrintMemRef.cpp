@@ -1,7 +1,6 @@
 // The printMemref* entry points.
 
 #include "gantry/utils.h"
-#include "runtime/support/Settings.h"
 #include "runtime/utils/ElementTypes.h"
 #include "runtime/utils/Printer.h"
 
@@ -47,9 +46,7 @@ void printSlice(Printer &printer, AnyMemRef memRef, PrintElement element,
   const bool innermost = depth + 1 == memRef.rank;
   const int64_t stride = memRef.strides()[depth];
   const char *base = memRef.aligned();
-  int64_t size = memRef.sizes()[depth];
-  if (size == 0 && base && settings().compat)
-    size = 1;
+  const int64_t size = memRef.sizes()[depth];
 
   printer.text("[");
   for (int64_t i = 0; i < size; ++i, index += stride) {
