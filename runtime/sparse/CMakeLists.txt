@@ -15,5 +15,6 @@ target_sources(gantry_archive PRIVATE
   TextFile.cpp
   Threads.cpp
   Types.cpp
+  ValueText.cpp
   Values.cpp
   Writer.cpp)

@@ -8,7 +8,6 @@
 #include "runtime/support/Settings.h"
 
 #include <charconv>
-#include <cmath>
 
 namespace gantry::sparse {
 namespace {
@@ -26,9 +25,7 @@ struct AnyForm {
   std::span<const uint64_t> bounds;
   size_t valueFields;
   Domain domain;
-  /// The width beyond which an integer is not usual.
   unsigned integerWidth;
-  bool zeroDiagonal;
 };
 
 /// The commonest form, with constants for the compiler to fold.
@@ -37,13 +34,7 @@ struct RealMatrixForm {
   static constexpr size_t valueFields = 1;
   static constexpr Domain domain = Domain::Real;
   static constexpr unsigned integerWidth = 0;
-  static constexpr bool zeroDiagonal = false;
 };
-
-bool isForbiddenDiagonal(const auto &form, const uint64_t *row) {
-  return form.zeroDiagonal && row[0] == row[1] &&
-         !isZero(form.domain, reinterpret_cast<const char *>(row + 2));
-}
 
 /// Returns the end of the value, or null.
 const char *readUsualValue(const auto &form, const char *at, const char *end,
@@ -92,13 +83,7 @@ const char *readUsualLine(const auto &form, const char *at, const char *end,
     if (!at || !leaveField(at))
       return nullptr;
   }
-  return isLineEnd(*at) && !isForbiddenDiagonal(form, row) ? at : nullptr;
-}
-
-/// What the stock library's cast of a double gives on x86-64.
-int64_t truncateLikeStock(double value, unsigned width) {
-  const double bound = width == 8 ? 0x1p63 : 0x1p31;
-  return static_cast<int64_t>(std::abs(value) < bound ? value : -bound);
+  return isLineEnd(*at) ? at : nullptr;
 }
 
 } // namespace
@@ -112,31 +97,29 @@ Entries entriesFor(const Header &header, Domain domain) {
 }
 
 EntryParser::EntryParser(const Header &header, const ValueTraits &type)
-    : header(header), type(type), compat(settings().compat),
+    : header(header), type(type), isLenient(settings().compat),
       bounds(header.sizes),
       blankRow(header.indexFields() + wideWidth(type.domain) / 8) {
   bounds.resize(header.indexFields());
   if (!header.count)
     std::ranges::replace(bounds, 0, kMostCount);
-  if (header.valueFields == 0) {
+  if (header.valueFields == 0)
     blankRow[bounds.size()] = readValue("1");
-    if (compat) // The stock library makes a complex pattern 1+1i.
-      blankRow.back() = readValue("1");
-  }
 }
 
 uint64_t EntryParser::readValue(std::string_view field) const {
-  if (type.domain != Domain::Integer)
-    return std::bit_cast<uint64_t>(compat ? parseRealPrefix(field)
-                                          : parseReal(field));
-  return compat ? truncateLikeStock(parseRealPrefix(field), type.width)
-                : parseInteger(field, type);
+  std::string prefix;
+  if (isLenient)
+    field = prefix = numericPrefix(field);
+  return type.domain == Domain::Integer
+             ? parseInteger(field, type)
+             : std::bit_cast<uint64_t>(parseReal(field));
 }
 
 void EntryParser::readFields(uint64_t *row) {
   const size_t indices = bounds.size();
   const size_t wanted = indices + header.valueFields;
-  if (compat && fields.size() >= indices && header.count)
+  if (isLenient && fields.size() >= indices && header.count)
     fields.resize(wanted); // Missing values read as 0.
   if (fields.size() != wanted) {
     for (const std::string_view field : fields)
@@ -179,14 +162,12 @@ void EntryParser::readLines(Form form, std::string_view block, uint64_t room) {
     const char *start =
         std::exchange(at, std::find_if(at, block.end(), isLineEnd));
     splitFields({start, at}, fields);
-    if (fields.empty() || (isFull && compat))
+    if (fields.empty() || (isFull && isLenient))
       continue;
     if (isFull)
       fail("the file goes on after the ", header.count.value_or(room),
            " entries that its header promises");
     readFields(row);
-    if (isForbiddenDiagonal(form, row))
-      fail("a skew-symmetric matrix has only zeros on its diagonal");
     ++count;
   }
 }
@@ -194,14 +175,10 @@ void EntryParser::readLines(Form form, std::string_view block, uint64_t room) {
 void EntryParser::parse(std::string_view block, uint64_t room) {
   count = lines = 0;
   fault.clear();
-  // The stock library reads integers through a double, which changes large
-  // ones.
-  const AnyForm form{
-      bounds, header.valueFields, type.domain, compat ? 2 : type.width,
-      header.symmetry == Symmetry::SkewSymmetric && !header.isArray};
+  const AnyForm form{bounds, header.valueFields, type.domain, type.width};
   try {
     if (bounds.size() == 2 && form.valueFields == 1 &&
-        form.domain != Domain::Integer && !form.zeroDiagonal)
+        form.domain != Domain::Integer)
       readLines(RealMatrixForm{{bounds[0], bounds[1]}}, block, room);
     else
       readLines(form, block, room);

@@ -40,7 +40,8 @@ private:
 
   const Header &header;
   const ValueTraits &type;
-  bool compat;
+  /// Whether missing, surplus and malformed fields pass, as in LLVM's reader.
+  bool isLenient;
   /// The greatest index allowed in each index field.
   std::vector<uint64_t> bounds;
 

@@ -98,14 +98,20 @@ std::from_chars_result readReal(std::string_view text, T &value) {
   return result;
 }
 
-template <typename T>
-T parseWholeField(std::string_view field) {
+/// Respells the minus sign and the exponent in the way that readReal takes.
+std::string inCNotation(std::string_view field) {
   std::string text(field);
   if (text.starts_with("\xE2\x88\x92")) // The typeset minus sign.
     text.replace(0, 3, "-");
   if (text.find_first_of("xX") == text.npos)
     std::ranges::replace_if(
         text, [](char c) { return c == 'd' || c == 'D'; }, 'e');
+  return text;
+}
+
+template <typename T>
+T parseWholeField(std::string_view field) {
+  const std::string text = inCNotation(field);
   T value = 0;
   const auto [end, error] = readReal(text, value);
   if (error == std::errc::result_out_of_range)
@@ -190,10 +196,12 @@ uint64_t parseCount(std::string_view field, const char *what) {
   return static_cast<uint64_t>(value);
 }
 
-double parseRealPrefix(std::string_view field) {
+std::string numericPrefix(std::string_view field) {
+  const std::string text = inCNotation(field);
   double value = 0;
-  readReal(field, value);
-  return value;
+  const auto [end, error] = readReal(text, value);
+  return error == std::errc::invalid_argument ? "0"
+                                              : std::string(text.data(), end);
 }
 
 } // namespace gantry::sparse

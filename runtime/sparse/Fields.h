@@ -35,8 +35,9 @@ int64_t parseInteger(std::string_view field, const ValueTraits &type);
 /// From 0 to kMostCount. `what` names the field in a message.
 uint64_t parseCount(std::string_view field, const char *what);
 
-/// As the stock library reads a value: its longest numeric prefix, or else 0.
-double parseRealPrefix(std::string_view field);
+/// The longest prefix of the field that is a number, or else "0". This is what
+/// the stock library reads of a malformed value.
+std::string numericPrefix(std::string_view field);
 
 } // namespace gantry::sparse
 

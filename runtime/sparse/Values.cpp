@@ -3,7 +3,6 @@
 #include "runtime/sparse/Values.h"
 
 #include "runtime/support/Error.h"
-#include "runtime/support/Settings.h"
 #include "runtime/utils/SmallFloat.h"
 
 #include <complex>
@@ -29,18 +28,11 @@ void roundAll(Column &values, Round round) {
   values = std::move(rounded);
 }
 
-void roundToSmallFloat(Column &values, uint16_t (*round)(double)) {
-  roundAll<double>(values, [round, twice = settings().compat](double value) {
-    return round(twice ? static_cast<float>(value) : value);
-  });
-}
-
 void narrowIntegers(Column &values, const ValueTraits &traits) {
-  if (!settings().compat)
-    for (const int64_t number : values.as<int64_t>())
-      if (!fitsInteger(number, traits.width))
-        fail("repeated or mirrored entries come to ", number,
-             ", which does not fit in ", traits.name);
+  for (const int64_t number : values.as<int64_t>())
+    if (!fitsInteger(number, traits.width))
+      fail("repeated or mirrored entries come to ", number,
+           ", which does not fit in ", traits.name);
   values.convert(traits.width);
 }
 
@@ -90,9 +82,9 @@ void narrow(Column &values, ValueType type) {
     return roundAll<std::complex<double>>(
         values, [](auto value) { return std::complex<float>(value); });
   case ValueType::F16:
-    return roundToSmallFloat(values, halfFromDouble);
+    return roundAll<double>(values, halfFromDouble);
   case ValueType::BF16:
-    return roundToSmallFloat(values, bfloatFromDouble);
+    return roundAll<double>(values, bfloatFromDouble);
   default:
     return narrowIntegers(values, traitsOf(type));
   }

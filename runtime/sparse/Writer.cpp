@@ -28,7 +28,7 @@ void Writer::write(std::string_view text) {
 }
 
 char *Writer::startLine(std::span<const uint64_t> numbers, uint64_t bias) {
-  line.resize((numbers.size() + 2) * kFormatRoom);
+  line.resize(numbers.size() * kFormatRoom + kValueRoom);
   char *end = line.data();
   for (const uint64_t number : numbers) {
     end = format(end, number + bias);

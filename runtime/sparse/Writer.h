@@ -4,8 +4,7 @@
 #define GANTRY_RUNTIME_SPARSE_WRITER_H
 
 #include "runtime/sparse/TextFile.h"
-#include "runtime/support/Settings.h"
-#include "runtime/utils/Format.h"
+#include "runtime/sparse/ValueText.h"
 
 #include <span>
 
@@ -22,13 +21,7 @@ public:
   /// Coordinates start at 0.
   template <typename T>
   void writeEntry(std::span<const uint64_t> coordinates, T value) {
-    char *end = startLine(coordinates, 1);
-    // The stock library writes an i8 as a raw byte, which no reader takes back.
-    if constexpr (std::same_as<T, int8_t>)
-      end = settings().compat ? format(end, value) : format(end, int(value));
-    else
-      end = format(end, value);
-    endLine(end);
+    endLine(formatExactly(startLine(coordinates, 1), value));
   }
 
   /// Set by the caller after an error, to report no more.

@@ -1,7 +1,8 @@
 gantry_add_test(sparse-test SOURCES Client.cpp ParityTest.cpp ReaderFuzzer.cpp
-                ReaderTest.cpp TensorTest.cpp
+                ReaderTest.cpp TensorTest.cpp WriterTest.cpp
                 LINK utils-peers LABELS asan ENVIRONMENT GANTRY_THREADS=4)
-add_test(NAME sparse-compat-test COMMAND sparse-test --gtest_brief=1 --gtest_filter=Parity.*)
+add_test(NAME sparse-compat-test COMMAND sparse-test --gtest_brief=1
+         --gtest_filter=Parity.*:Writer.ValuesReadBackExactly:Reader.IsExactWithOrWithoutCompat)
 set_tests_properties(sparse-compat-test PROPERTIES ENVIRONMENT GANTRY_COMPAT=1 LABELS asan)
 gantry_add_lit(sparse-programs)
 

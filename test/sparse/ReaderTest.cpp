@@ -125,6 +125,27 @@ TEST(Reader, ExpandsSymmetry) {
             "3x3: 2,1=1 3,2=3 1,2=-1 2,3=-3");
 }
 
+TEST(Reader, KeepsAListedDiagonalAsItIs) {
+  EXPECT_EQ(
+      read(market("coordinate real skew-symmetric", "2 2 2\n1 1 1\n2 1 3\n")),
+      "2x2: 1,1=1 2,1=3 1,2=-3");
+  EXPECT_EQ(
+      read(market("coordinate complex hermitian", "2 2 1\n1 1 1 2\n"), C64),
+      "2x2: 1,1=(1,2)");
+}
+
+TEST(Reader, IsExactWithOrWithoutCompat) {
+  EXPECT_EQ(read("1 1 1.5D+02\n"), "1x1: 1,1=150");
+  EXPECT_EQ(read("1 1 +9007199254740993\n", I64), "1x1: 1,1=9007199254740993");
+  EXPECT_EQ(read("1 1 300\n", I8), "f:1: '300' does not fit in i8");
+  EXPECT_EQ(read(market("coordinate pattern general", "1 1 1\n1 1\n"), C64),
+            "1x1: 1,1=(1,0)");
+  // Rounding through f32 would land on a tie, and give 0x3f80.
+  const uint64_t shape[] = {1}, identity[] = {0};
+  Reader reader = readText("1 1.00390625001\n", shape, BF16);
+  EXPECT_EQ(reader.takeEntries(identity, 8, BF16).values[0], 0x3f81U);
+}
+
 TEST(Reader, SumsDuplicatesInPlace) {
   EXPECT_EQ(read("2 2 1\n1 1 2\n2 2 4\n2 1 8\n1 1 -2\n"),
             "2x2: 2,2=5 1,1=0 2,1=8");
@@ -207,8 +228,6 @@ TEST(Reader, FaultsNameTheLineAndTheCause) {
       {market("array real general", "99999 99999\n1\n"),
        "f:2: the header promises 9999800001"},
       {market("array real symmetric", "2 3\n"), "f:2: only a square matrix"},
-      {market("coordinate real skew-symmetric", "2 2 1\n1 1 5\n"),
-       "f:3: a skew-symmetric"},
       {real("2 2 2\n1 1 1\n"), "f:3: the file ends after 1 of the 2 entries"},
       {real("2 2 1\n1 1 1\n\n2 2 2\n"),
        "f:5: the file goes on after the 1 entries"},

@@ -7,6 +7,7 @@ import ctypes
 import itertools
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ TYPES = {
     "integer": (5, "I64", numpy.int64),
     "complex": (9, "C64", numpy.complex128),
 }
+SYMMETRIES = ("general", "symmetric", "skew-symmetric", "hermitian")
 Words = ctypes.c_uint64 * 7
 
 
@@ -75,14 +77,29 @@ def random_matrix(random: Any, field: str, symmetry: str, side: int) -> Any:
     return scipy.sparse.coo_matrix((values, (rows, columns)), shape)
 
 
+def irregular_files() -> Iterator[tuple[str, str]]:
+    """Files that list the diagonal and both triangles, which SciPy reads but never writes."""
+    values = {"real": "{}.5", "integer": "{}", "complex": "{} 7", "pattern": ""}
+    for field, symmetry in itertools.product(TYPES, SYMMETRIES):
+        places = ("1 1", "2 1", "1 3", "3 2", "2 3", "3 3", "3 3")
+        lines = [f"{place} {values[field].format(i + 1)}" for i, place in enumerate(places)]
+        banner = f"%%MatrixMarket matrix coordinate {field} {symmetry}"
+        yield field, "\n".join([banner, f"3 3 {len(lines)}", *map(str.strip, lines), ""])
+
+
+def agrees(library: ctypes.CDLL, path: Path, field: str) -> bool:
+    csr = scipy.sparse.csr_matrix(scipy.io.mmread(str(path)))
+    expected = (csr.shape, csr.indptr, csr.indices, csr.data)
+    return all(map(numpy.array_equal, read_csr(library, path, field), expected))
+
+
 def main(library_path: str, path: Path) -> int:
     library = ctypes.CDLL(library_path)
     random = numpy.random.default_rng(22)
-    symmetries = ("general", "symmetric", "skew-symmetric", "hermitian")
     cases = [
         (layout, field, symmetry, side)
         for layout, field, symmetry, side in itertools.product(
-            ("coordinate", "array"), TYPES, symmetries, (4, 9, 60)
+            ("coordinate", "array"), TYPES, SYMMETRIES, (4, 9, 60)
         )
         if (symmetry != "hermitian" or field == "complex")
         and (field != "pattern" or (layout == "coordinate" and symmetry != "skew-symmetric"))
@@ -96,12 +113,17 @@ def main(library_path: str, path: Path) -> int:
         written = matrix.toarray() if layout == "array" else matrix
         scipy.io.mmwrite(str(path), written, field=field, symmetry=symmetry, precision=17)
         assert scipy.io.mminfo(str(path))[3:] == (layout, field, symmetry)
-        csr = scipy.sparse.csr_matrix(scipy.io.mmread(str(path)))
-        expected = (csr.shape, csr.indptr, csr.indices, csr.data)
-        if not all(map(numpy.array_equal, read_csr(library, path, field), expected)):
+        if not agrees(library, path, field):
             print("differs from SciPy:", layout, field, symmetry, side)
             failures += 1
-    print(f"{len(cases) - failures} of {len(cases)} files agree with SciPy {scipy.__version__}")
+    irregular = list(irregular_files())
+    for field, text in irregular:
+        path.write_text(text)
+        if not agrees(library, path, field):
+            print("differs from SciPy:", text)
+            failures += 1
+    total = len(cases) + len(irregular)
+    print(f"{total - failures} of {total} files agree with SciPy {scipy.__version__}")
     return 1 if failures else 0
 
 
