@@ -5,8 +5,8 @@ endif()
 gantry_add_library(mlir_async_runtime EXPORTS exports.txt
   SOURCES Await.cpp Blocks.cpp Census.cpp Checker.cpp Continuations.cpp
           Deadlock.cpp EntryPoints.cpp Fibers.cpp Ledger.cpp Lifetime.cpp
-          Loops.cpp Monitor.cpp Objects.cpp Pool.cpp Queues.cpp Spinner.cpp
-          Thread.cpp Timeline.cpp Worker.cpp
+          Loops.cpp Monitor.cpp Objects.cpp Pool.cpp Queues.cpp
+          Quiescence.cpp Spinner.cpp Thread.cpp Timeline.cpp Worker.cpp
   LINK ${GANTRY_BOOST_CONTEXT})
 gantry_embed_cxx_runtime(mlir_async_runtime)
 # The busiest entry points are a dozen instructions, so fetching them counts.

@@ -3,6 +3,8 @@
 #include "async/Census.h"
 
 #include "async/Continuations.h"
+#include "async/Quiescence.h"
+#include "runtime/support/Error.h"
 
 #include <thread>
 #include <utility>
@@ -12,6 +14,11 @@ namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
+
+/// How long a drain waits before it says what it is waiting for.
+constexpr auto kNoticeDelay = 3s;
+/// How often it asks the kernel whether any other thread can still run.
+constexpr auto kQuiescencePeriod = 20ms;
 
 // Guarded by the mutex.
 Blocked *blockedTasks;
@@ -30,13 +37,6 @@ int64_t unfinished(unsigned epoch) {
   return count;
 }
 
-uint64_t progress() {
-  uint64_t steps = 0;
-  for (const Thread *thread = threads::newest(); thread; thread = thread->older)
-    steps += thread->steps.read();
-  return steps;
-}
-
 } // namespace
 
 alignas(kCacheLine) constinit std::atomic<unsigned> currentEpoch = 0;
@@ -45,7 +45,7 @@ alignas(kCacheLine) constinit Mutex mutex;
 /// One call of drain(). Several may overlap. Holds the mutex unless it sleeps.
 class Drain {
 public:
-  Drain(Thread &self, Patience patience) : self(self), patience(patience) {}
+  Drain(Thread &self, Occasion occasion) : self(self), occasion(occasion) {}
 
   /// An epoch's number is used again only once it is empty. So the tasks that
   /// exist now are gone when two more epochs could have begun.
@@ -62,28 +62,23 @@ public:
         ++generation;
         continue;
       }
-      const int64_t active = left - forEachBlocked(old, [](Blocked &) {});
-      if (active != 0)
-        lastActive = Clock::now();
-      if (const uint64_t now = progress();
-          std::exchange(lastProgress, now) != now)
-        lastChange = Clock::now();
-      if (exceeded(patience.withoutProgress, lastChange))
-        return active;
-      if (active == 0 && exceeded(patience.whileBlocked, lastActive))
+      int64_t blockedOnHosts = 0;
+      const int64_t blocked = forEachBlocked(
+          old, [&](Blocked &task) { blockedOnHosts += !task.self.isWorker; });
+      const bool isStuck = std::exchange(isQuiescent, false);
+      if (occasion == Occasion::Exit && isStuck)
+        return left;
+      if ((occasion == Occasion::Exit && blockedOnHosts == left) ||
+          (occasion == Occasion::OneOfSeveralEngines && isStuck &&
+           blocked == left))
         excuseBlocked(old);
       else
-        pause();
+        pause(left - blocked, blocked);
     }
     return 0;
   }
 
 private:
-  static bool exceeded(std::optional<std::chrono::milliseconds> limit,
-                       Clock::time_point since) {
-    return limit && Clock::now() - since >= *limit;
-  }
-
   /// Visits and counts the tasks whose await has not ended.
   template <typename Visit>
   static int64_t forEachBlocked(unsigned epoch, Visit visit) {
@@ -105,21 +100,36 @@ private:
     });
   }
 
-  void pause() {
+  void pause(int64_t active, int64_t blocked) {
     ++drainsOfOldEpoch;
     lock.unlock();
+    const Clock::time_point now = Clock::now();
+    if (now - start >= kNoticeDelay && !std::exchange(hasNotified, true))
+      notify(
+          concat(occasion == Occasion::Exit ? "exit" : "destroying an engine",
+                 " is waiting for async tasks: ", active,
+                 " running or ready, and ", blocked, " in blocking awaits"));
     std::this_thread::sleep_for(delay);
     delay = std::min(2 * delay, 2000us);
+    if (occasion != Occasion::LastEngine &&
+        now - lastPoll >= kQuiescencePeriod) {
+      isQuiescent = quiescence.poll();
+      lastPoll = Clock::now();
+    }
     lock.lock();
     --drainsOfOldEpoch;
   }
 
   Thread &self;
-  const Patience patience;
+  const Occasion occasion;
   std::unique_lock<Mutex> lock{mutex};
   std::chrono::microseconds delay = 20us;
-  uint64_t lastProgress = 0;
-  Clock::time_point lastActive = Clock::now(), lastChange = lastActive;
+  const Clock::time_point start = Clock::now();
+  bool hasNotified = false;
+  QuiescenceDetector quiescence;
+  Clock::time_point lastPoll = start;
+  /// Whether the pause that has just ended proved that no other thread can run.
+  bool isQuiescent = false;
 };
 
 unsigned oldestEpoch() { return currentEpoch ^ (drainsOfOldEpoch != 0); }
@@ -155,13 +165,13 @@ void Blocked::readmit(Thread &caller, unsigned newEpoch) {
   caller.submitted[epoch].increment();
 }
 
-int64_t drain(Thread &self, Patience patience) {
+int64_t drain(Thread &self, Occasion occasion) {
   const bool inTask = self.inTask();
   if (inTask) {
     handOverAll(self);
     self.finished[self.epoch].increment();
   }
-  const int64_t left = Drain(self, patience).run();
+  const int64_t left = Drain(self, occasion).run();
   if (inTask) {
     self.epoch = currentEpoch;
     self.submitted[self.epoch].increment();

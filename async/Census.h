@@ -12,8 +12,6 @@
 
 #include "async/Objects.h"
 
-#include <optional>
-
 namespace gantry::async::census {
 
 /// Changed under `mutex`.
@@ -52,18 +50,22 @@ private:
   Blocked *previous = nullptr, *next = nullptr;
 };
 
-/// When to stop waiting. Without either, never.
-struct Patience {
-  /// For how long all remaining tasks may be in blocking awaits.
-  std::optional<std::chrono::milliseconds> whileBlocked = {};
-  /// For how long no task may begin or end.
-  std::optional<std::chrono::milliseconds> withoutProgress = {};
+/// Decides which tasks a drain may leave behind. No drain has a timeout.
+enum class Occasion {
+  /// It leaves tasks that provably can never finish. It also leaves blocked
+  /// tasks on the program's own threads, which exit does not join.
+  Exit,
+  /// It leaves tasks in blocking awaits that provably only the caller could
+  /// end, since those may belong to another engine.
+  OneOfSeveralEngines,
+  /// It leaves none.
+  LastEngine
 };
 
 /// Waits for the tasks submitted so far and for all that they lead to, apart
-/// from the caller's own. Returns how many were neither finished nor blocked
-/// when it gave up.
-int64_t drain(Thread &self, Patience patience);
+/// from the caller's own. A long wait says so once. Returns how many tasks an
+/// exit leaves behind because they can never finish.
+int64_t drain(Thread &self, Occasion occasion);
 
 extern Mutex mutex;
 void resetInChild();

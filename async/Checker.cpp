@@ -248,7 +248,7 @@ void continueAfter(const char *call, Thread &self, void *object, Kind kind,
 void drainLastEngine(Thread &self) {
   {
     const BlockingWait wait(self, nullptr);
-    census::drain(self, {});
+    census::drain(self, census::Occasion::LastEngine);
   }
   reportLeaks();
 }

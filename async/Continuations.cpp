@@ -4,7 +4,6 @@
 #include "async/Continuations.h"
 
 #include "async/Census.h"
-#include "async/Lifetime.h"
 #include "async/Monitor.h"
 #include "async/Pool.h"
 
@@ -57,9 +56,7 @@ void runOnHost(Thread &self, void *handle, Resume resume) {
 }
 
 /// Whether the running task has used little enough stack for a nested call.
-bool mayNest(const Thread &self) {
-  return stackInUse(self) < (config.compat ? 1U << 20 : 32U << 10);
-}
+bool mayNest(const Thread &self) { return stackInUse(self) < 32U << 10; }
 
 } // namespace
 
@@ -78,18 +75,10 @@ void runDeferred(Thread &self) {
 }
 
 void dispatch(Thread &self, ReadyList ready) {
-  if (!self.inTask())
-    return runOnHost(self, ready.first, runList);
-  if (!config.compat || !mayNest(self))
-    return defer(self, ready);
-  // Through the backlog, so that one that blocks does not hold up the others.
-  Waiter *const outer = take(self.backlog);
-  ready.last->next = outer;
-  Waiter *next = ready.first;
-  for (; next && next != outer; next = take(self.backlog))
-    runList(next);
-  if (next)
-    publish(self, self.backlog, outer);
+  if (self.inTask())
+    defer(self, ready);
+  else
+    runOnHost(self, ready.first, runList);
 }
 
 void continueAfter(Thread &self, Object *object, void *handle, Resume resume) {

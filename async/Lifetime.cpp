@@ -17,13 +17,6 @@
 namespace gantry::async {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// A blocked task may be another engine's, and wait for the destroying thread.
-constexpr census::Patience kWhileEnginesRemain{.whileBlocked = 2s};
-constexpr census::Patience kAtExit{.whileBlocked = 100ms,
-                                   .withoutProgress = 3s};
-
 /// In the order in which they may nest.
 constexpr Mutex *kMutexes[] = {&checker::mutex, &census::mutex,
                                &pool::mutex,    &threads::mutex,
@@ -62,13 +55,11 @@ void drainAtExit() {
   // The other threads would go on meanwhile, and main could exit a second time.
   if (self.inTask())
     return;
-  const int64_t left =
-      census::drain(self, config.compat ? census::Patience() : kAtExit);
-  if (left != 0)
-    warn(concat("exiting with ", left, " async task(s) unfinished after ",
-                kAtExit.withoutProgress.value_or(0ms).count(),
-                " ms without progress; await them before exiting"));
-  else if (config.check)
+  if (const int64_t left = census::drain(self, census::Occasion::Exit))
+    warn(concat("exiting with ", left,
+                " async task(s) that can never finish: no thread is left to "
+                "end their waits"));
+  if (config.check)
     checker::reportLeaks();
 }
 
@@ -77,7 +68,6 @@ void setUp() {
   config.workersFillCpus =
       config.workers > 1 && config.workers >= affinityCount();
   config.check = settings().check;
-  config.compat = settings().compat;
   config.watched = config.check || trace::hasTimeline();
   hostExit.install([](void *record) {
     currentThread = nullptr;
@@ -116,11 +106,11 @@ void engineDestroyed() {
     return;
   Thread &self = thisThread();
   if (before > 1) {
-    census::drain(self, kWhileEnginesRemain);
+    census::drain(self, census::Occasion::OneOfSeveralEngines);
   } else if (config.check) {
     checker::drainLastEngine(self);
   } else {
-    census::drain(self, {});
+    census::drain(self, census::Occasion::LastEngine);
   }
 }
 

@@ -14,7 +14,6 @@ struct alignas(kCacheLine) Config {
   /// Whether a running host has to share a CPU once all workers are awake.
   bool workersFillCpus = false;
   bool check = false;
-  bool compat = false;
   /// Checked, traced or both.
   bool watched = false;
 };

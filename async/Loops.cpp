@@ -3,7 +3,6 @@
 #include "async/Loops.h"
 
 #include "async/Continuations.h"
-#include "async/Lifetime.h"
 
 namespace gantry::async::loops {
 namespace {
@@ -32,8 +31,7 @@ void markPart(Thread &self, const Group &group) {
 }
 
 const Group *asLoop(const Thread &self, const Object *object) {
-  if (object->kind != Kind::Group || config.compat ||
-      stackInUse(self) >= kStackAllowance)
+  if (object->kind != Kind::Group || stackInUse(self) >= kStackAllowance)
     return nullptr;
   const auto *group = static_cast<const Group *>(object);
   return group->isLoop.load(std::memory_order_relaxed) ? group : nullptr;

@@ -26,6 +26,8 @@ constexpr unsigned kLinger = 3;
 
 enum : uint32_t { Absent, Asleep, Watching };
 alignas(kCacheLine) FutexWord status = Absent;
+std::atomic<ThreadId> monitorThread;
+std::atomic<uint64_t> idleTickCount;
 
 class Monitor {
 public:
@@ -38,6 +40,8 @@ public:
       adjustLimit(survey);
       if (config.check)
         checker::lookForDeadlock(survey.progress || survey.workWaits);
+      if (!survey.progress && !survey.workWaits)
+        ++idleTickCount;
       quiet = survey.progress ? 0 : quiet + 1;
       if (quiet >= kLinger && !needed()) {
         status = Asleep;
@@ -134,6 +138,7 @@ void *threadMain(void *) {
   nameThread("gantry-monitor");
   Thread &self = threads::acquire(/*isWorker=*/false);
   threads::bind(self);
+  monitorThread = currentThreadId();
   Monitor(self).run();
 }
 
@@ -149,6 +154,14 @@ void watch() {
     reportFatalError("cannot start the async runtime's monitor thread; raise "
                      "the limit on processes or on address space");
 }
+
+std::optional<ThreadId> watchingThread() {
+  if (status.load() != Watching)
+    return std::nullopt;
+  return monitorThread.load();
+}
+
+uint64_t idleTicks() { return idleTickCount.load(); }
 
 void resetInChild() { status = Absent; }
 

@@ -4,11 +4,19 @@
 #ifndef GANTRY_ASYNC_MONITOR_H
 #define GANTRY_ASYNC_MONITOR_H
 
+#include "runtime/support/SystemThreads.h"
+
 namespace gantry::async::monitor {
 
 /// Starts or wakes the monitor. Call it after making something to watch, with
 /// no lock held.
 void watch();
+
+/// The monitor's thread, unless it is absent or sleeps until watch() is called.
+std::optional<ThreadId> watchingThread();
+
+/// Counts the ticks in which the monitor found no work waiting for a thread.
+uint64_t idleTicks();
 
 void resetInChild();
 

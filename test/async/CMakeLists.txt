@@ -10,8 +10,6 @@ function(add_async_run name filter)
 endfunction()
 add_async_run(async-1-worker Abi.*:Blocking.*:Graph.* GANTRY_THREADS=1)
 add_async_run(async-16-workers Abi.*:Graph.* GANTRY_THREADS=16)
-add_async_run(async-compat Blocking.AContinuationMayWaitForALaterOne:Abi.Continuations*:Graph.*
-              GANTRY_THREADS=2 GANTRY_COMPAT=1)
 add_async_run(async-checked Graph.* GANTRY_THREADS=2 GANTRY_CHECK=1)
 
 # ThreadSanitizer supports neither threads after a fork nor a silent process.

@@ -1,11 +1,13 @@
 // Engines, fork, exit and resources. Each case runs in a fresh process.
 
+#include "gantry/control.h"
 #include "runtime/support/KernelFile.h"
 #include "runtime/support/SystemThreads.h"
 #include "test/async/Harness.h"
 
 #include <gmock/gmock.h>
 
+#include <mutex>
 #include <sched.h>
 #include <sys/wait.h>
 #include <utility>
@@ -112,7 +114,31 @@ TEST_F(Engines, AreNotHeldUpByAnothersStreamOfTasks) {
   });
 }
 
-TEST_F(Engines, AreNotHeldUpForGoodByAnothersBlockedTask) {
+void destroyAnEngineBesideABlockedTask() {
+  createEngine();
+  createEngine();
+  void *gate = newToken();
+  std::atomic<bool> finished = false;
+  execute([&] {
+    join(gate);
+    std::this_thread::sleep_for(200ms);
+    finished = true;
+  });
+  destroyEngine();
+  emplace(gate);
+  destroyEngine();
+  EXPECT_TRUE(finished);
+}
+
+TEST_F(Engines, AreNotHeldUpByATaskThatOnlyTheDestroyingThreadCanWake) {
+  inFreshProcess(destroyAnEngineBesideABlockedTask);
+  inFreshProcess([] {
+    setenv("GANTRY_CHECK", "1", 1); // This keeps the monitor awake.
+    destroyAnEngineBesideABlockedTask();
+  });
+}
+
+TEST_F(Engines, WaitForABlockedTaskThatAnotherThreadWillWake) {
   inFreshProcess([] {
     createEngine();
     createEngine();
@@ -120,12 +146,14 @@ TEST_F(Engines, AreNotHeldUpForGoodByAnothersBlockedTask) {
     std::atomic<bool> finished = false;
     execute([&] {
       join(gate);
-      std::this_thread::sleep_for(200ms);
       finished = true;
     });
-    destroyEngine();
-    emplace(gate);
-    destroyEngine();
+    const std::jthread other([gate] {
+      std::this_thread::sleep_for(2200ms);
+      emplace(gate);
+    });
+    gantrySetPrintSink([](int, const char *, size_t, void *) {}, nullptr);
+    destroyEngine(); // On a slow machine it gives a notice, hence the sink.
     EXPECT_TRUE(finished);
   });
 }
@@ -195,7 +223,11 @@ TEST_F(Fork, ObjectsAreInheritedAndTasksAreNot) {
 
 using Exit = AsyncTest;
 
-TEST_F(Exit, FinishesTasksButDoesNotWaitForBlockedOnes) {
+constexpr char kOneNeverFinishes[] =
+    "gantry: warning: exiting with 1 async task(s) that can never finish: no "
+    "thread is left to end their waits\n";
+
+TEST_F(Exit, FinishesTasksAndLeavesThoseThatNeverCan) {
   const auto body = [] {
     execute([] { join(newToken()); });
     execute([] {
@@ -204,15 +236,73 @@ TEST_F(Exit, FinishesTasksButDoesNotWaitForBlockedOnes) {
     });
     std::exit(3);
   };
-  EXPECT_EXIT(body(), ExitedWithCode(3), StrEq("late"));
+  EXPECT_EXIT(body(), ExitedWithCode(3),
+              StrEq(std::string("late") + kOneNeverFinishes));
 }
 
-TEST_F(Exit, GivesUpOnAnEndlessTask) {
+TEST_F(Exit, LeavesATaskThatWaitsForALockOfTheExitingThread) {
   const auto body = [] {
-    execute([] { Flag().sleep(); });
+    setenv("GANTRY_THREADS", "1", 1);
+    static std::mutex held;
+    held.lock();
+    execute([] {
+      execute([] { std::fputs("queued behind it", stderr); });
+      held.lock();
+    });
     std::exit(3);
   };
-  EXPECT_EXIT(body(), ExitedWithCode(3), "warning: exiting with 1 async task");
+  EXPECT_EXIT(body(), ExitedWithCode(3),
+              StrEq(std::string("queued behind it") + kOneNeverFinishes));
+}
+
+TEST_F(Exit, WaitsForALongTaskAndSaysSoOnce) {
+  const auto body = [] {
+    void *slow = spawn([] { std::this_thread::sleep_for(3500ms); });
+    execute([slow] {
+      join(slow);
+      std::fputs("done", stderr);
+    });
+    std::exit(3);
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(3),
+              StrEq("gantry: exit is waiting for async tasks: 1 running or "
+                    "ready, and 1 in blocking awaits\ndone"));
+}
+
+TEST_F(Exit, WaitsForABlockedTaskThatAnotherThreadWillWake) {
+  const auto body = [] {
+    void *gate = newToken();
+    execute([gate] {
+      join(gate);
+      std::fputs("woken", stderr);
+    });
+    std::thread([gate] {
+      std::this_thread::sleep_for(400ms);
+      emplace(gate);
+    }).detach();
+    std::exit(3);
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(3), StrEq("woken"));
+}
+
+// LLVM's runtime exits here, since none of this occupies its pool.
+TEST_F(Exit, IsNotHeldUpBySuspendedTasksOrByTheProgramsThreads) {
+  const auto body = [] {
+    std::thread([] { Flag().sleep(); }).detach(); // This rules out a proof.
+    join(spawn([] { after(newToken(), [] {}); }));
+    static Flag started;
+    std::thread([] {
+      void *gate = newToken();
+      after(gate, [] {
+        started.raise();
+        join(newToken());
+      });
+      emplace(gate);
+    }).detach();
+    started.sleep();
+    std::exit(3);
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(3), IsEmpty());
 }
 
 TEST_F(Exit, MayBeCalledByATask) {
@@ -287,22 +377,6 @@ TEST_F(Resources, MemoryIsReusedAcrossThreads) {
     const long warm = residentKibAfter(20);
     // These tokens would take 32 MB.
     EXPECT_LT(residentKibAfter(1000) - warm, 4096);
-  });
-}
-
-TEST_F(Resources, CompatRunsContinuationsInsideEmplace) {
-  inFreshProcess([] {
-    setenv("GANTRY_COMPAT", "1", 1);
-    join(spawn([] {
-      bool ran = false;
-      void *token = newToken();
-      after(token, [&] { ran = true; });
-      emplace(token);
-      EXPECT_TRUE(ran);
-      drop(token);
-    }));
-    const pid_t host = gettid();
-    parallelFor(8, [&](int block) { EXPECT_EQ(gettid() == host, block == 0); });
   });
 }
 

@@ -4,7 +4,6 @@
 // RUN: %{lower} %s -o %t
 // RUN: %{run} %t | FileCheck %s --match-full-lines
 // RUN: env GANTRY_THREADS=1 %{run} %t | FileCheck %s --match-full-lines
-// RUN: env GANTRY_COMPAT=1 %{run} %t | FileCheck %s --match-full-lines
 
 // CHECK: 41
 func.func private @usleep(i32) -> i32

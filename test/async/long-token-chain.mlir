@@ -4,7 +4,6 @@
 // RUN: %{lower} %s -o %t
 // RUN: %{run} %t | FileCheck %s --match-full-lines
 // RUN: env GANTRY_THREADS=1 %{run} %t | FileCheck %s --match-full-lines
-// RUN: env GANTRY_COMPAT=1 %{run} %t | FileCheck %s --match-full-lines
 
 // CHECK: 262144
 func.func @link(%prev: !async.token, %sum: memref<i64>) -> !async.token {
