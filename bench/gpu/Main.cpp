@@ -1,15 +1,20 @@
 // gpu-bench [--null-driver] [Google Benchmark's flags]
+// gpu-bench --count-calls
 //
 // Times each workload through Gantry, through the baseline wrapper and as bare
-// driver calls, interleaved, and prints the medians side by side.
+// driver calls, interleaved, and prints the medians side by side. The second
+// form counts their driver calls on the CPU device, and fails if Gantry makes
+// more than the baseline.
 
 #include "bench/gpu/Workloads.h"
+#include "gantry/cpu_device.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Library.h"
 #include "test/gpu/support/Direct.h"
 
 #include <benchmark/benchmark.h>
 
+#include <cinttypes>
 #include <map>
 
 using namespace gantry;
@@ -74,7 +79,55 @@ void add(const char *side, const std::vector<Workload> &workloads) {
         ->UseRealTime();
 }
 
+Cells makeCells() {
+  enterContext();
+  CUdeviceptr onDevice = 0;
+  alignas(kCopyBytes) static char pinned[kCopyBytes];
+  check(api().cuMemAllocFn(&onDevice, kCopyBytes));
+  check(api().cuMemHostRegisterFn(pinned, kCopyBytes, 0));
+  return {cellWith(0), cellWith(1), reinterpret_cast<void *>(onDevice), pinned};
+}
+
+std::vector<Workload> throughGantry(Cells cells) {
+  return wrapperWorkloads(siblingPath("../lib/libmlir_cuda_runtime.so"), cells);
+}
+
+std::vector<Workload> throughBaseline(Cells cells) {
+  return wrapperWorkloads(siblingPath("libgantry_baseline.so"), cells);
+}
+
+void countCalls() {
+  setenv("GANTRY_DEVICE", "cpu", 1);
+  const Cells cells = makeCells();
+  const auto calls =
+      Library(siblingPath("../lib/libgantry_cpu.so"))
+          .find<decltype(&gantryCpuCallCount)>("gantryCpuCallCount");
+  const auto warmCalls = [&](const Workload &workload, int warmUps) {
+    for (int i = 0; i < warmUps; ++i)
+      workload.run();
+    const uint64_t before = calls(nullptr);
+    workload.run();
+    return calls(nullptr) - before;
+  };
+  const std::vector<Workload> ours = throughGantry(cells),
+                              theirs = throughBaseline(cells);
+  std::printf("%-18s %10s %10s\n", "workload", "gantry", "baseline");
+  for (size_t i = 0; i < ours.size(); ++i) {
+    // As under mlir-runner, the thread has no context.
+    check(api().cuCtxSetCurrentFn(nullptr));
+    const uint64_t gantry = warmCalls(ours[i], 100);
+    enterContext();
+    const uint64_t baseline = warmCalls(theirs[i], 1);
+    std::printf("%-18s %10" PRIu64 " %10" PRIu64 "\n", ours[i].name.c_str(),
+                gantry, baseline);
+    if (gantry > baseline)
+      fail(ours[i].name, " makes more driver calls than the baseline");
+  }
+}
+
 void run(std::vector<std::string> words) {
+  if (words.size() == 2 && words[1] == "--count-calls")
+    return countCalls();
   const bool isNull = std::erase(words, "--null-driver") != 0;
   if (isNull) {
     setenv("GANTRY_DEVICE", "gpu", 1);
@@ -91,12 +144,9 @@ void run(std::vector<std::string> words) {
   if (count > 1)
     fail("unknown flag ", static_cast<const char *>(arguments[1]));
 
-  enterContext();
-  const Cells cells = {cellWith(0), cellWith(1)};
-  add("gantry",
-      wrapperWorkloads(siblingPath("../lib/libmlir_cuda_runtime.so"), cells));
-  add("baseline",
-      wrapperWorkloads(siblingPath("libgantry_baseline.so"), cells));
+  const Cells cells = makeCells();
+  add("gantry", throughGantry(cells));
+  add("baseline", throughBaseline(cells));
   add("driver", driverWorkloads(cells));
   SideBySide reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter);

@@ -19,10 +19,12 @@ struct Workload {
 /// The kernel's arguments: it does *counter += *one.
 struct Cells {
   void *counter, *one;
+  /// These are for the copies: kCopyBytes on the device, and as many pinned.
+  void *onDevice, *pinned;
 };
 
 inline constexpr int kChainLength = 16;
-inline constexpr size_t kBlockBytes = 1 << 20;
+inline constexpr size_t kBlockBytes = 1 << 20, kCopyBytes = 4096;
 
 /// Through the mgpu* functions of the library at `path`.
 std::vector<Workload> wrapperWorkloads(const std::string &path, Cells cells);

@@ -149,24 +149,22 @@ void HostRegistry::dissolve(Groups::iterator group) {
   groups.erase(group);
 }
 
-bool HostRegistry::remove(void *start) {
+bool HostRegistry::contains(void *start) {
+  const std::lock_guard lock(mutex);
+  return users.contains(static_cast<char *>(start));
+}
+
+void HostRegistry::remove(void *start) {
   char *const first = static_cast<char *>(start);
-  std::unique_lock lock(mutex);
-  if (!users.contains(first))
-    return false;
-  lock.unlock();
-  // The program may free the memory as soon as this returns.
-  pending.waitForAll("an unregistration of host memory");
-  lock.lock();
+  const std::lock_guard lock(mutex);
   const auto user = users.find(first);
   if (user == users.end())
-    return false;
+    return;
   if (--user->second.count == 0)
     users.erase(user);
   if (const auto group = firstEndingAfter(groups, first);
       --group->second.users == 0)
     dissolve(group);
-  return true;
 }
 
 } // namespace gantry::gpu

@@ -31,8 +31,10 @@ public:
 
   void add(int device, HostRange range);
 
-  /// False if nothing was registered at `start`.
-  bool remove(void *start);
+  /// Whether a range that begins at `start` is registered.
+  bool contains(void *start);
+  /// The caller has waited for all pending work.
+  void remove(void *start);
 
   /// The program has the range's device address, which a new pin would change.
   /// Registering it, or a part of it, again will leave the pin as it is.

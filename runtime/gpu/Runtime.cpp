@@ -20,6 +20,22 @@ namespace {
   return address;
 }
 
+/// The wait may report a kernel's fault, after which an embedder goes on. What
+/// the program was giving back must not leak then, so `otherwise` takes it.
+template <typename Wait, typename Otherwise>
+void waitOr(Wait wait, Otherwise otherwise) {
+  try {
+    wait();
+  } catch (const DriverError &) {
+    try {
+      otherwise();
+    } catch (const Error &) { // NOLINT(bugprone-empty-catch)
+      // The first error is the one to report.
+    }
+    throw;
+  }
+}
+
 } // namespace
 
 Runtime::Runtime(std::unique_ptr<Driver> opened)
@@ -88,11 +104,15 @@ void *Caller::loadText(const char *text, int optLevel) {
 }
 
 void Caller::unload(void *module) {
-  runtime.order.pending.waitForAll("the unload of a module");
-  if (Module *own = runtime.modules.findModule(module))
-    return runtime.modules.unload(*own);
-  describing([&] { runtime.driver->unloadModule(anyDevice(), module); },
-             "unload of module ", module);
+  const auto giveBack = [&] {
+    if (Module *own = runtime.modules.findModule(module))
+      return runtime.modules.unload(*own);
+    describing([&] { runtime.driver->unloadModule(anyDevice(), module); },
+               "unload of module ", module);
+  };
+  waitOr([&] { runtime.order.pending.waitForAll("the unload of a module"); },
+         giveBack);
+  giveBack();
 }
 
 void *Caller::findKernel(void *module, const char *name) {
@@ -218,7 +238,8 @@ void *Caller::allocate(size_t bytes, MemoryKind kind, void *token) {
 }
 
 void Caller::free(void *address, void *token) {
-  runtime.order.waitBeforeFree(streamOfToken(token, "a free"));
+  waitOr([&] { runtime.order.waitBeforeFree(streamOfToken(token, "a free")); },
+         [&] { runtime.allocator.release(address, /*isLent=*/false); });
   runtime.allocator.free(address, anyDeviceSource());
 }
 
@@ -278,10 +299,17 @@ void Caller::registerHost(HostRange range) {
 }
 
 void Caller::unregisterHost(void *start) {
-  const bool wasRegistered = trace::spanning(
-      [&] { return memoryLabel("memory", "unregister", start); },
-      [&] { return runtime.hostRegistry.remove(start); });
-  if (!wasRegistered && settings().check)
+  HostRegistry &registry = runtime.hostRegistry;
+  const auto remove = [&] {
+    // The program may free the memory as soon as this returns.
+    waitOr([&] { runtime.order.pending.waitForAll("an unregistration"); },
+           [&] { registry.remove(start); });
+    registry.remove(start);
+  };
+  if (registry.contains(start))
+    trace::spanning([&] { return memoryLabel("memory", "unregister", start); },
+                    remove);
+  else if (settings().check)
     warn(concat("unregistering host memory at ", start,
                 ", which is not registered"));
 }

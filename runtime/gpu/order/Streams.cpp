@@ -6,6 +6,7 @@
 #include "runtime/gpu/order/Listener.h"
 
 #include <algorithm>
+#include <climits>
 
 namespace gantry::gpu {
 namespace {
@@ -29,28 +30,23 @@ Streams::Streams(Driver &driver, PendingWork &pending)
     pools.emplace_back(driver.traits.hardwareQueues);
 }
 
-unsigned Streams::Pool::leastLoad() const {
-  unsigned least = load[0].load();
-  for (size_t queue = 1; queue < load.size() && least != 0; ++queue)
-    least = std::min(least, load[queue].load());
-  return least;
+unsigned Streams::Pool::claimLeastLoaded() {
+  for (;;) {
+    std::tuple<unsigned, uint64_t, unsigned> best = {UINT_MAX, 0, 0};
+    for (unsigned i = 0; i < queues.size(); ++i)
+      best = std::min(best, {queues[i].load.load(), queues[i].time.load(), i});
+    if (const auto [load, time, index] = best; queues[index].claim(load))
+      return index;
+  }
 }
 
-/// Counts the stream in, if its queue has at most `most` others.
-bool Streams::Pool::claim(const Stream &stream, unsigned most) {
-  std::atomic<unsigned> &count = load[stream.hardwareQueue];
-  for (unsigned seen = count.load(); seen <= most;)
-    if (count.compare_exchange_weak(seen, seen + 1))
-      return true;
-  return false;
-}
-
-Stream *Streams::takeIdle(Local &local, int device, unsigned load) {
-  Pool &pool = pools[device];
+/// The latest idle stream whose hardware queue is one that `accept` takes.
+template <typename Accept>
+Stream *Streams::takeIdle(Local &local, int device, Accept accept) {
   const auto takeFrom = [&](auto &streams) -> Stream * {
     for (size_t i = streams.size(); i-- > 0;) {
       Stream *stream = streams[i];
-      if (isKnownIdle(*stream) && pool.claim(*stream, load)) {
+      if (isKnownIdle(*stream) && accept(stream->hardwareQueue)) {
         streams.erase(streams.begin() + i);
         return stream;
       }
@@ -60,7 +56,7 @@ Stream *Streams::takeIdle(Local &local, int device, unsigned load) {
   if (Stream *own = takeFrom(local.idle[device]))
     return own;
   const std::lock_guard lock(mutex);
-  return takeFrom(pool.shared);
+  return takeFrom(pools[device].shared);
 }
 
 /// Stops at the first that is still busy, to keep the queries few.
@@ -70,7 +66,7 @@ void Streams::collectDrained(Pool &pool) {
     Stream &oldest = *pool.draining.front();
     isIdle = !isCapturing(oldest) && pending.poll(oldest);
     pool.draining.pop_front();
-    pool.load[oldest.hardwareQueue] -= isIdle;
+    pool.queues[oldest.hardwareQueue].load -= isIdle;
     if (isIdle)
       pool.shared.push_back(&oldest);
     else
@@ -83,7 +79,7 @@ Stream &Streams::make(int device) {
   void *native = describing([&] { return driver.createStream(device); },
                             "creating a stream");
   Stream &stream = all.emplace_back(device, native);
-  stream.hardwareQueue = pools[device].made++ % pools[device].load.size();
+  stream.hardwareQueue = pools[device].made++ % pools[device].queues.size();
   stream.isReleased.store(true);
   table.insert(reinterpret_cast<size_t>(native), &stream);
   return stream;
@@ -92,22 +88,38 @@ Stream &Streams::make(int device) {
 Stream &Streams::takeOrMake(Local &local, int device) {
   Pool &pool = pools[device];
   collectDrained(pool);
-  if (Stream *idle = takeIdle(local, device, pool.leastLoad()))
+  const unsigned wanted = pool.claimLeastLoaded();
+  if (Stream *idle = takeIdle(local, device,
+                              [&](unsigned queue) { return queue == wanted; }))
     return *idle;
   const std::lock_guard lock(mutex);
-  for (;;) {
-    Stream &made = make(device);
-    if (pool.claim(made, pool.leastLoad()))
-      return made;
-    pool.shared.push_back(&made);
+  try {
+    for (;;) {
+      Stream &made = make(device);
+      if (made.hardwareQueue == wanted)
+        return made;
+      pool.shared.push_back(&made);
+    }
+  } catch (const DriverError &) {
+    --pool.queues[wanted].load;
+    throw;
   }
 }
 
 Stream &Streams::take(Local &local, int device) {
-  Stream *stream =
-      pools[device].leastLoad() == 0 ? takeIdle(local, device, 0) : nullptr;
+  Pool &pool = pools[device];
+  const bool isAnyUnused = std::ranges::any_of(
+      pool.queues, [](const HardwareQueue &q) { return q.load.load() == 0; });
+  Stream *stream = isAnyUnused ? takeIdle(local, device,
+                                          [&](unsigned queue) {
+                                            return pool.queues[queue].claim(0);
+                                          })
+                               : nullptr;
   if (!stream)
     stream = &takeOrMake(local, device);
+  const uint64_t now = pool.clock.load(std::memory_order_relaxed) + 1;
+  pool.clock.store(now, std::memory_order_relaxed);
+  pool.queues[stream->hardwareQueue].time.store(now, std::memory_order_relaxed);
   stream->lastKernel.store(0, std::memory_order_relaxed);
   stream->isReleased.store(false, std::memory_order_release);
   return *(local.latest = stream);
@@ -122,7 +134,7 @@ void Streams::release(Local &local, Stream &stream) {
     pool.draining.push_back(&stream);
     return;
   }
-  --pool.load[stream.hardwareQueue];
+  --pool.queues[stream.hardwareQueue].load;
   std::vector<Stream *> &own = local.idle[stream.device];
   own.push_back(&stream);
   if (own.size() > kMaxOwn)

@@ -61,14 +61,26 @@ public:
   size_t countHeld();
 
 private:
+  struct HardwareQueue {
+    /// Counts one more stream in, if `load` is still `seen`.
+    bool claim(unsigned seen) {
+      return load.load() == seen &&
+             load.compare_exchange_strong(seen, seen + 1);
+    }
+
+    /// How many of its streams are held or draining.
+    std::atomic<unsigned> load = 0;
+    /// When it was last claimed, by Pool::clock. It only breaks ties.
+    std::atomic<uint64_t> time = 0;
+  };
+
   struct Pool {
-    explicit Pool(unsigned queues) : load(queues) {}
+    explicit Pool(unsigned count) : queues(count) {}
 
-    unsigned leastLoad() const;
-    bool claim(const Stream &stream, unsigned most);
+    unsigned claimLeastLoaded();
 
-    /// By hardware queue: how many of its streams are held or draining.
-    std::vector<std::atomic<unsigned>> load;
+    std::vector<HardwareQueue> queues;
+    std::atomic<uint64_t> clock = 0;
     unsigned made = 0;
     /// The overflow of the threads' own lists.
     std::deque<Stream *> shared;
@@ -76,7 +88,8 @@ private:
     std::deque<Stream *> draining;
   };
 
-  Stream *takeIdle(Local &local, int device, unsigned load);
+  template <typename Accept>
+  Stream *takeIdle(Local &local, int device, Accept accept);
   Stream &takeOrMake(Local &local, int device);
   Stream &make(int device);
   void collectDrained(Pool &pool);

@@ -40,7 +40,8 @@ std::string whatWaits() {
   check(pin(&registered, sizeof registered));
   std::vector<std::string> answers;
   const auto ask = [&](const char *name, void *busy, auto action) {
-    Gate gate(300ms);
+    Gate gate;
+    gate.openAfter(300ms);
     check(launch(bench.spin, busy, gate.flag()));
     check(action());
     answers.push_back(concat(name, ": ", yesOrNo(!gate.isClosed())));
@@ -69,7 +70,8 @@ std::string whatWaits() {
 std::string reusesHandle() {
   const Bench bench;
   void *doomed = createStream();
-  const Gate gate(500ms);
+  Gate gate;
+  gate.openAfter(500ms);
   check(launch(bench.spin, doomed, gate.flag()));
   check(destroyStream(doomed));
   for (int made = 1; made <= 64; ++made)
@@ -82,7 +84,8 @@ std::string reusesHandle() {
 /// Each stream sets a cell and then spins. One that shares a queue with an
 /// earlier stream does not get as far as its cell.
 std::string overlapOf(const Bench &bench, const std::vector<void *> &streams) {
-  Gate gate(2s);
+  Gate gate;
+  gate.openAfter(2s);
   for (size_t i = 0; i < streams.size(); ++i) {
     check(launch(bench.store, streams[i], &bench.cells[i], 1));
     check(launch(bench.spin, streams[i], gate.flag()));

@@ -24,7 +24,7 @@ protected:
     store = loadKernel("kernels", "store");
     // Now, since a first use may load them, and so wait for the device.
     check(CU(cuMemAlloc, &cell, 256));
-    check(launch(wait, stream, Gate(std::chrono::milliseconds(0)).flag()));
+    check(launch(wait, stream, Gate().flag()));
     check(launch(store, stream, cell, 0));
     check(CU(cuStreamSynchronize, stream));
   }
@@ -109,9 +109,9 @@ TEST_F(Conformance, StreamsAreAsynchronousAndIndependent) {
 
 TEST_F(Conformance, BlockingStreamIsOrderedWithTheNullStream) {
   CUstream blocking = createStream(CU_STREAM_DEFAULT);
-  const Gate gate(Gate::kBriefly);
+  Gate gate;
   setLate(blocking, gate);
-  EXPECT_EQ(readCell(nullptr), 1);
+  EXPECT_TRUE(gate.holdsUp([&] { EXPECT_EQ(readCell(nullptr), 1); }));
 }
 
 TEST_F(Conformance, DestroyReturnsAtOnceAndTheWorkFinishes) {
@@ -169,11 +169,13 @@ TEST_F(Conformance, OnlyTimedEventsThatHaveCompletedGiveATime) {
 
 TEST_F(Conformance, CopiesAreDoneWithPageableMemoryOnReturn) {
   int value = 5;
-  const Gate gate(Gate::kBriefly);
+  Gate gate;
   EXPECT_OK(launch(wait, stream, gate.flag()));
-  EXPECT_OK(CU(cuMemcpyAsync, cell, addressOf(&value), sizeof value, stream));
-  value = 6;
-  EXPECT_OK(CU(cuMemcpyAsync, addressOf(&value), cell, sizeof value, stream));
+  EXPECT_TRUE(gate.holdsUp([&] {
+    EXPECT_OK(CU(cuMemcpyAsync, cell, addressOf(&value), sizeof value, stream));
+    value = 6;
+    EXPECT_OK(CU(cuMemcpyAsync, addressOf(&value), cell, sizeof value, stream));
+  }));
   EXPECT_EQ(value, 5);
 }
 

@@ -116,7 +116,8 @@ std::string pageableCopies() {
   for (const size_t count : {size_t{1}, size_t{1} << 14, size_t{1} << 24}) {
     const CUdeviceptr device = zeroed(4 * count);
     std::vector<int> host(count, 5);
-    const Gate gate(Gate::kBriefly);
+    Gate gate;
+    gate.openAfter(std::chrono::milliseconds(60));
     check(launch(wait, stream, gate.flag()));
     check(CU(cuMemcpyAsync, device, addressOf(host.data()), 4 * count, stream));
     host.back() = 6;

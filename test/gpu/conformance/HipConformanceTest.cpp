@@ -18,7 +18,7 @@ protected:
     stream = createHipStream();
     store = loadHipKernel("kernels", "store");
     cell = host::allocate(256);
-    host::launchWait(stream, Gate(std::chrono::milliseconds(0)).flag());
+    host::launchWait(stream, Gate().flag());
     check(launch(store, stream, cell, 0));
     check(HIP(hipStreamSynchronize, stream));
   }
@@ -103,9 +103,9 @@ TEST_F(HipConformance, StreamsAreAsynchronousAndIndependent) {
 }
 
 TEST_F(HipConformance, DefaultFlagsOrderAStreamWithTheNullStream) {
-  const Gate gate(Gate::kBriefly);
+  Gate gate;
   setLate(stream, gate);
-  EXPECT_EQ(readCell(nullptr), 1);
+  EXPECT_TRUE(gate.holdsUp([&] { EXPECT_EQ(readCell(nullptr), 1); }));
 }
 
 TEST_F(HipConformance, EventsHoldWorkAndCanBeRecordedAgainOnceComplete) {
@@ -146,13 +146,15 @@ TEST_F(HipConformance, DestroyingAPendingEventReturnsAtOnce) {
 
 TEST_F(HipConformance, CopiesAreDoneWithPageableMemoryOnReturn) {
   int value = 5;
-  const Gate gate(Gate::kBriefly);
+  Gate gate;
   host::launchWait(stream, gate.flag());
-  EXPECT_OK(HIP(hipMemcpyAsync, cell, &value, sizeof value, hipMemcpyDefault,
-                stream));
-  value = 6;
-  EXPECT_OK(HIP(hipMemcpyAsync, &value, cell, sizeof value, hipMemcpyDefault,
-                stream));
+  EXPECT_TRUE(gate.holdsUp([&] {
+    EXPECT_OK(HIP(hipMemcpyAsync, cell, &value, sizeof value, hipMemcpyDefault,
+                  stream));
+    value = 6;
+    EXPECT_OK(HIP(hipMemcpyAsync, &value, cell, sizeof value, hipMemcpyDefault,
+                  stream));
+  }));
   EXPECT_EQ(value, 5);
 }
 

@@ -29,7 +29,8 @@ std::string registersTwice() {
 
 /// HIP shares a few hardware queues among the streams.
 std::string independentStreams() {
-  const Gate gate(std::chrono::seconds(2));
+  Gate gate;
+  gate.openAfter(std::chrono::seconds(2));
   hipFunction_t empty = loadHipKernel("kernels", "empty");
   host::launchWait(createHipStream(), gate.flag());
   int count = 0;

@@ -123,6 +123,7 @@ std::string workspaceUsedLate() {
   require(problem.multiply(), "cusparseSpMV"); // Loads its kernels.
   CU(cuCtxSynchronize);
   Gate gate;
+  gate.openAfter(std::chrono::seconds(2));
   check(launch(wait, stream, gate.flag()));
   require(problem.multiply(), "cusparseSpMV");
   constexpr uint32_t pattern = 0x5a5a5a5a;

@@ -86,7 +86,7 @@ TEST_F(TwoDevices, AStreamWaitsForTheOtherDevice) {
     void *second = mgpuStreamCreate();
     mgpuSetDefaultDevice(0);
     int *near = cellWith(0);
-    const Gate gate(Gate::kBriefly);
+    Gate gate;
     void *first = heldStream(gate);
     launch("store", first, near, 7);
 
@@ -95,13 +95,13 @@ TEST_F(TwoDevices, AStreamWaitsForTheOtherDevice) {
     mgpuEventDestroy(event);
     mgpuMemcpy(far, near, sizeof(int), second);
     launch("accumulate", second, far, far);
-    finish(second);
+    EXPECT_TRUE(gate.holdsUp([&] { finish(second); }));
     EXPECT_EQ(readBack(far), 14) << "event of device " << eventDevice;
     finish(first);
   }
 }
 
-TEST_F(TwoDevices, ABlockIsNotReusedWhileTheOtherDeviceReadsIt) {
+TEST_F(TwoDevices, AFreeWaitsWhileTheOtherDeviceReadsTheBlock) {
   int *near = cellWith(5);
   mgpuSetDefaultDevice(1);
   int *far = cellWith(0);
@@ -109,9 +109,8 @@ TEST_F(TwoDevices, ABlockIsNotReusedWhileTheOtherDeviceReadsIt) {
   void *reader = heldStream(gate);
   mgpuMemcpy(far, near, sizeof(int), reader);
   mgpuSetDefaultDevice(0);
-  mgpuMemFree(near, nullptr);
-  EXPECT_NE(allocateInts(), near);
-  gate.open();
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemFree(near, nullptr); }));
+  cellWith(6);
   finish(reader);
   EXPECT_EQ(readBack(far), 5);
 }

@@ -132,18 +132,10 @@ class Kernels(unittest.TestCase):
                     run = running(copy + wait + verify, {})
                     self.assertEqual(output_of(run, GANTRY_CHECK=check), "")
 
-    def test_compat_ignores_the_offset(self):
+    def test_compat_keeps_the_offset(self):
         def run():
             data = wrapper.allocate(bytes(64))
-            assert len({wrapper.map_of(data, wrapper.U32, [8], [4], offset=n) for n in (0, 1)}) == 1
-
-        self.assertEqual(output_of(run, GANTRY_COMPAT="1"), "")
-
-    def test_compat_keeps_every_map(self):
-        def run():
-            data = wrapper.allocate(bytes(64))
-            sizes = range(1, 34_000)
-            assert len({wrapper.map_of(data, wrapper.U32, [n], [4]) for n in sizes}) == len(sizes)
+            assert len({wrapper.map_of(data, wrapper.U32, [8], [4], offset=n) for n in (0, 4)}) == 2
 
         self.assertEqual(output_of(run, GANTRY_COMPAT="1"), "")
 

@@ -208,10 +208,10 @@ class Launches(wrapper.TestCase):
 
     @wrapper.only_on_cpu
     @unittest.skipIf(wrapper.CHECKED, "a checked run waits after each launch")
-    def test_a_warm_launch_makes_three_driver_calls(self):
+    def test_a_warm_launch_makes_at_most_three_driver_calls(self):
         out = self.buffer(bytes(128))
         for shape in [{}, {"cluster": 2}, {"cooperative": True}]:
             for _ in range(2):
                 before = wrapper.cpu_count("Call", None)
                 launch(self.module, "ids", [out], grid=2, shared=60_000, **shape)
-            self.assertEqual(wrapper.cpu_count("Call", None) - before, 3)
+            self.assertEqual(wrapper.cpu_count("Call", None) - before, 3 if shape else 2)

@@ -10,7 +10,6 @@ from ctypes import c_void_p
 import wrapper
 from wrapper import F16, F32, S32, U8, cpu_count, encode, kernel_text, launch, map_of, wait_text
 
-GENERATION = 16384
 U4_8, U4_16, U6_16 = 13, 14, 15
 # Waits until the flag is set, and then loads the 2x4 words at the tensor's corner.
 CORNER = f""".shared .align 8 .b64 full;
@@ -147,22 +146,9 @@ class Maps(wrapper.TestCase):
         self.assertEqual(self.corner_of(self.numbered(0)), [0, 1, 2, 3, 16, 17, 18, 19])
 
     @unittest.skipIf(wrapper.CHECKED and not wrapper.FULL, "slow in a checked run")
-    def test_the_cache_is_bounded_and_keeps_what_is_in_use(self):
-        plain, clustered, pending = (self.numbered(0, offset) for offset in (4, 8, 12))
-        closed, late = self.buffer(bytes(8)), self.buffer(bytes(32))
-        stream = wrapper.start(self.module, "corner", [pending, closed, late], shared=32)
-        addresses = set()
-        for number in range(GENERATION * 7 // 2):
-            addresses.add(self.numbered(number))
-            if number % 8192 == 0:
-                self.assertEqual(self.corner_of(plain)[0], 4)
-                self.assertEqual(self.corner_of(clustered, cluster=1)[0], 8)
-            # By now the third has been dropped, while its kernel has yet to read it.
-            if number == GENERATION * 5 // 2:
-                self.assertNotIn(pending, addresses)
-                ctypes.memset(c_void_p(closed), 1, 4)
-                wrapper.finish(stream)
-        self.assertEqual(wrapper.words(late, 1), [12])
-        self.assertLess(len(addresses), 3 * GENERATION)
-        self.assertIn(pending, addresses)
+    def test_no_map_is_ever_dropped_or_rewritten(self):
+        kept = self.numbered(0, 4)
+        addresses = {self.numbered(number) for number in range(50_000)}
+        self.assertEqual(len(addresses - {kept}), 50_000)
+        self.assertEqual(self.corner_of(kept)[0], 4)
         self.assertEqual(self.corner_of(self.numbered(7, 16))[::4], [16, 32])

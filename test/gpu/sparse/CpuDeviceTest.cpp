@@ -99,8 +99,8 @@ void freeInPlaceOfWaiting() {
 }
 
 TEST_F(OnCpu, MissingOrderIsSuppliedAsForALaunch) {
-  EXPECT_STOP("GANTRY_CPU_COPY_DELAY_MS=10", multiplyOnAFreshStream(), "^$");
-  EXPECT_STOP("GANTRY_CPU_KERNEL_DELAY_MS=50", freeInPlaceOfWaiting(), "^$");
+  EXPECT_STOP("GANTRY_CPU_HOLD=1", multiplyOnAFreshStream(), "^$");
+  EXPECT_STOP("GANTRY_CPU_HOLD=1", freeInPlaceOfWaiting(), "^$");
 }
 
 TEST_F(OnCpu, RefusesWhatNvidiaDoesNotPromise) {

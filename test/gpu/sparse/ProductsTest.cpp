@@ -201,11 +201,9 @@ TEST_F(Cusparse, WorkWaitsOnTheCallersStreamAndKeepsItsMemory) {
   void *x = mgpuCreateDnVec(3, values, F32, small.stream);
   small.spmv(small.a, {x, values}, small.y);
   mgpuDestroyDnVec(x, small.stream);
-  mgpuMemFree(values, other.stream);
-  EXPECT_NE(other.upload(encode(F32, {9, 9, 9})), values);
   EXPECT_TRUE(other.holds(small.y.values, encode(F32, {6, 7})));
-  EXPECT_TRUE(gate.isClosed());
-  gate.open();
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemFree(values, other.stream); }));
+  other.upload(encode(F32, {9, 9, 9}));
   EXPECT_TRUE(small.yIs({11, 13}));
 }
 

@@ -20,23 +20,23 @@ void report(CUresult result, const char *call) {
     std::fprintf(stderr, "baseline: %s failed with %d\n", call, result);
 }
 
-/// LLVM's wrapper pushes and pops in the calls that create, load or launch. The
-/// others it makes with no context, which the CPU device refuses, so each
-/// thread gets one for good at its first call.
-CUcontext threadContext() {
-  static thread_local CUcontext context = gantry::direct::enterContext();
-  return context;
+/// LLVM's wrapper pushes and pops it in the calls that create, load or launch,
+/// and makes the others with whatever context the thread has.
+CUcontext context() {
+  static CUcontext primary = [] {
+    CUcontext retained = nullptr;
+    CALL(cuDevicePrimaryCtxRetain, &retained, 0);
+    return retained;
+  }();
+  return primary;
 }
 
 struct Pushed {
-  Pushed() { CALL(cuCtxPushCurrent, threadContext()); }
+  Pushed() { CALL(cuCtxPushCurrent, context()); }
   ~Pushed() { CALL(cuCtxPopCurrent, nullptr); }
 };
 
-CUstream asStream(void *handle) {
-  threadContext();
-  return static_cast<CUstream>(handle);
-}
+CUstream asStream(void *handle) { return static_cast<CUstream>(handle); }
 
 CUevent asEvent(void *handle) { return static_cast<CUevent>(handle); }
 
@@ -63,7 +63,6 @@ void mgpuModuleUnload(void *module) {
 }
 
 void *mgpuModuleGetFunction(void *module, const char *name) {
-  threadContext();
   CUfunction function = nullptr;
   CALL(cuModuleGetFunction, &function, static_cast<CUmodule>(module), name);
   return function;

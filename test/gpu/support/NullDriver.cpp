@@ -37,6 +37,7 @@ struct Succeeds<CUresult (*)(Parameters...)> {
 
 /// Nothing here pushes more than one context.
 thread_local CUcontext current, pushedOver;
+thread_local CUstream capturing;
 
 CUresult deviceAttribute(int *value, CUdevice_attribute attribute, CUdevice) {
   *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? 9
@@ -82,6 +83,15 @@ std::map<std::string, void *> makeTable() {
     return pushedOver = std::exchange(current, context), CUDA_SUCCESS;
   });
   set("cuCtxPopCurrent", [] { return current = pushedOver, CUDA_SUCCESS; });
+  set("cuStreamBeginCapture",
+      [](CUstream stream) { return capturing = stream, CUDA_SUCCESS; });
+  set("cuStreamEndCapture", [] { return capturing = nullptr, CUDA_SUCCESS; });
+  set("cuStreamIsCapturing",
+      [](CUstream stream, CUstreamCaptureStatus *status) {
+        *status = stream == capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                      : CU_STREAM_CAPTURE_STATUS_NONE;
+        return CUDA_SUCCESS;
+      });
   set("cuDeviceGetCount", [](int *count) { return *count = 1, CUDA_SUCCESS; });
   set("cuDeviceTotalMem", [](size_t *bytes, CUdevice) {
     return *bytes = size_t{1} << 36, CUDA_SUCCESS;

@@ -5,22 +5,20 @@ function(gantry_add_wrapper_tests name)
   gantry_uses_gtest(${name}-objects)
   set(rest ${arg_LINK} LABELS ${arg_LABELS} ENVIRONMENT ${arg_ENVIRONMENT})
   gantry_add_test(${name} SOURCES $<TARGET_OBJECTS:${name}-objects> ${arg_CUDA_SOURCES}
-                  LINK mlir_cuda_runtime gantry_direct ${rest})
+                  LINK mlir_cuda_runtime gantry_calls ${rest})
   gantry_add_test(hip-${name} SOURCES $<TARGET_OBJECTS:${name}-objects>
-                  LINK mlir_rocm_runtime gantry_direct_hip ${rest})
+                  LINK mlir_rocm_runtime gantry_calls_hip ${rest})
 endfunction()
 
-# ThreadSanitizer needs one more build of the CPU device, and the failures are slow
-# under AddressSanitizer, so both are left to the full tests.
+# The failures are slow under AddressSanitizer, so that is left to the full tests.
 if(DEFINED ENV{GANTRY_TEST_FULL})
-  set(tsan_if_full tsan)
   set(asan_if_full asan)
 endif()
 
 # These run on whichever device there is, and are in the GPU bundle.
 gantry_add_wrapper_tests(wrapper-test
-  SOURCES CallsTest.cpp OrderTest.cpp RandomProgramTest.cpp RegistrationTest.cpp
-  LABELS asan ${tsan_if_full})
+  SOURCES CallsTest.cpp HostTest.cpp OrderTest.cpp RandomProgramTest.cpp RegistrationTest.cpp
+  LABELS asan tsan)
 
 set(small_devices GANTRY_DEVICE=cpu GANTRY_CPU_DEVICES=2 GANTRY_CPU_MEMORY_MIB=64)
 gantry_add_wrapper_tests(wrapper-cost-test
@@ -29,17 +27,22 @@ gantry_add_wrapper_tests(wrapper-cost-test
   LINK gantry_cpu
   ENVIRONMENT ${small_devices})
 
-# The delay keeps the uploads pending, so that the calls which order them are made.
+# The hold keeps the uploads pending, so that the calls which order them are made.
 gantry_add_wrapper_tests(wrapper-failure-test
   SOURCES FailureTest.cpp
   LINK gantry_cpu
-  ENVIRONMENT ${small_devices} GANTRY_CPU_COPY_DELAY_MS=1
+  ENVIRONMENT ${small_devices} GANTRY_CPU_HOLD=1
   LABELS ${asan_if_full})
+
+gantry_add_wrapper_tests(wrapper-model-test
+  SOURCES ModelTest.cpp ReferenceModel.cpp
+  LINK gantry_cpu
+  ENVIRONMENT GANTRY_DEVICE=cpu)
 
 gantry_add_test(hip-wrapper-own-test
   SOURCES HipTest.cpp
   LINK mlir_rocm_runtime gantry_cpu gantry_direct_hip
-  ENVIRONMENT ${small_devices} GANTRY_CPU_REMAP_HOST=1 GANTRY_CPU_KERNEL_DELAY_MS=20)
+  ENVIRONMENT ${small_devices} GANTRY_CPU_REMAP_HOST=1 GANTRY_CPU_HOLD=1)
 
 gantry_add_test(wrapper-real-driver-test
   SOURCES RealDriverTest.cpp

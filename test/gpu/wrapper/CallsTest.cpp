@@ -1,6 +1,8 @@
 // The ordinary use of each call, and the message for each misuse, on any
 // device.
 
+#include "runtime/support/AddressSpace.h"
+#include "runtime/support/Mapping.h"
 #include "test/gpu/wrapper/Fixture.h"
 
 #include <sys/wait.h>
@@ -36,7 +38,8 @@ TEST_F(Calls, EachLoadSeesFreshGlobals) {
 TEST_F(Calls, ModulesAreMatchedByContentAndNotByAddress) {
   std::string buffer = direct::imageForDevice("kernels");
   void *module = load(buffer);
-  EXPECT_EQ(module, kernels());
+  mgpuModuleUnload(module);
+  EXPECT_EQ(load(std::string(buffer)), module);
   mgpuModuleUnload(module);
   const char *address = buffer.data();
   buffer.assign(direct::imageForDevice("sizeless").c_str(),
@@ -87,14 +90,38 @@ TEST_F(Calls, MissingKernelIsNamed) {
 TEST_F(Calls, DamagedBinariesAreRefused) {
   for (const char *file : {"kernels.bc", "kernels.cubin", "kernels.fatbin",
                            "gfx90a/kernels.hsaco"}) {
-    std::string image = direct::readImage(file);
-    EXPECT_EQ(mgpuModuleLoad(image.data(), image.size() / 2), nullptr);
+    // Its first half ends where readable memory does.
+    const std::string image = direct::readImage(file);
+    const size_t half = image.size() / 16 * 8;
+    const Mapping guarded(64 * kPageBytes, kPageBytes);
+    char *start = guarded.data() + guarded.size() - half;
+    std::copy_n(image.data(), half, start);
+    EXPECT_EQ(mgpuModuleLoad(start, half), nullptr);
     EXPECT_ERROR("bytes is cut short or corrupt") << file;
   }
   EXPECT_EQ(load(std::string(64, '\1')), nullptr);
   EXPECT_ERROR("for data of no known format");
   EXPECT_EQ(mgpuModuleLoad(nullptr, 0), nullptr);
   EXPECT_ERROR("empty gpu.binary");
+}
+
+TEST_F(Calls, EitherLoadTakesAnyFormatWithAnySize) {
+  std::vector<std::string> images = {direct::imageForDevice("counter")};
+  if (direct::isCuda())
+    images.insert(images.end(), {direct::readImage("counter.ptx"),
+                                 direct::readImage("counter.fatbin")});
+  int *cell = allocateInts();
+  for (std::string &image : images) {
+    for (void *module :
+         {mgpuModuleLoad(image.data(), 0), mgpuModuleLoad(image.data(), 8),
+          mgpuModuleLoad(image.data(), SIZE_MAX),
+          mgpuModuleLoadJIT(image.data(), 2)}) {
+      mgpuMemset32(cell, 0, 1, nullptr);
+      launchIn(module, "next", {}, nullptr, cell);
+      mgpuModuleUnload(module);
+      EXPECT_EQ(readBack(cell), 100);
+    }
+  }
 }
 
 TEST_F(Calls, NullHandlesAreNamedOrIgnored) {
@@ -224,16 +251,32 @@ TEST_F(CallsDeathTest, AfterAFaultCallsFailAndCleanUpIsQuiet) {
       "gantry: the device is unusable after an earlier kernel fault\n$");
 }
 
-TEST_F(CallsDeathTest, CompatFreeWaitsForTheDevice) {
+TEST_F(CallsDeathTest, ExitWaitsForOurWorkAndNoOther) {
   const auto body = [] {
-    setenv("GANTRY_COMPAT", "1", 1);
-    int *cell = cellWith(0), *block = allocateInts();
-    const Gate gate(Gate::kBriefly);
-    launch("store", heldStream(gate), cell, 9);
-    mgpuMemFree(block, nullptr);
-    return readBack(cell);
+    kernels();
+    static Gate &ours = *new Gate, &theirs = *new Gate;
+    void *stream = direct::host::createStream();
+    launch("wait", stream, ours.flag());
+    launch("print", stream);
+    direct::host::launchWait(stream, theirs.flag());
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    ours.holdsUp([] { std::exit(0); });
   };
-  EXPECT_EXIT(_exit(body()), ExitedWithCode(9), StrEq(""));
+  if (!direct::isCpuDevice())
+    GTEST_SKIP() << "a card's driver may wait for the host's kernel at exit";
+  EXPECT_EXIT(body(), ExitedWithCode(0), StrEq("printed\n"));
+}
+
+TEST_F(CallsDeathTest, FaultInWorkThatOnlyExitWaitsForGivesStatusOne) {
+  if (!direct::isCuda() && !direct::isCpuDevice())
+    GTEST_SKIP() << "before version 7, HIP ends the process at a fault";
+  const auto body = [] {
+    kernels();
+    static Gate &gate = *new Gate;
+    launch("store", heldStream(gate), nullptr, 1);
+    gate.holdsUp([] { std::exit(0); });
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(1), "'store'.* failed on the device");
 }
 
 TEST_F(CallsDeathTest, DebugVariableLogsLaunches) {

@@ -1,6 +1,7 @@
 // What the caches save, and their bounds, counted on the CPU device. It has two
 // devices of 64 MiB here.
 
+#include "test/gpu/conformance/Calls.h"
 #include "test/gpu/wrapper/CpuDevice.h"
 
 using namespace gantry;
@@ -9,6 +10,7 @@ using namespace gantry::test;
 namespace {
 
 using Cost = WrapperTest;
+using CostDeathTest = WrapperTest;
 using Devices = WrapperTest;
 
 constexpr size_t kMib = 1 << 20;
@@ -20,8 +22,11 @@ uint64_t warmCalls(Action action) {
   return callsDuring(nullptr, action);
 }
 
-TEST_F(Cost, WarmPlainLaunchMakesThreeDriverCalls) {
-  EXPECT_EQ(warmCalls([] { launchPlain("empty"); }), 3U);
+/// The launch and the wait. HIP is also asked which device is the thread's.
+uint64_t plainLaunchCalls() { return direct::isCuda() ? 2 : 3; }
+
+TEST_F(Cost, WarmPlainLaunchMakesAtMostThreeDriverCalls) {
+  EXPECT_EQ(warmCalls([] { launchPlain("empty"); }), plainLaunchCalls());
 }
 
 TEST_F(Cost, SoDoesOneWithDynamicSharedMemory) {
@@ -30,7 +35,7 @@ TEST_F(Cost, SoDoesOneWithDynamicSharedMemory) {
               launchIn(kernels(), "empty", {.sharedBytes = 60'000}, stream);
               finish(stream);
             }),
-            3U);
+            plainLaunchCalls());
 }
 
 TEST_F(Cost, SoDoesOneThatReloadsItsModule) {
@@ -42,7 +47,7 @@ TEST_F(Cost, SoDoesOneThatReloadsItsModule) {
               finish(stream);
               mgpuModuleUnload(module);
             }),
-            3U);
+            plainLaunchCalls());
 }
 
 /// But for one that asks HIP which of several devices is the thread's.
@@ -52,23 +57,85 @@ TEST_F(Cost, WarmAllocateAndFreeMakeNoDriverCall) {
             direct::isCuda() ? 0U : 1U);
 }
 
-TEST_F(Cost, BlocksAreReusedOnAStreamThatIsNeverIdle) {
-  constexpr size_t count = 54'321;
-  auto earlier = std::make_unique<Gate>();
-  void *stream = heldStream(*earlier);
-  const uint64_t made = callsDuring(byVendor("cuMemAlloc", "hipMalloc"), [&] {
-    for (int round = 0; round < 12; ++round) {
-      mgpuMemFree(allocateInts(count), nullptr);
-      void *reached = direct::host::mark(stream);
-      auto later = std::make_unique<Gate>();
-      launch("wait", stream, later->flag());
-      earlier = std::move(later);
-      direct::host::waitFor(reached);
+TEST_F(Cost, WaitForAJoinLeavesNothingPending) {
+  int *block = allocateInts();
+  void *module = load(direct::imageForDevice("kernels"));
+  void *left = mgpuStreamCreate(), *right = mgpuStreamCreate();
+  launch("empty", left);
+  mgpuStreamWaitEvent(right, left);
+  launch("empty", right);
+  void *joined = mgpuStreamCreate();
+  mgpuStreamWaitEvent(joined, right);
+  finish(joined);
+  EXPECT_EQ(callsDuring(nullptr,
+                        [&] {
+                          mgpuMemFree(block, left);
+                          mgpuModuleUnload(module);
+                        }),
+            0U);
+  finish(left);
+  finish(right);
+}
+
+TEST_F(Cost, CopyOrMemsetMakesAtMostTwoDriverCalls) {
+  int *cell = allocateInts(), value = 0;
+  const std::function<void(void *)> transfers[] = {
+      [&](void *on) { mgpuMemcpy(cell, &value, sizeof value, on); },
+      [&](void *on) { mgpuMemcpy(&value, cell, sizeof value, on); },
+      [&](void *on) { mgpuMemset32(cell, 0, 1, on); }};
+  for (const bool isWarm : {false, true}) {
+    for (const auto &transfer : transfers) {
+      void *first = mgpuStreamCreate();
+      const uint64_t alone = callsDuring(nullptr, [&] { transfer(first); });
+      void *second = mgpuStreamCreate();
+      const uint64_t afterUpload =
+          callsDuring(nullptr, [&] { transfer(second); });
+      launch("empty", second);
+      const uint64_t afterKernel =
+          callsDuring(nullptr, [&] { transfer(second); });
+      finish(second);
+      finish(first);
+      if (!isWarm)
+        continue;
+      EXPECT_LE(std::max(alone, afterUpload), 2U);
+      // HIP must be asked for its device, and whether an event is free.
+      EXPECT_LE(afterKernel, direct::isCuda() ? 2U : 4U);
     }
-  });
-  earlier->open();
+  }
+}
+
+TEST_F(Cost, LentBlocksAreReusedAndSeldomWaitForTheDevice) {
+  const char *allocate = byVendor("cuMemAlloc", "hipMalloc");
+  const char *wait = byVendor("cuCtxSynchronize", "hipDeviceSynchronize");
+  void *stream = direct::host::createStream();
+  const uint64_t before = gantryCpuCallCount(wait);
+  EXPECT_LE(callsDuring(allocate,
+                        [&] {
+                          for (int i = 0; i < 200; ++i) {
+                            void *block = mgpuMemAlloc(kMib, stream, 0);
+                            launch("empty", stream);
+                            gantryGpuRelease(block, /*isLent=*/1);
+                          }
+                        }),
+            40U);
+  EXPECT_LE(gantryCpuCallCount(wait) - before, direct::isCuda() ? 0U : 12U);
   finish(stream);
-  EXPECT_LE(made, 4U);
+  gantryGpuTrimCache();
+}
+
+TEST_F(Cost, RecordsOfTheHostsStreamsDoNotPileUp) {
+  EXPECT_LE(callsDuring(byVendor("cuEventCreate", "hipEventCreateWithFlags"),
+                        [] {
+                          for (int i = 0; i < 2000; ++i) {
+                            void *stream = direct::host::createStream();
+                            launch("empty", stream);
+                            direct::call::check(
+                                direct::call::synchronizeStream(stream));
+                            direct::call::check(
+                                direct::call::destroyStream(stream));
+                          }
+                        }),
+            300U);
 }
 
 TEST_F(Cost, StreamsMadeOnOneThreadAndDestroyedOnAnotherAreReused) {
@@ -92,33 +159,50 @@ TEST_F(Cost, CopiesThatNothingAwaitsDoNotPileUpEvents) {
       callsDuring(byVendor("cuEventCreate", "hipEventCreateWithFlags"), [&] {
         for (int i = 0; i < 500; ++i) {
           launch("empty", stream);
+          mgpuMemset32(cell, i, 1, stream);
           mgpuMemcpy(&value, cell, sizeof value, stream);
         }
       });
+  finish(stream);
   EXPECT_LE(made, 20U);
 }
 
 TEST_F(Cost, OutOfMemoryWaitsTrimsAndRetries) {
-  void *cached = mgpuMemAlloc(12 * kMib, nullptr, 0);
-  const Gate gate(Gate::kBriefly);
-  heldStream(gate);
-  mgpuMemFree(cached, nullptr);
+  void *released = mgpuMemAlloc(12 * kMib, nullptr, 0), *large = nullptr;
+  Gate gate;
+  void *stream = heldStream(gate);
+  gantryGpuRelease(released, /*isLent=*/0);
   // Its size class, 64 MiB, does not fit beside the other tests' small blocks.
-  void *large = mgpuMemAlloc(62 * kMib + 1, nullptr, 0);
+  EXPECT_TRUE(
+      gate.holdsUp([&] { large = mgpuMemAlloc(62 * kMib + 1, nullptr, 0); }));
   EXPECT_NE(large, nullptr);
-  EXPECT_FALSE(gate.isClosed());
-  mgpuMemFree(large, nullptr);
+  mgpuMemFree(large, stream);
+  finish(stream);
 }
 
-TEST_F(Cost, CacheHoldsAtMostAQuarterOfTheDevice) {
-  void *first = mgpuMemAlloc(10 * kMib, nullptr, 0);
-  void *second = mgpuMemAlloc(10 * kMib, nullptr, 0);
-  EXPECT_EQ(callsDuring(byVendor("cuMemFree", "hipFree"),
-                        [&] { mgpuMemFree(first, nullptr); }),
-            0U);
-  EXPECT_GE(callsDuring(byVendor("cuMemFree", "hipFree"),
-                        [&] { mgpuMemFree(second, nullptr); }),
-            2U);
+/// The limit here is a quarter of the device.
+TEST_F(Cost, CacheEvictsTheLeastRecentlyFreedPastItsLimit) {
+  gantryGpuTrimCache();
+  const auto frees = [](size_t mib) {
+    return callsDuring(byVendor("cuMemFree", "hipFree"), [&] {
+      mgpuMemFree(mgpuMemAlloc(mib * kMib, nullptr, 0), nullptr);
+    });
+  };
+  EXPECT_EQ(frees(4) + frees(5) + frees(6) + frees(4), 0U);
+  EXPECT_EQ(frees(20), 1U) << "too large to keep, so it evicts nothing";
+  EXPECT_EQ(frees(3), 1U);
+  EXPECT_EQ(gantryGpuTrimCache(), (6 + 4 + 3) * kMib);
+  EXPECT_EQ(gantryGpuTrimCache(), 0U);
+}
+
+TEST_F(CostDeathTest, CacheLimitCanBeSet) {
+  const auto cachedMib = [](const char *limit) {
+    setenv("GANTRY_CACHE_MIB", limit, 1);
+    mgpuMemFree(mgpuMemAlloc(20 * kMib, nullptr, 0), nullptr);
+    _exit(gantryGpuTrimCache() / kMib);
+  };
+  EXPECT_EXIT(cachedMib("20"), testing::ExitedWithCode(20), "^$");
+  EXPECT_EXIT(cachedMib("0"), testing::ExitedWithCode(0), "^$");
 }
 
 TEST_F(Cost, ModulesWithGlobalsAreUnloaded) {
@@ -138,16 +222,39 @@ TEST_F(Cost, RegisteringAgainPinsAfresh) {
   mgpuMemHostUnregister(&value);
 }
 
+TEST_F(Cost, ManyRowsOfARegisteredBufferArePinnedAfreshOnce) {
+  constexpr size_t rows = 20'000, rowBytes = 16;
+  std::vector<char> buffer(rows * rowBytes);
+  const auto forEachRow = [&](auto action) {
+    for (size_t row = 0; row < rows; ++row)
+      action(&buffer[row * rowBytes]);
+  };
+  mgpuMemHostRegister(buffer.data(), buffer.size());
+  EXPECT_EQ(callsDuring(byVendor("cuMemHostRegister", "hipHostRegister"),
+                        [&] {
+                          forEachRow([](char *row) {
+                            mgpuMemHostRegister(row, rowBytes);
+                          });
+                          launchPlain("empty");
+                          launchPlain("empty");
+                        }),
+            1U);
+  forEachRow(mgpuMemHostUnregister);
+  mgpuMemHostUnregister(buffer.data());
+  EXPECT_FALSE(direct::host::isPinned(buffer.data()));
+}
+
 /// The CPU device refuses a stream, event or kernel of another device.
 TEST_F(Devices, WorkFollowsTheDefaultDeviceAndCrossesDevices) {
   int *near = cellWith(0);
-  const Gate gate(Gate::kBriefly);
+  Gate gate;
   void *first = heldStream(gate);
   launch("store", first, near, 7);
 
   std::thread([&] {
     const char *loads = byVendor("cuModuleLoadDataEx", "hipModuleLoadData");
-    EXPECT_EQ(callsDuring(loads, [] { mgpuSetDefaultDevice(1); }), 1U);
+    EXPECT_EQ(callsDuring(loads, [] { mgpuSetDefaultDevice(1); }),
+              static_cast<uint64_t>(gantryCounter("gpu.live_modules")));
     EXPECT_EQ(callsDuring(loads, [] { launchPlain("empty"); }), 0U);
     int *far = static_cast<int *>(mgpuMemAlloc(62 * kMib, nullptr, 0));
     void *event = mgpuEventCreate(), *second = mgpuStreamCreate();
@@ -156,7 +263,7 @@ TEST_F(Devices, WorkFollowsTheDefaultDeviceAndCrossesDevices) {
     mgpuEventDestroy(event);
     mgpuMemcpy(far, near, sizeof(int), second);
     launch("accumulate", second, far, far);
-    finish(second);
+    EXPECT_TRUE(gate.holdsUp([&] { finish(second); }));
     EXPECT_EQ(readBack(far), 14);
     mgpuMemFree(far, nullptr);
   }).join();

@@ -9,6 +9,9 @@ using namespace gantry::test;
 namespace {
 
 using Cuda = WrapperTest;
+using CudaDeathTest = WrapperTest;
+using direct::api;
+using direct::check;
 
 TEST_F(Cuda, TheHostsContextIsPutBack) {
   std::thread([] {
@@ -19,6 +22,49 @@ TEST_F(Cuda, TheHostsContextIsPutBack) {
     direct::check(direct::api().cuCtxGetCurrentFn(&current));
     EXPECT_EQ(current, theirs);
   }).join();
+}
+
+TEST_F(Cuda, AThreadWithNoContextIsLeftWithNone) {
+  std::thread([] {
+    static int value;
+    mgpuSetDefaultDevice(1);
+    mgpuMemHostRegister(&value, sizeof value);
+    mgpuModuleUnload(load(direct::imageForDevice("counter")));
+    launch("store", nullptr, &value, 1);
+    EXPECT_EQ(readBack(cellWith(2)), 2);
+    mgpuMemHostUnregister(&value);
+    CUcontext current = nullptr;
+    check(api().cuCtxGetCurrentFn(&current));
+    EXPECT_EQ(current, nullptr);
+  }).join();
+}
+
+TEST_F(CudaDeathTest, AHostOnAnotherDeviceNeverOpensDeviceZero) {
+  const auto body = [] {
+    CUcontext context = nullptr;
+    check(api().cuDevicePrimaryCtxRetainFn(&context, 1));
+    check(api().cuCtxSetCurrentFn(context));
+    void *stream = direct::createStream();
+    kernels();
+    int value = 0;
+    // The stream says where it is, on a thread with no context too.
+    std::thread([&] {
+      void *cell = mgpuMemAlloc(sizeof(int), stream, 0);
+      void *event = mgpuEventCreate();
+      mgpuMemHostRegister(&value, sizeof value);
+      launch("store", stream, cell, 7);
+      mgpuMemcpy(&value, cell, sizeof value, stream);
+      mgpuEventRecord(event, stream);
+      mgpuEventSynchronize(event);
+      mgpuMemFree(cell, stream);
+      mgpuMemHostUnregister(&value);
+    }).join();
+    unsigned flags = 0;
+    int isOpen = 1;
+    check(api().cuDevicePrimaryCtxGetStateFn(0, &flags, &isOpen));
+    std::exit(isOpen ? 1 : value);
+  };
+  EXPECT_EXIT(body(), testing::ExitedWithCode(7), "^$");
 }
 
 TEST_F(Cuda, AmdModulesAreSentToTheOtherWrapper) {

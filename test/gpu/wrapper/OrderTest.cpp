@@ -18,25 +18,49 @@ void *setsLate(int *cell, const Gate &gate) {
   return stream;
 }
 
+/// A stream on which a memset sets *cell to 5 once the gate opens. The wrapper
+/// does not see the kernel that holds it up, so to it this is a slow upload.
+void *uploadsLate(int *cell, const Gate &gate) {
+  void *stream = mgpuStreamCreate();
+  direct::host::launchWait(stream, gate.flag());
+  mgpuMemset32(cell, 5, 1, stream);
+  return stream;
+}
+
+/// Passes many events through the pool, each recorded on `stream`. Returns
+/// whether `event` was among them.
+bool isReused(void *event, void *stream, int count) {
+  bool wasSeen = false;
+  for (int i = 0; i < count; ++i) {
+    void *other = mgpuEventCreate();
+    wasSeen |= other == event;
+    mgpuEventRecord(other, stream);
+    mgpuEventDestroy(other);
+  }
+  return wasSeen;
+}
+
 TEST_F(Order, StreamWaitsForAStreamGivenAsAnEvent) {
   int *cell = cellWith(0), *sum = cellWith(0);
-  const Gate gate(Gate::kBriefly);
+  Gate gate;
   void *producer = setsLate(cell, gate);
   void *consumer = mgpuStreamCreate();
   mgpuStreamWaitEvent(consumer, producer);
   mgpuEventDestroy(producer);
   launch("accumulate", consumer, sum, cell);
-  finish(consumer);
+  EXPECT_TRUE(gate.holdsUp([&] { finish(consumer); }));
   EXPECT_EQ(readBack(sum), 1);
+  finish(producer);
 }
 
 TEST_F(Order, HostWaitsForAStreamGivenAsAnEvent) {
   int *cell = cellWith(0);
-  const Gate gate(Gate::kBriefly);
+  Gate gate;
   void *stream = setsLate(cell, gate);
-  mgpuEventSynchronize(stream);
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuEventSynchronize(stream); }));
   mgpuEventDestroy(stream);
   EXPECT_EQ(readBack(cell), 1);
+  finish(stream);
 }
 
 TEST_F(Order, EventDestroyNeverRecyclesAStream) {
@@ -46,24 +70,32 @@ TEST_F(Order, EventDestroyNeverRecyclesAStream) {
   std::thread([&] { mgpuEventDestroy(token); }).join();
   void *third = mgpuStreamCreate();
   EXPECT_EQ(std::set({token, next, third}).size(), 3U);
+  std::ranges::for_each(std::array{token, next, third}, finish);
 }
 
 TEST_F(Order, DoubleDestroyDoesNotShareAHandle) {
   void *stream = mgpuStreamCreate();
   finish(stream);
   finish(stream);
-  EXPECT_NE(mgpuStreamCreate(), mgpuStreamCreate());
+  std::set<void *> streams, events;
+  for (int i = 0; i < 20; ++i)
+    EXPECT_TRUE(streams.insert(mgpuStreamCreate()).second);
+  std::ranges::for_each(streams, finish);
 
   void *event = mgpuEventCreate();
   mgpuEventDestroy(event);
   mgpuEventDestroy(event);
-  EXPECT_NE(mgpuEventCreate(), mgpuEventCreate());
+  isReused(event, stream, 100);
+  for (int i = 0; i < 200; ++i)
+    EXPECT_TRUE(events.insert(mgpuEventCreate()).second);
+  std::ranges::for_each(events, mgpuEventDestroy);
 }
 
 TEST_F(Order, OtherThreadsCannotTakeAStreamBetweenItsTwoDestroys) {
-  void *stream = mgpuStreamCreate();
+  void *stream = mgpuStreamCreate(), *other = nullptr;
   finish(stream);
-  std::thread([&] { EXPECT_NE(mgpuStreamCreate(), stream); }).join();
+  std::thread([&] { finish(other = mgpuStreamCreate()); }).join();
+  EXPECT_NE(other, stream);
 }
 
 TEST_F(Order, DestroyedStreamStillWorksAndIsNotReusedWhileBusy) {
@@ -73,16 +105,16 @@ TEST_F(Order, DestroyedStreamStillWorksAndIsNotReusedWhileBusy) {
   finish(stream);
   launch("wait", stream, gate.flag());
   launch("store", stream, cell, 1);
-  launchPlain("empty");
-  EXPECT_TRUE(gate.isClosed());
-  gate.open();
-  mgpuStreamSynchronize(stream);
+  void *next = mgpuStreamCreate();
+  EXPECT_NE(next, stream);
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuStreamSynchronize(stream); }));
   EXPECT_EQ(readBack(cell), 1);
+  finish(next);
 }
 
 TEST_F(Order, EventOutlivesItsStreamAndCrossesThreads) {
   int *cell = cellWith(0);
-  const Gate gate(Gate::kBriefly);
+  Gate gate;
   void *event = nullptr;
   std::thread([&] {
     void *stream = setsLate(cell, gate);
@@ -90,40 +122,55 @@ TEST_F(Order, EventOutlivesItsStreamAndCrossesThreads) {
     mgpuEventRecord(event, stream);
     mgpuStreamDestroy(stream);
   }).join();
-  mgpuEventSynchronize(event);
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuEventSynchronize(event); }));
   mgpuEventDestroy(event);
   EXPECT_EQ(readBack(cell), 1);
 }
 
-TEST_F(Order, RecycledEventCountsAsCompleteUntilRecorded) {
-  const Gate gate;
+TEST_F(Order, DestroyedEventKeepsItsPendingWorkHoweverManyOthersAreMade) {
+  int *cell = cellWith(0);
+  Gate gate;
+  void *producer = setsLate(cell, gate), *idle = mgpuStreamCreate();
   void *event = mgpuEventCreate();
-  mgpuEventRecord(event, heldStream(gate));
+  mgpuEventRecord(event, producer);
   mgpuEventDestroy(event);
-  // HIP's events are not recycled while they hold work.
-  void *const earlier = std::exchange(event, mgpuEventCreate());
-  ASSERT_EQ(event == earlier, direct::isCuda());
-  void *stream = mgpuStreamCreate();
+  EXPECT_FALSE(isReused(event, idle, 2000));
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuEventSynchronize(event); }));
+  EXPECT_EQ(readBack(cell), 1);
+  finish(producer);
+  EXPECT_TRUE(isReused(event, idle, 2000)) << "the pool must not leak it";
+  finish(idle);
+}
+
+TEST_F(Order, DestroyedEventThatIsStillUsedGainsNoOtherWork) {
+  void *idle = mgpuStreamCreate(), *event = mgpuEventCreate();
+  mgpuEventRecord(event, idle);
   mgpuEventSynchronize(event);
-  mgpuStreamWaitEvent(stream, event);
-  finish(stream);
-  EXPECT_TRUE(gate.isClosed());
+  for (int turn = 0; turn < 100; ++turn) {
+    mgpuStreamWaitEvent(idle, event);
+    mgpuEventDestroy(event);
+    EXPECT_FALSE(isReused(event, idle, 20));
+  }
+  finish(idle);
 }
 
 TEST_F(Order, EventRecordedAgainWhilePendingHoldsTheLaterWork) {
   int *cell = cellWith(0);
-  const Gate never, brief(Gate::kBriefly);
-  void *event = mgpuEventCreate();
-  mgpuEventRecord(event, heldStream(never));
-  mgpuEventRecord(event, setsLate(cell, brief));
-  mgpuEventSynchronize(event);
+  Gate never, later;
+  void *event = mgpuEventCreate(), *first = heldStream(never);
+  void *second = setsLate(cell, later);
+  mgpuEventRecord(event, first);
+  mgpuEventRecord(event, second);
+  EXPECT_TRUE(later.holdsUp([&] { mgpuEventSynchronize(event); }));
   EXPECT_EQ(readBack(cell), 1);
-  EXPECT_TRUE(never.isClosed());
+  never.open();
+  finish(first);
+  finish(second);
 }
 
-TEST_F(Order, FreshLaunchNeverWaitsForACopyBehindAKernel) {
+TEST_F(Order, FreshStreamNeverWaitsForACopyBehindAKernel) {
   int *cell = allocateInts();
-  const Gate gate;
+  Gate gate;
   void *busy = heldStream(gate);
   mgpuMemset32(cell, 1, 1, busy);
   launchPlain("empty");
@@ -133,84 +180,138 @@ TEST_F(Order, FreshLaunchNeverWaitsForACopyBehindAKernel) {
   mgpuStreamWaitEvent(joined, busy);
   mgpuMemset32(cell, 2, 1, joined);
   launchPlain("empty");
-  EXPECT_TRUE(gate.isClosed());
+  EXPECT_TRUE(gate.holdsUp([&] { finish(joined); }));
+  finish(busy);
 }
 
-/// A kernel launched through the driver holds up the stream without the wrapper
-/// knowing, as a slow copy would.
 TEST_F(Order, FreshLaunchWaitsForUploadsButNotForTheKernelAfterThem) {
   int *cell = cellWith(0), *sum = cellWith(0);
-  const Gate slowCopy(Gate::kBriefly), laterKernel;
-  void *uploads = mgpuStreamCreate();
+  Gate slowCopy, laterKernel;
+  void *uploads = uploadsLate(cell, slowCopy);
+  launch("wait", uploads, laterKernel.flag());
+  EXPECT_TRUE(slowCopy.holdsUp([&] { launchPlain("accumulate", sum, cell); }));
+  EXPECT_EQ(readBack(sum), 5);
+  laterKernel.open();
+  finish(uploads);
+}
+
+TEST_F(Order, FreshLaunchWaitsForAnUploadBehindAKernelThatHasFinished) {
+  int *cell = cellWith(0), *sum = cellWith(0);
+  Gate kernel, slowCopy;
+  void *uploads = heldStream(kernel);
+  mgpuMemset32(sum, 0, 1, uploads);
+  void *kernelDone = direct::host::mark(uploads);
   direct::host::launchWait(uploads, slowCopy.flag());
   mgpuMemset32(cell, 5, 1, uploads);
-  launch("wait", uploads, laterKernel.flag());
-  launchPlain("accumulate", sum, cell);
+  kernel.open();
+  direct::host::waitFor(kernelDone);
+  EXPECT_TRUE(slowCopy.holdsUp([&] { launchPlain("accumulate", sum, cell); }));
   EXPECT_EQ(readBack(sum), 5);
-  EXPECT_TRUE(laterKernel.isClosed());
+  finish(uploads);
 }
 
-TEST_F(Order, FreedBlockIsNotReusedWhileAnyStreamIsBusy) {
-  constexpr size_t count = 12'345;
-  int *block = allocateInts(count), *spare = allocateInts(count);
-  mgpuMemFree(spare, nullptr);
+TEST_F(Order, EveryFirstUseOfAStreamComesAfterAnyThreadsUploads) {
+  int *cell = cellWith(0), *other = cellWith(0);
+  const std::function<void(void *)> uses[] = {
+      [&](void *on) { launch("accumulate", on, other, cell); },
+      [&](void *on) { mgpuMemcpy(other, cell, sizeof(int), on); },
+      [&](void *on) { mgpuMemset32(cell, 6, 1, on); }, [](void *) {}};
+  for (const auto &use : uses) {
+    for (const bool isMadeFirst : {false, true}) {
+      Gate gate;
+      void *fresh = isMadeFirst ? mgpuStreamCreate() : nullptr, *uploads;
+      std::thread([&] { uploads = uploadsLate(cell, gate); }).join();
+      if (!fresh)
+        fresh = mgpuStreamCreate();
+      use(fresh);
+      EXPECT_TRUE(gate.holdsUp([&] { finish(fresh); }))
+          << "use " << &use - uses << ", made first: " << isMadeFirst;
+      finish(uploads);
+    }
+  }
+}
+
+TEST_F(Order, FreshLaunchWaitsForAnUploadOnTheHostsStream) {
+  int *cell = cellWith(0), *sum = cellWith(0);
+  void *own = direct::host::createStream();
   Gate gate;
-  void *busy = nullptr;
-  std::thread([&] { busy = heldStream(gate); }).join();
-  mgpuMemFree(block, mgpuStreamCreate());
-  EXPECT_NE(allocateInts(count), block);
-  EXPECT_NE(allocateInts(count), block);
-  EXPECT_TRUE(gate.isClosed());
-  gate.open();
-  mgpuStreamSynchronize(busy);
+  direct::host::launchWait(own, gate.flag());
+  mgpuMemset32(cell, 5, 1, own);
+  EXPECT_TRUE(gate.holdsUp([&] { launchPlain("accumulate", sum, cell); }));
+  EXPECT_EQ(readBack(sum), 5);
+  finish(own);
 }
 
-TEST_F(Order, FreeWaitsForWorkOnTheHostsOwnStream) {
+TEST_F(Order, FreeWaitsForEveryThreadsWork) {
+  int *cell = cellWith(0), *block = allocateInts();
+  Gate gate;
+  void *busy = nullptr, *other = mgpuStreamCreate();
+  std::thread([&] { busy = setsLate(cell, gate); }).join();
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemFree(block, other); }));
+  EXPECT_EQ(readBack(cell), 1);
+  finish(busy);
+  finish(other);
+}
+
+TEST_F(Order, FreeWaitsForOurWorkOnTheHostsStreamAndNoOther) {
   int *cell = cellWith(0), *block = allocateInts();
   void *own = direct::host::createStream();
-  const Gate gate(Gate::kBriefly);
-  launch("wait", own, gate.flag());
+  Gate ours, theirs;
+  launch("wait", own, ours.flag());
   launch("store", own, cell, 1);
-  mgpuMemFree(block, nullptr);
+  direct::host::launchWait(own, theirs.flag());
+  EXPECT_TRUE(ours.holdsUp([&] { mgpuMemFree(block, nullptr); }));
+  EXPECT_TRUE(theirs.holdsUp([&] { finish(own); }));
   EXPECT_EQ(readBack(cell), 1);
-  mgpuStreamDestroy(own);
 }
 
-TEST_F(Order, UnloadLeavesAPendingKernelRunning) {
-  int *cell = cellWith(0);
-  void *module = load(direct::imageForDevice("counter"));
+TEST_F(Order, FreeOnTheHostsStreamWaitsForTheHostsWorkThere) {
+  int *block = allocateInts();
+  void *own = direct::host::createStream();
   Gate gate;
-  void *stream = heldStream(gate);
-  launchIn(module, "next", {}, stream, cell);
-  mgpuModuleUnload(module);
-  EXPECT_TRUE(gate.isClosed());
-  gate.open();
-  finish(stream);
-  EXPECT_EQ(readBack(cell), 100);
+  direct::host::launchWait(own, gate.flag());
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemFree(block, own); }));
+  finish(own);
+}
+
+TEST_F(Order, UnloadWaitsWhetherOrNotTheModuleIsCached) {
+  for (const char *name : {"kernels", "counter"}) {
+    int *cell = cellWith(0);
+    void *module = load(direct::imageForDevice(name));
+    Gate gate;
+    void *stream = setsLate(cell, gate);
+    EXPECT_TRUE(gate.holdsUp([&] { mgpuModuleUnload(module); })) << name;
+    EXPECT_EQ(readBack(cell), 1);
+    finish(stream);
+  }
 }
 
 TEST_F(Order, UnregisterWaitsForPendingKernels) {
   int value = 0;
   mgpuMemHostRegister(&value, sizeof value);
-  const Gate gate(Gate::kBriefly);
-  setsLate(static_cast<int *>(direct::host::deviceAddress(&value)), gate);
-  mgpuMemHostUnregister(&value);
+  Gate gate;
+  void *stream =
+      setsLate(static_cast<int *>(direct::host::deviceAddress(&value)), gate);
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemHostUnregister(&value); }));
   EXPECT_EQ(value, 1);
+  finish(stream);
 }
 
-TEST_F(Order, FreeWaitsOnlyForKernelsThatTheHostCanSee) {
-  int *managed = static_cast<int *>(mgpuMemAlloc(sizeof(int), nullptr, 1));
-  *managed = 0;
-  const Gate brief(Gate::kBriefly);
-  mgpuMemFree(allocateInts(), setsLate(managed, brief));
-  EXPECT_EQ(*managed, 1);
-
-  const Gate gate;
-  void *stream = mgpuStreamCreate();
-  direct::host::launchWait(stream, gate.flag());
-  launch("empty", stream);
-  mgpuMemFree(managed, stream);
-  EXPECT_TRUE(gate.isClosed());
+/// After many streams have come and gone, those in use together must still be
+/// on different hardware queues.
+TEST_F(Order, KernelsThatWaitForEachOtherRunOnRecycledStreams) {
+  for (size_t stride = 1; stride <= 8; ++stride) {
+    std::array<void *, 24> many;
+    std::ranges::generate(many, mgpuStreamCreate);
+    for (size_t first = 0; first < stride; ++first)
+      for (size_t i = first; i < many.size(); i += stride)
+        finish(many[i]);
+    Gate gate;
+    const std::array held = {heldStream(gate), heldStream(gate)};
+    launchPlain("store", gate.flag(), 1);
+    EXPECT_FALSE(gate.isClosed());
+    std::ranges::for_each(held, finish);
+  }
 }
 
 } // namespace

@@ -182,17 +182,68 @@ TEST_F(RealDriverDeathTest, OldDriverLacksOptionalFunctions) {
               StrEq("gantry: the module has no kernel named 'absent'\n"));
 }
 
-TEST_F(RealDriverDeathTest, WaitEntersTheContextIfTheDriverNeedsOne) {
+int refusals;
+
+CUresult needsContext() {
+  CUcontext current = nullptr;
+  direct::api().cuCtxGetCurrentFn(&current);
+  refusals += !current;
+  return current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+TEST_F(RealDriverDeathTest, CallsEnterTheContextIfTheDriverNeedsOne) {
   const auto body = [] {
-    replace(
-        "cuStreamSynchronize", +[] {
-          CUcontext current = nullptr;
-          direct::api().cuCtxGetCurrentFn(&current);
-          return current ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
-        });
-    std::thread(finish, mgpuStreamCreate()).join();
+    for (const char *name :
+         {"cuLaunchKernel", "cuMemsetD32Async", "cuStreamSynchronize"})
+      replace(name, needsContext);
+    for (int i = 0; i < 5; ++i) {
+      void *stream = mgpuStreamCreate();
+      launch("empty", stream);
+      mgpuMemset32(allocateInts(), 0, 1, stream);
+      finish(stream);
+    }
+    EXPECT_EQ(refusals, 3);
+    EXPECT_EQ(needsContext(), CUDA_ERROR_INVALID_CONTEXT);
   };
   EXPECT_PASSES(body);
+}
+
+TEST_F(RealDriverDeathTest, CubinWithOverlappingSharedMemoryIsRefused) {
+  const auto launchWith = [](int sharedBytes) {
+    launchIn(load(direct::readImage("sizeless.cubin")), "sizeless",
+             {.sharedBytes = sharedBytes}, nullptr, nullptr);
+    _exit(0);
+  };
+  EXPECT_EXIT(launchWith(0), ExitedWithCode(0), StrEq(""));
+  EXPECT_EXIT(
+      launchWith(4), ExitedWithCode(1),
+      "'sizeless' may overlap its static shared memory.*cubin-format=isa");
+}
+
+TEST_F(RealDriverDeathTest, LongWaitSaysOnceWhatItIsWaitingForAndGoesOn) {
+  const auto body = [] {
+    static std::atomic<int> notices;
+    gantrySetPrintSink(
+        [](int, const char *text, size_t length, void *) {
+          std::fwrite(text, 1, length, stderr);
+          ++notices;
+        },
+        nullptr);
+    replace(
+        "cuStreamSynchronize", +[] {
+          while (notices.load() == 0)
+            std::this_thread::sleep_for(std::chrono::milliseconds(10));
+          std::this_thread::sleep_for(std::chrono::milliseconds(600));
+          std::fputs("finished\n", stderr);
+          return CUDA_SUCCESS;
+        });
+    launch("slow", mgpuStreamCreate());
+    mgpuMemFree(allocateInts(), nullptr);
+    _exit(0);
+  };
+  EXPECT_EXIT(body(), ExitedWithCode(0),
+              StrEq("gantry: a free has waited 5 s for kernel 'slow', and goes "
+                    "on waiting\nfinished\n"));
 }
 
 TEST_F(RealDriverDeathTest, StartingMayBeReentered) {

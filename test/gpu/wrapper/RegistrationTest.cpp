@@ -29,6 +29,8 @@ TEST_F(Registration, EveryRegisteredByteIsPinnedAndNothingStaysPinned) {
       mgpuMemHostUnregister(live.back().first);
       live.pop_back();
     }
+    if (random() % 3 == 0)
+      launchPlain("empty");
     for (const auto &[start, bytes] : live)
       ASSERT_TRUE(isPinned(start) && isPinned(start + bytes - 1)) << step;
   }
@@ -56,31 +58,44 @@ TEST_F(Registration, RangeThatIsPartlyGoneDoesNotCostOthersTheirPins) {
   mgpuMemHostRegister(first, 64);
   mprotect(second + 4096, 4096, PROT_NONE);
   mgpuMemHostRegister(second, 64);
+  launchPlain("empty"); // That pins them afresh.
   EXPECT_TRUE(isPinned(first) && isPinned(second));
   for (char *start : {first, first, second})
     mgpuMemHostUnregister(start);
   EXPECT_FALSE(isPinned(first) || isPinned(second));
 }
 
-TEST_F(Registration, DoesNotHangBehindWorkThatWaitsForThisThread) {
+TEST_F(Registration, PinningAfreshWaitsAtTheNextSubmission) {
   std::array<int, 4> host = {};
-  int *cell = allocateInts(), copied = 0;
+  int *cell = allocateInts(3);
   mgpuMemHostRegister(host.data(), 2 * sizeof(int));
   Gate gate;
-  void *stream = heldStream(gate);
-  mgpuMemHostRegister(&host[1], 2 * sizeof(int));
-
-  std::jthread blockedCopy(
-      [&] { mgpuMemcpy(&copied, cell, sizeof copied, stream); });
-  std::this_thread::sleep_for(Gate::kBriefly);
-  mgpuMemHostRegister(&host[3], sizeof(int));
+  void *stream = heldStream(gate), *other = mgpuStreamCreate();
   mgpuMemHostRegister(host.data(), sizeof(int));
-  EXPECT_TRUE(gate.isClosed());
-  gate.open();
-  blockedCopy.join();
-  EXPECT_TRUE(isPinned(&host[2]) && isPinned(&host[3]));
-  for (const int start : {0, 0, 1, 3})
-    mgpuMemHostUnregister(&host[start]);
+  mgpuMemHostRegister(host.data(), sizeof(int));
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemset32(cell, 0, 3, other); }));
+  EXPECT_TRUE(isPinned(host.data()) && isPinned(&host[1]));
+  for (int i = 0; i < 3; ++i)
+    mgpuMemHostUnregister(host.data());
+  finish(stream);
+  finish(other);
+}
+
+TEST_F(Registration, PinsWhatTheHostHasLeftUnpinned) {
+  const Mapping pages(16 * 4096);
+  const auto page = [&](int number) { return pages.data() + number * 4096; };
+  int *device = allocateInts(5 * 1024);
+  for (const int theirs : {0, 5, 15}) {
+    direct::host::pin(page(theirs), 4096);
+    mgpuMemHostRegister(page(0), pages.size());
+    for (int number = 0; number < 16; ++number)
+      EXPECT_TRUE(isPinned(page(number)) && isPinned(page(number + 1) - 1));
+    // A copy cannot span two pins.
+    mgpuMemcpy(device, page(7), 5 * 4096, nullptr);
+    mgpuMemHostUnregister(page(0));
+    EXPECT_FALSE(isPinned(page(7)));
+    EXPECT_TRUE(direct::host::unpin(page(theirs)));
+  }
 }
 
 TEST_F(Registration, CopySpansOverlappingRegistrations) {

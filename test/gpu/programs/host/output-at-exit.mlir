@@ -1,5 +1,5 @@
 // Nothing waits for this kernel, but what it prints is not lost.
-// RUN: %{lower} | env GANTRY_CPU_KERNEL_DELAY_MS=100 %{run} | FileCheck %s --match-full-lines
+// RUN: %{lower} | env GANTRY_CPU_HOLD=1 %{run} | FileCheck %s --match-full-lines
 
 // CHECK: late
 func.func @main() {

@@ -2,7 +2,7 @@
 // Each device has its own copy of the global, so the counts show where a kernel ran.
 // REQUIRES: mlir-21-or-later
 // UNSUPPORTED: one-gpu
-// RUN: %{lower} | env GANTRY_CPU_DEVICES=2 GANTRY_CPU_KERNEL_DELAY_MS=10 %{run} \
+// RUN: %{lower} | env GANTRY_CPU_DEVICES=2 GANTRY_CPU_HOLD=1 %{run} \
 // RUN:   | FileCheck %s --match-full-lines
 
 module attributes {gpu.container_module} {

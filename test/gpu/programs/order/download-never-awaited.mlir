@@ -1,6 +1,6 @@
 // Nothing waits for these copies back. The one to pageable memory blocks by itself. The one to
 // registered memory is followed by a free, which with LLVM's wrapper waits for the device.
-// RUN: %{lower} | env GANTRY_CPU_COPY_DELAY_MS=50 %{run} | FileCheck %s --match-full-lines
+// RUN: %{lower} | env GANTRY_CPU_HOLD=1 %{run} | FileCheck %s --match-full-lines
 
 // CHECK: 8
 // CHECK-NEXT: 8

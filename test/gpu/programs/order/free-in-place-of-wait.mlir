@@ -1,5 +1,5 @@
 // The pipeline erases this gpu.wait, so only the free stands between the kernel and the host's read.
-// RUN: %{lower} | env GANTRY_CPU_KERNEL_DELAY_MS=50 %{run} | FileCheck %s --match-full-lines
+// RUN: %{lower} | env GANTRY_CPU_HOLD=1 %{run} | FileCheck %s --match-full-lines
 
 // CHECK: 3
 func.func @main() {

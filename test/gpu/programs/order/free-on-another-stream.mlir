@@ -1,6 +1,6 @@
 // A kernel's input is freed on another stream while the kernel is pending. The next allocation of
 // that size, which is overwritten at once, must not be the same memory.
-// RUN: %{lower} | env GANTRY_CPU_KERNEL_DELAY_MS=200 %{run} | FileCheck %s --match-full-lines
+// RUN: %{lower} | env GANTRY_CPU_HOLD=1 %{run} | FileCheck %s --match-full-lines
 
 // CHECK: 5
 func.func @main() {

@@ -1,8 +1,8 @@
 // A copy and a memset go on one stream, and a plain launch takes another with nothing between.
 // RUN: %{lower} > %t
-// RUN: env GANTRY_CPU_COPY_DELAY_MS=50 %{run} %t | FileCheck %s --match-full-lines
+// RUN: env GANTRY_CPU_HOLD=1 %{run} %t | FileCheck %s --match-full-lines
 // RUN: env GANTRY_CHECK=1 GANTRY_TEST_NO_WARNINGS= %{run} %t 2>&1 | FileCheck %s --check-prefix=WARNING
-// RUN: %if baseline-control %{ env GANTRY_CPU_COPY_DELAY_MS=1000 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
+// RUN: %if baseline-control %{ env GANTRY_CPU_HOLD=1 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
 
 // CHECK: 3 4
 // WARNING: gantry: warning: nothing in the program orders the launch of 'main_kernel' after

@@ -1,8 +1,8 @@
 // A task that launches a kernel yields its stream where an event belongs. Two tasks consume the
 // first one's, so it is waited for and destroyed twice.
 // RUN: %{lower} > %t
-// RUN: env GANTRY_CPU_KERNEL_DELAY_MS=50 %{run} %t | FileCheck %s --match-full-lines
-// RUN: %if baseline-control %{ env GANTRY_CPU_KERNEL_DELAY_MS=1000 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
+// RUN: env GANTRY_CPU_HOLD=1 %{run} %t | FileCheck %s --match-full-lines
+// RUN: %if baseline-control %{ env GANTRY_CPU_HOLD=1 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
 
 !pending = !async.value<!gpu.async.token>
 

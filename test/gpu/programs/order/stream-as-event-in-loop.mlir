@@ -1,7 +1,7 @@
 // A token carried by a loop is a stream, but the wait after the loop treats it as an event.
 // RUN: %{lower} > %t
-// RUN: env GANTRY_CPU_KERNEL_DELAY_MS=30 %{run} %t | FileCheck %s --match-full-lines
-// RUN: %if baseline-control %{ env GANTRY_CPU_KERNEL_DELAY_MS=1000 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
+// RUN: env GANTRY_CPU_HOLD=1 %{run} %t | FileCheck %s --match-full-lines
+// RUN: %if baseline-control %{ env GANTRY_CPU_HOLD=1 %{run-baseline} %t | not FileCheck %s --match-full-lines %}
 
 func.func @main() {
   %c0 = arith.constant 0 : index

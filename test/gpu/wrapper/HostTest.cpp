@@ -1,0 +1,206 @@
+// A host that uses the driver itself beside the wrapper: it shares handles and
+// memory with it, and captures its work into graphs.
+
+#include "test/gpu/conformance/Calls.h"
+#include "test/gpu/wrapper/Fixture.h"
+
+using namespace gantry;
+using namespace gantry::test;
+namespace call = direct::call;
+
+namespace {
+
+class Host : public WrapperTest {
+protected:
+  void SetUp() override {
+    WrapperTest::SetUp();
+    call::enter();
+    stream = call::createStream();
+  }
+
+  void TearDown() override {
+    call::check(call::destroyStream(stream));
+    WrapperTest::TearDown();
+  }
+
+  /// The graph of what `work` gives the stream, ready to launch.
+  template <typename Work>
+  void *capture(Work work) {
+    call::check(call::beginCapture(stream, call::Global));
+    work();
+    void *graph = nullptr;
+    call::check(call::endCapture(stream, &graph));
+    return call::instantiate(graph);
+  }
+
+  void replay(void *graph, int times) {
+    for (int i = 0; i < times; ++i)
+      call::check(call::launchGraph(graph, stream));
+    call::check(call::synchronizeStream(stream));
+  }
+
+  void *stream = nullptr;
+};
+
+TEST_F(Host, TheDriverTakesOurModulesAndFunctions) {
+  int *cell = cellWith(0);
+  void *function = mgpuModuleGetFunction(kernels(), "store");
+  EXPECT_EQ(call::functionOf(kernels(), "store"), function);
+  call::check(call::launch(function, stream, cell, 3));
+  call::check(call::synchronizeStream(stream));
+  EXPECT_EQ(readBack(cell), 3);
+}
+
+TEST_F(Host, WeTakeTheDriversModulesAndFunctions) {
+  int *cell = cellWith(0);
+  void *module = call::loadModule();
+  EXPECT_EQ(mgpuModuleGetFunction(module, "shared"),
+            call::functionOf(module, "shared"));
+  // This is more than a kernel may have unless its limit is raised.
+  constexpr int bytes = 47 * 1024;
+  launchIn(module, "shared", {.sharedBytes = bytes}, stream, cell, 0);
+  launchIn(module, "store", {.threads = 2048}, stream, cell, 0);
+  EXPECT_ERROR("2048 threads");
+  mgpuModuleGetFunction(module, "absent");
+  EXPECT_ERROR("no kernel named 'absent'");
+  mgpuModuleUnload(module);
+  EXPECT_EQ(readBack(cell), 78);
+}
+
+TEST_F(Host, AModuleThatItUnloadedItselfIsNotHandedOutAgain) {
+  std::string image = direct::imageForDevice("kernels");
+  call::check(call::unload(load(image)));
+  int *cell = cellWith(0);
+  void *module = load(image);
+  launchIn(module, "store", {}, stream, cell, 4);
+  mgpuModuleUnload(module);
+  EXPECT_EQ(readBack(cell), 4);
+}
+
+TEST_F(Host, RegisteringTheDriversOwnMemoryDoesNothing) {
+  int *pinned = call::allocatePinned(16), *device = allocateInts(16);
+  int *managed = static_cast<int *>(mgpuMemAlloc(64, nullptr, 1));
+  for (int *memory : {pinned, device, managed}) {
+    mgpuMemHostRegister(memory + 1, 8 * sizeof(int));
+    launchPlain("store", memory + 2, 5);
+    mgpuMemHostUnregister(memory + 1);
+    EXPECT_EQ(readBack(memory + 2), 5);
+  }
+  EXPECT_EQ(call::freePinned(pinned), call::Success);
+}
+
+TEST_F(Host, FreeWaitsForWorkOnAStreamThatItHasDestroyed) {
+  if (!direct::isCuda())
+    GTEST_SKIP() << "HIP may wait for a stream's work before it destroys it";
+  int *cell = cellWith(0), *block = allocateInts();
+  Gate gate;
+  launch("wait", stream, gate.flag());
+  launch("store", stream, cell, 1);
+  call::check(call::destroyStream(stream));
+  stream = call::createStream(); // It may have the same handle.
+  launch("empty", stream);
+  mgpuStreamSynchronize(stream);
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemFree(block, nullptr); }));
+  EXPECT_EQ(readBack(cell), 1);
+}
+
+TEST_F(Host, ReplaysLaunchesCopiesAndMemsets) {
+  int *step = cellWith(0), *sum = cellWith(0), *copy = cellWith(0);
+  launch("empty", stream); // It is pending, as far as the wrapper knows.
+  void *graph = capture([&] {
+    mgpuMemset32(step, 3, 1, stream);
+    launch("accumulate", stream, sum, step);
+    mgpuMemcpy(copy, sum, sizeof(int), stream);
+    mgpuMemset16(step, 0, 2, stream);
+  });
+  EXPECT_EQ(readBack(sum), 0);
+  replay(graph, 4);
+  EXPECT_EQ(readBack(copy), 12);
+  EXPECT_EQ(readBack(step), 0);
+}
+
+TEST_F(Host, ReplaysKernelsOfModulesThatWereUnloadedDuringTheCapture) {
+  int *cell = cellWith(0);
+  launch("empty", stream);
+  void *graph = capture([&] { // As MLIR 19 and 20 do.
+    void *module = load(direct::imageForDevice("counter"));
+    launchIn(module, "next", {}, stream, cell);
+    mgpuModuleUnload(module);
+  });
+  replay(graph, 3);
+  EXPECT_EQ(readBack(cell), 102);
+}
+
+TEST_F(Host, ReplaysWorkThatForksOntoOurStreams) {
+  int *one = cellWith(1), *sum = cellWith(0);
+  void *early = mgpuEventCreate(), *side = mgpuStreamCreate();
+  launch("store", side, one, 2);
+  mgpuEventRecord(early, side);
+  mgpuStreamDestroy(side);
+  void *graph = capture([&] {
+    mgpuStreamWaitEvent(stream, early);
+    void *event = mgpuEventCreate(), *branch = mgpuStreamCreate();
+    mgpuEventRecord(event, stream);
+    mgpuStreamWaitEvent(branch, event);
+    mgpuEventDestroy(event);
+    launch("accumulate", branch, sum, one);
+    mgpuStreamWaitEvent(stream, branch);
+    mgpuStreamDestroy(branch);
+    launch("accumulate", stream, sum, sum);
+  });
+  replay(graph, 2);
+  EXPECT_EQ(readBack(sum), 12);
+  for (int i = 0; i < 200; ++i) { // The captured event comes round as new.
+    void *event = mgpuEventCreate();
+    mgpuEventSynchronize(event);
+    mgpuEventDestroy(event);
+  }
+}
+
+TEST_F(Host, AllocationAndFreeAreRefusedInACaptureWhichGoesOn) {
+  int *cell = cellWith(0);
+  mgpuMemFree(allocateInts(), nullptr); // The cache could serve it.
+  void *graph = capture([&] {
+    EXPECT_EQ(mgpuMemAlloc(sizeof(int), stream, 0), nullptr);
+    EXPECT_ERROR("an allocation cannot be captured into a graph");
+    mgpuMemFree(cell, stream);
+    EXPECT_ERROR("a free cannot be captured into a graph");
+    launch("store", stream, cell, 6);
+  });
+  replay(graph, 1);
+  EXPECT_EQ(readBack(cell), 6);
+}
+
+TEST_F(Host, FreeWaitsForAReplayThatMayUseTheBlock) {
+  int *block = cellWith(0);
+  void *graph = capture([&] { launch("store", stream, block, 6); });
+  Gate gate;
+  direct::host::launchWait(stream, gate.flag());
+  call::check(call::launchGraph(graph, stream));
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemFree(block, nullptr); }));
+}
+
+TEST_F(Host, ReleasedBlockIsNotReusedUnderPendingWorkAndNothingWaits) {
+  constexpr size_t count = 23'456;
+  for (const bool isLent : {false, true}) {
+    gantryGpuTrimCache();
+    std::array<int *, 4> blocks;
+    std::ranges::generate(blocks, [] { return allocateInts(count); });
+    mgpuMemFree(blocks[2], nullptr); // A card's allocation may wait.
+    mgpuMemFree(blocks[3], nullptr);
+    Gate gate;
+    if (isLent)
+      direct::host::launchWait(stream, gate.flag());
+    else
+      launch("wait", stream, gate.flag());
+    gantryGpuRelease(blocks[0], isLent);
+    for (int i = 0; i < (direct::isCpuDevice() ? 5 : 2); ++i)
+      EXPECT_NE(allocateInts(count), blocks[0]);
+    uint64_t trimmed = 0;
+    EXPECT_TRUE(gate.holdsUp([&] { trimmed = gantryGpuTrimCache(); }));
+    EXPECT_GE(trimmed, count * sizeof(int));
+    EXPECT_FALSE(direct::host::free(blocks[0]));
+  }
+}
+
+} // namespace
