@@ -68,7 +68,7 @@ void Queues::push(const std::shared_ptr<Queue> &queue, Queue::Item item) {
   if (!busy.insert(queue).second)
     return;
   if (queue->hardware)
-    queue->hardware->fronts.emplace(queue->items.front().sequence, queue);
+    queue->hardware->add(queue->items.front().sequence, queue.get());
   offer(queue);
 }
 
@@ -149,11 +149,9 @@ void Queues::runFront(const std::shared_ptr<Queue> &queue, Lock &lock) {
   if (!hardware)
     return;
   hardware->isRunning = false;
-  auto front = hardware->fronts.extract(sequence);
-  if (queue->items.empty())
-    return;
-  front.key() = queue->items.front().sequence;
-  hardware->fronts.insert(std::move(front));
+  hardware->spare = hardware->fronts.extract(sequence);
+  if (!queue->items.empty())
+    hardware->add(queue->items.front().sequence, queue.get());
 }
 
 Position Queues::end(const std::shared_ptr<Queue> &queue) {

@@ -25,16 +25,22 @@ struct Position {
 /// The queues that are bound to one of these run one item at a time between
 /// them, in the order of submission.
 struct HardwareQueue {
+  using Fronts = std::map<uint64_t, Queue *>;
+
+  void add(uint64_t sequence, Queue *queue);
+
   int device = 0;
   /// The queues that are bound to it and have not been unbound.
   unsigned users = 0;
   bool isRunning = false;
   /// The bound queues that have items, by the sequence of their front item.
-  std::map<uint64_t, std::shared_ptr<Queue>> fronts;
+  Fronts fronts;
+  /// An entry that is kept for reuse, which saves each launch an allocation.
+  Fronts::node_type spare;
 };
 
 /// Only Queues reads or changes one.
-class Queue {
+class Queue : public std::enable_shared_from_this<Queue> {
 public:
   /// One that `isBlocking` is ordered with its device's default queue.
   Queue(int device, bool isBlocking);
@@ -137,7 +143,7 @@ private:
   bool isHeld(const Queue &queue) const;
   bool isBehindHold(const Queue &queue) const;
   /// The queue whose turn it is, or null.
-  std::shared_ptr<Queue> nextOn(const HardwareQueue &hardware) const;
+  Queue *nextOn(const HardwareQueue &hardware) const;
   bool mayStart(const std::shared_ptr<Queue> &queue) const;
   void resume(const std::shared_ptr<Queue> &queue);
   void resumeHardwareQueues();

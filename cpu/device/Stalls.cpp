@@ -4,8 +4,19 @@
 #include "cpu/device/Queues.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace gantry::cpu {
+
+void HardwareQueue::add(uint64_t sequence, Queue *queue) {
+  if (!spare) {
+    fronts.emplace(sequence, queue);
+    return;
+  }
+  spare.key() = sequence;
+  spare.mapped() = queue;
+  fronts.insert(std::exchange(spare, {}));
+}
 
 void Queues::bind(Queue &queue, unsigned limit) {
   const std::lock_guard lock(mutex);
@@ -47,7 +58,7 @@ bool Queues::isBehindHold(const Queue &queue) const {
   return true;
 }
 
-std::shared_ptr<Queue> Queues::nextOn(const HardwareQueue &hardware) const {
+Queue *Queues::nextOn(const HardwareQueue &hardware) const {
   if (!hardware.isRunning)
     for (const auto &[sequence, queue] : hardware.fronts)
       if (!isBehindHold(*queue))
@@ -56,7 +67,8 @@ std::shared_ptr<Queue> Queues::nextOn(const HardwareQueue &hardware) const {
 }
 
 bool Queues::mayStart(const std::shared_ptr<Queue> &queue) const {
-  return queue->hardware ? nextOn(*queue->hardware) == queue : !isHeld(*queue);
+  return queue->hardware ? nextOn(*queue->hardware) == queue.get()
+                         : !isHeld(*queue);
 }
 
 void Queues::resume(const std::shared_ptr<Queue> &queue) {
@@ -68,8 +80,8 @@ void Queues::resume(const std::shared_ptr<Queue> &queue) {
 
 void Queues::resumeHardwareQueues() {
   for (const HardwareQueue &hardware : hardwareQueues)
-    if (const std::shared_ptr<Queue> next = nextOn(hardware))
-      resume(next);
+    if (Queue *next = nextOn(hardware); next && next->isStalled)
+      resume(next->shared_from_this());
 }
 
 void Queues::hold(Queue &queue) {
