@@ -49,7 +49,7 @@ if(TARGET gantry-run)
   install(DIRECTORY examples DESTINATION share/gantry COMPONENT tools)
 endif()
 install(DIRECTORY docs DESTINATION share/gantry COMPONENT development)
-install(FILES README.md DESTINATION share/gantry COMPONENT development)
+install(FILES CHANGELOG.md README.md DESTINATION share/gantry COMPONENT development)
 
 install(DIRECTORY runtime/include/gantry DESTINATION include COMPONENT development)
 if(TARGET gantry_engine)

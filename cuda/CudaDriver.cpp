@@ -382,11 +382,9 @@ public:
 
   void launch(int device, void *kernel, const Launch &launch,
               void *stream) override {
-    if (launch.grouping) [[unlikely]] {
-      const InContext scope(contexts, device);
-      return launchGrouped(api, device, asFunction(kernel), launch,
+    if (launch.grouping) [[unlikely]]
+      return launchGrouped(api, contexts, device, asFunction(kernel), launch,
                            asStream(stream));
-    }
     CALL_ON(device, stream, cuLaunchKernel, asFunction(kernel), launch.grid[0],
             launch.grid[1], launch.grid[2], launch.block[0], launch.block[1],
             launch.block[2], launch.sharedBytes, asStream(stream),

@@ -99,8 +99,8 @@ Dim3 clusterOf(const CudaApi &api, CUfunction function) {
   return cluster;
 }
 
-void launchGrouped(const CudaApi &api, int ordinal, CUfunction function,
-                   const Launch &launch, CUstream stream) {
+void launchGrouped(const CudaApi &api, const Contexts &contexts, int ordinal,
+                   CUfunction function, const Launch &launch, CUstream stream) {
   CUlaunchAttribute attributes[3] = {};
   unsigned count = 0;
   const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue & {
@@ -129,15 +129,19 @@ void launchGrouped(const CudaApi &api, int ordinal, CUfunction function,
                                  stream,
                                  attributes,
                                  count};
-  const CUresult result =
-      required(api.cuLaunchKernelExFn, "cuLaunchKernelEx",
-               "11.8")(&config, function, launch.params, launch.extra);
+  const auto launchEx =
+      required(api.cuLaunchKernelExFn, "cuLaunchKernelEx", "11.8");
+  const CUresult result = contexts.callOn(ordinal, stream, [&] {
+    return launchEx(&config, function, launch.params, launch.extra);
+  });
   if (result == CUDA_SUCCESS)
     return;
   DriverError error = errorOf(api, result, "cuLaunchKernelEx");
   if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE &&
-      api.cuOccupancyMaxActiveBlocksPerMultiprocessorFn)
+      api.cuOccupancyMaxActiveBlocksPerMultiprocessorFn) {
+    const InContext scope(contexts, ordinal);
     explainOccupancy(api, ordinal, function, launch);
+  }
   throw std::move(error);
 }
 

@@ -4,8 +4,7 @@
 #ifndef GANTRY_CUDA_HOPPER_H
 #define GANTRY_CUDA_HOPPER_H
 
-#include "cuda/CudaApi.h"
-#include "runtime/gpu/Driver.h"
+#include "cuda/Contexts.h"
 
 namespace gantry::cuda {
 
@@ -13,11 +12,13 @@ namespace gantry::cuda {
 void describeAbilities(const CudaApi &api, CUdevice device,
                        gpu::DeviceInfo &info);
 
+void launchGrouped(const CudaApi &api, const Contexts &contexts, int ordinal,
+                   CUfunction function, const gpu::Launch &launch,
+                   CUstream stream);
+
 // The rest need the device's context, and are as in gpu::Driver.
 
 gpu::Dim3 clusterOf(const CudaApi &api, CUfunction function);
-void launchGrouped(const CudaApi &api, int ordinal, CUfunction function,
-                   const gpu::Launch &launch, CUstream stream);
 void encodeTiled(const CudaApi &api, const gpu::TensorMap &map,
                  CUtensorMap *place);
 

@@ -113,10 +113,7 @@ void countCalls() {
                               theirs = throughBaseline(cells);
   std::printf("%-18s %10s %10s\n", "workload", "gantry", "baseline");
   for (size_t i = 0; i < ours.size(); ++i) {
-    // As under mlir-runner, the thread has no context.
-    check(api().cuCtxSetCurrentFn(nullptr));
     const uint64_t gantry = warmCalls(ours[i], 100);
-    enterContext();
     const uint64_t baseline = warmCalls(theirs[i], 1);
     std::printf("%-18s %10" PRIu64 " %10" PRIu64 "\n", ours[i].name.c_str(),
                 gantry, baseline);

@@ -3,6 +3,7 @@
 #include "runtime/gpu/Lifecycle.h"
 
 #include "runtime/support/Control.h"
+#include "runtime/support/Output.h"
 #include "runtime/support/Settings.h"
 #include "runtime/support/System.h"
 #include "runtime/trace/Sink.h"
@@ -57,6 +58,8 @@ Runtime &start() {
   ForkWatch::start();
   if (trace::hasTimeline())
     trace::sink()->addErrorHook(finishTimeline);
+  if (!choice.isCpuDevice) // The driver prints kernels' output through stdio.
+    checkOutputAtExit();
   // Later than the driver's own handler, so it runs before that one.
   atProcessExit(finishAtExit);
   return *made.release();

@@ -124,7 +124,9 @@ bool mayOverlapAtLaunch(std::string_view cubin, std::string_view kernel) {
   const std::string_view options = assemblerOptions(cubin);
   const bool isFromCudaCpp =
       kernel.starts_with("_Z") || options.find("-m 64 ") != options.npos;
-  const bool isFromMlir = options.find("-O ") != options.npos;
+  // A wrong result is worse than a refusal, so an unknown maker counts as MLIR.
+  const bool isFromMlir =
+      options.empty() || options.find("-O ") != options.npos;
   return !isFromCudaCpp &&
          (isFromMlir || section->header.size % alignment != 0);
 }

@@ -49,9 +49,9 @@ TEST(TaskQueue, EachTaskIsPoppedOrStolenOnce) {
 }
 TEST(TaskQueue, EachTaskIsInOneBatch) { checkEachTaskIsTakenOnce(true); }
 
-/// The quota on a system that has only these files.
-std::optional<unsigned>
-quotaWith(const std::map<std::string, std::string> &files) {
+/// What `read` finds on a system that has only these files.
+template <typename Read>
+auto limitWith(Read read, const std::map<std::string, std::string> &files) {
   const std::string root =
       testing::TempDir() + "cpus-" + std::to_string(getpid());
   for (const auto &[name, text] : files) {
@@ -59,18 +59,18 @@ quotaWith(const std::map<std::string, std::string> &files) {
     create_directories(path.parent_path());
     std::ofstream(path) << text << '\n';
   }
-  const std::optional<unsigned> quota = cpuQuota(root);
+  const auto limit = read(root);
   std::filesystem::remove_all(root);
-  return quota;
+  return limit;
 }
 
 TEST(Cpus, Version2TakesTheTightestAncestorAndRoundsUp) {
   const auto quota = [](const char *parent, const char *own) {
-    return quotaWith({{"/proc/self/cgroup", "0::/pod/box"},
-                      {"/proc/self/mountinfo",
-                       "3 2 0:9 / /cg rw shared:4 - cgroup2 none rw"},
-                      {"/cg/pod/cpu.max", parent},
-                      {"/cg/pod/box/cpu.max", own}});
+    return limitWith(cpuQuota, {{"/proc/self/cgroup", "0::/pod/box"},
+                                {"/proc/self/mountinfo",
+                                 "3 2 0:9 / /cg rw shared:4 - cgroup2 none rw"},
+                                {"/cg/pod/cpu.max", parent},
+                                {"/cg/pod/box/cpu.max", own}});
   };
   EXPECT_EQ(quota("max 100000", "250000 100000"), 3U);
   EXPECT_EQ(quota("200000 100000", "800000 100000"), 2U);
@@ -81,18 +81,35 @@ TEST(Cpus, Version2TakesTheTightestAncestorAndRoundsUp) {
 
 TEST(Cpus, Version1InAContainerThatSeesOnlyItsSubtree) {
   const auto quota = [](const char *time) {
-    return quotaWith(
-        {{"/proc/self/cgroup",
-          "3:cpuset:/other\n2:cpu,cpuacct:/docker/1\n0::/"},
-         {"/proc/self/mountinfo",
-          "4 2 0:8 / /set ro - cgroup cgroup rw,cpuset\n"
-          "5 2 0:9 /docker/1 /cpu ro - cgroup cgroup rw,cpu,cpuacct"},
-         {"/cpu/cpu.cfs_quota_us", time},
-         {"/cpu/cpu.cfs_period_us", "50000"}});
+    return limitWith(
+        cpuQuota, {{"/proc/self/cgroup",
+                    "3:cpuset:/other\n2:cpu,cpuacct:/docker/1\n0::/"},
+                   {"/proc/self/mountinfo",
+                    "4 2 0:8 / /set ro - cgroup cgroup rw,cpuset\n"
+                    "5 2 0:9 /docker/1 /cpu ro - cgroup cgroup rw,cpu,cpuacct"},
+                   {"/cpu/cpu.cfs_quota_us", time},
+                   {"/cpu/cpu.cfs_period_us", "50000"}});
   };
   EXPECT_EQ(quota("200000"), 4U);
   EXPECT_EQ(quota("-1"), std::nullopt);
-  EXPECT_EQ(quotaWith({}), std::nullopt);
+  EXPECT_EQ(limitWith(cpuQuota, {}), std::nullopt);
+}
+
+TEST(MemoryLimit, IsTheTightestOfEitherVersion) {
+  const auto limit = [](const char *parent, const char *own, const char *old) {
+    return limitWith(memoryLimit,
+                     {{"/proc/self/cgroup", "4:memory:/job\n0::/pod/box"},
+                      {"/proc/self/mountinfo",
+                       "3 2 0:9 / /cg rw shared:4 - cgroup2 none rw\n"
+                       "4 2 0:8 / /mem ro - cgroup cgroup rw,memory"},
+                      {"/cg/pod/memory.max", parent},
+                      {"/cg/pod/box/memory.max", own},
+                      {"/mem/job/memory.limit_in_bytes", old}});
+  };
+  const char *unlimited = "9223372036854771712";
+  EXPECT_EQ(limit("8589934592", "max", unlimited), size_t{8} << 30);
+  EXPECT_EQ(limit("max", "8192", "4096"), 4096U);
+  EXPECT_EQ(limit("max", "max", unlimited), std::nullopt);
 }
 
 } // namespace

@@ -163,6 +163,15 @@ void Order::uploadNow(Local &local, int device, void *to, const void *from,
   driver.synchronizeStream(device, stream.native);
 }
 
+void Order::waitForNullStream(int device) {
+  const Stream &null = hostStreams.resolveDefault(nullptr, device).state;
+  if (null.isAllAwaited())
+    return;
+  const LongWait notice("a tensor map", [] { return "the null stream"; });
+  const RelaxedCapture relaxed(driver);
+  waitOnHost(*null.end.load());
+}
+
 void Order::waitBeforeFree(std::optional<StreamRef> stream) {
   if (stream && stream->state.isHosts())
     hostStreams.noteSubmitted(*stream);

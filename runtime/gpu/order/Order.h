@@ -17,7 +17,7 @@
 namespace gantry::gpu {
 
 /// A token is what MLIR passes as an event: one of our events, one of the
-/// host's, or one of our streams. docs/cuda.md lists the wrong sequences of
+/// host's, or one of our streams. docs/ordering.md lists the wrong sequences of
 /// calls that work here. Work on a stream that is being captured goes straight
 /// to the driver, and is not pending. Thread-safe.
 class Order {
@@ -96,6 +96,9 @@ public:
   /// Copies to device memory, and waits for that alone.
   void uploadNow(Local &local, int device, void *to, const void *from,
                  size_t bytes);
+
+  /// Waits for our work on the device's null stream, as a blocking copy does.
+  void waitForNullStream(int device);
 
   /// Waits as the driver's free does: for all pending work and, if the free
   /// names a stream of the host's, for the host's own work there too.

@@ -214,4 +214,4 @@ class Launches(wrapper.TestCase):
             for _ in range(2):
                 before = wrapper.cpu_count("Call", None)
                 launch(self.module, "ids", [out], grid=2, shared=60_000, **shape)
-            self.assertEqual(wrapper.cpu_count("Call", None) - before, 3 if shape else 2)
+            self.assertEqual(wrapper.cpu_count("Call", None) - before, 2)

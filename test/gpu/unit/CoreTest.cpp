@@ -25,6 +25,13 @@ TEST(SizeClass, CoversTheRequestAndWastesAtMostAnEighth) {
   EXPECT_EQ(sizeClass(SIZE_MAX), SIZE_MAX);
 }
 
+TEST(CacheLimit, IsSmallAndShrinksWithTheDeviceAndTheControlGroup) {
+  constexpr size_t mib = 1 << 20;
+  EXPECT_EQ(defaultCacheLimit(80'000 * mib, std::nullopt), 128 * mib);
+  EXPECT_EQ(defaultCacheLimit(64 * mib, std::nullopt), 16 * mib);
+  EXPECT_EQ(defaultCacheLimit(80'000 * mib, 512 * mib), 32 * mib);
+}
+
 TEST(Extent, IsExactlyFromTheLowestElementToTheHighest) {
   std::mt19937 random(4); // NOLINT(bugprone-random-generator-seed)
   constexpr int64_t base = 1 << 20, elementBytes = 4;

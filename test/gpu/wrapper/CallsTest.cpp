@@ -253,18 +253,20 @@ TEST_F(CallsDeathTest, AfterAFaultCallsFailAndCleanUpIsQuiet) {
 
 TEST_F(CallsDeathTest, ExitWaitsForOurWorkAndNoOther) {
   const auto body = [] {
-    kernels();
+    // This runs after the wrapper's own handler.
+    static int value;
+    std::atexit([] { _exit(value); });
+    mgpuMemHostRegister(&value, sizeof value);
     static Gate &ours = *new Gate, &theirs = *new Gate;
     void *stream = direct::host::createStream();
     launch("wait", stream, ours.flag());
-    launch("print", stream);
+    launch("store", stream, direct::host::deviceAddress(&value), 7);
     direct::host::launchWait(stream, theirs.flag());
-    dup2(STDERR_FILENO, STDOUT_FILENO);
     ours.holdsUp([] { std::exit(0); });
   };
   if (!direct::isCpuDevice())
     GTEST_SKIP() << "a card's driver may wait for the host's kernel at exit";
-  EXPECT_EXIT(body(), ExitedWithCode(0), StrEq("printed\n"));
+  EXPECT_EXIT(body(), ExitedWithCode(7), StrEq(""));
 }
 
 TEST_F(CallsDeathTest, FaultInWorkThatOnlyExitWaitsForGivesStatusOne) {

@@ -67,6 +67,19 @@ TEST_F(CudaDeathTest, AHostOnAnotherDeviceNeverOpensDeviceZero) {
   EXPECT_EXIT(body(), testing::ExitedWithCode(7), "^$");
 }
 
+TEST_F(Cuda, MakingATensorMapWaitsForTheNullStream) {
+  int *tensor = allocateInts(4);
+  GantryMemRef1d memref = {tensor, tensor, 0, 4, 1};
+  int64_t box = 4;
+  for (const char *which : {"new", "known"}) {
+    Gate gate;
+    launch("wait", nullptr, gate.flag());
+    EXPECT_TRUE(gate.holdsUp([&] {
+      mgpuTensorMapEncodeTiledMemref(1, &memref, 3, 0, 0, 0, 0, &box);
+    })) << which;
+  }
+}
+
 TEST_F(Cuda, AmdModulesAreSentToTheOtherWrapper) {
   load(direct::readImage("gfx90a/kernels.hsaco"));
   EXPECT_ERROR("for an AMD code object, which needs libmlir_rocm_runtime.so");

@@ -50,8 +50,11 @@ int program() {
   for (void *stream : {uploads, work, downloads})
     finish(stream);
 
-  // Past the cache's limit, so that it is trimmed.
+  // The first is past the cache's limit.
   mgpuMemFree(mgpuMemAlloc(20 << 20, nullptr, 0), nullptr);
+  gantryGpuRelease(allocateInts(1000), /*isLent=*/1);
+  mgpuMemFree(allocateInts(2000), nullptr);
+  gantryGpuTrimCache();
   mgpuMemHostUnregister(host);
   mgpuMemHostUnregister(host + 1);
   mgpuMemHostUnregister(const_cast<int *>(&constant));

@@ -210,6 +210,7 @@ TEST_F(RealDriverDeathTest, CallsEnterTheContextIfTheDriverNeedsOne) {
 
 TEST_F(RealDriverDeathTest, CubinWithOverlappingSharedMemoryIsRefused) {
   const auto launchWith = [](int sharedBytes) {
+    recordLoads();
     launchIn(load(direct::readImage("sizeless.cubin")), "sizeless",
              {.sharedBytes = sharedBytes}, nullptr, nullptr);
     _exit(0);

@@ -1,4 +1,6 @@
 // Two kernels on two streams, each of which waits for the other to have started.
+// MLIR 19 and 20 unload after each launch, which waits for the kernel.
+// REQUIRES: mlir-21-or-later
 // RUN: %{lower} > %t
 // RUN: %{run} %t | FileCheck %s --match-full-lines
 // RUN: env GANTRY_THREADS=1 %{run} %t | FileCheck %s --match-full-lines
