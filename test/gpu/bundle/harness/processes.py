@@ -30,7 +30,7 @@ class Finished:
     unkillable: list[int]
 
 
-def live_descendants(session: int) -> set[int]:
+def live_descendants(session: int | None) -> set[int]:
     """The descendants of this process, and the members of `session`, that have not ended."""
     parents, found, ended = {}, {os.getpid()}, set()
     # Unlike cmdline and environ, stat can be read while its process is blocked in a driver.
@@ -48,10 +48,11 @@ def live_descendants(session: int) -> set[int]:
     return found - ended - {os.getpid()}
 
 
-def kill_all(leader: int) -> list[int]:
+def kill_all(leader: int | None) -> list[int]:
     """Kills the leader's group and every other descendant. Returns those that outlive it."""
-    with contextlib.suppress(OSError):
-        os.killpg(leader, signal.SIGKILL)
+    if leader is not None:
+        with contextlib.suppress(OSError):
+            os.killpg(leader, signal.SIGKILL)
     end = time.monotonic() + KILL_SECONDS
     while (alive := live_descendants(leader) - abandoned) and time.monotonic() < end:
         for pid in alive:
@@ -80,22 +81,25 @@ def run(command: Command, seconds: float, environment: Mapping[str, str], folder
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
     # A pipe would stay open for as long as any descendant lives.
     with tempfile.TemporaryFile("a+b") as output:
-        process = subprocess.Popen(
-            command,
-            env=environment,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+        process = None
         try:
+            process = subprocess.Popen(
+                command,
+                env=environment,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
             status = process.wait(seconds)
         except subprocess.TimeoutExpired:
             status = None
         finally:
-            unkillable = kill_all(process.pid)
-            process.poll()
+            # A signal may come after the command has started and before Popen returns.
+            unkillable = kill_all(process.pid if process else None)
+            if process:
+                process.poll()
             with contextlib.suppress(ChildProcessError):
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass

@@ -1,7 +1,7 @@
 // Waiting for two tokens of one stream destroys it twice, and the free then uses it again. The two
 // launches that follow need streams of their own, since the first waits for the second.
 // RUN: %{lower} > %t
-// RUN: env GANTRY_CPU_HOLD=1 %{run} %t 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}}
+// RUN: %{run} %t 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}}
 // RUN: %if baseline-control %{ %{run-baseline} %t 2>&1 | FileCheck %s --check-prefix=BASELINE %}
 
 // CHECK: 9
