@@ -162,6 +162,23 @@ int32_t gantryGpuFindAllocation(const void *address, int32_t *hostShared) {
   return found ? found->first : -1;
 }
 
+int32_t gantryGpuFindDevice(void *const *stream) {
+  try {
+    gpu::detail::startOrRefuse();
+  } catch (const std::exception &) {
+    return 0; // The first call that needs a device gives the reason.
+  }
+  return enter([&](Caller &c) {
+    return stream && !isDefaultStream(*stream)
+               ? c.resolve(*stream).state.device
+               : c.intendedDevice(stream != nullptr).value_or(-1);
+  });
+}
+
+int32_t gantryGpuIsCapturing(void *stream) {
+  return enter([&](Caller &c) { return c.resolve(stream).isCapturing; });
+}
+
 void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream) {
   enter([&](Caller &c) { c.copy(to, from, bytes, stream); });
 }

@@ -69,6 +69,24 @@ int Caller::anyDevice() {
   return ordinal.value_or(0);
 }
 
+std::optional<int> Caller::intendedDevice(bool contextComesFirst) {
+  Driver &driver = *runtime.driver;
+  if (runtime.devices.count() == 1)
+    return 0;
+  if (driver.traits.hasThreadDevice) {
+    // The driver also gives 0 for a thread that has chosen none.
+    if (const int ordinal = driver.threadDevice();
+        ordinal != 0 || runtime.firstDevice)
+      return ordinal;
+  } else {
+    const std::optional<int> hosts =
+        contextComesFirst || !chosen ? driver.hostsDevice() : std::nullopt;
+    if (hosts || chosen)
+      return hosts ? hosts : chosen;
+  }
+  return runtime.devices.isOpen(0) ? std::optional(0) : std::nullopt;
+}
+
 void *Caller::loadBinary(const void *image, size_t bytes) {
   if (!image)
     fail("cannot load an empty gpu.binary");

@@ -53,6 +53,10 @@ public:
     return [this] { return anyDevice(); };
   }
 
+  /// The device that the thread or its current context has chosen, or that is
+  /// open or the only one. It opens none.
+  std::optional<int> intendedDevice(bool contextComesFirst);
+
   StreamRef resolve(void *stream) {
     return runtime.order.resolve(local, stream, [this] { return device(); });
   }

@@ -49,6 +49,14 @@ GANTRY_EXPORT uint64_t gantryGpuTrimCache(void);
  * none. So the caller of a function can tell how to free what that returns. */
 GANTRY_EXPORT int32_t gantryGpuFindAllocation(const void *address,
                                               int32_t *hostShared);
+/* The device on which a host means work to go, or -1 if there are several and
+ * nothing says which. For a `*stream` that is no default one, it is that
+ * stream's. Otherwise it is that of the thread or of its current context; the
+ * context comes first unless `stream` is null. It opens no device but the
+ * stream's, and gives 0 with no error if the driver cannot be used. */
+GANTRY_EXPORT int32_t gantryGpuFindDevice(void *const *stream);
+/* Nonzero while the stream is being captured into a graph. */
+GANTRY_EXPORT int32_t gantryGpuIsCapturing(void *stream);
 GANTRY_EXPORT void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream);
 GANTRY_EXPORT void mgpuMemset32(void *to, uint32_t bits, size_t elements,
                                 void *stream);
