@@ -86,6 +86,10 @@ int gantryProgramRun(GantryProgram *program, int *exitStatus) {
   return program->attempt([&] { *exitStatus = program->parsed().run(); });
 }
 
+int gantryProgramLink(GantryProgram *program) {
+  return program->attempt([&] { program->parsed().linked(); });
+}
+
 GantryPackedFunction gantryProgramLookUp(GantryProgram *program,
                                          const char *name) {
   GantryPackedFunction function = nullptr;
@@ -106,4 +110,11 @@ int gantryProgramCallOnStream(const GantryProgram *program,
                               void *stream) {
   return !program->program->calls().call(function, arguments, count, result,
                                          stream);
+}
+
+int gantryProgramCapture(const GantryProgram *program,
+                         GantryPackedFunction function, const void *arguments,
+                         size_t count, void *result, void *stream) {
+  return !program->program->calls().call(function, arguments, count, result,
+                                         stream, /*isCaptured=*/true);
 }

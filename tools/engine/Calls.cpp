@@ -20,6 +20,8 @@ constexpr size_t kArgumentBytes = 16;
 
 struct Call {
   std::optional<void *> lent;
+  /// Then all its work is in one chain of a graph, and none of it runs yet.
+  bool isCaptured;
   void (*synchronizeStream)(void *stream);
   /// Those that the program has made and not destroyed.
   std::vector<void *> streams = {};
@@ -45,6 +47,13 @@ void destroyStream(void (*real)(void *), void *stream) {
   real(stream);
 }
 
+bool isCaptured() { return current && current->isCaptured; }
+
+void synchronizeStream(void (*real)(void *), void *stream) {
+  if (!isCaptured())
+    real(stream);
+}
+
 // MLIR passes streams where events belong. A wrapper knows only its own.
 
 void waitForEvent(void (*real)(void *, void *), void *stream, void *event) {
@@ -53,7 +62,8 @@ void waitForEvent(void (*real)(void *, void *), void *stream, void *event) {
 }
 
 void synchronizeEvent(void (*real)(void *), void *event) {
-  (isLent(event) ? current->synchronizeStream : real)(event);
+  if (!isCaptured())
+    (isLent(event) ? current->synchronizeStream : real)(event);
 }
 
 void destroyEvent(void (*real)(void *), void *event) {
@@ -114,6 +124,7 @@ Addresses standIns() {
   return {row(routed + "mgpuStreamCreate", createStream),
           row(routed + "mgpuStreamDestroy", destroyStream),
           row(routed + "mgpuStreamWaitEvent", waitForEvent),
+          row(routed + "mgpuStreamSynchronize", synchronizeStream),
           row(routed + "mgpuEventSynchronize", synchronizeEvent),
           row(routed + "mgpuEventDestroy", destroyEvent),
           row(routed + "mgpuMemAlloc", allocate),
@@ -157,8 +168,13 @@ void Calls::bind(Addresses &addresses) {
 }
 
 bool Calls::call(GantryPackedFunction function, const void *arguments,
-                 size_t count, void *result,
-                 std::optional<void *> stream) const {
+                 size_t count, void *result, std::optional<void *> stream,
+                 bool isCaptured) const {
+  if (isCaptured && !routesStreams && synchronizeStream) {
+    reportError("the call cannot be captured into a graph: the program has "
+                "async tasks or OpenMP threads, or gives no stream any work");
+    return false;
+  }
   // Its own streams can come after the caller's only by waiting for it.
   if (stream && !routesStreams && synchronizeStream)
     synchronizeStream(*stream);
@@ -168,7 +184,7 @@ bool Calls::call(GantryPackedFunction function, const void *arguments,
   for (size_t i = 0; i < count; ++i)
     slots[i] = first + i * kArgumentBytes;
 
-  Call call = {stream, synchronizeStream};
+  Call call = {stream, isCaptured, synchronizeStream};
   Call *outer = std::exchange(current, &call);
   const bool finished = finishes(call, function, slots.data());
   current = outer;

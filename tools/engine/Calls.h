@@ -21,9 +21,11 @@ public:
   /// Reads those from `addresses`, and adds its own.
   void bind(Addresses &addresses);
 
-  /// As gantryProgramCall, or with a stream gantryProgramCallOnStream.
+  /// As gantryProgramCall, or with a stream gantryProgramCallOnStream or
+  /// gantryProgramCapture.
   bool call(GantryPackedFunction function, const void *arguments, size_t count,
-            void *result, std::optional<void *> stream) const;
+            void *result, std::optional<void *> stream,
+            bool isCaptured = false) const;
 
 private:
   /// Null unless the program uses a GPU.

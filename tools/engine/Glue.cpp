@@ -91,7 +91,8 @@ public:
     if (oneThread)
       for (const char *name :
            {"mgpuStreamCreate", "mgpuStreamDestroy", "mgpuStreamWaitEvent",
-            "mgpuEventSynchronize", "mgpuEventDestroy", "mgpuMemAlloc"})
+            "mgpuStreamSynchronize", "mgpuEventSynchronize", "mgpuEventDestroy",
+            "mgpuMemAlloc"})
         route(name);
   }
 

@@ -60,7 +60,7 @@ Program::Program(std::string_view source, const std::string &fileName,
 }
 
 Program::~Program() {
-  if (!running)
+  if (!isConstructed)
     return;
   // A task that is still running may yet launch a kernel.
   libraries.finishOwn();
@@ -156,15 +156,21 @@ Addresses Program::resolveImports() {
   return addresses;
 }
 
-const LoadedObject &Program::loaded() {
+const LoadedObject &Program::linked() {
   if (!running) {
     const Addresses imports = resolveImports();
     warnIfLibdeviceIsMissing();
     running =
         std::make_unique<LoadedObject>(object(), imports, options.lineTables);
-    running->find<void (*)()>(kConstructSymbol)();
   }
   return *running;
+}
+
+const LoadedObject &Program::loaded() {
+  const LoadedObject &result = linked();
+  if (!std::exchange(isConstructed, true))
+    result.find<void (*)()>(kConstructSymbol)();
+  return result;
 }
 
 /// The driver's own message names the function, but not where to get it.
@@ -199,6 +205,12 @@ std::string Program::text(std::string_view kind) {
     return timer.report();
   if (kind == "wrapper")
     return wrapperPath();
+  if (kind == "imports") {
+    std::string names;
+    for (const Import &import : importsOf(object()))
+      names += import.name + '\n';
+    return names;
+  }
   if (kind == "signatures") {
     if (!options.callable)
       fail("the text 'signatures' needs the option 'callable'");
@@ -206,7 +218,7 @@ std::string Program::text(std::string_view kind) {
   }
   fail("there is no text '", kind,
        "'; use one of: pipeline, mlir, isa, llvm, timings, signatures, "
-       "wrapper");
+       "wrapper, imports");
 }
 
 void Program::write(std::string_view kind, const std::string &path) {

@@ -25,6 +25,8 @@ public:
   std::string text(std::string_view kind);
   void write(std::string_view kind, const std::string &path);
   int run();
+  /// None of its code has run, unless run() or lookUp() came first.
+  const LoadedObject &linked();
   GantryPackedFunction lookUp(const std::string &name);
   const Calls &calls() const { return routing; }
 
@@ -61,6 +63,7 @@ private:
   std::unique_ptr<HostCode> code;
   std::string objectBytes;
   std::unique_ptr<LoadedObject> running;
+  bool isConstructed = false;
   Timer timer;
   Calls routing;
 };

@@ -43,6 +43,52 @@ SmallVector<FunctionOpInterface> publicFunctions(Operation *module) {
   return functions;
 }
 
+FunctionOpInterface calleeOf(Operation *op, StringRef attribute) {
+  return SymbolTable::lookupNearestSymbolFrom<FunctionOpInterface>(
+      op, op->getAttrOfType<SymbolRefAttr>(attribute));
+}
+
+/// Finds what a graph's replay would not repeat. A function with none of that
+/// only computes scalars and views, and queues work. So its host code cannot
+/// tell whether the work has finished, and its waits may be left out.
+class CaptureCheck {
+public:
+  /// The first such operation in `scope` or its callees, or null.
+  Operation *findIn(Operation *scope) {
+    if (!seen.insert(scope).second)
+      return nullptr;
+    for (Region &region : scope->getRegions())
+      for (Operation &op : region.getOps())
+        if (Operation *found = check(&op))
+          return found;
+    return nullptr;
+  }
+
+private:
+  Operation *check(Operation *op) {
+    const StringRef name = nameOf(op);
+    // Bufferization turns operations on tensors into host code.
+    if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>) ||
+        llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>))
+      return op;
+    if (llvm::is_contained({"gpu.launch", "gpu.launch_func", "gpu.memcpy",
+                            "gpu.memset", "gpu.wait", "cf.assert",
+                            "nvgpu.tma.create.descriptor"},
+                           name))
+      return nullptr;
+    if (name == "func.call") {
+      FunctionOpInterface callee = calleeOf(op, "callee");
+      return callee && !callee.isExternal() ? findIn(callee) : op;
+    }
+    if (op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
+        !isa<MemoryEffectOpInterface>(op))
+      return findIn(op);
+    return isMemoryEffectFree(op) ? nullptr : op;
+  }
+
+  DenseSet<Operation *> seen;
+};
+
 /// What a function does with one buffer. `host` and `freed` get an argument
 /// refused, so they count only if they are certain to be about this buffer.
 class Uses {
@@ -148,11 +194,6 @@ private:
            (name.ends_with(".store") && op->getOperand(0) == buffer);
   }
 
-  static FunctionOpInterface calleeOf(Operation *op, StringRef attribute) {
-    return SymbolTable::lookupNearestSymbolFrom<FunctionOpInterface>(
-        op, op->getAttrOfType<SymbolRefAttr>(attribute));
-  }
-
   static bool isInKernel(Operation *op) {
     while (op && nameOf(op) != "gpu.launch" && nameOf(op) != "gpu.module")
       op = op->getParentOp();
@@ -240,10 +281,13 @@ std::string signaturesOf(Operation *module) {
     for (const Type type : function.getResultTypes())
       results.emplace_back(describe(type));
     const StringRef name = function.getName();
-    functions.emplace_back(json::Object{
+    json::Object row{
         {"name", json::isUTF8(name) ? name.str() : json::fixUTF8(name)},
         {"arguments", std::move(arguments)},
-        {"results", std::move(results)}});
+        {"results", std::move(results)}};
+    if (Operation *op = CaptureCheck().findIn(function))
+      row["uncapturable"] = nameOf(op).str();
+    functions.emplace_back(std::move(row));
   }
   return textOf(json::Value(std::move(functions)));
 }

@@ -30,7 +30,8 @@ typedef void (*GantryPackedFunction)(void **slots);
 GANTRY_EXPORT GantryProgram *gantryProgramCreate(GantryMessageHandler handler,
                                                  void *context);
 
-/* Waits for the program's async tasks, and runs its global destructors. */
+/* Waits for the program's async tasks, and runs its global destructors if its
+ * constructors have run. Unloading its kernels waits for pending GPU work. */
 GANTRY_EXPORT void gantryProgramDestroy(GantryProgram *program);
 
 /* Only before gantryProgramParse. An option that is a list gains an item. */
@@ -52,7 +53,12 @@ GANTRY_EXPORT int gantryProgramWriteFile(GantryProgram *program,
  * that it stands for. */
 GANTRY_EXPORT int gantryProgramRun(GantryProgram *program, int *exitStatus);
 
-/* The result may be called until the program is destroyed. */
+/* Links the program into this process, but runs none of its code, and so opens
+ * no device. */
+GANTRY_EXPORT int gantryProgramLink(GantryProgram *program);
+
+/* The result may be called until the program is destroyed. The first look-up or
+ * run calls the global constructors, which load the kernels on a device. */
 GANTRY_EXPORT GantryPackedFunction gantryProgramLookUp(GantryProgram *program,
                                                        const char *name);
 
@@ -73,5 +79,12 @@ GANTRY_EXPORT int gantryProgramCallOnStream(const GantryProgram *program,
                                             GantryPackedFunction function,
                                             const void *arguments, size_t count,
                                             void *result, void *stream);
+
+/* The same, for a `stream` that is being captured into a graph. The function's
+ * waits are left out, so its signature must have no "uncapturable". */
+GANTRY_EXPORT int gantryProgramCapture(const GantryProgram *program,
+                                       GantryPackedFunction function,
+                                       const void *arguments, size_t count,
+                                       void *result, void *stream);
 
 #endif /* GANTRY_ENGINE_H */
