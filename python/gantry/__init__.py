@@ -6,10 +6,12 @@ Importing this sends what programs print to `sys.stdout`, and their errors to `e
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ._cache import trim_cache
 from ._libraries import shared_libs
 from ._relay import Error, clear_last_error, counters, errors, last_error
 
 if TYPE_CHECKING:
+    from ._arguments import writable
     from ._device import DeviceArray
     from ._engine import CompileError
     from ._program import Function, Program, compile
@@ -20,6 +22,7 @@ else:
         "Function": "._program",
         "Program": "._program",
         "compile": "._program",
+        "writable": "._arguments",
     }
 
     def __getattr__(name):
@@ -44,4 +47,6 @@ __all__ = [
     "errors",
     "last_error",
     "shared_libs",
+    "trim_cache",
+    "writable",
 ]

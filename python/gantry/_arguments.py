@@ -11,8 +11,8 @@ import numpy as np
 
 from . import _dlpack
 from ._call import Call
-from ._device import DeviceArray
-from ._types import Type, address_of, contiguous_strides, dtype_named, extent_of
+from ._device import Allocation, DeviceArray
+from ._types import Type, address_of, contiguous_strides, dtype_named, extent_of, owner_of
 
 _CELL = 16
 Encoder = Callable[[Any, Call], bytes]
@@ -21,15 +21,27 @@ _MOST_LAYOUTS = 256
 _two_cells = struct.Struct("q8xq8x").pack
 
 
+def writable(array: Any) -> object:
+    """Lets a function write to an array whose library has only DLPack's unversioned capsules.
+
+    An array that says that it is read-only is still refused.
+    """
+    if isinstance(array, np.ndarray | DeviceArray):
+        return array
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError(f"writable() takes an array with __dlpack__, not {type(array).__name__}")
+    return _dlpack.Writable(array)
+
+
 def cell_count(of: Type) -> int:
     if of.kind == "scalar":
         return 1
     return 2 if of.shape is None else 3 + 2 * len(of.shape)
 
 
-def encoder_for(of: Type) -> Encoder:
+def encoder_for(of: Type, only_queues_work: bool) -> Encoder:
     if of.kind != "scalar":
-        return _Buffer(of).encode
+        return _Buffer(of, only_queues_work).encode
     if of.element == "i1":
         return _encode_truth
     return _integer_encoder(of) if "int" in of.dtypes[0] else _number_encoder(of)
@@ -82,10 +94,10 @@ def _number_encoder(of: Type) -> Encoder:
 class _Buffer:
     """A memref or a tensor."""
 
-    def __init__(self, of: Type) -> None:
-        self._type = of
+    def __init__(self, of: Type, only_queues_work: bool) -> None:
+        self._type, self._only_queues_work = of, only_queues_work
         self._shift = (of.offset or 0) * of.element_bytes
-        self._alignment = of.alignment
+        self._alignment, self._is_ranked = of.alignment, of.shape is not None
         self._is_written = "written" in of.uses
         self._in_kernel, self._on_host = "kernel" in of.uses, "host" in of.uses
         self._may_copy = of.kind == "tensor" and not self._is_written
@@ -104,13 +116,24 @@ class _Buffer:
                 value.shape,
                 value.strides,
             )
-            read_only, memory = self._is_written and not value.flags.writeable, _dlpack.CPU
+            memory = _dlpack.CPU
+            read_only = _dlpack.READ_ONLY if self._is_written and not value.flags.writeable else ""
+            if call.wrapper:
+                owner = owner_of(value)
+                if isinstance(owner, Allocation) and owner.wrapper is call.wrapper:
+                    memory = _dlpack.CUDA_HOST  # A host_shared result is used as if it were pinned.
+                self._share_with_stream(call, memory)
         elif hasattr(value, "__dlpack__"):
-            _, memory, address, dtype, shape, strides, read_only = call.borrow(value)
-            if self._on_host and memory in (_dlpack.CUDA, _dlpack.ROCM):
-                raise TypeError("it is in device memory, but the function's host code uses it")
-            if self._is_written and isinstance(value, DeviceArray):
-                call.written += (value._memory,)
+            _, memory, address, dtype, shape, strides, read_only = (
+                call.use_array(value, self._is_written)
+                if isinstance(value, DeviceArray)
+                else call.borrow(value)
+            )
+            if memory in (_dlpack.CUDA, _dlpack.ROCM):
+                if self._on_host:
+                    raise TypeError("it is in device memory, but the function's host code uses it")
+            elif call.wrapper:
+                self._share_with_stream(call, memory)
         else:
             raise _refusal(value, "a NumPy array, or one that has __dlpack__")
 
@@ -118,17 +141,26 @@ class _Buffer:
         if address % self._alignment:
             raise ValueError(f"its address is not a multiple of {self._alignment} bytes")
         if read_only and self._is_written:
-            raise ValueError("it is read-only, and the function may write to it")
+            raise ValueError(f"{read_only}, and the function may write to it")
         # A GPU's kernels reach host memory only if it is registered.
         if self._in_kernel and memory == _dlpack.CPU and all(shape):
             start, length = extent_of(shape, strides, self._type.element_bytes)
             call.ranges += ((address + start, length),)
         cells = _two_cells(address, address - self._shift) + layout
-        if self._type.shape is not None:
+        if self._is_ranked:
             return cells
         descriptor = np.frombuffer(cells, np.int64)[::2].copy()
         call.held += (descriptor,)
         return _two_cells(len(shape), address_of(descriptor))
+
+    def _share_with_stream(self, call: Call, memory: int) -> None:
+        """Orders the host's use of pageable, pinned or managed memory with the stream's use."""
+        if memory != _dlpack.CPU:
+            call.waits_before |= not self._only_queues_work
+        else:
+            call.uncapturable = "an argument is in pageable host memory; use a device or pinned one"
+        # A managed array that is only read is like any other device array.
+        call.waits_after |= self._is_written or (self._in_kernel and memory != _dlpack.CUDA_MANAGED)
 
     def _learn(self, dtype: object, shape: tuple[int, ...], strides: tuple[int, ...]) -> bytes:
         of = self._type

@@ -3,8 +3,10 @@
 from typing import Any
 
 from . import _dlpack
-from ._device import DeviceMemory, Wrapper
+from ._device import PER_THREAD_STREAM, DeviceArray, DeviceMemory, Wrapper
 from ._types import Array
+
+_VENDORS = {_dlpack.CUDA: "cuda", _dlpack.CUDA_MANAGED: "cuda", _dlpack.ROCM: "rocm"}
 
 
 class Call:
@@ -13,57 +15,98 @@ class Call:
     wrapper: Wrapper | None = None
     # The caller's, if it gave one.
     stream: int | None = None
-    # That of the device arrays, if there are any.
+    # Whether the stream is being captured into a graph. It is known once the device is.
+    is_captured = False
+    # That of the stream and of the device arrays, if there are any.
     device: int | None = None
-    # The start and length of each range of host memory that kernels use.
+    # The start and length of each range of pageable host memory that kernels use.
     ranges: tuple[tuple[int, int], ...] = ()
-    # Whether the host can read a result that the stream may still be writing.
-    must_wait = False
+    # Whether the function's host code may use memory that the stream is still writing.
+    waits_before = False
+    # Whether the host can reach memory that the function's work on the stream uses.
+    waits_after = False
+    # Why a graph could not use the arguments, if it could not.
+    uncapturable = ""
     # Copies and descriptors that were made for the arguments.
     held: tuple[Array, ...] = ()
     # The arguments that came through DLPack.
     borrowed: tuple[_dlpack.Borrowed, ...] = ()
-    # That of the DeviceArrays that the function may write to.
+    # The memory of the DeviceArrays among the arguments, and of those that may be written.
+    used: tuple[DeviceMemory, ...] = ()
     written: tuple[DeviceMemory, ...] = ()
+
+    def use_stream(self, stream: int) -> None:
+        self.stream = stream
+        if self.wrapper and stream > PER_THREAD_STREAM:  # Each device has the default streams.
+            self._move_to(self.wrapper, self.wrapper.device_of(stream))
+
+    def use_array(self, array: DeviceArray, is_written: bool) -> _dlpack.Borrowed:
+        """It makes no capsule, which would count as lending the array to another library."""
+        self._use_device(*array.__dlpack_device__())
+        self.used += (array._memory,)
+        if is_written:
+            self.written += (array._memory,)
+        return array._describe()
 
     def borrow(self, array: Any) -> _dlpack.Borrowed:
         memory, device = array.__dlpack_device__()
-        stream = None
+        stream = None  # PyTorch takes no other for pinned memory.
         if memory not in _dlpack.HOST_MEMORY:
-            default_stream = self._use_device(int(memory), device)
-            stream = self.stream or default_stream
-        view = _dlpack.borrow(array, stream)
+            default_stream = self._use_device(int(memory), device).default_stream
+            # A graph cannot wait for the producer's work outside it.
+            stream = _dlpack.NO_ORDER if self.is_captured else self.stream or default_stream
+        view = _dlpack.borrow(array, memory, stream)
         self.borrowed += (view,)
         return view
 
-    def _use_device(self, memory: int, device: int) -> int:
-        vendors = {_dlpack.CUDA: "cuda", _dlpack.CUDA_MANAGED: "cuda", _dlpack.ROCM: "rocm"}
-        if memory not in vendors:
+    def _use_device(self, memory: int, device: int) -> Wrapper:
+        if memory not in _VENDORS:
             raise TypeError(f"it is on DLPack's device type {memory}, not the host, CUDA or ROCm")
         if not self.wrapper:
             raise TypeError("it is on a device, but the program has no GPU code")
-        if vendors[memory] != self.wrapper.name:
+        if _VENDORS[memory] != self.wrapper.name:
             raise TypeError(
-                f"it is on a {vendors[memory]} device, but the target is {self.wrapper.name}"
+                f"it is on a {_VENDORS[memory]} device, but the target is {self.wrapper.name}"
             )
-        if self.device not in (None, device):
-            raise ValueError(f"it is on device {device}, and an earlier one is on {self.device}")
+        if self.device is None:
+            self._move_to(self.wrapper, device)
+        elif self.device != device:
+            other = "the stream" if (self.stream or 0) > PER_THREAD_STREAM else "an earlier one"
+            raise ValueError(f"it is on device {device}, and {other} is on {self.device}")
+        return self.wrapper
+
+    def _move_to(self, wrapper: Wrapper, device: int) -> None:
         self.device = device
-        return self.wrapper.default_stream
+        wrapper.set_device(device)
+        if self.stream is not None and self.stream >= PER_THREAD_STREAM:
+            self.is_captured = bool(wrapper.is_capturing(self.stream))
+
+    def settle_device(self, wrapper: Wrapper) -> None:
+        """With no device array and no stream of its own, the call goes where the host works."""
+        if self.device is not None:
+            return
+        if self.stream is not None:
+            self._move_to(wrapper, max(wrapper.device_of(self.stream), 0))
+        elif (device := wrapper.device_of(None)) > 0:
+            wrapper.set_device(device)
 
     def begin(self, wrapper: Wrapper) -> None:
-        if self.device is not None:
-            wrapper.set_device(self.device)
-            if self.stream is None:  # The producers have ordered their work before this one.
+        for memory in self.used:
+            memory.order_before(self.stream)
+        if self.stream is None:
+            if self.device is not None:  # The producers have ordered their work before this one.
                 wrapper.synchronize(None)
+        elif self.waits_before:
+            wrapper.synchronize(self.stream)
         for start, length in self.ranges:
             wrapper.register(start, length)
 
     def end(self, wrapper: Wrapper) -> None:
-        if self.stream is not None:
+        # Gantry does not see a graph's replays, so the host orders what follows them.
+        if self.stream is not None and not self.is_captured:
             for memory in self.written:
                 memory.written_on(self.stream)
-            if self.ranges or self.must_wait:
+            if self.waits_after:
                 wrapper.synchronize(self.stream)
         for start, _ in self.ranges:
             wrapper.unregister(start)

@@ -9,18 +9,21 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import _dlpack
+from . import _cache, _dlpack
 from ._libraries import declare
 from ._relay import errors
 from ._types import Array, address_of, array_at, dtype_named, extent_of
 
 # DLPack's number for CUDA's default stream, which is also the driver's.
 _LEGACY_STREAM = 1
+# The last of the handles that stand for a default stream.
+PER_THREAD_STREAM = 2
 
 
 class Wrapper:
     def __init__(self, path: str) -> None:
         library = ctypes.CDLL(path)
+        _cache.wrapper_paths.add(path)
         function = functools.partial(declare, library)
         is_cuda = not hasattr(library, "mgpuMemGetDeviceMemRef1dFloat")
         self.name = "cuda" if is_cuda else "rocm"
@@ -32,11 +35,19 @@ class Wrapper:
         self.create_event = function("mgpuEventCreate", c_void_p)
         self.record_event = function("mgpuEventRecord", None, c_void_p, c_void_p)
         self.destroy_event = function("mgpuEventDestroy", None, c_void_p)
-        self.free = function("mgpuMemFree", None, c_void_p, c_void_p)
+        self.release = function("gantryGpuRelease", None, c_void_p, c_int32)
         self.copy = function("mgpuMemcpy", None, c_void_p, c_void_p, c_size_t, c_void_p)
         self.register = function("mgpuMemHostRegister", None, c_void_p, c_uint64)
         self.unregister = function("mgpuMemHostUnregister", None, c_void_p)
         self.find_allocation = function("gantryGpuFindAllocation", c_int32, c_void_p, c_void_p)
+        self.is_capturing = function("gantryGpuIsCapturing", c_int32, c_void_p)
+        self._find_device = function("gantryGpuFindDevice", c_int32, c_void_p)
+
+    def device_of(self, stream: int | None) -> int:
+        """Where the host means work on `stream`, or on none, to go. It is -1 if nothing says."""
+        pointer = None if stream is None else ctypes.byref(c_void_p(stream))
+        device: int = self._find_device(pointer)
+        return device
 
 
 open_wrapper = functools.cache(Wrapper)
@@ -55,16 +66,18 @@ def handle_of(stream: Any) -> int:
 
 
 class Allocation:
-    """Memory of gpu.alloc's, which is freed when nothing refers to this."""
+    """Memory of gpu.alloc's, which is released when nothing refers to this.
+
+    A release neither waits nor calls the driver, so the garbage collector may do it at any time.
+    """
 
     def __init__(self, wrapper: Wrapper, address: int) -> None:
-        self._free_on = stream = c_void_p()
-        self._wrapper = wrapper
-        weakref.finalize(self, wrapper.free, address, stream).atexit = False
+        self.wrapper, self._is_lent = wrapper, c_int32()
+        weakref.finalize(self, wrapper.release, address, self._is_lent).atexit = False
 
     def lend(self) -> None:
-        """A free on a stream that is not the wrapper's waits for work that it has not seen."""
-        self._free_on.value = self._wrapper.default_stream
+        """Other libraries' work may use it, so it is not reused until that has finished too."""
+        self._is_lent.value = True
 
 
 class _Event:
@@ -77,17 +90,17 @@ class _Event:
 class DeviceMemory:
     """What all the views of one buffer share: its owner, and when its contents are ready."""
 
-    def __init__(self, wrapper: Wrapper, owner: object, stream: int) -> None:
+    def __init__(self, wrapper: Wrapper, owner: object) -> None:
         self._wrapper, self.owner = wrapper, owner
-        self.written_on(stream)
+        self._ready: _Event | None = None
 
     def written_on(self, stream: int) -> None:
         """`stream` must come after the earlier writes."""
         self._ready = _Event(self._wrapper, stream)
 
     def order_before(self, stream: int | None) -> None:
-        ready = self._ready  # Another thread may replace it.
-        self._wrapper.wait_for_event(stream, ready.handle)
+        if ready := self._ready:  # Another thread may replace it.
+            self._wrapper.wait_for_event(stream, ready.handle)
 
 
 class DeviceArray:
@@ -110,6 +123,16 @@ class DeviceArray:
     @property
     def dtype(self) -> np.dtype[Any]:
         return dtype_named(self._dtype)
+
+    def _describe(self) -> _dlpack.Borrowed:
+        """What a capsule would say. A view of another library's array keeps that one's limits."""
+        owner, layout = self._memory.owner, self._layout
+        memory, read_only = self._wrapper.device_type, ""
+        if isinstance(owner, _dlpack.Borrowed):
+            memory, read_only = owner.memory, owner.read_only
+        return _dlpack.Borrowed(
+            self, memory, address_of(layout), self._dtype, layout.shape, layout.strides, read_only
+        )
 
     def __repr__(self) -> str:
         device = f"{self._wrapper.name}:{self._device}"
@@ -150,13 +173,11 @@ class DeviceArray:
     ) -> object:
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("a DeviceArray is not copied through DLPack; its numpy() copies it")
-        if stream != -1:
+        if stream != _dlpack.NO_ORDER:
             with errors():
-                self._wrapper.set_device(self._device)
+                if (stream or 0) <= PER_THREAD_STREAM:
+                    self._wrapper.set_device(self._device)
                 self._memory.order_before(stream)
         if isinstance(self._memory.owner, Allocation):
             self._memory.owner.lend()
-        # NumPy's capsule has a deleter that any thread may call, which ctypes cannot make.
-        capsule = self._layout.__dlpack__()
-        _dlpack.relabel(capsule, self.__dlpack_device__(), self._dtype)
-        return capsule
+        return _dlpack.export(self._layout, self.__dlpack_device__(), self._dtype, max_version)

@@ -6,11 +6,19 @@ import struct
 from ctypes import c_char_p, c_void_p, py_object
 from typing import Any, NamedTuple
 
-from ._types import DLPACK_TYPES, contiguous_strides
+from ._types import DLPACK_TYPES, Array, contiguous_strides
 
 CPU, CUDA, CUDA_HOST, ROCM, ROCM_HOST, CUDA_MANAGED = 1, 2, 3, 10, 11, 13
 HOST_MEMORY = (CPU, CUDA_HOST, ROCM_HOST)
+# The stream that asks a producer to order nothing.
+NO_ORDER = -1
 _READ_ONLY, _IS_COPIED = 1, 2
+READ_ONLY = "it is read-only"
+_COPIED = "its producer gave a copy of it"
+_UNVERSIONED = (
+    "its DLPack capsule is unversioned and cannot say whether it is writable, "
+    "so without gantry.writable() it is read-only"
+)
 _NAMES = {(code, bits, 1): name for name, (code, bits) in DLPACK_TYPES.items()}
 
 # DLTensor: data, device type and number, rank, type code, bits, lanes, shape, strides, byte offset.
@@ -33,30 +41,43 @@ class Borrowed(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
     strides: tuple[int, ...]
-    read_only: bool
+    # Why it must not be written, if it must not.
+    read_only: str
 
 
-def borrow(array: Any, stream: int | None) -> Borrowed:
-    """The producer makes `stream` wait for the array's contents."""
+class Writable:
+    """Another library's array, which the caller knows to be writable."""
+
+    def __init__(self, array: Any) -> None:
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def borrow(array: Any, memory: int, stream: int | None) -> Borrowed:
+    """The producer makes `stream` wait for the array's contents.
+
+    `memory` is from `__dlpack_device__`, since PyTorch's capsule calls pinned memory the CPU's.
+    """
     try:
         capsule = array.__dlpack__(stream=stream, max_version=(1, 1))
     except TypeError:  # A producer from before DLPack 1.0.
         capsule = array.__dlpack__(stream=stream)
     name = _name_of(capsule)
-    start, flags = _open(capsule, name), 0
+    start = _open(capsule, name)
     if name == b"dltensor_versioned":
         version, flags = _PREFIX.unpack(_PrefixBytes.from_address(start))
         if version != 1:
             raise TypeError(f"it has DLPack version {version}, and Gantry takes 1")
         start += _PREFIX.size
-    elif name != b"dltensor":
+        read_only = READ_ONLY if flags & _READ_ONLY else _COPIED if flags & _IS_COPIED else ""
+    elif name == b"dltensor":
+        read_only = "" if isinstance(array, Writable) else _UNVERSIONED
+    else:
         raise TypeError(f"its __dlpack__ gave a capsule named {name!r}")
     fields = _TENSOR.unpack(_TensorBytes.from_address(start))
-    data, memory, _, rank, _, _, _, sizes, steps, offset = fields
+    data, _, _, rank, _, _, _, sizes, steps, offset = fields
     words = (ctypes.c_int64 * rank).from_address
     layout = _layout(fields[4:7], bytes(words(sizes)), steps and bytes(words(steps)))
-    # Writing to a copy would be lost.
-    return Borrowed(capsule, memory, data + offset, *layout, flags & (_READ_ONLY | _IS_COPIED) > 0)
+    return Borrowed(capsule, memory, data + offset, *layout, read_only)
 
 
 @functools.lru_cache(maxsize=256)
@@ -70,8 +91,20 @@ def _layout(
     return dtype, shape, tuple(stride * bits // 8 for stride in strides)
 
 
-def relabel(capsule: object, device: tuple[int, int], dtype: str) -> None:
-    """Changes where a capsule says that its array is, and what that holds."""
-    tensor = _TensorBytes.from_address(_open(capsule, b"dltensor"))
+def export(
+    layout: Array, device: tuple[int, int], dtype: str, max_version: tuple[int, int] | None
+) -> object:
+    """A capsule of `layout` that says where the array really is, and what it holds.
+
+    It is NumPy's, which has a deleter that any thread may call. ctypes cannot make one.
+    """
+    try:
+        capsule = layout.__dlpack__(max_version=max_version)
+    except TypeError:  # NumPy before 2.1 has only unversioned capsules.
+        capsule = layout.__dlpack__()
+    name = _name_of(capsule)
+    start = _open(capsule, name) + (0 if name == b"dltensor" else _PREFIX.size)
+    tensor = _TensorBytes.from_address(start)
     data, _, _, rank, _, _, *rest = _TENSOR.unpack(tensor)
     _TENSOR.pack_into(tensor, 0, data, *device, rank, *DLPACK_TYPES[dtype], *rest)
+    return capsule

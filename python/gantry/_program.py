@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from . import _engine
 from ._arguments import cell_count, encoder_for
+from ._cache import destroy_dropped_programs
 from ._call import Call
 from ._device import Wrapper, handle_of, open_wrapper
 from ._relay import Error, errors, unwatch, watch
@@ -30,6 +31,7 @@ class Function:
         name: str,
         arguments: Sequence[Type],
         results: Sequence[Type],
+        uncapturable: str | None,
         engine: _engine.Engine,
         wrapper: Wrapper | None,
     ) -> None:
@@ -40,10 +42,12 @@ class Function:
                 raise TypeError(f"{name}() cannot be called from Python: it has the type {of.type}")
             if "freed" in of.uses:
                 raise TypeError(f"{name}() cannot be called from Python: it frees an argument")
-        self._encoders = list(map(encoder_for, arguments))
+        # The first operation of the host code that does more than compute scalars and queue work.
+        self._uncapturable = uncapturable
+        self._encoders = [encoder_for(of, not uncapturable) for of in arguments]
         self._count = ctypes.c_size_t(sum(map(cell_count, arguments)))
         self._results = Layout(results) if results else None
-        self._address = engine.look_up(name)
+        self._address: ctypes.c_void_p | None = None
         inputs, outputs = (", ".join(of.type for of in types) for types in (arguments, results))
         self._signature = f"{name}({inputs})" + (f" -> ({outputs})" if results else "")
 
@@ -54,22 +58,29 @@ class Function:
         """Returns None, the result or a tuple of them. With a `stream`, GPU work goes on that."""
         call = Call()
         wrapper = call.wrapper = self._wrapper
-        if stream is not None:
-            call.stream = handle_of(stream)
-        cells = self._encode(arguments, call)
-        room = self._results and self._results.room()
-        program, result = self._engine.handle, None
+        result, has_begun = None, False
         found: list[str] = []
         watch(found)
         try:
-            if wrapper:
+            if stream is not None:
+                call.use_stream(handle_of(stream))
+            cells = b"" if found else self._encode(arguments, call)
+            if wrapper and not found:
+                call.settle_device(wrapper)
+                if call.is_captured:
+                    self._check_capture(call)
+            if self._address is None and not found:
+                self._address = self._engine.look_up(self.__name__, uses_gpu=bool(wrapper))
+            if wrapper and not found:
+                has_begun = True
                 call.begin(wrapper)
+            program, room = self._engine.handle, self._results and self._results.room()
             if found:
                 stopped = True
             elif stream is None:
                 stopped = _engine.call(program, self._address, cells, self._count, room)
             else:
-                stopped = _engine.call_on_stream(
+                stopped = (_engine.capture if call.is_captured else _engine.call_on_stream)(
                     program, self._address, cells, self._count, room, ctypes.c_void_p(call.stream)
                 )
             if self._results and not stopped:
@@ -78,12 +89,19 @@ class Function:
             if not found:  # Otherwise that has the cause.
                 raise
         finally:
-            if wrapper:
+            if wrapper and has_begun:
                 call.end(wrapper)
             unwatch(found)
         if found or stopped:
             raise Error(*found or [f"{self.__name__}() stopped at an error"])
         return result
+
+    def _check_capture(self, call: Call) -> None:
+        cause = call.uncapturable
+        if self._uncapturable:
+            cause = f"its host code has '{self._uncapturable}', which a replay would not repeat"
+        if cause:
+            raise Error(f"{self.__name__}() cannot be captured into a graph: {cause}")
 
     def _encode(self, arguments: tuple[Any, ...], call: Call) -> bytes:
         if len(arguments) != len(self._encoders):
@@ -112,8 +130,18 @@ class Program:
         self._wrapper = open_wrapper(path) if path else None
         self._lock = Lock()
         self._functions: dict[str, Function] = {}
-        if self._signatures:  # Loads the code and its kernels now, so that errors come now.
-            engine.look_up(next(iter(self._signatures)))
+        if not self._signatures:
+            return
+        engine.link()
+        if self._can_start_now():  # Then the errors of loading its kernels come now.
+            engine.look_up(next(iter(self._signatures)), uses_gpu=bool(self._wrapper))
+
+    def _can_start_now(self) -> bool:
+        """Whether the global constructors can run without opening a device that no call uses."""
+        if not self._wrapper:
+            return True
+        has_kernels = "mgpuModuleLoad" in self._engine.text("imports")
+        return has_kernels and self._wrapper.device_of(None) >= 0
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._signatures:
@@ -125,7 +153,7 @@ class Program:
                     [Type(**of) for of in row[k]] for k in ("arguments", "results")
                 )
                 self._functions[name] = Function(
-                    name, arguments, results, self._engine, self._wrapper
+                    name, arguments, results, row.get("uncapturable"), self._engine, self._wrapper
                 )
             return self._functions[name]
 
@@ -188,5 +216,6 @@ def compile(
         *(("shared-libs", os.fspath(path)) for path in shared_libs),
     ]
     given = [(option, str(value)) for option, value in options if value is not None]
+    destroy_dropped_programs()
     with errors():
         return Program(_engine.Engine(data, name, given))

@@ -82,15 +82,19 @@ class Reader:
 
         shared = self._owners.get(allocated) or self._lent(allocated)
         owner, device = self._owners[allocated] = shared or self._adopt(allocated)
-        wrapper, stream = self._call.wrapper, self._call.stream
+        wrapper = self._call.wrapper
+        # The stream that may still be writing the result.
+        stream = None if self._call.is_captured else self._call.stream
+        read_only = bool(shared) and _is_read_only(owner)
         if wrapper and device is not None:
             if not isinstance(owner, DeviceMemory):
-                owner = DeviceMemory(wrapper, owner, stream or 0)
+                owner = DeviceMemory(wrapper, owner)
+                if stream is not None:
+                    owner.written_on(stream)
                 self._owners[allocated] = owner, device
             opaque = np.dtype("c16" if element == 16 else f"u{element}")
-            layout = array_at(first, shape, strides, opaque, owner)
+            layout = array_at(first, shape, strides, opaque, owner, read_only)
             return DeviceArray(layout, of.dtypes[0], wrapper, device, owner)
-        read_only = bool(shared) and _is_read_only(owner)
         array = array_at(first, shape, strides, dtype_named(of.dtypes[0]), owner, read_only)
         if allocated != _GLOBAL and not (shared and of.kind == "tensor"):
             return array
@@ -115,11 +119,17 @@ class Reader:
         device = wrapper.find_allocation(address, ctypes.byref(host_shared)) if wrapper else -1
         if not wrapper or device < 0:
             return _Heap(address), None
-        self._call.must_wait |= bool(host_shared)
-        return Allocation(wrapper, address), None if host_shared else device
+        allocation = Allocation(wrapper, address)
+        if not host_shared:
+            return allocation, device
+        self._call.waits_after = True
+        allocation.lend()  # NumPy does not say who takes the address of its array.
+        return allocation, None
 
 
 def _is_read_only(owner: object) -> bool:
     if isinstance(owner, np.ndarray):
         return not owner.flags.writeable
-    return isinstance(owner, _dlpack.Borrowed) and owner.read_only
+    if isinstance(owner, DeviceMemory):
+        owner = owner.owner
+    return isinstance(owner, _dlpack.Borrowed) and bool(owner.read_only)

@@ -132,3 +132,11 @@ def array_at(
     }
     array = np.asarray(_Memory(interface, owner))
     return array if array.dtype is dtype else array.view(dtype)
+
+
+def owner_of(array: Array) -> object:
+    """What `array_at` was given, for the array that it made or a view of that. Otherwise None."""
+    base: object = array
+    while isinstance(base, np.ndarray):
+        base = base.base
+    return base.owner if isinstance(base, _Memory) else None

@@ -14,12 +14,13 @@ from support import ON_CPU
 
 CPU_DEVICE = str(Path(gantry.shared_libs()[0]).with_name("libgantry_cpu.so"))
 TYPE_CODES = {"i": 0, "u": 1, "f": 2}
-ABI_VERSIONS = {"cuMemAlloc": 3020, "cuStreamWaitEvent": 3020, "cuMemcpyAsync": 4000}
-ABI_VERSIONS |= {"cuCtxSetCurrent": 4000, "cuDevicePrimaryCtxRetain": 7000}
+# The driver gives each function with the signature that it had in this version.
+ABI_VERSION = 12000
+CPU, CUDA_HOST, CUDA_MANAGED = 1, 3, 13
 
 
-class Managed(ctypes.Structure):
-    """DLManagedTensor."""
+class Tensor(ctypes.Structure):
+    """DLTensor."""
 
     _fields_ = (
         ("data", c_void_p),
@@ -31,8 +32,24 @@ class Managed(ctypes.Structure):
         ("shape", ctypes.POINTER(c_int64)),
         ("strides", ctypes.POINTER(c_int64)),
         ("byte_offset", c_uint64),
+    )
+
+
+class Managed(ctypes.Structure):
+    """DLManagedTensor."""
+
+    _fields_ = (("tensor", Tensor), ("context", c_void_p), ("deleter", c_void_p))
+
+
+class Versioned(ctypes.Structure):
+    """DLManagedTensorVersioned."""
+
+    _fields_ = (
+        ("version", c_int * 2),
         ("context", c_void_p),
         ("deleter", c_void_p),
+        ("flags", c_uint64),
+        ("tensor", Tensor),
     )
 
 
@@ -42,60 +59,96 @@ def python_api(name, result, *arguments):
 
 new_capsule = python_api("PyCapsule_New", ctypes.py_object, c_void_p, ctypes.c_char_p, c_void_p)
 open_capsule = python_api("PyCapsule_GetPointer", c_void_p, ctypes.py_object, ctypes.c_char_p)
+is_capsule = python_api("PyCapsule_IsValid", c_int, ctypes.py_object, ctypes.c_char_p)
+
+
+def contents_of(capsule):
+    if is_capsule(capsule, b"dltensor"):
+        return Managed.from_address(open_capsule(capsule, b"dltensor"))
+    return Versioned.from_address(open_capsule(capsule, b"dltensor_versioned"))
+
+
+def flags_of(capsule):
+    """None for an unversioned capsule."""
+    return getattr(contents_of(capsule), "flags", None)
 
 
 class BareArray:
-    """One-dimensional. Its last work is on `stream`, which it makes each consumer wait for."""
+    """One-dimensional. Its last work is on `stream`, if any, which each consumer must wait for."""
+
+    is_versioned = True
 
     def __init__(self, library, address, size, dtype, stream, owner=None):
         self.library, self.address, self.stream, self.owner = library, address, stream, owner
         self.size, self.dtype = size, np.dtype(dtype)
-        self.device = (library.device_type, 0)
+        self.device = (library.device_type, library.device)
         self.streams_asked = []
 
     def __dlpack_device__(self):
         return self.device
 
-    def __dlpack__(self, *, stream=None):
+    def __dlpack__(self, *, stream=None, max_version=None):
         self.streams_asked.append(stream)
-        self.library.order(stream, after=self.stream)
+        device = self.device
+        if device[0] == CUDA_HOST:  # PyTorch does both of these for a pinned tensor.
+            assert stream in (None, -1)
+            device = (CPU, 0)
+        elif stream != -1 and self.stream:
+            self.library.order(stream, after=self.stream)
         code, bits = TYPE_CODES[self.dtype.kind], 8 * self.dtype.itemsize
         shape = (c_int64 * 1)(self.size)
-        self.managed = Managed(self.address - 64, self.device, 1, code, bits, 1, shape, None, 64)
-        return new_capsule(ctypes.addressof(self.managed), b"dltensor", None)
+        tensor = Tensor(self.address - 64, device, 1, code, bits, 1, shape, None, 64)
+        if max_version and self.is_versioned:
+            self.managed, name = Versioned((1, 0), tensor=tensor), b"dltensor_versioned"
+        else:
+            self.managed, name = Managed(tensor), b"dltensor"
+        return new_capsule(ctypes.addressof(self.managed), name, None)
+
+    def on_host(self):
+        """A view of pinned or managed memory. It waits for nothing."""
+        data = (ctypes.c_char * (self.size * self.dtype.itemsize)).from_address(self.address)
+        return np.frombuffer(data, self.dtype)
 
 
 class Bare:
-    """Its arrays and streams are never freed."""
+    """Its arrays, streams and graphs are never freed."""
 
-    def __init__(self, target):
-        self.target = target
+    def __init__(self, target, device=0):
+        self.target, self.device = target, device
         self.device_type = 2 if target == "cuda" else 10
         if target == "cuda":
             self.driver = ctypes.CDLL(CPU_DEVICE if ON_CPU else "libcuda.so.1")
-            context = c_void_p()
             assert self.driver.cuInit(0) == 0
-            self.call("cuDevicePrimaryCtxRetain", None, byref(context), 0)
-            self.call("cuCtxSetCurrent", None, context)
+            self.context = c_void_p(self.make("cuDevicePrimaryCtxRetain", None, device))
         else:
             self.driver = ctypes.CDLL(CPU_DEVICE if ON_CPU else "libamdhip64.so")
             self.call(None, "hipInit", 0)
+            self.context = device
+        self.enter()
         self.own_stream = self.stream()
+
+    def enter(self):
+        """Makes its device the calling thread's."""
+        self.call("cuCtxSetCurrent", "hipSetDevice", self.context)
+
+    def leave(self):
+        """Leaves the thread as one that has chosen no device."""
+        self.call("cuCtxSetCurrent", "hipSetDevice", None)
 
     def attempt(self, cuda, hip, *arguments):
         if self.target == "rocm":
             return self.driver[hip](*arguments)
         function = c_void_p()
-        version = ABI_VERSIONS.get(cuda, 2000)
-        self.driver.cuGetProcAddress_v2(cuda.encode(), byref(function), version, c_uint64(), None)
+        find = self.driver.cuGetProcAddress_v2
+        find(cuda.encode(), byref(function), ABI_VERSION, c_uint64(), None)
         return ctypes.CFUNCTYPE(c_int)(function.value)(*arguments)
 
     def call(self, cuda, hip, *arguments):
         assert self.attempt(cuda, hip, *arguments) == 0, (cuda, hip)
 
-    def make(self, cuda, hip, argument):
+    def make(self, cuda, hip, *arguments):
         made = c_void_p()
-        self.call(cuda, hip, byref(made), argument)
+        self.call(cuda, hip, byref(made), *arguments)
         return made.value
 
     def stream(self):
@@ -120,16 +173,45 @@ class Bare:
         self.copy(address, values.ctypes.data, values.nbytes, stream)
         return BareArray(self, address, values.size, values.dtype, stream)
 
+    def pinned(self, values):
+        address = self.make("cuMemHostAlloc", "hipHostMalloc", c_size_t(values.nbytes), 0)
+        return self.shared_with_host(values, address, (CUDA_HOST, 0))
+
+    def managed(self, values):
+        address = self.make("cuMemAllocManaged", "hipMallocManaged", c_size_t(values.nbytes), 1)
+        return self.shared_with_host(values, address, (CUDA_MANAGED, self.device))
+
+    def shared_with_host(self, values, address, device):
+        array = BareArray(self, address, values.size, values.dtype, self.own_stream)
+        array.device, array.on_host()[:] = device, values
+        return array
+
+    def synchronize(self, stream):
+        self.call("cuStreamSynchronize", "hipStreamSynchronize", c_void_p(stream))
+
+    def capture(self, stream, action):
+        """Returns a function that launches the graph of what `action` gives the stream."""
+        handle, graph = c_void_p(stream), c_void_p()
+        self.call("cuStreamBeginCapture", "hipStreamBeginCapture", handle, 0)  # The global mode.
+        try:
+            action()
+        finally:
+            ended = self.attempt("cuStreamEndCapture", "hipStreamEndCapture", handle, byref(graph))
+        assert ended == 0, "the capture was invalidated"
+        names = "cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags"
+        executable = c_void_p(self.make(*names, graph, c_uint64()))
+        return lambda: self.call("cuGraphLaunch", "hipGraphLaunch", executable, handle)
+
     def download(self, array, stream=None):
         values, stream = np.empty(array.size, array.dtype), stream or array.stream
         self.copy(values.ctypes.data, array.address, values.nbytes, stream)
-        self.call("cuStreamSynchronize", "hipStreamSynchronize", c_void_p(stream))
+        self.synchronize(stream)
         return values
 
-    def from_dlpack(self, array):
-        capsule = array.__dlpack__(stream=self.own_stream)
-        tensor = Managed.from_address(open_capsule(capsule, b"dltensor"))
-        assert tuple(tensor.device) == array.__dlpack_device__() == (self.device_type, 0)
+    def from_dlpack(self, array, **options):
+        capsule = array.__dlpack__(stream=self.own_stream, **options)
+        tensor = contents_of(capsule).tensor
+        assert tuple(tensor.device) == array.__dlpack_device__() == (self.device_type, self.device)
         dtype = f"{'iuf'[tensor.code]}{tensor.bits // 8}"
         address = tensor.data + tensor.byte_offset
         return BareArray(self, address, tensor.shape[0], dtype, self.own_stream, capsule)

@@ -118,6 +118,14 @@ class Foreign:
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
+class Unversioned:
+    """An array of a library from before DLPack 1.0."""
+
+    def __init__(self, array):
+        self.__dlpack__ = lambda stream: array.__dlpack__()
+        self.__dlpack_device__ = array.__dlpack_device__
+
+
 @pytest.mark.parametrize("of", SCALARS)
 def test_scalars_come_back(program, of):
     for value in SCALARS[of]:
@@ -168,7 +176,9 @@ def test_random_views(program, wrap):
         shape = [chooser.randrange(5) for _ in range(2 if is_ranked else chooser.randrange(1, 5))]
         source, target = random_view(chooser, shape), random_view(chooser, shape)
         source += 1000
-        (program.copy if is_ranked else program.copy_unranked)(wrap(source), wrap(target))
+        (program.copy if is_ranked else program.copy_unranked)(
+            wrap(source), gantry.writable(wrap(target))
+        )
         assert np.array_equal(source, target)
 
 
@@ -244,6 +254,20 @@ def test_read_only_arrays_are_never_written(program):
     ]:
         with pytest.raises(ValueError, match="read-only, and the function may write"):
             function(*arguments)
+
+
+def test_unversioned_capsules_are_read_only(program):
+    assert program.corner(Unversioned(np.ones((2, 2), "f"))) == 1
+    cell = np.zeros((), "f")
+    with pytest.raises(ValueError, match="capsule is unversioned and cannot say"):
+        program.set_by_call(Unversioned(cell))
+    assert cell == 0
+    program.set_by_call(gantry.writable(Unversioned(cell)))
+    assert cell == 7
+    with pytest.raises(ValueError, match="it is read-only"):
+        program.set_by_call(gantry.writable(read_only(cell)))
+    with pytest.raises(TypeError, match="takes an array with __dlpack__, not list"):
+        gantry.writable([])
 
 
 def test_count_of_arguments(program):

@@ -1,132 +1,18 @@
-"""Device arrays and streams. TEST_TARGETS names the vendors to try."""
+"""Device arrays and streams."""
 
 import copy
 import ctypes
 import functools
-import os
 import pickle
 import types
 
 import gantry
 import numpy as np
 import pytest
-from producers import Bare, CuPy, Torch
+from holds import all_held, blocks, held, only_cpu
+from kernels import IN_TASK, KERNEL, PREFIX, SOURCE, VALUES, VECTOR
+from producers import Bare, CuPy, Torch, flags_of
 from support import ON_CPU, python
-
-VECTOR = "memref<?xf32>"
-PREFIX = f"""
-  %c0 = arith.constant 0 : index
-  %c1 = arith.constant 1 : index
-  %n = memref.dim %x, %c0 : {VECTOR}
-"""
-KERNEL = f"""
-  blocks(%i, %j, %k) in (%gx = %n, %gy = %c1, %gz = %c1)
-  threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
-    %value = memref.load %x[%i] : {VECTOR}
-    %twice = arith.addf %value, %value : f32
-    memref.store %twice, %y[%i] : {VECTOR}
-    gpu.terminator
-  }}
-"""
-SOURCE = f"""
-func.func @double(%x: {VECTOR}, %y: {VECTOR}) {{ {PREFIX}
-  gpu.launch {KERNEL}
-  return
-}}
-func.func @enqueue(%x: {VECTOR}, %y: {VECTOR}) {{ {PREFIX}
-  %start = gpu.wait async
-  %done = gpu.launch async [%start] {KERNEL}
-  return
-}}
-func.func @repeat(%x: {VECTOR}, %times: index) {{ {PREFIX}
-  %y = memref.cast %x : {VECTOR} to {VECTOR}
-  %start = gpu.wait async
-  %end = scf.for %round = %c0 to %times step %c1 iter_args(%last = %start) -> !gpu.async.token {{
-    %joined = gpu.wait async [%last]
-    %done = gpu.launch async [%joined] {KERNEL}
-    scf.yield %done : !gpu.async.token
-  }}
-  gpu.wait [%end]
-  return
-}}
-func.func @doubled(%x: {VECTOR}) -> {VECTOR} {{ {PREFIX}
-  %start = gpu.wait async
-  %y, %allocated = gpu.alloc async [%start] (%n) : {VECTOR}
-  %done = gpu.launch async [%allocated] {KERNEL}
-  return %y : {VECTOR}
-}}
-func.func @doubled_for_host(%x: {VECTOR}) -> {VECTOR} {{ {PREFIX}
-  %y = gpu.alloc host_shared (%n) : {VECTOR}
-  call @enqueue(%x, %y) : ({VECTOR}, {VECTOR}) -> ()
-  return %y : {VECTOR}
-}}
-func.func @same(%x: {VECTOR}) -> {VECTOR} {{ return %x : {VECTOR} }}
-func.func @first(%x: {VECTOR}) -> f32 {{ {PREFIX}
-  %value = memref.load %x[%c0] : {VECTOR}
-  return %value : f32
-}}
-func.func @clear_first(%x: {VECTOR}) {{ {PREFIX}
-  %index = memref.extract_aligned_pointer_as_index %x : {VECTOR} -> index
-  %address = arith.index_cast %index : index to i64
-  %pointer = llvm.inttoptr %address : i64 to !llvm.ptr
-  gpu.launch blocks(%i, %j, %k) in (%gx = %c1, %gy = %c1, %gz = %c1)
-      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
-    %zero = arith.constant 0.0 : f32
-    llvm.store %zero, %pointer : f32, !llvm.ptr
-    gpu.terminator
-  }}
-  return
-}}
-func.func @fault() {{
-  %c1 = arith.constant 1 : index
-  gpu.launch blocks(%i, %j, %k) in (%gx = %c1, %gy = %c1, %gz = %c1)
-      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {{
-    "llvm.intr.trap"() : () -> ()
-    gpu.terminator
-  }}
-  return
-}}
-func.func @reserve(%n: index) {{
-  %m = gpu.alloc (%n) : memref<?xi8>
-  gpu.dealloc %m : memref<?xi8>
-  return
-}}
-func.func @touch(%n: index) {{
-  %m = gpu.alloc host_shared (%n) : memref<?xi8>
-  %zero = arith.constant 0 : i8
-  affine.store %zero, %m[0] : memref<?xi8>
-  gpu.dealloc %m : memref<?xi8>
-  return
-}}
-"""
-IN_TASK = f"""
-func.func @double(%x: {VECTOR}, %y: {VECTOR}) {{ {PREFIX}
-  %task = async.execute {{
-    gpu.launch {KERNEL}
-    async.yield
-  }}
-  async.await %task : !async.token
-  return
-}}
-"""
-TARGETS = os.environ.get("TEST_TARGETS", "cuda,rocm").split(",")
-VALUES = np.arange(100, dtype=np.float32)
-only_cpu = pytest.mark.skipif(not ON_CPU, reason="it needs a setting of the CPU device")
-
-
-@pytest.fixture(scope="module", params=TARGETS)
-def target(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def program(target):
-    return gantry.compile(SOURCE, target=target, opt_level=1)
-
-
-@pytest.fixture(scope="module")
-def bare(target):
-    return Bare(target)
 
 
 @pytest.fixture(scope="module", params=[Bare, Torch, CuPy])
@@ -141,8 +27,8 @@ def library(request, target):
 
 def test_arrays_are_used_in_place(program, library):
     x, y = library.upload(VALUES), library.upload(0 * VALUES)
-    program.double(x, y)
-    program.enqueue(y, x)
+    program.double(x, gantry.writable(y))
+    program.enqueue(y, gantry.writable(x))
     assert np.array_equal(library.download(x), 4 * VALUES)
     assert library.address_of(library.from_dlpack(program.same(x))) == library.address_of(x)
 
@@ -151,8 +37,8 @@ def test_the_callers_stream(program, library):
     stream = library.stream()
     x = library.upload(VALUES, stream)
     for _ in range(10):
-        program.enqueue(x, x, stream=stream)
-    program.repeat(x, 3, stream=stream)
+        program.enqueue(x, gantry.writable(x), stream=stream)
+    program.repeat(gantry.writable(x), 3, stream=stream)
     assert np.array_equal(library.download(x, stream), 2**13 * VALUES)
 
 
@@ -270,50 +156,81 @@ def test_the_next_call_runs_after_a_fault(program):
     assert np.array_equal(program.doubled(VALUES).numpy(), 2 * VALUES)
 
 
-def with_slow_kernels():
-    """Any missing order shows, and so does a wait."""
-    bare, program = Bare("cuda"), gantry.compile(SOURCE, target="cuda", opt_level=0)
-    tasks = gantry.compile(IN_TASK, target="cuda", opt_level=0)
+@only_cpu
+def test_a_call_on_a_stream_does_not_wait(program, bare):
+    x, stream = bare.upload(VALUES), bare.stream()
+    with held(stream):
+        assert not blocks(lambda: program.enqueue(x, x, stream=stream), bare)
+        assert bare.is_busy(stream)
+    assert np.array_equal(bare.download(x, stream), 2 * VALUES)
+
+
+@only_cpu
+def test_order_when_work_starts_late(program, bare, target):
+    tasks = gantry.compile(IN_TASK, target=target, opt_level=0)
     first, second = bare.stream(), bare.stream()
     x = bare.upload(VALUES, first)
     enqueue = functools.partial(program.enqueue, x, x, stream=first)
-    enqueue()
-    assert bare.is_busy(first) and not bare.is_busy(second)
-    assert np.array_equal(program.doubled(x, stream=second).numpy(), 4 * VALUES)
-    enqueue()
-    assert np.array_equal(bare.download(bare.from_dlpack(program.doubled(x))), 8 * VALUES)
-    enqueue()
-    theirs = bare.from_dlpack(program.doubled(x, stream=first))
-    assert np.array_equal(bare.download(theirs), 16 * VALUES)
-    for _ in range(3):
+    with all_held():
         enqueue()
-    tasks.double(x, x, stream=second)
-    assert np.array_equal(bare.download(x), 128 * VALUES)
-    assert np.array_equal(program.doubled_for_host(x, stream=first), 256 * VALUES)
+        assert np.array_equal(program.doubled(x, stream=second).numpy(), 4 * VALUES)
+        enqueue()
+        assert np.array_equal(bare.download(bare.from_dlpack(program.doubled(x))), 8 * VALUES)
+        enqueue()
+        theirs = bare.from_dlpack(program.doubled(x, stream=first))
+        assert np.array_equal(bare.download(theirs), 16 * VALUES)
+        for _ in range(3):
+            enqueue()
+        tasks.double(x, x, stream=second)
+        assert np.array_equal(bare.download(x), 128 * VALUES)
+        assert np.array_equal(program.doubled_for_host(x, stream=first), 256 * VALUES)
 
 
 @only_cpu
-def test_order_with_slow_kernels():
-    python("import test_device; test_device.with_slow_kernels()", GANTRY_CPU_KERNEL_DELAY_MS="150")
-
-
-def rewritten_by_slow_kernels():
-    bare, program = Bare("cuda"), gantry.compile(SOURCE, target="cuda", opt_level=0)
+def test_a_device_array_waits_for_its_latest_write(program, bare):
     stream, array = bare.stream(), program.doubled(VALUES)
     view = program.same(array)
-    program.enqueue(array, array, stream=stream)
-    assert np.array_equal(array.numpy(), 4 * VALUES)
-    program.enqueue(view, view, stream=stream)
-    assert np.array_equal(bare.download(bare.from_dlpack(array)), 8 * VALUES)
-    for _ in range(3):
-        program.enqueue(array, array, stream=stream)
-    assert np.array_equal(program.doubled(view).numpy(), 128 * VALUES)
+    with all_held():
+        program.enqueue(array, gantry.writable(array), stream=stream)
+        assert np.array_equal(array.numpy(), 4 * VALUES)
+        program.enqueue(view, view, stream=stream)
+        assert np.array_equal(bare.download(bare.from_dlpack(array)), 8 * VALUES)
+        for _ in range(3):
+            program.enqueue(array, array, stream=stream)
+        assert np.array_equal(program.doubled(view).numpy(), 128 * VALUES)
 
 
-@only_cpu
-def test_a_device_array_waits_for_its_latest_write():
-    script = "import test_device; test_device.rewritten_by_slow_kernels()"
-    python(script, GANTRY_CPU_KERNEL_DELAY_MS="150")
+def test_unversioned_capsules_are_read_only(program, bare):
+    x, y = bare.upload(VALUES), bare.upload(VALUES)
+    x.is_versioned = False
+    program.double(x, y)
+    view = program.same(x)
+    for fixed in (x, view, program.same(view)):
+        with pytest.raises(ValueError, match=r"argument 2 .*unversioned.*gantry.writable"):
+            program.double(y, fixed)
+    assert np.array_equal(bare.download(x), VALUES)
+    program.double(y, gantry.writable(x))
+    assert np.array_equal(bare.download(x), 4 * VALUES)
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="it needs NumPy 2.1")
+def test_a_device_array_gives_the_capsule_that_is_asked_for(program, bare):
+    own, x = program.doubled(VALUES), bare.upload(VALUES)
+    assert flags_of(own.__dlpack__()) is flags_of(own.__dlpack__(max_version=(0, 8))) is None
+    assert flags_of(own.__dlpack__(max_version=(1, 0))) == 0
+    assert np.array_equal(bare.download(bare.from_dlpack(own, max_version=(1, 1))), 2 * VALUES)
+    x.is_versioned = False
+    assert flags_of(program.same(x).__dlpack__(max_version=(1, 0))) == 1
+    with pytest.raises(BufferError, match="readonly"):
+        program.same(x).__dlpack__()
+
+
+def test_pytorchs_pinned_tensors(program, library):
+    if not isinstance(library, Torch):
+        pytest.skip("only PyTorch has them")
+    x, y = (library.torch.from_numpy(values).pin_memory() for values in (VALUES, 0 * VALUES))
+    program.enqueue(x, gantry.writable(y), stream=library.stream())
+    assert np.array_equal(y.numpy(), 2 * VALUES)
 
 
 def in_a_checked_run_on_two_devices():
