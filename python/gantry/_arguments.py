@@ -110,13 +110,8 @@ class _Buffer:
             if self._may_copy and not (value.flags.c_contiguous and value.flags.aligned):
                 value = value.copy()
                 call.held += (value,)
-            address, dtype, shape, strides = (
-                address_of(value),
-                value.dtype,
-                value.shape,
-                value.strides,
-            )
-            memory = _dlpack.CPU
+            address, dtype, memory = address_of(value), value.dtype, _dlpack.CPU
+            shape, strides = value.shape, value.strides
             read_only = _dlpack.READ_ONLY if self._is_written and not value.flags.writeable else ""
             if call.wrapper:
                 owner = owner_of(value)
