@@ -102,11 +102,14 @@ void Allocator::takeBack(const std::vector<void *> &addresses) {
     putInCache(byAddress.at(address));
 }
 
-void *Allocator::allocateOnMiss(int device, size_t bytes, MemoryKind kind) {
+void *Allocator::tidyAndAllocate(int device, size_t bytes, MemoryKind kind) {
   std::unique_lock lock(mutex);
   const size_t limit = limitOf(device);
+  hasReleased.store(false);
   lock.unlock();
   takeBack(quarantine.collect(limit));
+  if (!quarantine.isEmpty())
+    hasReleased.store(true);
   void *reused = reuse(device, bytes, kind);
   lock.lock();
   for (int each = 0; each < devices.count(); ++each)
@@ -128,10 +131,15 @@ void *Allocator::allocateOnMiss(int device, size_t bytes, MemoryKind kind) {
 void *Allocator::allocate(int device, size_t bytes, MemoryKind kind) {
   if (bytes == 0)
     return nullptr;
-  if (void *address = reuse(device, bytes, kind))
+  // A release cannot give memory to the driver. So that it does not stay for
+  // ever in a program whose allocations all hit, some take the long way.
+  constexpr unsigned tidyEvery = 16;
+  const bool isTidyingDue =
+      hasReleased.load() && ++sinceRelease % tidyEvery == 0;
+  if (void *address = isTidyingDue ? nullptr : reuse(device, bytes, kind))
     return address;
   if (void *address =
-          describing([&] { return allocateOnMiss(device, bytes, kind); },
+          describing([&] { return tidyAndAllocate(device, bytes, kind); },
                      "allocation of ", bytes, " bytes"))
     return address;
   const DeviceInfo &info = devices.open(device);
@@ -212,6 +220,7 @@ void Allocator::release(void *address, bool isLent) {
   if (found == byAddress.end())
     fail("release of ", address, ", which mgpuMemAlloc did not return");
   const auto block = markFreed(found->second);
+  hasReleased.store(true);
   isLent |= block->capturedBefore != order.capturedOperations();
   if (isLent || !order.pending.isEmpty())
     quarantine.add(address, block->capacity, isLent);

@@ -94,7 +94,7 @@ private:
 
   void *reuse(int device, size_t bytes, MemoryKind kind);
   void *tryAllocate(int device, size_t capacity, size_t bytes, MemoryKind kind);
-  void *allocateOnMiss(int device, size_t bytes, MemoryKind kind);
+  void *tidyAndAllocate(int device, size_t bytes, MemoryKind kind);
   void takeBack(const std::vector<void *> &addresses);
   void giveToDriver(Blocks::iterator block, std::unique_lock<std::mutex> &lock);
   size_t shrink(int device, size_t limit, std::unique_lock<std::mutex> &lock);
@@ -103,6 +103,9 @@ private:
   Devices &devices;
   Order &order;
   Quarantine quarantine;
+  /// A release may have left blocks in quarantine, or a cache past its limit.
+  std::atomic<bool> hasReleased = false;
+  std::atomic<unsigned> sinceRelease = 0;
 
   std::mutex mutex;
   /// Those that are in use or in quarantine.

@@ -34,6 +34,7 @@ std::vector<void *> takeAddresses(Items &items) {
 void Quarantine::add(void *address, size_t bytes, bool isLent) {
   const std::lock_guard lock(adding);
   unfenced.push_back({address, bytes, isLent});
+  ++count;
 }
 
 Quarantine::Items Quarantine::takeUnfenced() {
@@ -101,6 +102,7 @@ std::vector<void *> Quarantine::collect(size_t limit) {
     setFence();
     fenced.swap(batch);
   }
+  count -= safe.size();
   return takeAddresses(safe);
 }
 
@@ -112,6 +114,7 @@ std::vector<void *> Quarantine::collectAll() {
     batch.push_back(item);
   if (!batch.empty())
     order.waitForDevices(kWaiter);
+  count -= batch.size();
   return takeAddresses(batch);
 }
 

@@ -27,6 +27,8 @@ public:
   /// Waits until all are safe to reuse, and takes them out.
   std::vector<void *> collectAll();
 
+  bool isEmpty() const { return count.load() == 0; }
+
 private:
   struct Item {
     void *address;
@@ -53,6 +55,7 @@ private:
 
   std::mutex adding;
   Items unfenced;
+  std::atomic<size_t> count = 0;
 };
 
 } // namespace gantry::gpu

@@ -255,14 +255,20 @@ TEST_F(CallsDeathTest, ExitWaitsForOurWorkAndNoOther) {
   const auto body = [] {
     // This runs after the wrapper's own handler.
     static int value;
-    std::atexit([] { _exit(value); });
+    static Gate *ours;
+    std::atexit([] {
+      const int seen = value;
+      delete ours;
+      _exit(seen);
+    });
     mgpuMemHostRegister(&value, sizeof value);
-    static Gate &ours = *new Gate, &theirs = *new Gate;
+    ours = new Gate;
+    const Gate theirs;
     void *stream = direct::host::createStream();
-    launch("wait", stream, ours.flag());
+    launch("wait", stream, ours->flag());
     launch("store", stream, direct::host::deviceAddress(&value), 7);
     direct::host::launchWait(stream, theirs.flag());
-    ours.holdsUp([] { std::exit(0); });
+    ours->holdsUp([] { std::exit(0); });
   };
   if (!direct::isCpuDevice())
     GTEST_SKIP() << "a card's driver may wait for the host's kernel at exit";

@@ -123,6 +123,18 @@ TEST_F(Cost, LentBlocksAreReusedAndSeldomWaitForTheDevice) {
   gantryGpuTrimCache();
 }
 
+TEST_F(Cost, LargeReleasedBlockGoesBackThoughEveryAllocationHits) {
+  for (const int isLent : {0, 1}) {
+    mgpuMemFree(allocateInts(), nullptr);
+    void *large = mgpuMemAlloc(30 * kMib, nullptr, 0);
+    EXPECT_EQ(callsDuring(nullptr, [&] { gantryGpuRelease(large, isLent); }),
+              0U);
+    for (int i = 0; i < 48; ++i)
+      gantryGpuRelease(allocateInts(), /*isLent=*/0);
+    EXPECT_FALSE(direct::host::free(large));
+  }
+}
+
 TEST_F(Cost, RecordsOfTheHostsStreamsDoNotPileUp) {
   EXPECT_LE(callsDuring(byVendor("cuEventCreate", "hipEventCreateWithFlags"),
                         [] {
