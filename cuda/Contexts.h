@@ -37,6 +37,8 @@ private:
 
   const CudaApi &api;
   std::vector<std::atomic<CUcontext>> primary;
+  /// Until this is set, callOn is spared reading a thread_local.
+  mutable std::atomic<bool> wasAnyRefused = false;
 };
 
 /// Makes a context current for as long as it lives.
@@ -61,7 +63,8 @@ CUresult Contexts::callOn(int device, const void *handle, Call call) const {
   // There is one for each call site. It spares the thread further refusals,
   // which tools report as errors and which may end a capture.
   thread_local bool wasRefused = false;
-  if (wasRefused || gpu::isDefaultStream(handle)) [[unlikely]] {
+  if ((wasAnyRefused.load(std::memory_order_relaxed) && wasRefused) ||
+      gpu::isDefaultStream(handle)) [[unlikely]] {
     const InContext scope(*this, device);
     return call();
   }
@@ -75,6 +78,7 @@ CUresult Contexts::callOn(int device, const void *handle, Call call) const {
     return result;
   const CUresult again = call();
   wasRefused = again == CUDA_SUCCESS || again == CUDA_ERROR_NOT_READY;
+  wasAnyRefused.store(true, std::memory_order_relaxed);
   return again;
 }
 

@@ -105,7 +105,7 @@ void Module::placeOnce(Kernel &kernel, int device) {
     fill(kernel.placed[device], lookUp(device, kernel.name.c_str()));
 }
 
-Kernel &Module::kernel(const char *name) {
+Kernel &Module::findOrAdd(const char *name) {
   const std::string_view wanted = name;
   const size_t hash = std::hash<std::string_view>()(wanted);
   const auto matches = [&](const Kernel &k) { return k.name == wanted; };

@@ -7,6 +7,7 @@
 #include "runtime/gpu/Devices.h"
 #include "runtime/gpu/HandleMap.h"
 
+#include <cstring>
 #include <deque>
 
 namespace gantry::gpu {
@@ -52,7 +53,15 @@ public:
   /// What the program holds: the driver's handle on the first device.
   void *handle() const { return firstHandle; }
 
-  Kernel &kernel(const char *name);
+  /// MLIR asks before each launch, with the same constant string each time.
+  Kernel &kernel(const char *name) {
+    std::atomic<Kernel *> &hint =
+        byNameAddress[reinterpret_cast<uintptr_t>(name) % byNameAddress.size()];
+    Kernel *found = hint.load(std::memory_order_acquire);
+    if (!found || std::strcmp(found->name.c_str(), name) != 0) [[unlikely]]
+      hint.store(found = &findOrAdd(name), std::memory_order_release);
+    return *found;
+  }
 
   /// A binary for another chip is no error until its kernel is needed there.
   void tryLoadOn(int device);
@@ -79,6 +88,7 @@ public:
   std::atomic<bool> isInGraph = false;
 
 private:
+  Kernel &findOrAdd(const char *name);
   void *loadedOn(int device);
   void placeOnce(Kernel &kernel, int device);
   KernelInfo lookUp(int device, const char *name);
@@ -95,6 +105,8 @@ private:
   std::vector<void *> loaded;
   std::deque<Kernel> kernels;
   InsertOnlyTable<Kernel> byName;
+  /// The size is prime, since the addresses are aligned.
+  std::array<std::atomic<Kernel *>, 31> byNameAddress = {};
 };
 
 /// The driver's function of that name in one of its modules, whether or not we

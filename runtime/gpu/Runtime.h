@@ -57,7 +57,7 @@ public:
   /// open or the only one. It opens none.
   std::optional<int> intendedDevice(bool contextComesFirst);
 
-  StreamRef resolve(void *stream) {
+  [[gnu::always_inline]] StreamRef resolve(void *stream) {
     return runtime.order.resolve(local, stream, [this] { return device(); });
   }
 

@@ -13,7 +13,9 @@ Order::Order(Driver &driver, Devices &devices)
       devices(devices), hostStreams(driver, devices, pending, events),
       uploads(driver, pending, events) {}
 
-StreamRef Order::resolveHosts(void *stream) {
+StreamRef Order::resolveHosts(void *stream, const DeviceSource &threadDevice) {
+  if (isDefaultStream(stream))
+    return hostStreams.resolveDefault(stream, threadDevice());
   if (events.find(stream))
     fail("event ", stream,
          " was passed where a stream belongs; make a stream from the token "

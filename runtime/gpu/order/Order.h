@@ -30,12 +30,11 @@ public:
   Order(Driver &driver, Devices &devices);
 
   template <typename Source>
-  StreamRef resolve(Local &local, void *stream, Source threadDevice) {
+  [[gnu::always_inline]] StreamRef resolve(Local &local, void *stream,
+                                           Source threadDevice) {
     if (Stream *own = streams.find(local, stream)) [[likely]]
       return {*own, stream, streams.isCapturing(*own)};
-    return isDefaultStream(stream)
-               ? hostStreams.resolveDefault(stream, threadDevice())
-               : resolveHosts(stream);
+    return resolveHosts(stream, threadDevice);
   }
 
   void *createStream(Local &local, int device);
@@ -123,7 +122,7 @@ public:
   Events events;
 
 private:
-  StreamRef resolveHosts(void *stream);
+  StreamRef resolveHosts(void *stream, const DeviceSource &threadDevice);
 
   template <typename Issue>
   void submitCaptured(Issue &issue) {

@@ -25,9 +25,9 @@ bool isKnownIdle(const Stream &stream) {
 } // namespace
 
 Streams::Streams(Driver &driver, PendingWork &pending)
-    : driver(driver), pending(pending) {
-  for (int device = 0; device < driver.deviceCount(); ++device)
-    pools.emplace_back(driver.traits.hardwareQueues);
+    : driver(driver), pending(pending), pools(driver.deviceCount()) {
+  for (Pool &pool : pools)
+    pool.queues = std::vector<HardwareQueue>(driver.traits.hardwareQueues);
 }
 
 unsigned Streams::Pool::claimLeastLoaded() {
@@ -87,6 +87,13 @@ Stream &Streams::make(int device) {
 
 Stream &Streams::takeOrMake(Local &local, int device) {
   Pool &pool = pools[device];
+  if (std::ranges::any_of(pool.queues, [](const HardwareQueue &queue) {
+        return queue.load.load() == 0;
+      }))
+    if (Stream *idle = takeIdle(local, device, [&](unsigned queue) {
+          return pool.queues[queue].claim(0);
+        }))
+      return *idle;
   collectDrained(pool);
   const unsigned wanted = pool.claimLeastLoaded();
   if (Stream *idle = takeIdle(local, device,
@@ -108,14 +115,12 @@ Stream &Streams::takeOrMake(Local &local, int device) {
 
 Stream &Streams::take(Local &local, int device) {
   Pool &pool = pools[device];
-  const bool isAnyUnused = std::ranges::any_of(
-      pool.queues, [](const HardwareQueue &q) { return q.load.load() == 0; });
-  Stream *stream = isAnyUnused ? takeIdle(local, device,
-                                          [&](unsigned queue) {
-                                            return pool.queues[queue].claim(0);
-                                          })
-                               : nullptr;
-  if (!stream)
+  std::vector<Stream *> &own = local.idle[device];
+  Stream *stream = own.empty() ? nullptr : own.back();
+  if (stream && isKnownIdle(*stream) &&
+      pool.queues[stream->hardwareQueue].claim(0)) [[likely]]
+    own.pop_back();
+  else
     stream = &takeOrMake(local, device);
   const uint64_t now = pool.clock.load(std::memory_order_relaxed) + 1;
   pool.clock.store(now, std::memory_order_relaxed);

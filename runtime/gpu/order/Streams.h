@@ -75,8 +75,6 @@ private:
   };
 
   struct Pool {
-    explicit Pool(unsigned count) : queues(count) {}
-
     unsigned claimLeastLoaded();
 
     std::vector<HardwareQueue> queues;
@@ -90,7 +88,7 @@ private:
 
   template <typename Accept>
   Stream *takeIdle(Local &local, int device, Accept accept);
-  Stream &takeOrMake(Local &local, int device);
+  [[gnu::noinline]] Stream &takeOrMake(Local &local, int device);
   Stream &make(int device);
   void collectDrained(Pool &pool);
   void share(int device, std::vector<Stream *> &own, size_t count);
@@ -99,7 +97,7 @@ private:
   Driver &driver;
   PendingWork &pending;
   std::mutex mutex;
-  std::deque<Pool> pools;
+  std::vector<Pool> pools;
   std::deque<Stream> all;
   InsertOnlyTable<Stream> table;
 };
