@@ -55,8 +55,7 @@ void exportGlobals(Module &module, Program &program) {
   for (GlobalVariable &global : module.globals()) {
     if (global.isDeclaration() || global.hasAppendingLinkage())
       continue;
-    isStateless &= global.isConstant() ||
-                   global.getAddressSpace() == simt::kConstantAddressSpace;
+    isStateless &= global.isConstant();
     const std::string name = global.getName().str();
     global.setName(globalSymbol(name));
     program.symbols[global.getName().str()] = nullptr;

@@ -163,8 +163,6 @@ public:
   /// Sets how a capture restricts this thread's calls, in the vendor's numbers,
   /// and returns the earlier mode. No argument lifts the restrictions.
   virtual int exchangeCaptureMode(std::optional<int> mode) noexcept = 0;
-  /// The core sets this once it has met a stream that the host could capture.
-  std::atomic<bool> hostMayCapture = false;
 
   virtual void *createStream(int device) = 0;
   virtual void destroyStream(int device, void *stream) = 0;
@@ -232,19 +230,20 @@ public:
 class RelaxedCapture {
 public:
   explicit RelaxedCapture(Driver &driver) : driver(driver) {
-    if (driver.hostMayCapture.load(std::memory_order_relaxed))
+    if (depth++ == 0)
       earlier = driver.exchangeCaptureMode(std::nullopt);
   }
   RelaxedCapture(const RelaxedCapture &) = delete;
 
   ~RelaxedCapture() {
-    if (earlier)
+    if (--depth == 0)
       driver.exchangeCaptureMode(earlier);
   }
 
 private:
   Driver &driver;
-  std::optional<int> earlier;
+  int earlier = 0;
+  static inline thread_local unsigned depth = 0;
 };
 
 /// The vendor's wrapper defines these two.

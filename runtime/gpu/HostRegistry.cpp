@@ -115,17 +115,27 @@ void HostRegistry::add(int device, HostRange range) {
     return;
   everUsed.store(true);
   const std::lock_guard lock(mutex);
+  const auto next = firstEndingAfter(accepted, range.start);
+  bool isAccepted = next == accepted.end() || next->first >= range.end();
+  const bool isOurs = pins.overlaps(range.start, range.end());
   const auto group = merge(device, range);
   isAnyStale.store(!stale.empty());
   try {
-    describing([&] { pins.add(device, range.start, range.end()); },
-               "registering ", range.bytes, " bytes of host memory at ",
-               static_cast<void *>(range.start));
+    describing(
+        [&] {
+          isAccepted &= pins.add(device, range.start, range.end()) || isOurs;
+        },
+        "registering ", range.bytes, " bytes of host memory at ",
+        static_cast<void *>(range.start));
   } catch (const Error &) {
     if (group->second.users == 0)
       dissolve(group);
     throw;
   }
+  if (isAccepted)
+    accepted[range.start] = {range.end()};
+  else
+    isAnyMerged.store(true);
   ++group->second.users;
   User &user = users[range.start];
   user = {std::max(user.end, range.end()), user.count + 1};
@@ -147,6 +157,17 @@ void HostRegistry::dissolve(Groups::iterator group) {
   stale.erase(group->first);
   isAnyStale.store(!stale.empty());
   groups.erase(group);
+  if (groups.empty())
+    isAnyMerged.store(false);
+}
+
+bool HostRegistry::isInMergedPart(const void *start, size_t bytes) {
+  char *const first = static_cast<char *>(const_cast<void *>(start));
+  const std::lock_guard lock(mutex);
+  const auto range = firstEndingAfter(accepted, first);
+  return pins.overlaps(first, first + bytes) &&
+         (range == accepted.end() || range->first > first ||
+          range->second.end < first + bytes);
 }
 
 bool HostRegistry::contains(void *start) {
@@ -160,6 +181,7 @@ void HostRegistry::remove(void *start) {
   const auto user = users.find(first);
   if (user == users.end())
     return;
+  accepted.erase(first);
   if (--user->second.count == 0)
     users.erase(user);
   if (const auto group = firstEndingAfter(groups, first);

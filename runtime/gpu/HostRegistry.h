@@ -40,6 +40,12 @@ public:
   /// Registering it, or a part of it, again will leave the pin as it is.
   void noteAddressTaken(HostRange range);
 
+  /// Whether the range is pinned only thanks to the merging of registrations.
+  /// With LLVM's wrapper it is pageable, so a copy there is over on return.
+  bool isPinnedOnlyByMerging(const void *start, size_t bytes) {
+    return isAnyMerged.load() && isInMergedPart(start, bytes);
+  }
+
   /// Hold this while submitting work, so that it cannot start while a range
   /// that it uses is between two pins. If a group is stale, this first waits
   /// for all pending work, as the driver's unpinning does.
@@ -65,6 +71,8 @@ private:
 
   std::shared_lock<SharedMutex> lockFresh(bool isCapturing);
 
+  bool isInMergedPart(const void *start, size_t bytes);
+
   // These need `mutex`.
   Groups::iterator merge(int device, HostRange range);
   void repin(Groups::iterator group);
@@ -72,7 +80,7 @@ private:
   void dissolve(Groups::iterator group);
 
   PendingWork &pending;
-  std::atomic<bool> everUsed = false, isAnyStale = false;
+  std::atomic<bool> everUsed = false, isAnyStale = false, isAnyMerged = false;
   /// Taken before `mutex`.
   SharedMutex submitting;
   std::mutex mutex;
@@ -81,6 +89,12 @@ private:
   /// The starts of the stale groups.
   std::set<char *> stale;
   Pins pins;
+  /// The registrations that the driver would have accepted as they came, and
+  /// that it would still hold.
+  struct Accepted {
+    char *end;
+  };
+  std::map<char *, Accepted> accepted;
 };
 
 } // namespace gantry::gpu

@@ -45,12 +45,17 @@ private:
     std::atomic<T *> value;
     size_t hash;
   };
-  using Slots = std::vector<Slot>;
+  struct Slots : std::vector<Slot> {
+    /// `count` is a power of two.
+    explicit Slots(size_t count)
+        : std::vector<Slot>(count), shift(std::countl_zero(count) + 1) {}
+
+    const int shift;
+  };
 
   /// Fibonacci hashing, so that a bare address will do as a hash.
   static size_t home(const Slots &slots, size_t hash) {
-    return hash * uint64_t{0x9e3779b97f4a7c15} >>
-           (std::countl_zero(slots.size()) + 1);
+    return hash * uint64_t{0x9e3779b97f4a7c15} >> slots.shift;
   }
 
   static void place(Slots &slots, size_t hash, T *value) {

@@ -72,7 +72,9 @@ void Pins::joinAdjacent(int device, char *start, char *end) {
   }
 }
 
-void Pins::add(int device, char *start, char *end) {
+bool Pins::add(int device, char *start, char *end) {
+  if (!overlaps(start, end) && tryPin(device, start, end))
+    return true;
   while (start < end) {
     const auto next = firstEndingAfter(pins, start);
     const bool isLast = next == pins.end() || next->first >= end;
@@ -84,6 +86,7 @@ void Pins::add(int device, char *start, char *end) {
     }
     start = after;
   }
+  return false;
 }
 
 void Pins::remove(char *start, char *end) {

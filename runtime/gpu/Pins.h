@@ -32,8 +32,9 @@ class Pins {
 public:
   explicit Pins(Driver &driver) : driver(driver) {}
 
-  /// Pins the parts of the range that are not pinned yet.
-  void add(int device, char *start, char *end);
+  /// Pins the parts of the range that are not pinned yet. Returns whether the
+  /// driver took the whole of it in one piece.
+  bool add(int device, char *start, char *end);
 
   /// Undoes our pins that begin in the range.
   void remove(char *start, char *end);

@@ -148,7 +148,7 @@ void *Caller::findKernel(void *module, const char *name) {
 
 template <typename RaiseSharedLimit>
 void Caller::submit(const std::string &name, const KernelInfo &kernel,
-                    const Launch &launch, StreamRef stream,
+                    const Launch &launch, const StreamRef &stream,
                     RaiseSharedLimit raise) {
   const int device = stream.state.device;
   const Settings &options = settings();
@@ -180,7 +180,7 @@ void Caller::submit(const std::string &name, const KernelInfo &kernel,
 
 /// The host may unload the function at any time, so nothing is remembered.
 void Caller::launchHostsFunction(void *function, const Launch &launch,
-                                 StreamRef stream) {
+                                 const StreamRef &stream) {
   Driver &driver = *runtime.driver;
   const int device = stream.state.device;
   const char *name = driver.kernelName(function);
@@ -214,7 +214,7 @@ void Caller::launch(void *function, const Launch &launch, void *stream) {
   });
 }
 
-void Caller::callLibrary(const char *name, StreamRef stream,
+void Caller::callLibrary(const char *name, const StreamRef &stream,
                          const std::function<void()> &call) {
   {
     const auto pinned = runtime.hostRegistry.keepPinned(stream.isCapturing);
@@ -270,7 +270,8 @@ void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
   const bool fromDevice =
       runtime.allocator.checkRange(from, bytes, "copy from");
   const bool toHost = !runtime.allocator.checkRange(to, bytes, "copy to");
-  const auto pinned = runtime.hostRegistry.keepPinned(target.isCapturing);
+  HostRegistry &registry = runtime.hostRegistry;
+  auto pinned = registry.keepPinned(target.isCapturing);
   const auto submit = [&] {
     runtime.timeline.enqueue(
         target, [&] { return copyLabel(to, !toHost, from, fromDevice, bytes); },
@@ -283,6 +284,10 @@ void Caller::copy(void *to, const void *from, size_t bytes, void *stream) {
              "copy of ", bytes, " bytes from ", from, " to ", to);
   counts.copies.increment();
   counts.copiedBytes.add(bytes);
+  pinned = {};
+  if (!target.isCapturing && (registry.isPinnedOnlyByMerging(to, bytes) ||
+                              registry.isPinnedOnlyByMerging(from, bytes)))
+    runtime.order.synchronize(target);
 }
 
 void Caller::fill(void *to, uint32_t bits, size_t elementBytes, size_t elements,
@@ -324,10 +329,10 @@ void Caller::unregisterHost(void *start) {
            [&] { registry.remove(start); });
     registry.remove(start);
   };
-  if (registry.contains(start))
-    trace::spanning([&] { return memoryLabel("memory", "unregister", start); },
-                    remove);
-  else if (settings().check)
+  const bool wasRegistered = registry.contains(start);
+  trace::spanning([&] { return memoryLabel("memory", "unregister", start); },
+                  remove);
+  if (!wasRegistered && settings().check)
     warn(concat("unregistering host memory at ", start,
                 ", which is not registered"));
 }

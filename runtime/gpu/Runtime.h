@@ -68,7 +68,7 @@ public:
   void launch(void *function, const Launch &launch, void *stream);
   /// Runs `call`, in which a vendor's library queues kernels on `stream`, and
   /// tracks them as a launch. `name` must last.
-  void callLibrary(const char *name, StreamRef stream,
+  void callLibrary(const char *name, const StreamRef &stream,
                    const std::function<void()> &call);
 
   void *allocate(size_t bytes, MemoryKind kind, void *token);
@@ -88,9 +88,10 @@ private:
   std::optional<StreamRef> streamOfToken(void *token, const char *operation);
   template <typename RaiseSharedLimit>
   void submit(const std::string &name, const KernelInfo &kernel,
-              const Launch &launch, StreamRef stream, RaiseSharedLimit raise);
+              const Launch &launch, const StreamRef &stream,
+              RaiseSharedLimit raise);
   void launchHostsFunction(void *function, const Launch &launch,
-                           StreamRef stream);
+                           const StreamRef &stream);
 
   Counts &counts = Counts::acquire();
   /// The thread's device, unless nothing has chosen one.

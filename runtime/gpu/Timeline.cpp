@@ -71,7 +71,7 @@ std::shared_ptr<Timeline::Anchor> Timeline::anchorFor(int device) {
   return anchors.emplace_back(std::make_shared<Anchor>(anchor));
 }
 
-Timeline::Lane &Timeline::laneOf(StreamRef stream) {
+Timeline::Lane &Timeline::laneOf(const StreamRef &stream) {
   const int device = stream.state.device;
   const std::pair key(device, stream.native);
   if (const auto known = lanes.find(key); known != lanes.end())
@@ -84,7 +84,7 @@ Timeline::Lane &Timeline::laneOf(StreamRef stream) {
   return lanes.emplace(key, Lane{device, trace::newTrack(name)}).first->second;
 }
 
-std::optional<Timeline::Work> Timeline::begin(StreamRef stream,
+std::optional<Timeline::Work> Timeline::begin(const StreamRef &stream,
                                               const trace::Label &label) {
   const int device = stream.state.device;
   const RelaxedCapture relaxed(driver);
@@ -110,7 +110,7 @@ std::optional<Timeline::Work> Timeline::begin(StreamRef stream,
   return began ? std::optional(std::move(work)) : std::nullopt;
 }
 
-void Timeline::end(StreamRef stream, Work work) {
+void Timeline::end(const StreamRef &stream, Work work) {
   if (!succeeds([&] {
         driver.recordEvent(stream.state.device, work.end, stream.native);
       }))
@@ -128,7 +128,7 @@ void Timeline::destroyEvents(int device, const Work &work) {
     succeeds([&] { driver.destroyEvent(device, event); });
 }
 
-void Timeline::enqueueTraced(StreamRef stream, trace::Label label,
+void Timeline::enqueueTraced(const StreamRef &stream, trace::Label label,
                              const std::function<void()> &submit) {
   trace::Span span(std::move(label.with("device", stream.state.device)));
   std::optional<Work> work;
@@ -142,6 +142,12 @@ void Timeline::enqueueTraced(StreamRef stream, trace::Label label,
     destroyEvents(stream.state.device, *work);
     throw;
   }
+  // A wait for a captured event has just made the stream join that capture.
+  if (stream.state.isHosts()
+          ? !isDefaultStream(stream.native) &&
+                driver.isCapturing(stream.state.device, stream.native)
+          : streams.isCapturing(stream.state))
+    return destroyEvents(stream.state.device, *work);
   span.label.flow = work->label.flow = trace::newId();
   end(stream, std::move(*work));
 }

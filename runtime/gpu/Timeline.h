@@ -26,8 +26,8 @@ public:
   /// Runs `submit`, which gives the driver work for `stream`. If tracing is on,
   /// the call and the work each get the trace::Label that `describe` returns.
   template <typename Describe, typename Submit>
-  [[gnu::always_inline]] void enqueue(StreamRef stream, Describe describe,
-                                      Submit submit) {
+  [[gnu::always_inline]] void enqueue(const StreamRef &stream,
+                                      Describe describe, Submit submit) {
     if (trace::isOn()) [[unlikely]]
       return enqueueTraced(stream, describe(), submit);
     submit();
@@ -79,18 +79,18 @@ private:
     std::deque<Work> pending = {};
   };
 
-  [[gnu::cold]] void enqueueTraced(StreamRef stream, trace::Label label,
+  [[gnu::cold]] void enqueueTraced(const StreamRef &stream, trace::Label label,
                                    const std::function<void()> &submit);
   [[gnu::cold]] void awaitTraced(const char *name,
                                  const std::function<void()> &wait);
-  std::optional<Work> begin(StreamRef stream, const trace::Label &label);
-  void end(StreamRef stream, Work work);
+  std::optional<Work> begin(const StreamRef &stream, const trace::Label &label);
+  void end(const StreamRef &stream, Work work);
   void destroyEvents(int device, const Work &work);
 
   /// These need the lock.
   void *takeEvent(int device);
   std::shared_ptr<Anchor> anchorFor(int device);
-  Lane &laneOf(StreamRef stream);
+  Lane &laneOf(const StreamRef &stream);
   void collect();
   bool writeOldest(Lane &lane);
 

@@ -143,8 +143,10 @@ std::optional<Names> elfVariables(std::string_view image) {
   return elfSymbols(image, [](const ElfSymbol &symbol, const ElfSection &home,
                               std::string_view homeName) {
     const bool perLaunch = homeName.starts_with(".nv.shared");
-    return symbol.size != 0 && (home.flags & ElfSection::kWritable) &&
-           !perLaunch;
+    // This bank has a cubin's constant variables, which the host may write.
+    const bool isWritable =
+        (home.flags & ElfSection::kWritable) || homeName == ".nv.constant3";
+    return symbol.size != 0 && isWritable && !perLaunch;
   });
 }
 

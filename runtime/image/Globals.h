@@ -15,8 +15,8 @@ inline constexpr const char *kStatelessMarker = "__gantry_stateless";
 /// module: their names, each with a terminator, and then an empty one.
 inline constexpr const char *kKernelNamesMarker = "__gantry_kernels";
 
-/// True only if the image is known to have no device globals that a kernel can
-/// change. Always false for bitcode.
+/// True only if the image is known to have no device globals that a kernel or
+/// the host can change. Always false for bitcode.
 bool isStateless(std::string_view image);
 
 } // namespace gantry::image

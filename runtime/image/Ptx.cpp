@@ -201,10 +201,12 @@ Names ptxVariables(std::string_view text) {
   for (auto token = lexer.next(); !token.empty(); token = lexer.next()) {
     parentheses += (token == "(") - (token == ")");
     braces += (token == "{") - (token == "}");
-    // Elsewhere `.global` is part of an instruction, or qualifies a parameter.
+    // Elsewhere a state space is part of an instruction, or qualifies a
+    // parameter.
     const bool attached = !previous.empty() && isWordByte(previous.back()) &&
                           previous.end() == token.begin();
-    if (token == ".global" && !attached && parentheses == 0) {
+    if ((token == ".global" || token == ".const") && !attached &&
+        parentheses == 0) {
       inDeclaration = true;
       braces = 0;
     } else if (token == ";") {

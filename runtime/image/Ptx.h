@@ -16,7 +16,7 @@ bool isTextByte(char byte);
 /// memory.
 size_t ptxLength(const char *text, size_t known = 0);
 
-/// The variables in global memory.
+/// The variables in global and constant memory.
 Names ptxVariables(std::string_view text);
 
 /// The tokens of each declaration at module scope, a function's body included.

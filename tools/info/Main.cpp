@@ -4,6 +4,7 @@
 
 #include "runtime/support/Error.h"
 #include "runtime/support/Library.h"
+#include "runtime/support/Output.h"
 
 #include <cstdio>
 #include <getopt.h>
@@ -28,6 +29,7 @@ std::string libraryFolder() {
 } // namespace
 
 int main(int argc, char **argv) {
+  gantry::checkOutputAtExit();
   const option options[] = {{"shared-libs", required_argument, nullptr, 's'},
                             {"help", no_argument, nullptr, 'h'},
                             {}};

@@ -8,20 +8,41 @@
 
 namespace gantry::gpu {
 
-/// Tries the oldest few, and leaves at least `keep` in the pool. Needs the
-/// lock.
-template <typename IsReady>
-Event *Events::take(std::deque<Event *> &pool, size_t keep, IsReady isReady) {
+/// Tries the oldest few. Needs the lock.
+Event *Events::takePrograms(std::deque<Event *> &pool) {
   constexpr int mostTries = 2;
-  for (int tries = 0; tries < mostTries && pool.size() > keep; ++tries) {
+  for (int tries = 0; tries < mostTries && pool.size() > kQuarantine; ++tries) {
     Event *oldest = pool.front();
-    const bool ready = isReady(*oldest);
+    const bool ready = isReusable(*oldest);
     pool.pop_front();
     if (ready)
       return oldest;
     pool.push_back(oldest);
   }
   return nullptr;
+}
+
+/// Where only a complete event may be recorded, one query usually vouches for
+/// several: those before it on its stream are complete too. Needs the lock.
+Event *Events::takeCores(std::deque<Event *> &pool) {
+  constexpr size_t batch = 8;
+  const auto isKnown = [&](const Event *e) { return isKnownRecordable(*e); };
+  const auto oldest = pool.begin() + std::min(pool.size(), 2 * batch);
+  auto chosen = std::find_if(pool.begin(), oldest, isKnown);
+  if (chosen == oldest && pool.size() < 2 * batch)
+    return nullptr;
+  if (chosen == oldest) {
+    chosen = pool.begin() + batch;
+    const Position at = (*chosen)->position();
+    if (!isRecordable(**chosen)) { // It may be behind a long kernel.
+      std::rotate(chosen, chosen + 1, pool.end());
+      return nullptr;
+    }
+    raiseTo(at.stream->observed, at.ticket);
+  }
+  Event *event = *chosen;
+  pool.erase(chosen);
+  return event;
 }
 
 /// Needs the lock.
@@ -41,11 +62,17 @@ bool Events::isComplete(const Event &event) {
   return driver.isEventComplete(event.device, event.native);
 }
 
-bool Events::isRecordable(const Event &event) {
-  if (driver.traits.canRecordPendingEvent || !event.position().stream)
+bool Events::isKnownRecordable(const Event &event) const {
+  if (driver.traits.canRecordPendingEvent)
     return true;
-  // The event itself may be pending when the work before it is known to be
-  // over.
+  // The event itself may be pending when only the work before it is over.
+  const Position at = event.position();
+  return !at.stream || at.stream->hasFinished(at.ticket + 1);
+}
+
+bool Events::isRecordable(const Event &event) {
+  if (isKnownRecordable(event))
+    return true;
   const RelaxedCapture relaxed(driver);
   return driver.isEventComplete(event.device, event.native);
 }
@@ -67,8 +94,7 @@ bool Events::isReusable(Event &event) {
 
 Event &Events::create(int device) {
   const std::lock_guard lock(mutex);
-  Event *event = take(pools[device].programs, kQuarantine,
-                      [&](Event &e) { return isReusable(e); });
+  Event *event = takePrograms(pools[device].programs);
   if (!event) {
     event = &make(device);
     table.insert(reinterpret_cast<size_t>(event->native), event);
@@ -96,7 +122,7 @@ size_t Events::countHeld() {
   return held;
 }
 
-void Events::recordOn(Event &event, StreamRef stream) {
+void Events::recordOn(Event &event, const StreamRef &stream) {
   Stream &state = stream.state;
   const Position end = {&state, state.submitted.load(),
                         state.lastKernel.load()};
@@ -105,7 +131,7 @@ void Events::recordOn(Event &event, StreamRef stream) {
   event.setPosition(stream.isCapturing ? Position() : end);
 }
 
-void Events::record(Event &event, StreamRef stream) {
+void Events::record(Event &event, const StreamRef &stream) {
   if (event.isReleased.load())
     event.isStillUsed.store(true);
   // The driver records an event only on a stream of its own device, and perhaps
@@ -130,13 +156,12 @@ Event *Events::holderOfWork(Event &event) {
   return event.isCaptured.load() && !event.isRecorded.load() ? nullptr : &event;
 }
 
-Event &Events::mark(StreamRef stream, Event *earlier) {
+Event &Events::mark(const StreamRef &stream, Event *earlier) {
   Event *event = earlier;
   if (!event || !driver.traits.canRecordPendingEvent) {
     const int device = stream.state.device;
     const std::lock_guard lock(mutex);
-    event = take(pools[device].cores, 0,
-                 [&](const Event &e) { return isRecordable(e); });
+    event = takeCores(pools[device].cores);
     if (!event)
       event = &make(device);
   }

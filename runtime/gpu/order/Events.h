@@ -16,7 +16,7 @@ namespace gantry::gpu {
 /// So no event is really destroyed, and a destroyed one keeps its work. It is
 /// handed out again only when that work has finished, and kQuarantine others
 /// have passed through the pool since its last use. A still later wait for the
-/// old event then waits for more than it needs, and never for less.
+/// old event may then wait for the new owner's work too.
 /// Thread-safe.
 class Events {
 public:
@@ -33,7 +33,7 @@ public:
 
   Event &create(int device);
   void destroy(Event &event);
-  void record(Event &event, StreamRef stream);
+  void record(Event &event, const StreamRef &stream);
   /// The event to wait for in place of the program's `event`, or null if there
   /// is nothing to wait for.
   static Event *holderOfWork(Event &event);
@@ -43,7 +43,7 @@ public:
 
   /// Records one of the core's own events on the stream: `earlier` if it can be
   /// recorded again now, or else another, for which `earlier` is given back.
-  Event &mark(StreamRef stream, Event *earlier = nullptr);
+  Event &mark(const StreamRef &stream, Event *earlier = nullptr);
   /// Gives back one of the core's own, if it is not null.
   void giveBack(Event *event);
   /// Asks the driver, unless the answer is known.
@@ -55,12 +55,13 @@ private:
     std::deque<Event *> programs, cores;
   };
 
-  template <typename IsReady>
-  Event *take(std::deque<Event *> &pool, size_t keep, IsReady isReady);
+  Event *takePrograms(std::deque<Event *> &pool);
+  Event *takeCores(std::deque<Event *> &pool);
   Event &make(int device);
+  bool isKnownRecordable(const Event &event) const;
   bool isRecordable(const Event &event);
   bool isReusable(Event &event);
-  void recordOn(Event &event, StreamRef stream);
+  void recordOn(Event &event, const StreamRef &stream);
 
   Driver &driver;
   std::mutex mutex;

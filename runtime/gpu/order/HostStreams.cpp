@@ -7,7 +7,6 @@
 namespace gantry::gpu {
 
 StreamRef HostStreams::resolve(void *stream) {
-  driver.hostMayCapture.store(true, std::memory_order_relaxed);
   const StreamInfo info = describing(
       [&] { return driver.describeStream(stream); }, "using stream ", stream);
   if (!devices.isOpen(info.device)) {
@@ -23,7 +22,6 @@ StreamRef HostStreams::resolveDefault(void *stream, int device) {
     return {recordOf(Kind::Legacy, device, 0), stream};
   static std::atomic<uint64_t> threads;
   thread_local const uint64_t thread = ++threads;
-  driver.hostMayCapture.store(true, std::memory_order_relaxed);
   return {recordOf(Kind::PerThread, device, thread), stream,
           driver.isCapturing(device, stream)};
 }
@@ -60,7 +58,7 @@ void HostStreams::forgetFinished() {
   forgetAt = known.size() + std::max(kLeastForgetAt, known.size() / 2);
 }
 
-Ticket HostStreams::noteSubmitted(StreamRef stream) {
+Ticket HostStreams::noteSubmitted(const StreamRef &stream) {
   Stream &state = stream.state;
   const std::lock_guard lock(mutex);
   Event &end = events.mark(stream, state.end.load());

@@ -29,7 +29,7 @@ public:
 
   /// Call this after the driver has taken an operation, in place of
   /// PendingWork::noteSubmitted.
-  Ticket noteSubmitted(StreamRef stream);
+  Ticket noteSubmitted(const StreamRef &stream);
 
 private:
   enum class Kind { Named, Legacy, PerThread };

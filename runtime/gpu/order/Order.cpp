@@ -39,12 +39,12 @@ void *Order::createStream(Local &local, int device) {
 
 /// A wait for a stream, or an event on it, is a use too. But the stream stays
 /// fresh, so that its first launch is ordered after any later uploads.
-void Order::catchUpIfFresh(StreamRef stream) {
+void Order::catchUpIfFresh(const StreamRef &stream) {
   if (stream.state.isFresh.load() && !stream.isCapturing)
     uploads.orderBefore(stream.state, /*askGates=*/false);
 }
 
-void Order::synchronize(StreamRef stream) {
+void Order::synchronize(const StreamRef &stream) {
   catchUpIfFresh(stream);
   const Ticket ticket = stream.state.submitted.load();
   // Even if it is known to be idle: the host may have used the handle directly.
@@ -69,13 +69,13 @@ void Order::destroyEvent(Local &local, void *token,
     driver.destroyEvent(device(), token);
 }
 
-void Order::prepareToRecord(StreamRef stream) {
+void Order::prepareToRecord(const StreamRef &stream) {
   catchUpIfFresh(stream);
   stream.state.lastRecorded.store(stream.state.submitted.load(),
                                   std::memory_order_relaxed);
 }
 
-void Order::recordEvent(Local &local, void *event, StreamRef stream) {
+void Order::recordEvent(Local &local, void *event, const StreamRef &stream) {
   prepareToRecord(stream);
   if (Event *own = events.find(event))
     events.record(*own, stream);
@@ -94,7 +94,7 @@ void Order::waitOnHost(const Event &event) {
 }
 
 /// `known` is null for an event of the host's, which may hold anything.
-void Order::wait(StreamRef waiter, void *event, const Event *known) {
+void Order::wait(const StreamRef &waiter, void *event, const Event *known) {
   Stream &state = waiter.state;
   const Position at = known ? known->position() : Position();
   const Stream *source = at.stream;
@@ -122,7 +122,7 @@ void Order::wait(StreamRef waiter, void *event, const Event *known) {
     state.lastKernel.store(ticket, std::memory_order_relaxed);
 }
 
-void Order::waitForEvent(Local &local, StreamRef waiter, void *token) {
+void Order::waitForEvent(Local &local, const StreamRef &waiter, void *token) {
   if (Event *own = events.find(token)) {
     if (const Event *holder = Events::holderOfWork(*own))
       wait(waiter, holder->native, holder);
@@ -150,6 +150,8 @@ void Order::synchronizeEvent(Local &local, void *token,
 }
 
 void Order::warnOfUploads(const char *kernel) {
+  if (const std::lock_guard lock(warning); !warned.insert(kernel).second)
+    return;
   warn(concat("nothing in the program orders the launch of '", kernel,
               "' after an earlier copy or memset on another stream; Gantry "
               "does, but other runtimes may not"));
@@ -175,8 +177,12 @@ void Order::waitForNullStream(int device) {
 }
 
 void Order::waitBeforeFree(std::optional<StreamRef> stream) {
-  if (stream && stream->state.isHosts())
-    hostStreams.noteSubmitted(*stream);
+  if (stream && stream->state.isHosts()) {
+    const LongWait notice("a free", [] { return "the work on its stream"; });
+    const Ticket ticket = stream->state.submitted.load();
+    driver.synchronizeStream(stream->state.device, stream->native);
+    pending.noteAwaited(stream->state, ticket);
+  }
   pending.waitForAll("a free");
   announce(&Listener::submitting, stream ? stream->native : nullptr);
 }
@@ -192,10 +198,12 @@ void Order::waitAtExit() {
   devices.forEachOpen([&](int device) { driver.flushOutput(device); });
 }
 
-void Order::pace(StreamRef stream) {
-  if (!stream.isCapturing && pollFor(std::chrono::seconds(1), [&] {
-        return pending.poll(stream.state);
-      }))
+void Order::pace(const StreamRef &stream) {
+  if (stream.isCapturing)
+    return;
+  const RelaxedCapture relaxed(driver);
+  if (pollFor(std::chrono::seconds(1),
+              [&] { return pending.poll(stream.state); }))
     driver.synchronizeStream(stream.state.device, stream.native); // It flushes.
 }
 

@@ -14,6 +14,8 @@
 #include "runtime/gpu/order/Uploads.h"
 #include "runtime/support/Settings.h"
 
+#include <set>
+
 namespace gantry::gpu {
 
 /// A token is what MLIR passes as an event: one of our events, one of the
@@ -45,18 +47,18 @@ public:
     driver.destroyStream(resolve(local, stream, threadDevice).state.device,
                          stream);
   }
-  void synchronize(StreamRef stream);
+  void synchronize(const StreamRef &stream);
 
   void *createEvent(int device);
   void destroyEvent(Local &local, void *token, const DeviceSource &device);
-  void recordEvent(Local &local, void *event, StreamRef stream);
-  void waitForEvent(Local &local, StreamRef waiter, void *token);
+  void recordEvent(Local &local, void *event, const StreamRef &stream);
+  void waitForEvent(Local &local, const StreamRef &waiter, void *token);
   void synchronizeEvent(Local &local, void *token, const DeviceSource &device);
 
   /// Runs `issue`, which gives the driver kernels for the stream. `name` must
   /// last until the process ends.
   template <typename Issue>
-  void submitKernel(StreamRef stream, const char *name, Issue issue) {
+  void submitKernel(const StreamRef &stream, const char *name, Issue issue) {
     if (stream.isCapturing) [[unlikely]]
       return submitCaptured(issue);
     if (beginUse(stream.state) && settings().check)
@@ -70,7 +72,7 @@ public:
   /// Runs `issue`, which gives the driver a copy or a memset for the stream. A
   /// download is a copy from device memory to any other.
   template <typename Issue>
-  void submitTransfer(StreamRef stream, bool isDownload, Issue issue) {
+  void submitTransfer(const StreamRef &stream, bool isDownload, Issue issue) {
     if (stream.isCapturing) [[unlikely]]
       return submitCaptured(issue);
     Stream &state = stream.state;
@@ -112,7 +114,7 @@ public:
   /// Gives a checked launch a second to finish, so that a fault is reported by
   /// the launch that caused it. That orders nothing, since the kernel may be
   /// waiting for one that is yet to be launched.
-  void pace(StreamRef stream);
+  void pace(const StreamRef &stream);
 
   /// How many operations have gone into graphs. Their replays are not seen.
   uint64_t capturedOperations() const { return captured.load(); }
@@ -139,7 +141,7 @@ private:
     return relies;
   }
 
-  Ticket noteSubmitted(StreamRef stream) {
+  Ticket noteSubmitted(const StreamRef &stream) {
     return stream.state.isHosts() ? hostStreams.noteSubmitted(stream)
                                   : pending.noteSubmitted(stream.state);
   }
@@ -151,10 +153,10 @@ private:
     recent.ticket.store(ticket, std::memory_order_relaxed);
   }
 
-  static void warnOfUploads(const char *kernel);
-  void catchUpIfFresh(StreamRef stream);
-  void prepareToRecord(StreamRef stream);
-  void wait(StreamRef waiter, void *event, const Event *known);
+  void warnOfUploads(const char *kernel);
+  void catchUpIfFresh(const StreamRef &stream);
+  void prepareToRecord(const StreamRef &stream);
+  void wait(const StreamRef &waiter, void *event, const Event *known);
   void waitOnHost(const Event &event);
 
   Driver &driver;
@@ -162,6 +164,9 @@ private:
   HostStreams hostStreams;
   Uploads uploads;
   std::atomic<uint64_t> captured = 0;
+  /// The kernels that warnOfUploads has named.
+  std::mutex warning;
+  std::set<std::string_view> warned;
 };
 
 } // namespace gantry::gpu

@@ -41,16 +41,25 @@ void PendingWork::noteEdge(Stream &waiter, Ticket ticket, Position earlier) {
 
 void PendingWork::followEdges(Stream &stream) {
   const std::lock_guard lock(mutex);
-  for (toFollow.push_back(&stream); !toFollow.empty();) {
+  for (toFollow.assign(1, &stream); !toFollow.empty();) {
     Stream &later = *toFollow.back();
     toFollow.pop_back();
-    std::erase_if(later.edges, [&](const Stream::Edge &edge) {
-      if (!later.isAwaited(edge.from))
-        return false;
-      if (raiseTo(edge.earlier->awaited, edge.upTo))
-        toFollow.push_back(edge.earlier);
-      return true;
-    });
+    const auto isPassed = [&](const Stream::Edge &edge) {
+      return later.isAwaited(edge.from);
+    };
+    for (const Stream::Edge &edge : later.edges) {
+      if (!isPassed(edge) || edge.earlier->isAwaited(edge.upTo))
+        continue;
+      // Only its own device reports a fault, so that one must be asked.
+      if (edge.earlier->device != later.device) {
+        if (edge.earlier->mayBeCapturing.load())
+          continue;
+        isIdle(*edge.earlier);
+      }
+      raiseTo(edge.earlier->awaited, edge.upTo);
+      toFollow.push_back(edge.earlier);
+    }
+    std::erase_if(later.edges, isPassed);
     later.hasEdges.store(!later.edges.empty(), std::memory_order_release);
   }
 }
@@ -94,18 +103,18 @@ void PendingWork::waitForAll(const char *waiter) {
   announce(&Listener::awaitedAll);
 }
 
+bool PendingWork::isIdle(const Stream &stream) {
+  const RelaxedCapture relaxed(driver);
+  return stream.isHosts()
+             ? driver.isEventComplete(stream.device, stream.end.load()->native)
+             : driver.isStreamIdle(stream.device, stream.native);
+}
+
 bool PendingWork::poll(Stream &stream) {
   const Ticket ticket = stream.submitted.load();
-  if (stream.hasFinished(ticket))
-    return true;
-  const RelaxedCapture relaxed(driver);
-  const bool isIdle =
-      stream.isHosts()
-          ? driver.isEventComplete(stream.device, stream.end.load()->native)
-          : driver.isStreamIdle(stream.device, stream.native);
-  if (isIdle)
+  if (!stream.hasFinished(ticket) && isIdle(stream))
     raiseTo(stream.observed, ticket);
-  return isIdle;
+  return stream.hasFinished(ticket);
 }
 
 void PendingWork::pollAll() {

@@ -29,7 +29,8 @@ public:
   /// the host's wait for the one will count for the other.
   void noteEdge(Stream &waiter, Ticket ticket, Position earlier);
 
-  /// Call this after the host has waited for the stream up to `ticket`.
+  /// Call this after the host has waited for the stream up to `ticket`. It
+  /// throws a fault in work of another device that the stream has waited for.
   void noteAwaited(Stream &stream, Ticket ticket) {
     if (raiseTo(stream.awaited, ticket) && stream.hasEdges.load())
       followEdges(stream);
@@ -54,6 +55,7 @@ public:
 
 private:
   void list(Stream &stream);
+  bool isIdle(const Stream &stream);
   void followEdges(Stream &stream);
   /// The end of each stream that has pending work.
   std::vector<Position> snapshot();

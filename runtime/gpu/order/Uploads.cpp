@@ -30,7 +30,7 @@ Uploads::Run *Uploads::openRunOf(const Stream &stream) {
   return found == runs.end() ? nullptr : &*found;
 }
 
-Event *Uploads::gateFor(StreamRef stream) {
+Event *Uploads::gateFor(const StreamRef &stream) {
   Stream &state = stream.state;
   if (state.isAwaited(state.lastKernel.load()))
     return nullptr;
@@ -79,7 +79,7 @@ void Uploads::close(Run &run, void *native) {
   announce(&Listener::recorded, run.done->native, native);
 }
 
-void Uploads::closeRunOf(StreamRef stream) {
+void Uploads::closeRunOf(const StreamRef &stream) {
   const std::lock_guard lock(mutex);
   dropIf([](const Run &) { return false; });
   if (Run *open = openRunOf(stream.state))

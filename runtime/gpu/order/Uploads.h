@@ -22,13 +22,13 @@ public:
 
   /// Call this before giving the driver a transfer. If kernels that the host
   /// has not waited for come before it, the result is an event after them.
-  Event *gateFor(StreamRef stream);
+  Event *gateFor(const StreamRef &stream);
   /// Call this after the driver has taken it.
   void note(Stream &stream, Ticket ticket, Event *gate);
 
   /// Call this before giving the driver a kernel, or a wait that may be for
   /// one.
-  void endRun(StreamRef stream) {
+  void endRun(const StreamRef &stream) {
     if (stream.state.hasOpenRun.load())
       closeRunOf(stream);
   }
@@ -58,7 +58,7 @@ private:
 
   Run *openRunOf(const Stream &stream);
   void close(Run &run, void *native);
-  void closeRunOf(StreamRef stream);
+  void closeRunOf(const StreamRef &stream);
   bool orderRunsBefore(Stream &stream, bool askGates);
   template <typename IsNeedless>
   void dropIf(IsNeedless isNeedless);

@@ -2,6 +2,7 @@
 
 #include "runtime/image/DynamicShared.h"
 #include "runtime/image/Containers.h"
+#include "runtime/image/Globals.h"
 #include "runtime/support/Error.h"
 
 #include <gmock/gmock.h>
@@ -194,6 +195,15 @@ TEST_F(DynamicShared, OtherCompilersCubinsAreNotRefused) {
       EXPECT_NO_THROW(checkDynamicSharedLaunch(fromTriton, name)) << chip;
     }
     EXPECT_NO_THROW(checkDynamicSharedLaunch(fromNvcc, "padded")) << chip;
+  }
+}
+
+/// It is here for the assembler. The host may write to constant memory.
+TEST_F(DynamicShared, ACubinWithAConstantVariableHasState) {
+  for (const char *chip : {"80", "90", "120"}) {
+    EXPECT_TRUE(isStateless(cubin(moduleFor(chip, kernel("k")), chip)));
+    EXPECT_FALSE(isStateless(cubin(
+        moduleFor(chip, ".visible .const .u32 c = 1;\n", kernel("k")), chip)));
   }
 }
 

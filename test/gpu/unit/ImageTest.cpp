@@ -78,13 +78,13 @@ TEST(Ptx, DamagedTextIsLeftWholeForTheDriver) {
     EXPECT_EQ(ptxLength(text.c_str()), text.size()) << text;
 }
 
-TEST(Ptx, FindsEveryGlobalVariable) {
+TEST(Ptx, FindsEveryGlobalAndConstantVariable) {
   const std::string text =
       kHeader + kDeclarations[0] +
       ".visible .global .align 4 .u32 a = 1, b;\n"
       ".global .attribute(.managed) .b8 c[2] = {1, 2};\n"
-      ".const .u32 no;\n.func g() { .global .u32 d; ret; }\n";
-  EXPECT_THAT(ptxVariables(text), ElementsAre("a", "b", "c", "d"));
+      ".const .u32 k;\n.shared .u32 no;\n.func g() { .global .u32 d; ret; }\n";
+  EXPECT_THAT(ptxVariables(text), ElementsAre("a", "b", "c", "k", "d"));
 }
 
 TEST(Ptx, SizelessSharedMemoryBecomesDynamic) {

@@ -20,6 +20,16 @@ gantry_add_wrapper_tests(wrapper-test
   SOURCES CallsTest.cpp HostTest.cpp OrderTest.cpp RandomProgramTest.cpp RegistrationTest.cpp
   LABELS asan tsan)
 
+# A checked run and a timeline make driver calls of their own, which a capture must survive.
+foreach(test IN ITEMS wrapper-test hip-wrapper-test)
+  foreach(setting IN ITEMS CHECK=1 TRACE=${test}.json)
+    string(REGEX REPLACE "=.*" "" name ${setting})
+    add_test(NAME ${test}-captures-${name}
+             COMMAND ${test} --gtest_brief=1 --gtest_filter=Host.Replays*:Host.OtherWork*)
+    set_tests_properties(${test}-captures-${name} PROPERTIES ENVIRONMENT GANTRY_${setting})
+  endforeach()
+endforeach()
+
 set(small_devices GANTRY_DEVICE=cpu GANTRY_CPU_DEVICES=2 GANTRY_CPU_MEMORY_MIB=64)
 gantry_add_wrapper_tests(wrapper-cost-test
   SOURCES CostTest.cpp

@@ -98,10 +98,26 @@ TEST_F(Cost, CopyOrMemsetMakesAtMostTwoDriverCalls) {
       if (!isWarm)
         continue;
       EXPECT_LE(std::max(alone, afterUpload), 2U);
-      // HIP must be asked for its device, and whether an event is free.
-      EXPECT_LE(afterKernel, direct::isCuda() ? 2U : 4U);
+      // HIP must be asked for its device, and may need another event.
+      EXPECT_LE(afterKernel, direct::isCuda() ? 2U : 6U);
     }
   }
+}
+
+TEST_F(Cost, HostsStreamCostsAboutThreeMoreCallsForEachOperation) {
+  constexpr uint64_t count = 400;
+  void *stream = direct::host::createStream();
+  const uint64_t calls =
+      warmCalls([&] {
+        for (uint64_t i = 0; i < count; ++i) {
+          launch("empty", stream);
+          if (i % 4 == 0)
+            direct::call::check(direct::call::synchronizeStream(stream));
+        }
+      }) -
+      count / 4;
+  EXPECT_LE(calls, direct::isCuda() ? 4 * count : 9 * count / 2);
+  finish(stream);
 }
 
 TEST_F(Cost, LentBlocksAreReusedAndSeldomWaitForTheDevice) {
@@ -282,6 +298,21 @@ TEST_F(Devices, WorkFollowsTheDefaultDeviceAndCrossesDevices) {
 
   mgpuSetDefaultDevice(2);
   EXPECT_ERROR("asks for device 2; there are devices 0 to 1");
+}
+
+TEST_F(Devices, WaitThroughAnotherDeviceReportsAFault) {
+  kernels();
+  void *near = mgpuStreamCreate();
+  mgpuSetDefaultDevice(1);
+  void *far = mgpuStreamCreate();
+  mgpuSetDefaultDevice(0);
+  Gate gate;
+  launch("wait", near, gate.flag());
+  launch("store", near, nullptr, 1);
+  mgpuStreamWaitEvent(far, near);
+  gate.holdsUp([&] { finish(far); });
+  EXPECT_ERROR("'store', 'wait' failed on the device");
+  finish(near);
 }
 
 } // namespace

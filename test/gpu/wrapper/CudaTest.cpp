@@ -80,6 +80,33 @@ TEST_F(Cuda, MakingATensorMapWaitsForTheNullStream) {
   }
 }
 
+TEST_F(Cuda, EachLoadSeesFreshConstantMemory) {
+  std::string ptx = R"(//
+.version 7.0
+.target sm_75
+.address_size 64
+.visible .const .align 4 .u32 c = 1;
+.visible .entry read(.param .u64 p) {
+  .reg .b64 a; .reg .b32 v;
+  ld.param.u64 a, [p]; ld.const.u32 v, [c]; st.u32 [a], v; ret;
+}
+)";
+  int *cell = allocateInts();
+  for (int turn = 0; turn < 2; ++turn) {
+    void *module = load(ptx);
+    launchIn(module, "read", {}, nullptr, cell);
+    direct::enterContext();
+    CUdeviceptr constant = 0;
+    check(api().cuModuleGetGlobalFn(&constant, nullptr,
+                                    static_cast<CUmodule>(module), "c"));
+    int other = 9;
+    mgpuMemcpy(reinterpret_cast<void *>(constant), &other, sizeof other,
+               nullptr);
+    mgpuModuleUnload(module);
+    EXPECT_EQ(readBack(cell), 1);
+  }
+}
+
 TEST_F(Cuda, AmdModulesAreSentToTheOtherWrapper) {
   load(direct::readImage("gfx90a/kernels.hsaco"));
   EXPECT_ERROR("for an AMD code object, which needs libmlir_rocm_runtime.so");

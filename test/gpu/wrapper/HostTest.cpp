@@ -157,6 +157,26 @@ TEST_F(Host, ReplaysWorkThatForksOntoOurStreams) {
   }
 }
 
+TEST_F(Host, OtherWorkDoesNotDisturbACapture) {
+  int *cell = cellWith(0);
+  const auto elsewhere = [] {
+    for (int i = 0; i < 100; ++i) { // The pools ask the driver what is idle.
+      void *other = mgpuStreamCreate(), *event = mgpuEventCreate();
+      launch("empty", other);
+      mgpuEventRecord(event, other);
+      mgpuEventDestroy(event);
+      mgpuStreamDestroy(other);
+    }
+  };
+  void *graph = capture([&] {
+    std::thread(elsewhere).join();
+    launch("store", stream, cell, 6);
+    elsewhere();
+  });
+  replay(graph, 1);
+  EXPECT_EQ(readBack(cell), 6);
+}
+
 TEST_F(Host, AllocationAndFreeAreRefusedInACaptureWhichGoesOn) {
   int *cell = cellWith(0);
   mgpuMemFree(allocateInts(), nullptr); // The cache could serve it.

@@ -81,6 +81,39 @@ TEST_F(Registration, PinningAfreshWaitsAtTheNextSubmission) {
   finish(other);
 }
 
+/// The driver refuses the second of two overlapping registrations, so with
+/// LLVM's wrapper these copies are to pageable memory, and block.
+TEST_F(Registration, CopyBlocksWhereOnlyMergingHasPinnedTheMemory) {
+  std::array<int, 4> host = {};
+  int *cell = cellWith(7);
+  const auto blocks = [&](int *to) {
+    launchPlain("empty"); // That pins them afresh.
+    Gate gate;
+    void *stream = heldStream(gate);
+    const bool result =
+        gate.holdsUp([&] { mgpuMemcpy(to, cell, sizeof(int), stream); });
+    finish(stream);
+    return result;
+  };
+  mgpuMemHostRegister(host.data(), sizeof(int));
+  mgpuMemHostRegister(host.data(), sizeof host);
+  EXPECT_FALSE(blocks(host.data()));
+  EXPECT_TRUE(blocks(&host[2]));
+  mgpuMemHostUnregister(host.data());
+  EXPECT_TRUE(blocks(host.data()));
+  mgpuMemHostUnregister(host.data());
+}
+
+TEST_F(Registration, UnregisteringTheHostsOwnRangeStillWaits) {
+  int value = 0;
+  direct::host::pin(&value, sizeof value);
+  Gate gate;
+  void *stream = heldStream(gate);
+  EXPECT_TRUE(gate.holdsUp([&] { mgpuMemHostUnregister(&value); }));
+  finish(stream);
+  EXPECT_TRUE(direct::host::unpin(&value));
+}
+
 TEST_F(Registration, PinsWhatTheHostHasLeftUnpinned) {
   const Mapping pages(16 * 4096);
   const auto page = [&](int number) { return pages.data() + number * 4096; };
