@@ -24,18 +24,22 @@ Event *Events::takePrograms(std::deque<Event *> &pool) {
 
 /// Where only a complete event may be recorded, one query usually vouches for
 /// several: those before it on its stream are complete too. Needs the lock.
-Event *Events::takeCores(std::deque<Event *> &pool) {
+Event *Events::takeCores(Pools &both) {
+  std::deque<Event *> &pool = both.cores;
   constexpr size_t batch = 8;
   const auto isKnown = [&](const Event *e) { return isKnownRecordable(*e); };
   const auto oldest = pool.begin() + std::min(pool.size(), 2 * batch);
   auto chosen = std::find_if(pool.begin(), oldest, isKnown);
   if (chosen == oldest && pool.size() < 2 * batch)
     return nullptr;
+  if (chosen == oldest && both.pause != 0)
+    return --both.pause, nullptr;
   if (chosen == oldest) {
     chosen = pool.begin() + batch;
     const Position at = (*chosen)->position();
     if (!isRecordable(**chosen)) { // It may be behind a long kernel.
       std::rotate(chosen, chosen + 1, pool.end());
+      both.pause = batch;
       return nullptr;
     }
     raiseTo(at.stream->observed, at.ticket);
@@ -161,7 +165,7 @@ Event &Events::mark(const StreamRef &stream, Event *earlier) {
   if (!event || !driver.traits.canRecordPendingEvent) {
     const int device = stream.state.device;
     const std::lock_guard lock(mutex);
-    event = takeCores(pools[device].cores);
+    event = takeCores(pools[device]);
     if (!event)
       event = &make(device);
   }

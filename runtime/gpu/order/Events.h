@@ -53,10 +53,12 @@ private:
   /// The released events of one device, oldest first.
   struct Pools {
     std::deque<Event *> programs, cores;
+    /// How many times takeCores is to give up before it asks the driver again.
+    size_t pause = 0;
   };
 
   Event *takePrograms(std::deque<Event *> &pool);
-  Event *takeCores(std::deque<Event *> &pool);
+  Event *takeCores(Pools &both);
   Event &make(int device);
   bool isKnownRecordable(const Event &event) const;
   bool isRecordable(const Event &event);

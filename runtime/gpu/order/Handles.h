@@ -76,7 +76,7 @@ struct Stream {
 
   /// For Streams. A second destroy finds isReleased set, and does nothing.
   std::atomic<bool> isReleased = false;
-  unsigned hardwareQueue = 0;
+  unsigned bank = 0, hardwareQueue = 0;
 
   /// For HostStreams: an event that completes after all submitted operations.
   std::atomic<Event *> end = nullptr;

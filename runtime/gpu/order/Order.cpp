@@ -195,6 +195,7 @@ void Order::waitForDevices(const char *waiter) {
 
 void Order::waitAtExit() {
   pending.waitForAll("the exit of the process");
+  const RelaxedCapture relaxed(driver);
   devices.forEachOpen([&](int device) { driver.flushOutput(device); });
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 /// Past this many, half of a thread's idle streams are shared.
 constexpr size_t kMaxOwn = 16;
+/// How many shared streams are searched for one of the current bank.
+constexpr size_t kMaxSearched = 256;
 
 bool isKnownIdle(const Stream &stream) {
   if (stream.mayBeCapturing.load(std::memory_order_relaxed))
@@ -40,23 +42,38 @@ unsigned Streams::Pool::claimLeastLoaded() {
   }
 }
 
-/// The latest idle stream whose hardware queue is one that `accept` takes.
+/// The latest idle stream that `accept` takes: one of the thread's own, or else
+/// of the last `mostShared` that were shared.
 template <typename Accept>
-Stream *Streams::takeIdle(Local &local, int device, Accept accept) {
-  const auto takeFrom = [&](auto &streams) -> Stream * {
-    for (size_t i = streams.size(); i-- > 0;) {
+Stream *Streams::takeIdle(Local &local, int device, size_t mostShared,
+                          Accept accept) {
+  const auto takeFrom = [&](auto &streams, size_t most) -> Stream * {
+    for (size_t i = streams.size(); i-- > 0 && most-- > 0;) {
       Stream *stream = streams[i];
-      if (isKnownIdle(*stream) && accept(stream->hardwareQueue)) {
+      if (isKnownIdle(*stream) && accept(*stream)) {
         streams.erase(streams.begin() + i);
         return stream;
       }
     }
     return nullptr;
   };
-  if (Stream *own = takeFrom(local.idle[device]))
+  if (Stream *own = takeFrom(local.idle[device], SIZE_MAX))
     return own;
   const std::lock_guard lock(mutex);
-  return takeFrom(pools[device].shared);
+  return takeFrom(pools[device].shared, mostShared);
+}
+
+Stream *Streams::takeOfQueue(Local &local, int device, unsigned queue) {
+  const unsigned bank = pools[device].bank.load();
+  Stream *sameBank =
+      takeIdle(local, device, kMaxSearched, [&](const Stream &stream) {
+        return stream.hardwareQueue == queue && stream.bank == bank;
+      });
+  return sameBank
+             ? sameBank
+             : takeIdle(local, device, SIZE_MAX, [&](const Stream &stream) {
+                 return stream.hardwareQueue == queue;
+               });
 }
 
 /// Stops at the first that is still busy, to keep the queries few.
@@ -74,41 +91,46 @@ void Streams::collectDrained(Pool &pool) {
   }
 }
 
-/// Needs the lock, so that streams are numbered in the driver's order.
-Stream &Streams::make(int device) {
-  void *native = describing([&] { return driver.createStream(device); },
-                            "creating a stream");
-  Stream &stream = all.emplace_back(device, native);
-  stream.hardwareQueue = pools[device].made++ % pools[device].queues.size();
-  stream.isReleased.store(true);
-  table.insert(reinterpret_cast<size_t>(native), &stream);
-  return stream;
+/// Completes the newest bank, or makes another. The lock keeps the streams in
+/// the driver's order.
+void Streams::makeBank(int device) {
+  Pool &pool = pools[device];
+  const std::lock_guard lock(mutex);
+  do {
+    void *native = describing([&] { return driver.createStream(device); },
+                              "creating a stream");
+    Stream &stream = all.emplace_back(device, native);
+    stream.bank = pool.made / pool.queues.size();
+    stream.hardwareQueue = pool.made++ % pool.queues.size();
+    stream.isReleased.store(true);
+    table.insert(reinterpret_cast<size_t>(native), &stream);
+    pool.shared.push_back(&stream);
+  } while (pool.made % pool.queues.size() != 0);
 }
 
 Stream &Streams::takeOrMake(Local &local, int device) {
   Pool &pool = pools[device];
-  if (std::ranges::any_of(pool.queues, [](const HardwareQueue &queue) {
-        return queue.load.load() == 0;
-      }))
-    if (Stream *idle = takeIdle(local, device, [&](unsigned queue) {
-          return pool.queues[queue].claim(0);
-        }))
-      return *idle;
-  collectDrained(pool);
-  const unsigned wanted = pool.claimLeastLoaded();
-  if (Stream *idle = takeIdle(local, device,
-                              [&](unsigned queue) { return queue == wanted; }))
+  const unsigned bank = pool.bank.load();
+  const bool isAnyUnused = std::ranges::any_of(
+      pool.queues, [](const HardwareQueue &q) { return q.load.load() == 0; });
+  if (Stream *idle =
+          !isAnyUnused
+              ? nullptr
+              : takeIdle(local, device, kMaxSearched, [&](const Stream &s) {
+                  return s.bank == bank &&
+                         pool.queues[s.hardwareQueue].claim(0);
+                }))
     return *idle;
-  const std::lock_guard lock(mutex);
+  collectDrained(pool);
+  const unsigned queue = pool.claimLeastLoaded();
   try {
-    for (;;) {
-      Stream &made = make(device);
-      if (made.hardwareQueue == wanted)
-        return made;
-      pool.shared.push_back(&made);
-    }
+    for (;; makeBank(device))
+      if (Stream *idle = takeOfQueue(local, device, queue)) {
+        pool.bank.store(idle->bank);
+        return *idle;
+      }
   } catch (const DriverError &) {
-    --pool.queues[wanted].load;
+    --pool.queues[queue].load;
     throw;
   }
 }
@@ -117,7 +139,7 @@ Stream &Streams::take(Local &local, int device) {
   Pool &pool = pools[device];
   std::vector<Stream *> &own = local.idle[device];
   Stream *stream = own.empty() ? nullptr : own.back();
-  if (stream && isKnownIdle(*stream) &&
+  if (stream && stream->bank == pool.bank.load() && isKnownIdle(*stream) &&
       pool.queues[stream->hardwareQueue].claim(0)) [[likely]]
     own.pop_back();
   else
@@ -158,9 +180,13 @@ void Streams::retire(Local &local) {
     share(device, local.idle[device], local.idle[device].size());
 }
 
+/// It takes a place in the driver's order, and so in a bank, which then lacks
+/// it.
 void *Streams::makePrivate(int device) {
   const std::lock_guard lock(mutex);
-  return make(device).native;
+  void *native = driver.createStream(device);
+  ++pools[device].made;
+  return native;
 }
 
 bool Streams::askIfCapturing(Stream &stream) {

@@ -13,11 +13,15 @@ namespace gantry::gpu {
 /// MLIR destroys streams twice and uses them afterwards, so no stream is really
 /// destroyed. Only an idle one is handed out again.
 ///
-/// A driver binds each new stream to one of a few hardware queues, in turn, and
-/// work on one queue may not overlap. So the pool hands out a stream of the
+/// A driver binds each new stream to the least used of a few hardware queues,
+/// and work on one queue may not overlap. So the pool hands out a stream of the
 /// queue that has the fewest streams in use, as the driver would if unused
 /// streams were destroyed. Kernels that wait for each other rely on that.
-/// Thread-safe.
+///
+/// No driver says which queue a stream is on. Streams are therefore made in
+/// banks, one for each queue at a time, and the pool keeps to one bank while it
+/// can. Between banks the numbering holds unless the host has made or destroyed
+/// streams in between. Thread-safe.
 class Streams {
 public:
   /// One thread's part, which only that thread may pass in. A released stream
@@ -80,6 +84,8 @@ private:
     std::vector<HardwareQueue> queues;
     std::atomic<uint64_t> clock = 0;
     unsigned made = 0;
+    /// The bank of the stream that was taken last.
+    std::atomic<unsigned> bank = 0;
     /// The overflow of the threads' own lists.
     std::deque<Stream *> shared;
     /// Those that were released while they had work.
@@ -87,9 +93,10 @@ private:
   };
 
   template <typename Accept>
-  Stream *takeIdle(Local &local, int device, Accept accept);
+  Stream *takeIdle(Local &local, int device, size_t mostShared, Accept accept);
+  Stream *takeOfQueue(Local &local, int device, unsigned queue);
   [[gnu::noinline]] Stream &takeOrMake(Local &local, int device);
-  Stream &make(int device);
+  void makeBank(int device);
   void collectDrained(Pool &pool);
   void share(int device, std::vector<Stream *> &own, size_t count);
   bool askIfCapturing(Stream &stream);

@@ -1,11 +1,9 @@
 """The rules of tensor maps, the memref's form, and the cache."""
 
-import ctypes
 import os
 import struct
 import threading
 import unittest
-from ctypes import c_void_p
 
 import wrapper
 from wrapper import F16, F32, S32, U8, cpu_count, encode, kernel_text, launch, map_of, wait_text

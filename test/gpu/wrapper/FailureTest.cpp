@@ -109,7 +109,7 @@ Outcome runWithFailure(uint64_t nth, int result) {
 
 /// After the second run only what the pools and the module cache keep is left.
 void expectNoLeak(const Outcome &outcome) {
-  EXPECT_LE(outcome.streams, 3);
+  EXPECT_LE(outcome.streams, 8); // They are made a bank at a time.
   EXPECT_LE(outcome.events, 12);
   EXPECT_EQ(outcome.modules, 1);
   EXPECT_EQ(outcome.allocations, 0);
