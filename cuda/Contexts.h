@@ -34,6 +34,19 @@ private:
   friend class InContext;
 
   CUcontext current() const;
+  template <typename Call>
+  [[gnu::noinline]] CUresult callInContext(int device, Call call) const;
+  template <typename Call>
+  [[gnu::noinline]] CUresult callAgain(int device, Call call,
+                                       CUresult first) const;
+
+  /// There is one for each thread and call site. It spares the thread further
+  /// refusals, which tools report as errors.
+  template <typename Call>
+  [[gnu::noinline]] static bool &wasRefused() {
+    thread_local bool flag = false;
+    return flag;
+  }
 
   const CudaApi &api;
   std::vector<std::atomic<CUcontext>> primary;
@@ -60,26 +73,33 @@ private:
 
 template <typename Call>
 CUresult Contexts::callOn(int device, const void *handle, Call call) const {
-  // There is one for each call site. It spares the thread further refusals,
-  // which tools report as errors and which may end a capture.
-  thread_local bool wasRefused = false;
-  if ((wasAnyRefused.load(std::memory_order_relaxed) && wasRefused) ||
-      gpu::isDefaultStream(handle)) [[unlikely]] {
-    const InContext scope(*this, device);
-    return call();
-  }
+  if (gpu::isDefaultStream(handle)) [[unlikely]]
+    return callInContext(device, call);
+  if (wasAnyRefused.load(std::memory_order_relaxed) && wasRefused<Call>())
+      [[unlikely]]
+    return callInContext(device, call);
   const CUresult result = call();
-  if (result != CUDA_ERROR_INVALID_CONTEXT &&
-      result != CUDA_ERROR_INVALID_HANDLE && result != CUDA_ERROR_INVALID_VALUE)
-      [[likely]]
-    return result;
+  return result == CUDA_SUCCESS ? result : callAgain(device, call, result);
+}
+
+template <typename Call>
+CUresult Contexts::callInContext(int device, Call call) const {
+  const InContext scope(*this, device);
+  return call();
+}
+
+template <typename Call>
+CUresult Contexts::callAgain(int device, Call call, CUresult first) const {
+  if (first != CUDA_ERROR_INVALID_CONTEXT &&
+      first != CUDA_ERROR_INVALID_HANDLE && first != CUDA_ERROR_INVALID_VALUE)
+    return first;
   const InContext scope(*this, device);
   if (!scope.hasPushed())
-    return result;
-  const CUresult again = call();
-  wasRefused = again == CUDA_SUCCESS || again == CUDA_ERROR_NOT_READY;
+    return first;
+  const CUresult result = call();
+  wasRefused<Call>() = result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY;
   wasAnyRefused.store(true, std::memory_order_relaxed);
-  return again;
+  return result;
 }
 
 } // namespace gantry::cuda

@@ -26,6 +26,8 @@ target_sources(gantry_archive PRIVATE
 # of a program that names the archive before a wrapper.
 add_library(gantry_gpu_entry_points OBJECT Describe.cpp EntryPoints.cpp Lifecycle.cpp)
 target_link_libraries(gantry_gpu_entry_points PRIVATE Gantry::archive)
+# One vector load of two stack arguments stalls on the caller's two stores.
+target_compile_options(gantry_gpu_entry_points PRIVATE -fno-tree-slp-vectorize)
 
 # gantry_add_probe(<vendor> <function>): libexec/<vendor>-probe, which prints what
 # that function of the vendor's wrapper returns.

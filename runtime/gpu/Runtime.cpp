@@ -20,6 +20,13 @@ namespace {
   return address;
 }
 
+[[gnu::cold, gnu::noinline]] void logLaunch(const std::string &name,
+                                            const Launch &launch) {
+  notify(concat("launch of '", name, "': grid ", join(launch.grid, "x"),
+                ", block ", join(launch.block, "x"), ", ", launch.sharedBytes,
+                " bytes of dynamic shared memory", describeGrouping(launch)));
+}
+
 /// The wait may report a kernel's fault, after which an embedder goes on. What
 /// the program was giving back must not leak then, so `otherwise` takes it.
 template <typename Wait, typename Otherwise>
@@ -63,7 +70,7 @@ void Caller::open(int ordinal) {
 }
 
 void Caller::moveTo(int ordinal) {
-  if (runtime.driver->traits.hasThreadDevice)
+  if (hasThreadDevice)
     runtime.driver->setThreadDevice(ordinal);
   chosen = ordinal;
 }
@@ -76,8 +83,7 @@ void Caller::setDevice(int ordinal) {
 
 int Caller::anyDevice() {
   Devices &devices = runtime.devices;
-  if (chosen || devices.isOpen(0) || devices.count() == 1 ||
-      runtime.driver->traits.hasThreadDevice)
+  if (chosen || devices.isOpen(0) || devices.count() == 1 || hasThreadDevice)
     return device();
   std::optional<int> ordinal = runtime.driver->hostsDevice();
   devices.forEachOpen([&](int open) { ordinal = ordinal.value_or(open); });
@@ -89,7 +95,7 @@ std::optional<int> Caller::intendedDevice(bool contextComesFirst) {
   Driver &driver = *runtime.driver;
   if (runtime.devices.count() == 1)
     return 0;
-  if (driver.traits.hasThreadDevice) {
+  if (hasThreadDevice) {
     // The driver also gives 0 for a thread that has chosen none.
     if (const int ordinal = driver.threadDevice();
         ordinal != 0 || runtime.firstDevice)
@@ -153,9 +159,7 @@ void Caller::submit(const std::string &name, const KernelInfo &kernel,
   const int device = stream.state.device;
   const Settings &options = settings();
   if (options.logLaunches)
-    notify(concat("launch of '", name, "': grid ", join(launch.grid, "x"),
-                  ", block ", join(launch.block, "x"), ", ", launch.sharedBytes,
-                  " bytes of dynamic shared memory", describeGrouping(launch)));
+    logLaunch(name, launch);
   if (!checkLaunch(name.c_str(), launch, kernel, runtime.devices.open(device)))
     return;
   const auto issue = [&] {

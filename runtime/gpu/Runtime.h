@@ -37,7 +37,7 @@ public:
 
   /// The thread's device, opened if need be.
   int device() {
-    if (runtime.driver->traits.hasThreadDevice)
+    if (hasThreadDevice)
       chosen = runtime.driver->threadDevice();
     const int ordinal = chosen.value_or(0);
     if (!runtime.devices.isOpen(ordinal)) [[unlikely]]
@@ -94,6 +94,7 @@ private:
                            const StreamRef &stream);
 
   Counts &counts = Counts::acquire();
+  const bool hasThreadDevice = runtime.driver->traits.hasThreadDevice;
   /// The thread's device, unless nothing has chosen one.
   std::optional<int> chosen;
 };

@@ -12,7 +12,7 @@ namespace gantry::gpu {
 namespace {
 
 /// Past this many, half of a thread's idle streams are shared.
-constexpr size_t kMaxOwn = 16;
+constexpr size_t kMaxOwn = 8;
 /// How many shared streams are searched for one of the current bank.
 constexpr size_t kMaxSearched = 256;
 
