@@ -63,9 +63,10 @@ void mgpuStreamDestroy(void *stream) {
 
 void mgpuStreamSynchronize(void *stream) {
   enterToWait([&](Caller &c) {
-    c.runtime.timeline.await("wait for stream", [&c, stream] {
-      c.runtime.order.synchronize(c.resolve(stream));
-    });
+    c.runtime.timeline.await("wait for stream",
+                             [&c, stream]() __attribute__((always_inline)) {
+                               c.runtime.order.synchronize(c.resolve(stream));
+                             });
   });
 }
 

@@ -162,7 +162,7 @@ void Caller::submit(const std::string &name, const KernelInfo &kernel,
     logLaunch(name, launch);
   if (!checkLaunch(name.c_str(), launch, kernel, runtime.devices.open(device)))
     return;
-  const auto issue = [&] {
+  const auto issue = [&]() __attribute__((always_inline)) {
     runtime.timeline.enqueue(
         stream, [&] { return launchLabel(name, launch); },
         [driver = runtime.driver.get(), device, handle = kernel.handle, &launch,
