@@ -8,6 +8,7 @@
 #include "async/Monitor.h"
 #include "async/Pool.h"
 #include "async/Worker.h"
+#include "gantry/process.h"
 #include "runtime/support/Cpus.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Settings.h"
@@ -63,6 +64,13 @@ void drainAtExit() {
     checker::reportLeaks();
 }
 
+/// A GPU wrapper calls this if its exit handler comes before ours, since the
+/// driver's comes in between.
+void finishTasks() {
+  if (Thread &self = thisThread(); !self.inTask())
+    census::drain(self, census::Occasion::Exit);
+}
+
 void setUp() {
   config.workers = workerCount();
   config.workersFillCpus =
@@ -77,6 +85,7 @@ void setUp() {
   pool::setExtraWorkers(0);
   threads::publishCounters();
   atProcessExit(drainAtExit);
+  std::atomic_ref(gantry_process_v1.finishTasks).store(finishTasks);
   isSetUp = true;
 }
 

@@ -125,6 +125,7 @@ public:
     CALL(cuStreamIsCapturing, asStream(stream), &status);
     info.isCapturing = status != CU_STREAM_CAPTURE_STATUS_NONE;
     const bool hasId = api.cuStreamGetIdFn && !info.isCapturing;
+    info.isIdentityUnique = hasId;
     if (unsigned long long id = 0; hasId) {
       CALL(cuStreamGetId, asStream(stream), &id);
       info.identity = id;

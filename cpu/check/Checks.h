@@ -10,7 +10,7 @@
 namespace gantry::cpu::check {
 
 /// Call it before any other use of a device.
-void listenToRequests();
+void listenToWrappers();
 
 // Call these on the program's thread, as it submits the work.
 

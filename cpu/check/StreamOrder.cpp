@@ -226,7 +226,7 @@ void awaitOnHost(const Operation &operation) {
   }
 }
 
-void listenToRequests() { gpu::setListener(kListener); }
+void listenToWrappers() { gpu::setListener(kListener); }
 
 void warnOnce(const std::string &key, const std::string &message) {
   Model &all = model();

@@ -190,7 +190,7 @@ Machine::Machine()
       memory(deviceCount, bytesPerDevice()), queues(deviceCount),
       faults(deviceCount), helpers(workers - 1), spares(kMaxSpareThreads) {
   if (settings().check)
-    check::listenToRequests();
+    check::listenToWrappers();
 }
 
 void Machine::launch(const std::shared_ptr<Queue> &queue,

@@ -45,29 +45,31 @@ size_t Allocator::limitOf(int device) {
   return *limit;
 }
 
-std::deque<Allocator::Blocks::iterator> &
-Allocator::readyList(int device, MemoryKind kind, size_t capacity) {
-  return caches[device].ready[static_cast<size_t>(kind)][capacity];
-}
-
 void Allocator::putInCache(Blocks::iterator block) {
   Cache &cache = caches[block->device];
-  readyList(block->device, block->kind, block->capacity).push_back(block);
+  cache.ready[static_cast<size_t>(block->kind)][block->capacity].push_back(
+      block);
   cache.idle.splice(cache.idle.end(), busy, block);
   cache.bytes += block->capacity;
 }
 
-void *Allocator::reuse(int device, size_t bytes, MemoryKind kind) {
-  std::unique_lock lock(mutex);
-  Cache &cache = caches[device];
-  auto &lists = cache.ready[static_cast<size_t>(kind)];
+std::deque<Allocator::Blocks::iterator> *
+Allocator::findReady(int device, size_t bytes, MemoryKind kind) {
+  auto &lists = caches[device].ready[static_cast<size_t>(kind)];
   const auto ready = lists.find(sizeClass(bytes));
-  const bool isHit =
-      isCaching() && ready != lists.end() && !ready->second.empty();
-  if (!isHit)
+  return isCaching() && ready != lists.end() && !ready->second.empty()
+             ? &ready->second
+             : nullptr;
+}
+
+void *Allocator::reuse(int device, size_t bytes, MemoryKind kind) {
+  const std::lock_guard lock(mutex);
+  Cache &cache = caches[device];
+  auto *ready = findReady(device, bytes, kind);
+  if (!ready)
     return nullptr;
-  const Blocks::iterator block = ready->second.back();
-  ready->second.pop_back();
+  const Blocks::iterator block = ready->back();
+  ready->pop_back();
   busy.splice(busy.end(), cache.idle, block);
   cache.bytes -= block->capacity;
   block->requested = bytes;
@@ -105,17 +107,26 @@ void Allocator::takeBack(const std::vector<void *> &addresses) {
 void *Allocator::tidyAndAllocate(int device, size_t bytes, MemoryKind kind) {
   std::unique_lock lock(mutex);
   const size_t limit = limitOf(device);
+  const bool isMiss = !findReady(device, bytes, kind);
   hasReleased.store(false);
   lock.unlock();
-  takeBack(quarantine.collect(limit));
-  if (!quarantine.isEmpty())
-    hasReleased.store(true);
+  takeBack(quarantine.collect(limit, isMiss));
   void *reused = reuse(device, bytes, kind);
+  // The driver's free waits for the device, which an allocation should not.
+  const bool isIdle = order.pending.isEmpty();
+  bool isTidy = quarantine.isEmpty();
   lock.lock();
-  for (int each = 0; each < devices.count(); ++each)
-    if (caches[each].bytes != 0)
-      shrink(each, isCaching() ? limitOf(each) : 0, lock);
+  for (int each = 0; each < devices.count(); ++each) {
+    if (caches[each].bytes == 0)
+      continue;
+    const size_t kept = isCaching() ? limitOf(each) : 0;
+    if (isIdle || caches[each].bytes > 2 * limitOf(each))
+      shrink(each, kept, lock);
+    isTidy &= caches[each].bytes <= kept;
+  }
   lock.unlock();
+  if (!isTidy)
+    hasReleased.store(true);
   if (reused)
     return reused;
 
@@ -156,7 +167,7 @@ void Allocator::giveToDriver(Blocks::iterator block,
   byAddress.erase(address);
   lock.unlock();
   try {
-    describing([&] { driver.free(block->device, address); }, "free of ",
+    describing([&] { order.freeInDriver(block->device, address); }, "free of ",
                address);
   } catch (const DriverError &) {
     lock.lock();
@@ -198,8 +209,8 @@ void Allocator::free(void *address, const Order::DeviceSource &device) {
   const auto found = byAddress.find(address);
   if (found == byAddress.end()) {
     lock.unlock();
-    return describing([&] { driver.free(device(), address); }, "free of ",
-                      address);
+    return describing([&] { order.freeInDriver(device(), address); },
+                      "free of ", address);
   }
   const auto block = markFreed(found->second);
   const int owner = block->device;

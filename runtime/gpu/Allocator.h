@@ -87,8 +87,9 @@ private:
 
   // These need the lock.
   size_t limitOf(int device);
-  std::deque<Blocks::iterator> &readyList(int device, MemoryKind kind,
-                                          size_t capacity);
+  /// The cached blocks that would serve a request. Null if there are none.
+  std::deque<Blocks::iterator> *findReady(int device, size_t bytes,
+                                          MemoryKind kind);
   void putInCache(Blocks::iterator block);
   Blocks::iterator markFreed(Blocks::iterator block);
 

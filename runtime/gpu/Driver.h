@@ -107,10 +107,12 @@ inline bool isPerThreadStream(const void *stream) {
 /// What the driver knows of a stream that the host made.
 struct StreamInfo {
   int device;
-  /// Differs from that of any destroyed stream whose work is still pending,
-  /// though the handle may not. It means nothing during a capture.
+  /// It means nothing during a capture.
   uint64_t identity;
   bool isCapturing;
+  /// The identity differs from that of any destroyed stream whose work is still
+  /// pending, though the handle may not.
+  bool isIdentityUnique = true;
 };
 
 /// Where vendors differ in what the core may do.

@@ -103,9 +103,13 @@ std::shared_lock<SharedMutex> HostRegistry::lockFresh(bool isCapturing) {
            "be pinned afresh while a stream is captured; launch or copy once "
            "before the capture begins");
     const std::lock_guard alone(submitting);
-    pending.waitForAll("a repeated registration of host memory");
-    const std::lock_guard lock(mutex);
-    repinStale();
+    // Another thread may have done it meanwhile, and launched a kernel that
+    // waits for this thread's.
+    if (isAnyStale.load()) {
+      pending.waitForAll("a repeated registration of host memory");
+      const std::lock_guard lock(mutex);
+      repinStale();
+    }
   }
   return std::shared_lock(submitting);
 }

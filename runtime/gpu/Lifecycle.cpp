@@ -30,6 +30,9 @@ void finishTimeline() {
 /// The driver does not flush device output at exit. Nor would a fault in a
 /// kernel that nothing waited for ever be reported.
 void finishAtExit() {
+  if (const auto finishTasks =
+          std::atomic_ref(gantry_process_v1.finishTasks).load())
+    finishTasks();
   enterToRelease(theRuntime.load(), [](Caller &caller) {
     Runtime &runtime = caller.runtime;
     runtime.order.waitAtExit();

@@ -61,7 +61,7 @@ Caller::Caller(Runtime &runtime)
 Caller::~Caller() {
   counts.release();
   if (!ForkWatch::inChild()) // A thread of the parent may hold the locks.
-    runtime.order.streams.retire(local);
+    runtime.order.retire(local);
 }
 
 void Caller::open(int ordinal) {

@@ -21,7 +21,8 @@ void TensorMapCache::encode(int device, const TensorMap &map, void *place) {
 void *TensorMapCache::find(Order::Local &local, int device,
                            const TensorMap &map) {
   constexpr size_t allocationBytes = 512 * TensorMap::kBytes;
-  order.waitForNullStream(device); // LLVM's wrapper makes a blocking copy.
+  order.waitForNullStream(local,
+                          device); // LLVM's wrapper makes a blocking copy.
   Cache &cache = caches[device];
   const std::lock_guard lock(cache.mutex);
   if (const auto found = cache.addresses.find(map);

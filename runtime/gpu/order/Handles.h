@@ -50,6 +50,9 @@ struct Stream {
   /// It has waited for an event that may belong to a graph capture, which
   /// would have made it part of that capture.
   std::atomic<bool> mayBeCapturing = false;
+  /// An event that completes after all submitted operations. It is waited for
+  /// in place of a host's stream, or of one that may be capturing.
+  std::atomic<Event *> end = nullptr;
 
   /// The latest launches, by ticket modulo the size, to name in messages.
   struct RecentKernel {
@@ -78,8 +81,8 @@ struct Stream {
   std::atomic<bool> isReleased = false;
   unsigned bank = 0, hardwareQueue = 0;
 
-  /// For HostStreams: an event that completes after all submitted operations.
-  std::atomic<Event *> end = nullptr;
+  /// For HostStreams: how many threads have named it last.
+  unsigned users = 0;
 };
 
 /// A stream as the program named it in one call.

@@ -6,53 +6,67 @@
 
 namespace gantry::gpu {
 
-StreamRef HostStreams::resolve(void *stream) {
+StreamRef HostStreams::resolve(Stream *&latest, void *stream) {
   const StreamInfo info = describing(
       [&] { return driver.describeStream(stream); }, "using stream ", stream);
   if (!devices.isOpen(info.device)) {
     const RelaxedCapture relaxed(driver);
     devices.open(info.device);
   }
-  return {recordOf(Kind::Named, info.device, info.identity), stream,
-          info.isCapturing};
+  Stream &record = recordOf(latest, {Kind::Named, info.device, info.identity});
+  // The record's work may be on a destroyed stream that had the same handle.
+  // This stream must then come after it, to stand for it from now on.
+  if (!info.isIdentityUnique && !info.isCapturing && !record.isAllAwaited())
+    driver.waitForEvent(info.device, stream, record.end.load()->native);
+  return {record, stream, info.isCapturing};
 }
 
-StreamRef HostStreams::resolveDefault(void *stream, int device) {
+StreamRef HostStreams::resolveDefault(Stream *&latest, void *stream,
+                                      int device) {
   if (!isPerThreadStream(stream)) // The legacy stream cannot be captured.
-    return {recordOf(Kind::Legacy, device, 0), stream};
+    return {recordOf(latest, {Kind::Legacy, device, 0}), stream};
   static std::atomic<uint64_t> threads;
   thread_local const uint64_t thread = ++threads;
-  return {recordOf(Kind::PerThread, device, thread), stream,
+  return {recordOf(latest, {Kind::PerThread, device, thread}), stream,
           driver.isCapturing(device, stream)};
 }
 
-Stream &HostStreams::recordOf(Kind kind, int device, uint64_t number) {
-  const Key key = {kind, device, number};
+void HostStreams::retire(Stream *&latest) {
   const std::lock_guard lock(mutex);
-  if (const auto found = known.find(key); found != known.end()) {
-    found->second.isRecent = true;
-    return *found->second.stream;
-  }
+  if (Stream *earlier = std::exchange(latest, nullptr))
+    --earlier->users;
+}
+
+Stream &HostStreams::recordOf(Stream *&latest, const Key &key) {
+  const std::lock_guard lock(mutex);
+  const auto found = known.find(key);
+  Stream &record = found != known.end() ? *found->second : add(key);
+  ++record.users;
+  if (Stream *earlier = std::exchange(latest, &record))
+    --earlier->users;
+  return record;
+}
+
+Stream &HostStreams::add(const Key &key) {
   if (known.size() >= forgetAt)
     forgetFinished();
+  const int device = std::get<1>(key);
   std::vector<Stream *> &unused = spare[device];
   if (unused.empty())
     unused.push_back(&all.emplace_back(device, nullptr));
-  Stream *stream = unused.back();
-  known.emplace(key, Entry{stream, true});
+  Stream &record = *(known[key] = unused.back());
   unused.pop_back();
-  stream->lastKernel.store(0);
-  return *stream;
+  record.lastKernel.store(0);
+  return record;
 }
 
-/// A host may make a stream for each call, and never tells us of its end. A
-/// recent record stays, since a call on another thread may be using it.
+/// A host may make a stream for each call, and never tells us of its end.
 void HostStreams::forgetFinished() {
   std::erase_if(known, [&](const auto &item) {
-    const Entry &entry = item.second;
-    if (std::exchange(entry.isRecent, false) || !pending.poll(*entry.stream))
+    Stream &record = *item.second;
+    if (record.users != 0 || !pending.poll(record))
       return false;
-    spare[entry.stream->device].push_back(entry.stream);
+    spare[record.device].push_back(&record);
     return true;
   });
   forgetAt = known.size() + std::max(kLeastForgetAt, known.size() / 2);

@@ -22,10 +22,14 @@ public:
       : driver(driver), devices(devices), pending(pending), events(events),
         spare(devices.count()) {}
 
+  // `latest` is the calling thread's own. It keeps the record that the thread
+  // resolved last from being given to another stream.
+
   /// Asks the driver for the stream's device, and opens that.
-  StreamRef resolve(void *stream);
+  StreamRef resolve(Stream *&latest, void *stream);
   /// A default stream is of whichever device the caller means.
-  StreamRef resolveDefault(void *stream, int device);
+  StreamRef resolveDefault(Stream *&latest, void *stream, int device);
+  void retire(Stream *&latest);
 
   /// Call this after the driver has taken an operation, in place of
   /// PendingWork::noteSubmitted.
@@ -36,7 +40,8 @@ private:
   /// The number is the driver's for a named stream, or else the thread's.
   using Key = std::tuple<Kind, int, uint64_t>;
 
-  Stream &recordOf(Kind kind, int device, uint64_t number);
+  Stream &recordOf(Stream *&latest, const Key &key);
+  Stream &add(const Key &key);
   void forgetFinished();
 
   Driver &driver;
@@ -45,12 +50,7 @@ private:
   Events &events;
 
   std::mutex mutex;
-  struct Entry {
-    Stream *stream;
-    /// It has been resolved since the last forgetFinished.
-    mutable bool isRecent;
-  };
-  std::map<Key, Entry> known;
+  std::map<Key, Stream *> known;
   std::deque<Stream> all;
   /// By device: records whose work is over, to serve for other streams.
   std::vector<std::vector<Stream *>> spare;

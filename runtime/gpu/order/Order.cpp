@@ -13,14 +13,21 @@ Order::Order(Driver &driver, Devices &devices)
       devices(devices), hostStreams(driver, devices, pending, events),
       uploads(driver, pending, events) {}
 
-StreamRef Order::resolveHosts(void *stream, const DeviceSource &threadDevice) {
+StreamRef Order::resolveHosts(Local &local, void *stream,
+                              const DeviceSource &threadDevice) {
   if (isDefaultStream(stream))
-    return hostStreams.resolveDefault(stream, threadDevice());
+    return hostStreams.resolveDefault(local.latestHosts, stream,
+                                      threadDevice());
   if (events.find(stream))
     fail("event ", stream,
          " was passed where a stream belongs; make a stream from the token "
          "with 'gpu.wait async'");
-  return hostStreams.resolve(stream);
+  return hostStreams.resolve(local.latestHosts, stream);
+}
+
+void Order::retire(Local &local) {
+  streams.retire(local);
+  hostStreams.retire(local.latestHosts);
 }
 
 void *Order::createStream(Local &local, int device) {
@@ -107,8 +114,13 @@ void Order::wait(const StreamRef &waiter, void *event, const Event *known) {
       !source || source->isHosts() || !source->isAwaited(at.lastKernel);
   if (mayBeKernel && !waiter.isCapturing)
     uploads.endRun(waiter);
+  const bool mayJoinCapture = !state.isHosts() && !waiter.isCapturing &&
+                              (!known || known->isCaptured.load());
+  // A captured stream cannot be waited for, so its earlier work needs an event.
+  if (mayJoinCapture && !state.isAllAwaited())
+    state.end.store(&events.mark(waiter, state.end.load()));
   driver.waitForEvent(state.device, waiter.native, event);
-  if (!state.isHosts() && (!known || known->isCaptured.load()))
+  if (mayJoinCapture)
     state.mayBeCapturing.store(true);
   const bool hasJoinedCapture =
       state.isHosts()
@@ -167,8 +179,9 @@ void Order::uploadNow(Local &local, int device, void *to, const void *from,
   driver.synchronizeStream(device, stream.native);
 }
 
-void Order::waitForNullStream(int device) {
-  const Stream &null = hostStreams.resolveDefault(nullptr, device).state;
+void Order::waitForNullStream(Local &local, int device) {
+  const Stream &null =
+      hostStreams.resolveDefault(local.latestHosts, nullptr, device).state;
   if (null.isAllAwaited())
     return;
   const LongWait notice("a tensor map", [] { return "the null stream"; });
@@ -185,6 +198,11 @@ void Order::waitBeforeFree(std::optional<StreamRef> stream) {
   }
   pending.waitForAll("a free");
   announce(&Listener::submitting, stream ? stream->native : nullptr);
+}
+
+void Order::freeInDriver(int device, void *address) {
+  const LongWait notice("the driver's free", [] { return "the whole device"; });
+  driver.free(device, address);
 }
 
 void Order::waitForDevices(const char *waiter) {

@@ -24,7 +24,12 @@ namespace gantry::gpu {
 /// to the driver, and is not pending. Thread-safe.
 class Order {
 public:
-  using Local = Streams::Local;
+  /// One thread's part, which only that thread may pass in.
+  struct Local : Streams::Local {
+    using Streams::Local::Local;
+
+    Stream *latestHosts = nullptr;
+  };
   /// Gives the device to use for a handle that does not say. It is asked only
   /// if need be, since it may open that device.
   using DeviceSource = std::function<int()>;
@@ -36,8 +41,11 @@ public:
                                            Source threadDevice) {
     if (Stream *own = streams.find(local, stream)) [[likely]]
       return {*own, stream, streams.isCapturing(*own)};
-    return resolveHosts(stream, threadDevice);
+    return resolveHosts(local, stream, threadDevice);
   }
+
+  /// Call this when the thread ends.
+  void retire(Local &local);
 
   void *createStream(Local &local, int device);
   template <typename Source>
@@ -99,11 +107,14 @@ public:
                  size_t bytes);
 
   /// Waits for our work on the device's null stream, as a blocking copy does.
-  void waitForNullStream(int device);
+  void waitForNullStream(Local &local, int device);
 
   /// Waits as the driver's free does: for all pending work and, if the free
   /// names a stream of the host's, for the host's own work there too.
   void waitBeforeFree(std::optional<StreamRef> stream);
+
+  /// The driver's free waits for the whole device.
+  void freeInDriver(int device, void *address);
 
   /// Waits for other libraries' work as well as ours, on every open device.
   void waitForDevices(const char *waiter);
@@ -124,7 +135,8 @@ public:
   Events events;
 
 private:
-  StreamRef resolveHosts(void *stream, const DeviceSource &threadDevice);
+  StreamRef resolveHosts(Local &local, void *stream,
+                         const DeviceSource &threadDevice);
 
   template <typename Issue>
   void submitCaptured(Issue &issue) {

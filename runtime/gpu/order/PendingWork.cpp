@@ -93,7 +93,7 @@ void PendingWork::waitForAll(const char *waiter) {
       const Ticket ticket = ends.back().ticket;
       if (stream->isAwaited(ticket))
         continue;
-      if (stream->isHosts())
+      if (stream->isHosts() || stream->mayBeCapturing.load())
         driver.synchronizeEvent(stream->device, stream->end.load()->native);
       else
         driver.synchronizeStream(stream->device, stream->native);

@@ -48,6 +48,7 @@ void Quarantine::putBack(const Items &items) {
 }
 
 bool Quarantine::isFenceComplete() {
+  const RelaxedCapture relaxed(driver);
   for (int device = 0; device < devices.count(); ++device)
     if (fence[device] && !driver.isEventComplete(device, fence[device]))
       return false;
@@ -56,6 +57,7 @@ bool Quarantine::isFenceComplete() {
 
 void Quarantine::waitForFence() {
   const LongWait notice(kWaiter, [] { return "the work that may use it"; });
+  const RelaxedCapture relaxed(driver);
   for (int device = 0; device < devices.count(); ++device)
     if (fence[device])
       driver.synchronizeEvent(device, fence[device]);
@@ -69,10 +71,10 @@ void Quarantine::setFence() {
   });
 }
 
-std::vector<void *> Quarantine::collect(size_t limit) {
+std::vector<void *> Quarantine::collect(size_t limit, bool needsMemory) {
   // One thread's wait here must not hold up another's allocation.
   const std::unique_lock lock(collecting, std::try_to_lock);
-  if (!lock)
+  if (!lock || isEmpty())
     return {};
   Items batch = takeUnfenced(), safe;
   const ScopeExit keepTheRest([&] {
@@ -98,7 +100,7 @@ std::vector<void *> Quarantine::collect(size_t limit) {
     order.waitForDevices(kWaiter);
     clear(batch);
   } else if (driver.traits.canRecordDevice && fenced.empty() &&
-             !batch.empty()) {
+             bytesOf(batch) > (needsMemory ? 0 : limit)) {
     setFence();
     fenced.swap(batch);
   }

@@ -22,7 +22,9 @@ public:
 
   /// Takes out the blocks that are safe to reuse, and sets a fence for the
   /// rest. It waits only if more than `limit` bytes are behind the last fence.
-  std::vector<void *> collect(size_t limit);
+  /// A fence ends any graph capture, so one is set for fewer bytes than that
+  /// only if the caller `needsMemory`, and would call the driver anyway.
+  std::vector<void *> collect(size_t limit, bool needsMemory);
 
   /// Waits until all are safe to reuse, and takes them out.
   std::vector<void *> collectAll();

@@ -24,9 +24,9 @@ namespace gantry::gpu {
 /// streams in between. Thread-safe.
 class Streams {
 public:
-  /// One thread's part, which only that thread may pass in. A released stream
-  /// goes here first. That needs no lock, and no other thread can take the
-  /// stream between the two halves of a double destroy.
+  /// One thread's part. A stream that
+  /// is released when idle goes here first. That needs no lock, and no other
+  /// thread can take the stream between the two halves of a double destroy.
   struct Local {
     explicit Local(int deviceCount) : idle(deviceCount) {}
 

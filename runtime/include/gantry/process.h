@@ -28,7 +28,9 @@ struct GantryProcess {
   struct GantryCounterSource *counterSources;
   /* Private: hears from the GPU wrappers how work is ordered. */
   const struct GantryOrderListener *orderListener;
-  void *reserved[19];
+  /* Private: waits for async tasks, which may use the GPU, during exit. */
+  void (*finishTasks)(void);
+  void *reserved[18];
   /* Private: the timeline of GANTRY_TRACE. */
   const struct GantryTrace *trace;
 };

@@ -181,7 +181,7 @@ bool runProgram(unsigned seed) {
 }
 
 TEST(Streams, FindsTheFirstUnorderedUseAndNoOther) {
-  listenToRequests();
+  listenToWrappers();
   unsigned unordered = 0;
   for (unsigned seed = 0; seed < 2000; ++seed)
     unordered += runProgram(seed);
@@ -192,7 +192,7 @@ TEST(Streams, FindsTheFirstUnorderedUseAndNoOther) {
 /// Long transfers go a chunk of the shadow at a time.
 TEST(Transfers, CarryUnwrittenBytesExactly) {
   constexpr size_t bytes = 9000;
-  listenToRequests();
+  listenToWrappers();
   const char stream = 0;
   gpu::announce(&gpu::Listener::created, &stream);
   for (unsigned seed = 0; seed < 50; ++seed) {

@@ -18,6 +18,7 @@ endif()
 # These run on whichever device there is, and are in the GPU bundle.
 gantry_add_wrapper_tests(wrapper-test
   SOURCES CallsTest.cpp HostTest.cpp OrderTest.cpp RandomProgramTest.cpp RegistrationTest.cpp
+  LINK mlir_async_runtime
   LABELS asan tsan)
 
 # A checked run and a timeline make driver calls of their own, which a capture must survive.

@@ -1,6 +1,7 @@
 // The ordinary use of each call, and the message for each misuse, on any
 // device.
 
+#include "gantry/async.h"
 #include "runtime/support/AddressSpace.h"
 #include "runtime/support/Mapping.h"
 #include "test/gpu/wrapper/Fixture.h"
@@ -272,6 +273,26 @@ TEST_F(CallsDeathTest, ExitWaitsForOurWorkAndNoOther) {
   };
   if (!direct::isCpuDevice())
     GTEST_SKIP() << "a card's driver may wait for the host's kernel at exit";
+  EXPECT_EXIT(body(), ExitedWithCode(7), StrEq(""));
+}
+
+/// The async runtime is used first, so its exit handler runs after the
+/// driver's.
+TEST_F(CallsDeathTest, ExitFinishesTasksWhileTheyCanStillUseTheDevice) {
+  const auto body = [] {
+    static std::atomic<bool> isExiting;
+    static std::atomic<int> result;
+    std::atexit([] { _exit(result.load()); });
+    mlirAsyncRuntimeExecute(nullptr, [](void *) {
+      while (!isExiting.load())
+        std::this_thread::yield();
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      result.store(readBack(cellWith(7)));
+    });
+    kernels();
+    std::atexit([] { isExiting.store(true); });
+    std::exit(0);
+  };
   EXPECT_EXIT(body(), ExitedWithCode(7), StrEq(""));
 }
 

@@ -151,6 +151,19 @@ TEST_F(Cost, LargeReleasedBlockGoesBackThoughEveryAllocationHits) {
   }
 }
 
+TEST_F(Cost, AllocationDoesNotWaitToEvictALittleExcess) {
+  gantryGpuTrimCache();
+  void *released = mgpuMemAlloc(8 * kMib, nullptr, 0);
+  mgpuMemFree(mgpuMemAlloc(14 * kMib, nullptr, 0), nullptr);
+  gantryGpuRelease(released, /*isLent=*/0);
+  Gate gate;
+  void *stream = heldStream(gate), *block = nullptr;
+  EXPECT_FALSE(gate.holdsUp([&] { block = mgpuMemAlloc(kMib, nullptr, 0); }));
+  mgpuMemFree(block, stream);
+  finish(stream);
+  EXPECT_EQ(gantryGpuTrimCache(), 9 * kMib);
+}
+
 TEST_F(Cost, RecordsOfTheHostsStreamsDoNotPileUp) {
   EXPECT_LE(callsDuring(byVendor("cuEventCreate", "hipEventCreateWithFlags"),
                         [] {

@@ -157,6 +157,36 @@ TEST_F(Host, ReplaysWorkThatForksOntoOurStreams) {
   }
 }
 
+TEST_F(Host, ReplaysAForkOfAStreamThatHadPendingWorkAtAnUnload) {
+  int *cell = cellWith(0);
+  void *module = load(direct::imageForDevice("kernels"));
+  void *branch = mgpuStreamCreate(), *event = call::createEvent();
+  launch("store", branch, cell, 2);
+  void *graph = capture([&] {
+    call::check(call::record(event, stream));
+    mgpuStreamWaitEvent(branch, event);
+    launchIn(module, "accumulate", {}, branch, cell, cell);
+    mgpuModuleUnload(module);
+    mgpuStreamWaitEvent(stream, branch);
+  });
+  replay(graph, 2);
+  finish(branch);
+  EXPECT_EQ(readBack(cell), 8);
+}
+
+TEST_F(Host, AllocationsThatHitTheCacheDoNotDisturbACapture) {
+  int *cell = cellWith(0), *lent = allocateInts(3000);
+  mgpuMemFree(allocateInts(), nullptr);
+  gantryGpuRelease(lent, /*isLent=*/1);
+  void *graph = capture([&] {
+    for (int i = 0; i < 40; ++i)
+      mgpuMemFree(allocateInts(), nullptr);
+    launch("store", stream, cell, 6);
+  });
+  replay(graph, 1);
+  EXPECT_EQ(readBack(cell), 6);
+}
+
 TEST_F(Host, OtherWorkDoesNotDisturbACapture) {
   int *cell = cellWith(0);
   const auto elsewhere = [] {

@@ -247,6 +247,23 @@ TEST_F(RealDriverDeathTest, LongWaitSaysOnceWhatItIsWaitingForAndGoesOn) {
                     "on waiting\nfinished\n"));
 }
 
+/// Before CUDA 12 only its handle tells a stream from a destroyed one.
+TEST_F(RealDriverDeathTest, HostsStreamWithNoIdComesAfterItsHandlesWork) {
+  const auto body = [] {
+    static int waits;
+    replace("cuStreamGetId", static_cast<void *>(nullptr));
+    replace("cuStreamWaitEvent", +[] { return ++waits, CUDA_SUCCESS; });
+    void *stream = direct::createStream();
+    launch("empty", stream);
+    EXPECT_EQ(waits, 0);
+    mgpuStreamSynchronize(stream);
+    EXPECT_EQ(waits, 1);
+    launch("empty", stream);
+    EXPECT_EQ(waits, 1);
+  };
+  EXPECT_PASSES(body);
+}
+
 TEST_F(RealDriverDeathTest, StartingMayBeReentered) {
   const auto body = [] {
     static void *inner = nullptr;

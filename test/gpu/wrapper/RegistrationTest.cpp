@@ -81,6 +81,30 @@ TEST_F(Registration, PinningAfreshWaitsAtTheNextSubmission) {
   finish(other);
 }
 
+TEST_F(Registration, OnlyOneOfSeveralThreadsPinsAfresh) {
+  if (!direct::isCuda())
+    GTEST_SKIP() << "streams that other tests hold may fill HIP's four queues";
+  std::vector<int> host(100);
+  kernels();
+  for (int round = 0; round < 20; ++round) {
+    mgpuMemHostRegister(host.data(), 100 * sizeof(int));
+    mgpuMemHostRegister(&host[1], sizeof(int));
+    Gate earlier, meeting;
+    void *busy = direct::host::createStream();
+    launch("wait", busy, earlier.flag());
+    mgpuMemHostRegister(&host[2], sizeof(int));
+    // Both threads find the pin stale, and the first one's kernel then waits
+    // for the second one's.
+    earlier.holdsUp([&] {
+      const std::jthread first([&] { launchPlain("wait", meeting.flag()); }),
+          second([&] { launchPlain("store", meeting.flag(), 1); });
+    });
+    for (const int start : {0, 1, 2})
+      mgpuMemHostUnregister(&host[start]);
+    finish(busy);
+  }
+}
+
 /// The driver refuses the second of two overlapping registrations, so with
 /// LLVM's wrapper these copies are to pageable memory, and block.
 TEST_F(Registration, CopyBlocksWhereOnlyMergingHasPinnedTheMemory) {
