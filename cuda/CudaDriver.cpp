@@ -147,6 +147,14 @@ public:
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
   }
 
+  uint64_t captureId(int device, void *stream) override {
+    CUstreamCaptureStatus status = {};
+    cuuint64_t id = 0;
+    CALL_ON(device, stream, cuStreamGetCaptureInfo, asStream(stream), &status,
+            &id);
+    return id;
+  }
+
   int exchangeCaptureMode(std::optional<int> mode) noexcept override {
     auto exchanged = static_cast<CUstreamCaptureMode>(
         mode.value_or(CU_STREAM_CAPTURE_MODE_RELAXED));

@@ -103,6 +103,14 @@ public:
     return status != hipStreamCaptureStatusNone;
   }
 
+  uint64_t captureId(int device, void *stream) override {
+    const OnDevice scope(*this, device, stream);
+    hipStreamCaptureStatus status = {};
+    unsigned long long id = 0;
+    CALL(hipStreamGetCaptureInfo, asStream(stream), &status, &id);
+    return id;
+  }
+
   int exchangeCaptureMode(std::optional<int> mode) noexcept override {
     auto exchanged = static_cast<hipStreamCaptureMode>(
         mode.value_or(hipStreamCaptureModeRelaxed));

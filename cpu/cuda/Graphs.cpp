@@ -32,6 +32,15 @@ CUresult cuStreamIsCapturingBody(CUstream stream,
   return CUDA_SUCCESS;
 }
 
+CUresult cuStreamGetCaptureInfoBody(CUstream stream,
+                                    CUstreamCaptureStatus *status,
+                                    cuuint64_t *id) {
+  cuStreamIsCapturingBody(stream, status);
+  if (id && *status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+    *id = driver().captures.idOf(*queueOf(stream));
+  return CUDA_SUCCESS;
+}
+
 CUresult cuThreadExchangeStreamCaptureModeBody(CUstreamCaptureMode *mode) {
   CUstreamCaptureMode &value = output(mode);
   value = static_cast<CUstreamCaptureMode>(

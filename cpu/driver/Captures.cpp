@@ -61,6 +61,7 @@ struct Capture {
     return std::ranges::count(isFollowed, false) == 0;
   }
 
+  uint64_t id = 0;
   CaptureMode mode = CaptureMode::Global;
   std::thread::id thread = std::this_thread::get_id();
   std::vector<Branch> branches;
@@ -136,6 +137,7 @@ void Captures::begin(const std::shared_ptr<Queue> &queue, CaptureMode mode) {
   require(!captureOf(*queue), Status::IllegalState,
           "the stream is already being captured");
   const auto capture = std::make_shared<Capture>();
+  capture->id = ++latestId;
   capture->mode = mode;
   capture->addBranch(queue);
   ongoing.push_back(capture);
@@ -180,6 +182,12 @@ CaptureStatus Captures::statusOf(const Queue &queue) {
                                     : CaptureStatus::Active;
   }
   return CaptureStatus::None;
+}
+
+uint64_t Captures::idOf(const Queue &queue) {
+  const std::lock_guard lock(mutex);
+  const std::shared_ptr<Capture> capture = captureOf(queue);
+  return capture ? capture->id : 0;
 }
 
 CaptureMode Captures::exchangeMode(CaptureMode mode) {

@@ -38,6 +38,8 @@ public:
   /// destroyed.
   void abandon(const Queue &queue);
   CaptureStatus statusOf(const Queue &queue);
+  /// Zero unless the queue is being captured.
+  uint64_t idOf(const Queue &queue);
   CaptureMode exchangeMode(CaptureMode mode);
 
   /// Whether new work for the queue must be given to `add`, and not be run.
@@ -76,6 +78,7 @@ private:
   CaptureMode &(*const threadMode)();
   std::mutex mutex;
   std::vector<std::shared_ptr<Capture>> ongoing;
+  uint64_t latestId = 0;
   std::atomic<size_t> count = 0;
 };
 

@@ -39,6 +39,18 @@ hipError_t hipStreamIsCapturing(hipStream_t stream,
   });
 }
 
+hipError_t hipStreamGetCaptureInfo(hipStream_t stream,
+                                   hipStreamCaptureStatus *status,
+                                   unsigned long long *id) {
+  return serve(__func__, [&] {
+    const auto queue = queueOf(stream);
+    output(status) =
+        static_cast<hipStreamCaptureStatus>(driver().captures.statusOf(*queue));
+    if (id && *status == hipStreamCaptureStatusActive)
+      *id = driver().captures.idOf(*queue);
+  });
+}
+
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) {
   return serve(__func__, [&] {
     hipStreamCaptureMode &value = output(mode);

@@ -150,9 +150,9 @@ class _Buffer:
 
     def _share_with_stream(self, call: Call, memory: int) -> None:
         """Orders the host's use of pageable, pinned or managed memory with the stream's use."""
-        if memory != _dlpack.CPU:
-            call.waits_before |= not self._only_queues_work
-        else:
+        # A NumPy array may be a view of pinned memory.
+        call.waits_before |= not self._only_queues_work
+        if memory == _dlpack.CPU:
             call.uncapturable = "an argument is in pageable host memory; use a device or pinned one"
         # A managed array that is only read is like any other device array.
         call.waits_after |= self._is_written or (self._in_kernel and memory != _dlpack.CUDA_MANAGED)

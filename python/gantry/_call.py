@@ -15,8 +15,8 @@ class Call:
     wrapper: Wrapper | None = None
     # The caller's, if it gave one.
     stream: int | None = None
-    # Whether the stream is being captured into a graph. It is known once the device is.
-    is_captured = False
+    # The number of the stream's capture into a graph, or zero. It is known once the device is.
+    capture = 0
     # That of the stream and of the device arrays, if there are any.
     device: int | None = None
     # The start and length of each range of pageable host memory that kernels use.
@@ -31,9 +31,8 @@ class Call:
     held: tuple[Array, ...] = ()
     # The arguments that came through DLPack.
     borrowed: tuple[_dlpack.Borrowed, ...] = ()
-    # The memory of the DeviceArrays among the arguments, and of those that may be written.
-    used: tuple[DeviceMemory, ...] = ()
-    written: tuple[DeviceMemory, ...] = ()
+    # The memory of the DeviceArrays among the arguments and results, and whether it is written.
+    used: tuple[tuple[DeviceMemory, bool], ...] = ()
 
     def use_stream(self, stream: int) -> None:
         self.stream = stream
@@ -43,9 +42,7 @@ class Call:
     def use_array(self, array: DeviceArray, is_written: bool) -> _dlpack.Borrowed:
         """It makes no capsule, which would count as lending the array to another library."""
         self._use_device(*array.__dlpack_device__())
-        self.used += (array._memory,)
-        if is_written:
-            self.written += (array._memory,)
+        self.used += ((array._memory, is_written),)
         return array._describe()
 
     def borrow(self, array: Any) -> _dlpack.Borrowed:
@@ -54,7 +51,7 @@ class Call:
         if memory not in _dlpack.HOST_MEMORY:
             default_stream = self._use_device(int(memory), device).default_stream
             # A graph cannot wait for the producer's work outside it.
-            stream = _dlpack.NO_ORDER if self.is_captured else self.stream or default_stream
+            stream = _dlpack.NO_ORDER if self.capture else self.stream or default_stream
         view = _dlpack.borrow(array, memory, stream)
         self.borrowed += (view,)
         return view
@@ -79,7 +76,7 @@ class Call:
         self.device = device
         wrapper.set_device(device)
         if self.stream is not None and self.stream >= PER_THREAD_STREAM:
-            self.is_captured = bool(wrapper.is_capturing(self.stream))
+            self.capture = wrapper.capture_of(self.stream)
 
     def settle_device(self, wrapper: Wrapper) -> None:
         """With no device array and no stream of its own, the call goes where the host works."""
@@ -91,8 +88,9 @@ class Call:
             wrapper.set_device(device)
 
     def begin(self, wrapper: Wrapper) -> None:
-        for memory in self.used:
-            memory.order_before(self.stream)
+        for memory, is_written in self.used:
+            for event in memory.uses.conflicts(is_written, self.capture, self.stream):
+                wrapper.wait_for_event(self.stream, event.handle)
         if self.stream is None:
             if self.device is not None:  # The producers have ordered their work before this one.
                 wrapper.synchronize(None)
@@ -102,11 +100,13 @@ class Call:
             wrapper.register(start, length)
 
     def end(self, wrapper: Wrapper) -> None:
-        # Gantry does not see a graph's replays, so the host orders what follows them.
-        if self.stream is not None and not self.is_captured:
-            for memory in self.written:
-                memory.written_on(self.stream)
-            if self.waits_after:
+        if self.stream is not None:
+            if self.used:
+                end = wrapper.mark(self.stream)
+                for memory, is_written in self.used:
+                    memory.uses.add(is_written, self.capture, self.stream, end)
+                    memory.is_shared |= is_written and bool(self.capture)  # Replays are not seen.
+            if self.waits_after and not self.capture:
                 wrapper.synchronize(self.stream)
         for start, _ in self.ranges:
             wrapper.unregister(start)

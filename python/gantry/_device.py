@@ -13,6 +13,7 @@ from . import _cache, _dlpack
 from ._libraries import declare
 from ._relay import errors
 from ._types import Array, address_of, array_at, dtype_named, extent_of
+from ._uses import Event, Uses
 
 # DLPack's number for CUDA's default stream, which is also the driver's.
 _LEGACY_STREAM = 1
@@ -40,7 +41,9 @@ class Wrapper:
         self.register = function("mgpuMemHostRegister", None, c_void_p, c_uint64)
         self.unregister = function("mgpuMemHostUnregister", None, c_void_p)
         self.find_allocation = function("gantryGpuFindAllocation", c_int32, c_void_p, c_void_p)
-        self.is_capturing = function("gantryGpuIsCapturing", c_int32, c_void_p)
+        self.capture_of = function("gantryGpuFindCapture", c_uint64, c_void_p)
+        self.hand_over = function("gantryGpuHandOver", None, c_void_p, c_void_p)
+        self.synchronize_devices = function("gantryGpuSynchronizeDevices", None)
         self._find_device = function("gantryGpuFindDevice", c_int32, c_void_p)
 
     def device_of(self, stream: int | None) -> int:
@@ -48,6 +51,13 @@ class Wrapper:
         pointer = None if stream is None else ctypes.byref(c_void_p(stream))
         device: int = self._find_device(pointer)
         return device
+
+    def mark(self, stream: int) -> Event:
+        """An event after the stream's work so far."""
+        event = Event(self.create_event())
+        weakref.finalize(event, self.destroy_event, event.handle).atexit = False
+        self.record_event(event.handle, stream)
+        return event
 
 
 open_wrapper = functools.cache(Wrapper)
@@ -80,27 +90,13 @@ class Allocation:
         self._is_lent.value = True
 
 
-class _Event:
-    def __init__(self, wrapper: Wrapper, stream: int) -> None:
-        self.handle = wrapper.create_event()
-        weakref.finalize(self, wrapper.destroy_event, self.handle).atexit = False
-        wrapper.record_event(self.handle, stream)
-
-
 class DeviceMemory:
-    """What all the views of one buffer share: its owner, and when its contents are ready."""
+    """What all the views of one buffer share: its owner, and the calls that may still use it."""
 
-    def __init__(self, wrapper: Wrapper, owner: object) -> None:
-        self._wrapper, self.owner = wrapper, owner
-        self._ready: _Event | None = None
-
-    def written_on(self, stream: int) -> None:
-        """`stream` must come after the earlier writes."""
-        self._ready = _Event(self._wrapper, stream)
-
-    def order_before(self, stream: int | None) -> None:
-        if ready := self._ready:  # Another thread may replace it.
-            self._wrapper.wait_for_event(stream, ready.handle)
+    def __init__(self, owner: object) -> None:
+        self.owner, self.uses = owner, Uses()
+        # Whether work that Gantry does not see may write it.
+        self.is_shared = not isinstance(owner, Allocation)
 
 
 class DeviceArray:
@@ -146,7 +142,10 @@ class DeviceArray:
         copy = np.empty(length, np.uint8)
         with errors():
             self._wrapper.set_device(self._device)
-            self._memory.order_before(None)
+            if self._memory.is_shared:
+                self._wrapper.synchronize_devices()
+            for event in self._memory.uses.conflicts(is_write=False):
+                self._wrapper.wait_for_event(None, event.handle)
             self._wrapper.copy(address_of(copy), address_of(self._layout) + start, length, None)
             self._wrapper.synchronize(None)
         return array_at(
@@ -177,7 +176,10 @@ class DeviceArray:
             with errors():
                 if (stream or 0) <= PER_THREAD_STREAM:
                     self._wrapper.set_device(self._device)
-                self._memory.order_before(stream)
+                capture = self._wrapper.capture_of(stream) if stream else 0
+                for event in self._memory.uses.conflicts(is_write=True, capture=capture):
+                    self._wrapper.hand_over(stream, event.handle)
+        self._memory.is_shared = True
         if isinstance(self._memory.owner, Allocation):
             self._memory.owner.lend()
         return _dlpack.export(self._layout, self.__dlpack_device__(), self._dtype, max_version)

@@ -6,7 +6,7 @@ import warnings
 import weakref
 from collections.abc import Iterable
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
-from functools import partial
+from functools import cached_property, partial
 from threading import Lock
 from typing import Any
 
@@ -39,7 +39,7 @@ def _destroy_later(handle: c_void_p, handler: object) -> None:
 
 
 class Engine:
-    """One GantryProgram, destroyed when nothing refers to this. Only `look_up` is thread-safe."""
+    """One GantryProgram, destroyed with this. Only `look_up` and `target` are thread-safe."""
 
     def __init__(self, source: bytes, name: str, options: Iterable[tuple[str, str]]) -> None:
         self._messages = messages = list[bytes]()
@@ -58,6 +58,11 @@ class Engine:
 
     def text(self, kind: str) -> str:
         return os.fsdecode(self._check(_get_text(self.handle, kind.encode())))
+
+    @cached_property
+    def target(self) -> str:
+        with self._lock:
+            return self.text("target")
 
     def link(self) -> None:
         self._check(not _link(self.handle))

@@ -14,6 +14,7 @@ from ._arguments import cell_count, encoder_for
 from ._cache import destroy_dropped_programs
 from ._call import Call
 from ._device import Wrapper, handle_of, open_wrapper
+from ._libraries import path_of
 from ._relay import Error, errors, unwatch, watch
 from ._results import Layout, Reader
 from ._types import Type
@@ -64,10 +65,12 @@ class Function:
         try:
             if stream is not None:
                 call.use_stream(handle_of(stream))
+                if not wrapper:
+                    self._wait_on_host(handle_of(stream), found)
             cells = b"" if found else self._encode(arguments, call)
             if wrapper and not found:
                 call.settle_device(wrapper)
-                if call.is_captured:
+                if call.capture:
                     self._check_capture(call)
             if self._address is None and not found:
                 self._address = self._engine.look_up(self.__name__, uses_gpu=bool(wrapper))
@@ -80,7 +83,7 @@ class Function:
             elif stream is None:
                 stopped = _engine.call(program, self._address, cells, self._count, room)
             else:
-                stopped = (_engine.capture if call.is_captured else _engine.call_on_stream)(
+                stopped = (_engine.capture if call.capture else _engine.call_on_stream)(
                     program, self._address, cells, self._count, room, ctypes.c_void_p(call.stream)
                 )
             if self._results and not stopped:
@@ -95,6 +98,18 @@ class Function:
         if found or stopped:
             raise Error(*found or [f"{self.__name__}() stopped at an error"])
         return result
+
+    def _wait_on_host(self, stream: int, found: list[str]) -> None:
+        """A program with no GPU code may be given memory that the stream is still writing."""
+        wait = Call()
+        wrapper = wait.wrapper = open_wrapper(path_of(f"mlir_{self._engine.target}_runtime"))
+        wait.use_stream(stream)
+        if not found:
+            wait.settle_device(wrapper)
+        if wait.capture:
+            self._check_capture(wait)
+        elif not found:
+            wrapper.synchronize(stream)
 
     def _check_capture(self, call: Call) -> None:
         cause = call.uncapturable

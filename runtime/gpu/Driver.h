@@ -162,6 +162,8 @@ public:
   /// For a stream that is no default one. It needs no openDevice first.
   virtual StreamInfo describeStream(void *stream) = 0;
   virtual bool isCapturing(int device, void *stream) = 0;
+  /// For a stream that is being captured. No two captures have the same number.
+  virtual uint64_t captureId(int device, void *stream) = 0;
   /// Sets how a capture restricts this thread's calls, in the vendor's numbers,
   /// and returns the earlier mode. No argument lifts the restrictions.
   virtual int exchangeCaptureMode(std::optional<int> mode) noexcept = 0;

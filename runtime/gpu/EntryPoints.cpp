@@ -176,8 +176,20 @@ int32_t gantryGpuFindDevice(void *const *stream) {
   });
 }
 
-int32_t gantryGpuIsCapturing(void *stream) {
-  return enter([&](Caller &c) { return c.resolve(stream).isCapturing; });
+uint64_t gantryGpuFindCapture(void *stream) {
+  return enter(
+      [&](Caller &c) { return c.runtime.order.captureOf(c.resolve(stream)); });
+}
+
+void gantryGpuHandOver(void *stream, void *event) {
+  enter([&](Caller &c) {
+    requireEvent(event);
+    c.runtime.order.handOver(c.local, c.resolve(stream), event);
+  });
+}
+
+void gantryGpuSynchronizeDevices() {
+  enter([](Caller &c) { c.runtime.order.waitForDevices("the host"); });
 }
 
 void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream) {

@@ -205,6 +205,8 @@ std::string Program::text(std::string_view kind) {
     return timer.report();
   if (kind == "wrapper")
     return wrapperPath();
+  if (kind == "target")
+    return std::string(target().name);
   if (kind == "imports") {
     std::string names;
     for (const Import &import : importsOf(object()))
@@ -218,7 +220,7 @@ std::string Program::text(std::string_view kind) {
   }
   fail("there is no text '", kind,
        "'; use one of: pipeline, mlir, isa, llvm, timings, signatures, "
-       "wrapper, imports");
+       "wrapper, target, imports");
 }
 
 void Program::write(std::string_view kind, const std::string &path) {

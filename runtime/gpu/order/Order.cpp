@@ -150,6 +150,15 @@ void Order::waitForEvent(Local &local, const StreamRef &waiter, void *token) {
   announce(&Listener::ordered, waiter.native, token, Cause::Program);
 }
 
+void Order::handOver(Local &local, const StreamRef &waiter, void *token) {
+  Event *own = events.find(token);
+  if (!own || !waiter.state.isHosts() || waiter.isCapturing)
+    return waitForEvent(local, waiter, token);
+  if (const Event *holder = Events::holderOfWork(*own))
+    driver.waitForEvent(waiter.state.device, waiter.native, holder->native);
+  announce(&Listener::ordered, waiter.native, token, Cause::Program);
+}
+
 void Order::synchronizeEvent(Local &local, void *token,
                              const DeviceSource &device) {
   if (Stream *stream = streams.find(local, token))

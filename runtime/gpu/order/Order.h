@@ -61,6 +61,8 @@ public:
   void destroyEvent(Local &local, void *token, const DeviceSource &device);
   void recordEvent(Local &local, void *event, const StreamRef &stream);
   void waitForEvent(Local &local, const StreamRef &waiter, void *token);
+  /// Like waitForEvent, but on a host's stream the wait is not pending work.
+  void handOver(Local &local, const StreamRef &waiter, void *token);
   void synchronizeEvent(Local &local, void *token, const DeviceSource &device);
 
   /// Runs `issue`, which gives the driver kernels for the stream. `name` must
@@ -126,6 +128,14 @@ public:
   /// the launch that caused it. That orders nothing, since the kernel may be
   /// waiting for one that is yet to be launched.
   void pace(const StreamRef &stream);
+
+  /// Zero if the stream is not being captured. A driver's numbers may start at
+  /// zero, so they are shifted.
+  uint64_t captureOf(const StreamRef &stream) {
+    return stream.isCapturing
+               ? 1 + driver.captureId(stream.state.device, stream.native)
+               : 0;
+  }
 
   /// How many operations have gone into graphs. Their replays are not seen.
   uint64_t capturedOperations() const { return captured.load(); }

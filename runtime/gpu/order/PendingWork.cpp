@@ -117,9 +117,12 @@ bool PendingWork::poll(Stream &stream) {
   return stream.hasFinished(ticket);
 }
 
-void PendingWork::pollAll() {
+bool PendingWork::pollAll() {
+  bool hasFinished = true;
+  // A query would end a capture that the stream has joined.
   for (const Position &end : snapshot())
-    poll(*end.stream);
+    hasFinished &= !end.stream->mayBeCapturing.load() && poll(*end.stream);
+  return hasFinished;
 }
 
 std::vector<std::string_view> PendingWork::unfinishedKernels() {

@@ -47,7 +47,8 @@ public:
   /// Asks the driver whether the stream's submitted work has finished, and
   /// remembers a yes in `observed`.
   bool poll(Stream &stream);
-  void pollAll();
+  /// Returns whether all had finished.
+  bool pollAll();
 
   /// The kernels that are not known to have finished: the latest few of each
   /// stream, sorted and without repeats.

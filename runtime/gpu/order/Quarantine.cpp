@@ -5,6 +5,7 @@
 #include "runtime/gpu/order/LongWait.h"
 #include "runtime/support/ScopeExit.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace gantry::gpu {
@@ -12,11 +13,14 @@ namespace {
 
 constexpr const char *kWaiter = "the reuse of released memory";
 
+/// Each block costs the driver a record and whole pages, so a small one counts
+/// for more than its size.
 template <typename Items>
 size_t bytesOf(const Items &items) {
+  constexpr size_t leastBytes = 64 << 10;
   size_t bytes = 0;
   for (const auto &item : items)
-    bytes += item.bytes;
+    bytes += std::max(item.bytes, leastBytes);
   return bytes;
 }
 
@@ -81,19 +85,32 @@ std::vector<void *> Quarantine::collect(size_t limit, bool needsMemory) {
     putBack(batch);
     putBack(safe); // There are some only after a failure.
   });
-  if (!batch.empty() && order.pending.isEmpty())
-    std::erase_if(batch, [&](const Item &item) {
-      return !item.isLent && (safe.push_back(item), true);
-    });
   const auto clear = [&](Items &items) {
     safe.insert(safe.end(), items.begin(), items.end());
     items.clear();
   };
+  const auto isOverLimit = [&] {
+    return bytesOf(fenced) + bytesOf(batch) > limit;
+  };
 
-  if (!fenced.empty() && bytesOf(fenced) + bytesOf(batch) > limit) {
-    waitForFence();
+  if (!fenced.empty() && isFenceComplete())
     clear(fenced);
-  } else if (!fenced.empty() && isFenceComplete()) {
+  // Blocks that were never lent need no wait for other libraries.
+  const auto hasOwn = [](const Items &items) {
+    return !std::ranges::all_of(items, &Item::isLent);
+  };
+  if (hasOwn(fenced) || hasOwn(batch)) {
+    const bool mustWait = isOverLimit();
+    if (mustWait)
+      order.pending.waitForAll(kWaiter);
+    if (mustWait || order.pending.pollAll())
+      for (Items *items : {&fenced, &batch})
+        std::erase_if(*items, [&](const Item &item) {
+          return !item.isLent && (safe.push_back(item), true);
+        });
+  }
+  if (!fenced.empty() && isOverLimit()) {
+    waitForFence();
     clear(fenced);
   }
   if (!driver.traits.canRecordDevice && bytesOf(batch) > limit) {

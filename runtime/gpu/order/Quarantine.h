@@ -21,7 +21,7 @@ public:
   void add(void *address, size_t bytes, bool isLent);
 
   /// Takes out the blocks that are safe to reuse, and sets a fence for the
-  /// rest. It waits only if more than `limit` bytes are behind the last fence.
+  /// rest. It waits only if it holds more than `limit` bytes.
   /// A fence ends any graph capture, so one is set for fewer bytes than that
   /// only if the caller `needsMemory`, and would call the driver anyway.
   std::vector<void *> collect(size_t limit, bool needsMemory);

@@ -55,8 +55,14 @@ GANTRY_EXPORT int32_t gantryGpuFindAllocation(const void *address,
  * context comes first unless `stream` is null. It opens no device but the
  * stream's, and gives 0 with no error if the driver cannot be used. */
 GANTRY_EXPORT int32_t gantryGpuFindDevice(void *const *stream);
-/* Nonzero while the stream is being captured into a graph. */
-GANTRY_EXPORT int32_t gantryGpuIsCapturing(void *stream);
+/* Zero unless the stream is being captured into a graph. Otherwise a number
+ * that all the streams of that capture share, and no other capture has. */
+GANTRY_EXPORT uint64_t gantryGpuFindCapture(void *stream);
+/* As mgpuStreamWaitEvent, for a stream that another library will go on to use.
+ * The wait is that library's work, so no free or exit waits for the stream. */
+GANTRY_EXPORT void gantryGpuHandOver(void *stream, void *event);
+/* Waits for every library's work on the devices that Gantry has opened. */
+GANTRY_EXPORT void gantryGpuSynchronizeDevices(void);
 GANTRY_EXPORT void mgpuMemcpy(void *to, void *from, size_t bytes, void *stream);
 GANTRY_EXPORT void mgpuMemset32(void *to, uint32_t bits, size_t elements,
                                 void *stream);

@@ -212,6 +212,7 @@ static const struct {
     {"cuStreamCreate", create},
     {"cuStreamDestroy", succeed},
     {"cuStreamGetCtx", contextOfStream},
+    {"cuStreamGetCaptureInfo", captureStatus},
     {"cuStreamIsCapturing", captureStatus},
     {"cuStreamQuery", finish},
     {"cuStreamSynchronize", finish},
