@@ -8,6 +8,7 @@
 #include "runtime/support/Cpus.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Library.h"
+#include "runtime/support/Output.h"
 #include "runtime/support/Settings.h"
 
 #include <cstdio>
@@ -77,7 +78,7 @@ bool printWrappers(const std::string &folder) {
     if (!isBuilt)
       continue;
     std::printf("\n%s\n", title);
-    std::fflush(stdout); // A broken driver may hang or crash.
+    flushOutput(); // A broken driver may hang or crash.
     try {
       anyHasDevice |=
           printWrapper(describe(concat(folder, '/', file), function));
