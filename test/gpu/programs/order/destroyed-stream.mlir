@@ -1,5 +1,7 @@
 // Waiting for two tokens of one stream destroys it twice, and the free then uses it again. The two
 // launches that follow need streams of their own, since the first waits for the second.
+// MLIR 19 and 20 unload after each launch, which waits for the kernel.
+// REQUIRES: mlir-21-or-later
 // RUN: %{lower} > %t
 // RUN: %{run} %t 2>&1 | FileCheck %s --match-full-lines --implicit-check-not={{.}}
 // RUN: %if baseline-control %{ %{run-baseline} %t 2>&1 | FileCheck %s --check-prefix=BASELINE %}
