@@ -17,7 +17,8 @@ static struct Launch pending[256];
 static size_t pendingCount;
 static SRWLOCK lock = SRWLOCK_INIT;
 static char primary;
-static _Thread_local CUcontext current;
+static _Thread_local CUcontext current, beneath[8];
+static _Thread_local size_t depth;
 
 static void square(int32_t *cells, unsigned thread) {
   cells[thread] *= cells[thread];
@@ -86,6 +87,21 @@ static CUresult getCurrent(CUcontext *context) {
 static CUresult setCurrent(CUcontext context) {
   current = context;
   return CUDA_SUCCESS;
+}
+
+static CUresult pushCurrent(CUcontext context) {
+  if (depth == ARRAYSIZE(beneath))
+    abort();
+  beneath[depth++] = current;
+  return setCurrent(context);
+}
+
+static CUresult popCurrent(CUcontext *context) {
+  if (depth == 0)
+    return CUDA_ERROR_INVALID_CONTEXT;
+  if (context)
+    *context = current;
+  return setCurrent(beneath[--depth]);
 }
 
 static CUresult getZero(int *value) { return *value = 0, CUDA_SUCCESS; }
@@ -181,6 +197,8 @@ static const struct {
 } kFunctions[] = {
     {"cuCtxGetCurrent", getCurrent},
     {"cuCtxGetDevice", getZero},
+    {"cuCtxPopCurrent", popCurrent},
+    {"cuCtxPushCurrent", pushCurrent},
     {"cuCtxSetCurrent", setCurrent},
     {"cuCtxSynchronize", finish},
     {"cuDeviceGet", getZero},
@@ -211,8 +229,8 @@ static const struct {
     {"cuPointerGetAttribute", pointerAttribute},
     {"cuStreamCreate", create},
     {"cuStreamDestroy", succeed},
-    {"cuStreamGetCtx", contextOfStream},
     {"cuStreamGetCaptureInfo", captureStatus},
+    {"cuStreamGetCtx", contextOfStream},
     {"cuStreamIsCapturing", captureStatus},
     {"cuStreamQuery", finish},
     {"cuStreamSynchronize", finish},
