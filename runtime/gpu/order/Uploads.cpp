@@ -95,7 +95,8 @@ bool Uploads::orderRunsBefore(Stream &stream, bool askGates) {
     if (&source == &stream)
       continue;
     const bool isCertain = !run.gate && !source.isHosts();
-    isUnordered |= isCertain && source.lastRecorded.load() < run.last;
+    isUnordered |= isCertain && source.lastRecorded.load() < run.last &&
+                   run.issuer == std::this_thread::get_id();
     if (run.gate ? !askGates || !events.isComplete(*run.gate)
                  : run.sequence <= stream.uploadsSeen)
       continue;

@@ -6,6 +6,8 @@
 #include "runtime/gpu/order/Events.h"
 #include "runtime/gpu/order/PendingWork.h"
 
+#include <thread>
+
 namespace gantry::gpu {
 
 /// Programs upload on one stream and use the data on a fresh one, with nothing
@@ -35,7 +37,8 @@ public:
 
   /// Makes one of our streams wait for the uploads that it has not yet waited
   /// for. `askGates` includes those whose earlier kernels turn out to have
-  /// finished. Returns whether the program had left any upload unordered.
+  /// finished. Returns whether this thread had left an upload of its own
+  /// unordered. Another thread's usually belongs to independent work.
   bool orderBefore(Stream &stream, bool askGates) {
     return hasRuns.load() && orderRunsBefore(stream, askGates);
   }
@@ -51,6 +54,8 @@ private:
     Event *gate;
     /// Completes after the run. It is null while the run may still grow.
     Event *done = nullptr;
+    /// The thread that began it.
+    std::thread::id issuer = std::this_thread::get_id();
   };
 
   /// Each costs a fresh stream a query, so only the latest few are kept.

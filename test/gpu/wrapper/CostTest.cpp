@@ -10,6 +10,7 @@ using namespace gantry::test;
 namespace {
 
 using Cost = WrapperTest;
+using CheckDeathTest = WrapperTest;
 using CostDeathTest = WrapperTest;
 using Devices = WrapperTest;
 
@@ -244,6 +245,24 @@ TEST_F(CostDeathTest, CacheLimitCanBeSet) {
   };
   EXPECT_EXIT(cachedMib("20"), testing::ExitedWithCode(20), "^$");
   EXPECT_EXIT(cachedMib("0"), testing::ExitedWithCode(0), "^$");
+}
+
+TEST_F(CheckDeathTest, OnlyTheThreadsOwnUploadDrawsAWarning) {
+  const auto launchAfterUpload = [](bool isOnThisThread) {
+    setenv("GANTRY_CHECK", "1", 1);
+    const auto upload = [] {
+      mgpuMemset32(allocateInts(), 0, 1, mgpuStreamCreate());
+    };
+    if (isOnThisThread)
+      upload();
+    else
+      std::thread(upload).join();
+    launch("empty", mgpuStreamCreate());
+    _exit(0);
+  };
+  EXPECT_EXIT(launchAfterUpload(true), testing::ExitedWithCode(0),
+              "nothing in the program orders the launch of 'empty'");
+  EXPECT_EXIT(launchAfterUpload(false), testing::ExitedWithCode(0), "^$");
 }
 
 TEST_F(Cost, ModulesWithGlobalsAreUnloaded) {
