@@ -289,7 +289,10 @@ TEST_F(Exit, WaitsForABlockedTaskThatAnotherThreadWillWake) {
 TEST_F(Exit, IsNotHeldUpBySuspendedTasksOrByTheProgramsThreads) {
   const auto body = [] {
     std::thread([] { Flag().sleep(); }).detach(); // This rules out a proof.
-    join(spawn([] { after(newToken(), [] {}); }));
+    // This task never runs, so it is given no body that would leak.
+    join(spawn([] {
+      mlirAsyncRuntimeAwaitTokenAndExecute(newToken(), nullptr, [](void *) {});
+    }));
     static Flag started;
     std::thread([] {
       void *gate = newToken();
