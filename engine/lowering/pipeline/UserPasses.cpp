@@ -23,6 +23,27 @@ std::string listOf(std::string_view pipeline) {
   return std::string(trim(pipeline));
 }
 
+/// Puts the pass `added` before each use of `pass`.
+void insertBeforeEach(std::string &list, std::string_view pass,
+                      std::string_view added) {
+  const std::string text = concat(added, ',');
+  for (size_t at = list.find(pass); at != std::string::npos;
+       at = list.find(pass, at + text.size() + 1))
+    list.insert(at, text);
+}
+
+/// Keeps the marks of temporaries through `passes`. Those are carried by
+/// locations, so they are set aside while locations are stripped.
+std::string keepingMarks(std::string passes) {
+  constexpr std::string_view strip = "strip-debuginfo";
+  const std::string safely =
+      concat("gantry-restore-marks,", strip, ",gantry-save-marks");
+  for (size_t at = passes.find(strip); at != std::string::npos;
+       at = passes.find(strip, at + safely.size()))
+    passes.replace(at, strip.size(), safely);
+  return concat("gantry-save-marks,", passes, ",gantry-restore-marks");
+}
+
 /// The passes that make parallel or affine loops of linalg skip tensors, which
 /// would leave the work on the host. So unless the list has a bufferization of
 /// its own before them, the engine's goes there.
@@ -40,34 +61,20 @@ std::string withBufferization(std::string list, const Options &options) {
     if (depth == 0 && list[i] == ',')
       start = i + 1;
   }
-  return list.insert(start, chooseBufferization(options) + ',');
+  return concat(list.substr(0, start), chooseBufferization(options), ',',
+                keepingMarks(list.substr(start)));
 }
 
-/// Where MLIR's mapping to a grid directly follows the loops of linalg, nobody
-/// has chosen tiles that fit the grid's limits.
+/// Unless the list tiles the loops of linalg before MLIR maps them to a grid,
+/// nobody has chosen sizes that fit the grid's limits.
 std::string withinGridLimits(std::string list) {
-  constexpr std::string_view loops = "convert-linalg-to-parallel-loops";
-  const size_t start = list.find(loops);
-  if (start == std::string::npos)
-    return list;
-  const size_t end = start + loops.size();
-  std::string rest = list.substr(end);
-  std::erase_if(rest, [](char c) {
-    return std::string_view(" \n,()").find(c) != std::string_view::npos;
-  });
-  if (rest.starts_with("gpu-map-parallel-loops") ||
-      rest.starts_with("func.funcgpu-map-parallel-loops"))
-    list.insert(end, ",gantry-fit-grid");
+  const size_t loops = list.find("convert-linalg-to-parallel-loops");
+  const size_t mapping = list.find("gpu-map-parallel-loops", loops);
+  if (mapping != std::string::npos &&
+      list.find("parallel-loop-tiling", loops) > mapping &&
+      list.find("transform-interpreter", loops) > mapping)
+    list.insert(mapping, "gantry-fit-grid,");
   return list;
-}
-
-/// Puts the pass `added` before each use of `pass`.
-void insertBeforeEach(std::string &list, std::string_view pass,
-                      std::string_view added) {
-  const std::string text = concat(added, ',');
-  for (size_t at = list.find(pass); at != std::string::npos;
-       at = list.find(pass, at + text.size() + 1))
-    list.insert(at, text);
 }
 
 /// MLIR's mapping to a grid is wrong for some nests, wherever they came from.

@@ -5,6 +5,7 @@ gantry_add_engine_layer(USES engine/lowering/checks
     Bufferize.cpp
     Decompose.cpp
     Grid.cpp
+    Marks.cpp
     Outline.cpp
     Ownership.cpp
     Placement.cpp

@@ -29,6 +29,7 @@ void registerBoundariesPass();
 void registerBufferizePasses();
 void registerDecomposePass();
 void registerGridPass();
+void registerMarkPasses();
 void registerOutlinePass();
 void registerOwnershipPass();
 void registerPlacementPass();

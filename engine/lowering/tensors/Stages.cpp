@@ -40,6 +40,7 @@ void registerTensorPasses() {
   registerBufferizePasses();
   registerDecomposePass();
   registerGridPass();
+  registerMarkPasses();
   registerOutlinePass();
   registerOwnershipPass();
   registerPlacementPass();
