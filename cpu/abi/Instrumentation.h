@@ -100,8 +100,8 @@ constexpr uint32_t maskOf(size_t offset, size_t bytes) {
 /// ThreadRecord first, which is left out below.
 enum class Call {
   /// i64 (ptr, i64 bytes, i32 site, i32 alignment - 1), one for each Access.
-  /// Gives zero, or a doubt with a mask of its bytes above it, which for a race
-  /// has every bit.
+  /// Gives zero, or an origin with a mask of its bytes above it, which for a
+  /// race has every bit.
   Read,
   Write,
   AtomicRead,
@@ -115,12 +115,12 @@ enum class Call {
   ReadPoisoned,
   /// ptr (): the running thread's ThreadRecord.
   Thread,
-  /// void (i32 doubt): does not return.
+  /// void (i32 origin): does not return.
   Report,
-  /// void (i32 doubt): returns unless the doubt is a race.
+  /// void (i32 origin): returns unless the origin is a race.
   ReportRace,
-  /// void (): after a write that gave a doubt. Reports it unless the write has
-  /// changed nothing.
+  /// void (): after a write that gave an origin. Reports it unless the write
+  /// has changed nothing.
   ConfirmWrite,
   /// void (ptr, i32 mask): these bytes were copied from ones never written.
   Poison,

@@ -46,7 +46,7 @@ void simplify(llvm::Function &function);
 /// may wait.
 void markWaits(Emitter &emitter);
 
-/// Carries each load's doubt along with its value, and reports it where the
+/// Carries each load's shadow along with its value, and reports it where the
 /// value is used. `verdicts` has what the check of each load has returned.
 void propagateShadow(
     Emitter &emitter, const PrivateArrays &privateArrays,

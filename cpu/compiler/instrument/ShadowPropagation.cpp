@@ -1,5 +1,6 @@
-// Computes a doubt beside each value that comes from a load: one for each
-// element of a vector, and of two the greater.
+// Computes a shadow beside each value that comes from a load, as
+// MemorySanitizer does. A vector has a shadow for each element, and the result
+// of two operands gets the greater of theirs.
 
 #include "cpu/compiler/instrument/PrivateArrays.h"
 
@@ -108,7 +109,7 @@ private:
     }
   }
 
-  /// Whether an operand's doubt comes out of the instruction as more than a
+  /// Whether an operand's shadow comes out of the instruction as more than a
   /// copy.
   bool isComputed(const Instruction &instruction, Value *operand) const {
     return shadows.contains(operand) &&
@@ -133,7 +134,7 @@ private:
                   : shadow;
   }
 
-  /// Adds the doubt of `operand` to `doubt`, which may be null.
+  /// Adds the shadow of `operand` to `shadow`, which may be null.
   Value *merge(Builder &b, Value *shadow, Value *operand, Type *type) const {
     if (!shadows.contains(operand))
       return shadow;
@@ -306,7 +307,7 @@ private:
   const PrivateArrays &privateArrays;
   const MapVector<LoadInst *, Value *> &verdicts;
   const DataLayout &layout;
-  /// The values that can have a doubt, and the instructions that use them.
+  /// The values that can have a shadow, and the instructions that use them.
   SetVector<Instruction *> reached, users;
   DenseMap<Value *, Value *> shadows;
   DenseSet<LoadInst *> pieces;
