@@ -1,8 +1,19 @@
+# MLIR identifies traits by their names, which GCC and clang spell differently.
+file(STRINGS ${LLVM_LIBRARY_DIR}/libMLIRIR.a clang_built_mlir LIMIT_COUNT 1
+     REGEX "IsTerminator<Empty>")
+set(first_header "")
+if(clang_built_mlir AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(first_header ${CMAKE_CURRENT_SOURCE_DIR}/TraitIds.h)
+elseif(NOT clang_built_mlir AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  message(FATAL_ERROR "The MLIR in ${LLVM_LIBRARY_DIR} was not built with clang, so an engine "
+                      "built with clang would not recognise its traits. Build Gantry with GCC.")
+endif()
+
 # The dialects' headers take far longer to parse than a pass that uses them. What uses
 # them only directs MLIR and LLVM, whose own code is optimised, so a release build takes
 # the level that compiles in least time.
 gantry_add_precompiled_header(gantry_mlir_headers
-  OPTIONS $<$<CONFIG:Release>:-O0> -fPIC ${GANTRY_LLVM_OPTIONS} HEADERS
+  OPTIONS $<$<CONFIG:Release>:-O0> -fPIC ${GANTRY_LLVM_OPTIONS} HEADERS ${first_header}
   <mlir/Dialect/Affine/IR/AffineOps.h>
   <mlir/Dialect/Arith/IR/Arith.h>
   <mlir/Dialect/Async/IR/Async.h>
