@@ -6,7 +6,7 @@ if(NOT TARGET gantry_mlir_engine)
   return()
 endif()
 
-gantry_add_library(gantry_relay EXPORTS relay/exports.txt SOURCES relay/Interrupts.cpp relay/Relay.cpp)
+gantry_add_library(gantry_relay EXPORTS relay/exports.txt SOURCES relay/Interrupts.cpp relay/Overlaps.cpp relay/Relay.cpp)
 
 # Its gantry-run uses the engine's library, so it needs no LLVM.
 add_executable(python-gantry-run ${PROJECT_SOURCE_DIR}/tools/run/Main.c)

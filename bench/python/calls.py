@@ -18,6 +18,7 @@ from gantry._engine import Engine
 from numpy.typing import NDArray
 
 VECTOR = "memref<?xf32>"
+TENSOR = "tensor<?xf32>"
 SOURCE = f"""
 func.func @add(%a: {VECTOR}, %b: {VECTOR}, %c: {VECTOR}) {{
   linalg.add ins(%a, %b : {VECTOR}, {VECTOR}) outs(%c : {VECTOR})
@@ -30,10 +31,27 @@ func.func @sum(%a: {VECTOR}, %b: {VECTOR}) -> {VECTOR} {{
   call @add(%a, %b, %c) : ({VECTOR}, {VECTOR}, {VECTOR}) -> ()
   return %c : {VECTOR}
 }}
+func.func @mixed(%a: {TENSOR}, %b: {TENSOR}, %c: {VECTOR}) {{
+  %sum = arith.addf %a, %b : {TENSOR}
+  bufferization.materialize_in_destination %sum in writable %c : ({TENSOR}, {VECTOR}) -> ()
+  return
+}}
 func.func @scalars(%n: i64, %x: f32) -> f32 {{ return %x : f32 }}
 func.func @nothing() {{ return }}
 func.func @say(%n: i64) {{
   vector.print %n : i64
+  return
+}}
+"""
+KERNEL = f"""
+func.func @launch(%a: {VECTOR}) {{
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%x, %y, %z) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%i, %j, %k) in (%bx = %c1, %by = %c1, %bz = %c1) {{
+    %one = arith.constant 1.0 : f32
+    memref.store %one, %a[%i] : {VECTOR}
+    gpu.terminator
+  }}
   return
 }}
 """
@@ -63,6 +81,7 @@ def main() -> None:
     rounds, calls = (1, 10) if quick else (31, 2000)
 
     program, engine = gantry.compile(SOURCE), Engine(SOURCE.encode(), "bare", [])
+    kernel = gantry.compile(KERNEL)
     a, b, c = np.ones((3, 4), np.float32)
     fixed = a.view()
     fixed.flags.writeable = False
@@ -72,6 +91,8 @@ def main() -> None:
         "three arrays": lambda: program.add(a, b, c),
         "three arrays, two read-only": lambda: program.add(fixed, fixed, c),
         "three arrays through DLPack": lambda: program.add(*foreign),
+        "two tensors beside a written array": lambda: program.mixed(a, b, c),
+        "one array and a launch": lambda: kernel.launch(a),
         "two arrays in, one out": lambda: program.sum(a, b),
         "two scalars in, one out": lambda: program.scalars(1, 2.0),
         "no arguments": program.nothing,

@@ -11,16 +11,30 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from . import _dlpack
 from ._call import Call
 from ._device import Allocation, DeviceArray
-from ._types import Form, Type, address_of, contiguous_strides, dtype_named, extent_of, owner_of
+from ._dlpack import CPU
+from ._types import (
+    DATA_FIELD,
+    Array,
+    Form,
+    Type,
+    address_of,
+    contiguous_strides,
+    dtype_named,
+    extent_of,
+    owner_of,
+    word_at,
+)
 from ._vendors import DEVICE_MEMORY, MANAGED_MEMORY
 
 CELL = 16
 Encoder = Callable[[Any, Call], bytes]
 
+# The cells after the two pointers, and the array's extent as `extent_of` gives it.
 _Layout = tuple[bytes, int, int]
 
 _MOST_LAYOUTS = 256
@@ -32,7 +46,7 @@ def writable(array: Any) -> object:
 
     An array that says that it is read-only is still refused.
     """
-    if isinstance(array, np.ndarray | DeviceArray):
+    if isinstance(array, ndarray | DeviceArray):
         return array
     if not hasattr(array, "__dlpack__"):
         raise TypeError(f"writable() takes an array with __dlpack__, not {type(array).__name__}")
@@ -45,10 +59,9 @@ def cell_count(of: Type) -> int:
     return 2 if of.shape is None else 3 + 2 * len(of.shape)
 
 
-def encoder_for(of: Type, only_queues_work: bool, position: int | None) -> Encoder:
-    """With a `position`, a buffer notes in the call where it is."""
+def encoder_for(of: Type, only_queues_work: bool) -> Encoder:
     if of.kind != "scalar":
-        return _Buffer(of, only_queues_work, position).encode
+        return _Buffer(of, only_queues_work).encode
     if of.element == "i1":
         return _encode_truth
     return _integer_encoder(of) if "int" in of.dtypes[0] else _number_encoder(of)
@@ -56,6 +69,10 @@ def encoder_for(of: Type, only_queues_work: bool, position: int | None) -> Encod
 
 def _refusal(value: object, wanted: str) -> TypeError:
     return TypeError(f"it must be {wanted}, not {type(value).__name__}")
+
+
+def _refusal_to_write(cause: str) -> ValueError:
+    return ValueError(f"{cause}, and the function may write to it")
 
 
 def _encode_truth(value: Any, call: Call) -> bytes:
@@ -101,71 +118,88 @@ def _number_encoder(of: Type) -> Encoder:
 class _Buffer:
     """A memref or a tensor."""
 
-    def __init__(self, of: Type, only_queues_work: bool, position: int | None) -> None:
-        self._type, self._only_queues_work, self._position = of, only_queues_work, position
+    def __init__(self, of: Type, only_queues_work: bool) -> None:
+        self._type, self._only_queues_work = of, only_queues_work
         self._shift = (of.offset or 0) * of.element_bytes
         self._alignment, self._is_ranked = of.alignment, of.shape is not None
         self._is_written = "written" in of.uses
         self._in_kernel, self._on_host = "kernel" in of.uses, "host" in of.uses
         self._may_copy = of.kind == "tensor" and not self._is_written
-        # By dtype, shape and strides that have passed, the cells after the two pointers, and the
-        # array's extent.
+        # The layouts of the forms that have passed the checks.
         self._layouts: dict[Form, _Layout] = {}
 
     def encode(self, value: Any, call: Call) -> bytes:
-        dtype: object
-        if isinstance(value, np.ndarray):
-            if self._may_copy and not (value.flags.c_contiguous and value.flags.aligned):
-                call.wait_for_stream()  # It may be writing pinned memory.
-                value = value.copy()
-                call.held += (value,)
-            address, dtype, memory = address_of(value), value.dtype, _dlpack.CPU
-            shape, strides = value.shape, value.strides
-            read_only = _dlpack.READ_ONLY if self._is_written and not value.flags.writeable else ""
+        """Every call runs this for every buffer, so a NumPy array takes the fewest steps."""
+        form: Form
+        if isinstance(value, ndarray):
+            address, memory = word_at(id(value) + DATA_FIELD).value, CPU
+            form = value.dtype, value.shape, value.strides
+            layout = self._layouts.get(form)
+            if not layout or address % self._alignment:
+                if self._may_copy and not (value.flags.c_contiguous and value.flags.aligned):
+                    return self._encode_packed(value, call)
+                layout = self._check(form, address)
+            if self._is_written and not value.flags.writeable:
+                raise _refusal_to_write(_dlpack.READ_ONLY)
             if call.wrapper:
                 owner = owner_of(value)
                 if isinstance(owner, Allocation) and owner.wrapper is call.wrapper:
                     # A host_shared result is used as if it were pinned.
                     memory = call.wrapper.vendor.pinned_memory
                 self._share_with_stream(call, memory)
-        elif hasattr(value, "__dlpack__"):
-            _, memory, address, dtype, shape, strides, read_only = (
-                call.use_array(value, self._is_written)
-                if isinstance(value, DeviceArray)
-                else call.borrow(value)
-            )
-            if memory in DEVICE_MEMORY:
-                if self._on_host:
-                    raise TypeError("it is in device memory, but the function's host code uses it")
-            elif call.wrapper:
-                self._share_with_stream(call, memory)
         else:
-            raise _refusal(value, "a NumPy array, or one that has __dlpack__")
+            memory, address, form, layout = self._borrow(value, call)
 
-        key = dtype, shape, strides
-        layout, start, length = self._layouts.get(key) or self._learn(dtype, shape, strides)
-        if address % self._alignment:
-            raise ValueError(f"its address is not a multiple of {self._alignment} bytes")
-        if read_only and self._is_written:
-            raise ValueError(f"{read_only}, and the function may write to it")
+        rest, start, length = layout
         # A GPU's kernels reach host memory only if it is registered.
-        if self._in_kernel and memory == _dlpack.CPU and length:
+        if self._in_kernel and memory == CPU and length:
             call.ranges += ((address + start, length),)
-        if self._position is not None and length:
-            start += address
-            call.spans += ((start, start + length, self._position, memory, address, key),)
-        cells = _two_cells(address, address - self._shift) + layout
+        cells = _two_cells(address, address - self._shift if self._shift else address) + rest
         if self._is_ranked:
             return cells
         descriptor = np.frombuffer(cells, np.int64)[::2].copy()
         call.held += (descriptor,)
-        return _two_cells(len(shape), address_of(descriptor))
+        return _two_cells(len(form[1]), address_of(descriptor))
+
+    def _encode_packed(self, value: Array, call: Call) -> bytes:
+        call.wait_for_stream()  # It may be writing pinned memory.
+        copy = value.copy()
+        call.held += (copy,)
+        return self.encode(copy, call)
+
+    def _borrow(self, value: Any, call: Call) -> tuple[int, int, Form, _Layout]:
+        """Takes an array through DLPack. The first two results are its memory type and address."""
+        if not hasattr(value, "__dlpack__"):
+            raise _refusal(value, "a NumPy array, or one that has __dlpack__")
+        _, memory, address, dtype, shape, strides, read_only = (
+            call.use_array(value, self._is_written)
+            if isinstance(value, DeviceArray)
+            else call.borrow(value)
+        )
+        if memory in DEVICE_MEMORY:
+            if self._on_host:
+                raise TypeError("it is in device memory, but the function's host code uses it")
+        elif call.wrapper:
+            self._share_with_stream(call, memory)
+        form = dtype, shape, strides
+        layout = self._layouts.get(form)
+        if not layout or address % self._alignment:
+            layout = self._check(form, address)
+        if read_only and self._is_written:
+            raise _refusal_to_write(read_only)
+        return memory, address, form, layout
+
+    def _check(self, form: Form, address: int) -> _Layout:
+        layout = self._layouts.get(form) or self._learn(*form)
+        if address % self._alignment:
+            raise ValueError(f"its address is not a multiple of {self._alignment} bytes")
+        return layout
 
     def _share_with_stream(self, call: Call, memory: int) -> None:
         """Orders the host's use of pageable, pinned or managed memory with the stream's use."""
         # A NumPy array may be a view of pinned memory.
         call.waits_before |= not self._only_queues_work
-        if memory == _dlpack.CPU:
+        if memory == CPU:
             call.uncapturable = "an argument is in pageable host memory; use a device or pinned one"
         # A managed array that is only read is like any other device array.
         call.waits_after |= self._is_written or (self._in_kernel and memory not in MANAGED_MEMORY)
@@ -179,8 +213,8 @@ class _Buffer:
         words = (of.offset or 0, *shape, *self._steps(shape, strides))
         if len(self._layouts) >= _MOST_LAYOUTS:
             self._layouts.clear()
-        extent = extent_of(shape, strides, of.element_bytes) if all(shape) else (0, 0)
-        layout = struct.pack("q8x" * len(words), *words), *extent
+        start, length = extent_of(shape, strides, of.element_bytes) if all(shape) else (0, 0)
+        layout = struct.pack("q8x" * len(words), *words), start, length
         self._layouts[dtype, shape, strides] = layout
         return layout
 

@@ -9,7 +9,6 @@ from typing import Any
 from . import _dlpack
 from ._device import PER_THREAD_STREAM, DeviceArray, DeviceMemory, Wrapper
 from ._interrupts import catch_interrupts
-from ._overlaps import Span
 from ._relay import wait_for_delivery
 from ._types import Array
 from ._vendors import DEVICE_MEMORY, MANAGED_MEMORY, VENDORS
@@ -29,8 +28,6 @@ class Call:
     device: int | None = None
     # The device that the thread was moved to for the call, and what moves it back.
     move: tuple[int, int] | None = None
-    # Where the arguments are that must not overlap others.
-    spans: tuple[Span, ...] = ()
     # How often the CPU device had dropped its work after a fault, when the call began.
     recoveries = 0
     # The start and length of each range of pageable host memory that kernels use.

@@ -46,7 +46,8 @@ class Wrapper:
         self.capture_of = function("gantryGpuFindCapture", c_uint64, c_void_p)
         self.hand_over = function("gantryGpuHandOver", None, c_void_p, c_void_p)
         self.synchronize_devices = function("gantryGpuSynchronizeDevices", None)
-        self._find_device = function("gantryGpuFindDevice", c_int32, c_void_p)
+        # Every call asks this, and declared types would double its cost.
+        self._find_device = library.gantryGpuFindDevice
 
     def device_of(self, stream: int | None) -> int:
         """Where the host means work on `stream`, or on none, to go. It is -1 if nothing says."""

@@ -3,17 +3,23 @@
 That is so for a tensor, which is a value, and for a memref that the function calls `restrict`.
 """
 
+import ctypes
+import functools
 import itertools
+import struct
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from . import _dlpack
-from ._types import Array, Form, Type, address_of, array_at, dtype_named
+from ._arguments import CELL, cell_count
+from ._libraries import path_of
+from ._types import Array, Type, address_of, array_at, dtype_named, extent_of
 
-# An argument's first byte, its end and its position; then DLPack's device type, and its first
-# element's address and its form.
-Span = tuple[int, int, int, int, int, Form]
+# It is too quick to be worth releasing the GIL.
+_may_overlap = ctypes.PyDLL(path_of("gantry_relay")).gantryRelayMayOverlap
+_buffer = struct.Struct("3q").pack
 
 
 def _is_alone(of: Type) -> bool:
@@ -25,48 +31,62 @@ class Overlaps:
 
     def __init__(self, types: Sequence[Type]) -> None:
         self._types = types
+        self.first_cells = list(itertools.accumulate(map(cell_count, types), initial=0))
         buffers = [(position, of) for position, of in enumerate(types) if of.kind != "scalar"]
         self._pairs = [
             (i, j)
             for (i, first), (j, second) in itertools.combinations(buffers, 2)
             if "written" in (*first.uses, *second.uses) and (_is_alone(first) or _is_alone(second))
         ]
-        # The arguments that need a span. Most functions have none.
-        self.positions = {position for pair in self._pairs for position in pair}
+        self._positions = sorted({position for pair in self._pairs for position in pair})
+        table = b"".join(map(self._describe, self._positions)) + _buffer(0, 0, 0)
+        # Whether a call with the given cells needs `to_copy`. Most functions need no such test.
+        self.may_overlap = functools.partial(_may_overlap, table) if self._pairs else None
 
-    def to_copy(self, spans: Sequence[Span]) -> list[Span]:
+    def _describe(self, position: int) -> bytes:
+        """Makes a `Buffer` of relay/Overlaps.cpp."""
+        of = self._types[position]
+        rank = -1 if of.shape is None else len(of.shape)
+        return _buffer(self.first_cells[position], rank, of.element_bytes)
+
+    def to_copy(self, arguments: Sequence[Any], cells: bytes) -> dict[int, Array]:
         """One of each pair that overlaps. Raises ValueError if a copy of neither would serve."""
-        reached = 0
-        for span in sorted(spans):
-            if span[0] < reached:
-                return self._choose({span[2]: span for span in spans})
-            reached = span[1]
-        return []
-
-    def _choose(self, left: dict[int, Span]) -> list[Span]:
-        chosen, view = [], self._view
+        left = {position: self._view(position, cells) for position in self._positions}
+        chosen = {}
         for i, j in self._pairs:
-            if i in left and j in left and np.shares_memory(view(left[i]), view(left[j])):
+            if i in left and j in left and np.shares_memory(left[i], left[j]):
                 alone = {k: self._types[k] for k in (j, i) if _is_alone(self._types[k])}
                 choices = [k for k, of in alone.items() if "written" not in of.uses]
                 choices += [k for k, of in alone.items() if of.kind == "tensor"]
-                if not choices or left[choices[0]][3] not in _dlpack.HOST_MEMORY:
+                if not choices or not _is_on_host(arguments[choices[0]]):
                     raise ValueError(
                         f"arguments {i + 1} and {j + 1} overlap, but the function may write one of "
                         "them, and one is restrict or is a tensor on a device"
                     )
-                chosen.append(left.pop(choices[0]))
+                chosen[choices[0]] = left.pop(choices[0])
         return chosen
 
-    def _view(self, span: Span) -> Array:
-        _, _, position, _, address, (_, shape, strides) = span
-        return array_at(address, shape, strides, self._types[position].opaque_dtype, None)
+    def _view(self, position: int, cells: bytes) -> Array:
+        """Makes an array of what an argument's cells describe."""
+        of = self._types[position]
+        words = np.frombuffer(cells, np.int64, offset=CELL * self.first_cells[position])[::2]
+        rank = int(words[0]) if of.shape is None else len(of.shape)
+        if of.shape is None:
+            words = array_at(int(words[1]), (3 + 2 * rank,), (8,), words.dtype, None)
+        address, _, _, *rest = map(int, words[: 3 + 2 * rank])
+        strides = tuple(step * of.element_bytes for step in rest[rank:])
+        return array_at(address, tuple(rest[:rank]), strides, of.opaque_dtype, None)
 
-    def copy(self, span: Span) -> Array:
+    def copy(self, position: int, view: Array) -> Array:
         """Copies an argument, with the same strides and, up to a cache line, alignment."""
-        first, end, position, _, address, (_, shape, strides) = span
-        room = np.empty(end - first + 64, np.uint8)
-        copy = room[(first - address_of(room)) % 64 :][: end - first]
+        start, length = extent_of(view.shape, view.strides, view.itemsize)
+        first = address_of(view) + start
+        room = np.empty(length + 64, np.uint8)
+        copy = room[(first - address_of(room)) % 64 :][:length]
         copy[:] = array_at(first, copy.shape, (1,), copy.dtype, None)
         dtype = dtype_named(self._types[position].dtypes[0])
-        return array_at(address_of(copy) + address - first, shape, strides, dtype, room)
+        return array_at(address_of(copy) - start, view.shape, view.strides, dtype, room)
+
+
+def _is_on_host(array: Any) -> bool:
+    return array.__dlpack_device__()[0] in _dlpack.HOST_MEMORY

@@ -15,7 +15,7 @@ from ._cache import destroy_dropped_programs
 from ._call import Call
 from ._device import Wrapper, handle_of, open_wrapper
 from ._libraries import path_of
-from ._overlaps import Overlaps, Span
+from ._overlaps import Overlaps
 from ._relay import Error, errors, unwatch, watch
 from ._results import Layout, Reader
 from ._types import Type
@@ -55,10 +55,7 @@ class Function:
         # The first operation of the host code that does more than compute scalars and queue work.
         self._uncapturable = uncapturable
         self._overlaps = Overlaps(arguments)
-        self._encoders = [
-            encoder_for(of, not uncapturable, i if i in self._overlaps.positions else None)
-            for i, of in enumerate(arguments)
-        ]
+        self._encoders = [encoder_for(of, not uncapturable) for of in arguments]
         self._count = ctypes.c_size_t(sum(map(cell_count, arguments)))
         self._results = Layout(results) if results else None
         self._address: ctypes.c_void_p | None = None
@@ -82,7 +79,8 @@ class Function:
                     wrapper = open_wrapper(path_of(f"mlir_{self._engine.target}_runtime"))
                     call.waits_before = True
                 call.use_stream(wrapper, handle_of(stream))
-            cells = b"" if found else self._encode(arguments, call)
+            has_arguments = arguments or self._types
+            cells = self._encode(arguments, call) if has_arguments and not found else b""
             if wrapper and not found:
                 call.settle_device(wrapper)
                 if call.capture:
@@ -139,19 +137,20 @@ class Function:
             kind = next(kind for kind in _REFUSALS if isinstance(error, kind))
             subject = f"argument {position + 1} of {self.__name__}()"
             raise kind(f"{subject}, for {self._types[position].type}: {error}") from None
-        if call.spans:
-            for span in self._overlaps.to_copy(call.spans):
-                cells = self._encode_copy(span, cells, call)
+        if (may_overlap := self._overlaps.may_overlap) and may_overlap(cells):
+            return self._encode_copies(arguments, cells, call)
         return cells
 
-    def _encode_copy(self, span: Span, cells: bytes, call: Call) -> bytes:
-        """Puts a copy of an argument in its place."""
-        call.wait_for_stream()  # It may be writing pinned memory.
-        copy, position = self._overlaps.copy(span), span[2]
-        call.held += (copy,)
-        own = self._encoders[position](copy, call)
-        start = CELL * sum(map(cell_count, self._types[:position]))
-        return cells[:start] + own + cells[start + len(own) :]
+    def _encode_copies(self, arguments: tuple[Any, ...], cells: bytes, call: Call) -> bytes:
+        """Replaces by copies the arguments that share memory with others and must not."""
+        for position, view in self._overlaps.to_copy(arguments, cells).items():
+            call.wait_for_stream()  # It may be writing pinned memory.
+            copy = self._overlaps.copy(position, view)
+            call.held += (copy,)
+            own = self._encoders[position](copy, call)
+            start = CELL * self._overlaps.first_cells[position]
+            cells = cells[:start] + own + cells[start + len(own) :]
+        return cells
 
 
 class Program:

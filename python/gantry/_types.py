@@ -100,13 +100,14 @@ def extent_of(shape: tuple[int, ...], strides: tuple[int, ...], element: int) ->
     return sum(span for span in spans if span < 0), sum(map(abs, spans)) + element
 
 
-_word_at = ctypes.c_int64.from_address
-_OBJECT_HEADER = object.__basicsize__
+word_at = ctypes.c_int64.from_address
+# NumPy's C ABI has the address of an array's data as the object's first field.
+DATA_FIELD = object.__basicsize__
 
 
 def address_of(array: Array) -> int:
-    """array.ctypes.data, ten times as fast. NumPy's C ABI has it as the object's first field."""
-    return _word_at(id(array) + _OBJECT_HEADER).value
+    """array.ctypes.data, ten times as fast."""
+    return word_at(id(array) + DATA_FIELD).value
 
 
 class _Memory:

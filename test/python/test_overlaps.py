@@ -117,3 +117,28 @@ def test_read_only_arrays(program):
     assert program.through_buffer(a) == 9
     np.testing.assert_allclose(program.in_loop(a, a, 2), 2 * a @ a + a)
     assert np.array_equal(a, square(VALUES, 0))
+
+
+@pytest.mark.parametrize("is_ranked", [True, False])
+def test_a_tensor_keeps_its_values_while_any_view_is_filled(is_ranked):
+    strided, tensor = "memref<?x?xf64, strided<[?, ?], offset: ?>>", "tensor<?xf64>"
+    view = strided if is_ranked else "memref<*xf64>"
+    program = gantry.compile(f"""
+    func.func @fill_first(%x: f64, %view: {view}, %t: {tensor}) -> {tensor} {{
+      %m = memref.cast %view : {view} to {strided}
+      linalg.fill ins(%x : f64) outs(%m : {strided})
+      %twice = arith.addf %t, %t : {tensor}
+      return %twice : {tensor}
+    }}""")
+    random = np.random.default_rng(15)
+    for _ in range(500):
+        memory, model = np.arange(36.0), np.arange(36.0)
+        part = slice(*sorted(random.integers(37, size=2)))
+        picks = tuple(
+            slice(*random.integers(7, size=2), random.choice([-2, -1, 1, 2])) for _ in "yx"
+        )
+        expected = 2 * model[part]
+        model.reshape(6, 6)[picks] = -1
+        result = program.fill_first(-1, memory.reshape(6, 6)[picks], memory[part])
+        assert np.array_equal(result, expected)
+        assert np.array_equal(memory, model)
