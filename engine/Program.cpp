@@ -29,8 +29,10 @@ Program::Program(std::string_view source, const std::string &fileName,
     module = std::make_unique<Module>(source, fileName, options, sink);
   });
   compileStep("running the given passes", [&] {
-    if (options.callable)
+    if (options.callable) {
       protectTensorArguments(module->root());
+      noteRestrictedArguments(module->root());
+    }
     userPasses = chooseUserPasses(module->root(), options);
     module->run(userPasses);
     if (!options.chip.empty())

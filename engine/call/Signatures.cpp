@@ -15,6 +15,9 @@ namespace json = llvm::json;
 namespace gantry::engine {
 namespace {
 
+/// This attribute marks the arguments that were `restrict` before the user's
+/// passes, which may remove the operations that say so.
+constexpr StringLiteral kWasRestricted = "gantry.restrict";
 constexpr StringLiteral kWritable = "bufferization.writable";
 constexpr StringLiteral kNoAlias = "llvm.noalias";
 
@@ -134,6 +137,8 @@ private:
     // place.
     written |= name == "bufferization.to_tensor" && op->hasAttr("writable");
     kernel |= isSparseLibraryCall(name);
+    if (name == "memref.distinct_objects")
+      return follow(op->getResult(use.getOperandNumber()), certain);
     if (name == "gpu.launch_func")
       return visitLaunch(use);
     if (name == "func.call") {
@@ -285,7 +290,8 @@ json::Object describeArgument(FunctionOpInterface function, unsigned position) {
        !cast<MemRefType>(argument.getType()).getLayout().isIdentity()))
     result["kind"] = "other";
   Uses uses(argument);
-  uses.restricted |= static_cast<bool>(function.getArgAttr(position, kNoAlias));
+  uses.restricted |= function.removeArgAttr(position, kWasRestricted) ||
+                     function.getArgAttr(position, kNoAlias);
   if (isa<TensorType>(type)) {
     const auto writable =
         wasTensor ? wasTensor
@@ -312,6 +318,14 @@ void protectTensorArguments(Operation *module) {
       if (isa<TensorType>(type) && !function.getArgAttr(position, kWritable))
         function.setArgAttr(position, kWritable,
                             BoolAttr::get(module->getContext(), false));
+}
+
+void noteRestrictedArguments(Operation *module) {
+  for (FunctionOpInterface function : publicFunctions(module))
+    for (const BlockArgument argument : function.getArguments())
+      if (Uses(argument).restricted)
+        function.setArgAttr(argument.getArgNumber(), kWasRestricted,
+                            UnitAttr::get(module->getContext()));
 }
 
 void passMemrefsAsDescriptors(Operation *module) {

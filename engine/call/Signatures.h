@@ -16,6 +16,11 @@ namespace gantry::engine {
 /// except for arguments that are marked `bufferization.writable`.
 void protectTensorArguments(mlir::Operation *module);
 
+/// Records which arguments must not overlap others, for `signaturesOf`. Call it
+/// before the user's passes, whose code relies on that after they have removed
+/// the operations that said so.
+void noteRestrictedArguments(mlir::Operation *module);
+
 /// Removes each public function's request for bare pointers, since callers lay
 /// out whole memref descriptors.
 void passMemrefsAsDescriptors(mlir::Operation *module);

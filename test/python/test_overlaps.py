@@ -108,6 +108,27 @@ def test_restricted_memrefs_that_are_both_written(program):
     program.both_restricted(square(memory, 0), square(memory, 4))
 
 
+@pytest.mark.parametrize("passes", ["convert-linalg-to-affine-loops", "one-shot-bufferize"])
+def test_restrict_outlasts_the_users_bufferization(passes):
+    start = SOURCE.index("func.func @restricted")
+    source = SOURCE[start : SOURCE.index("func.func", start + 1)]
+    memory, a = VALUES.copy(), square(VALUES, 0)
+    result = gantry.compile(source, pass_pipeline=passes).restricted(*[square(memory, 0)] * 2)
+    np.testing.assert_allclose(result, a @ a + a)
+
+
+def test_a_distinct_object_that_is_only_read_is_copied():
+    program = gantry.compile(f"""
+    func.func @transpose(%m: {M}, %n: {M}) {{
+      %from, %to = memref.distinct_objects %m, %n : {M}, {M}
+      linalg.transpose ins(%from : {M}) outs(%to : {M}) permutation = [1, 0]
+      return
+    }}""")
+    a = square(VALUES.copy(), 0)
+    program.transpose(read_only(a.view()), a)
+    assert np.array_equal(a, square(VALUES, 0).T)
+
+
 def test_read_only_arrays(program):
     a = read_only(square(VALUES.copy(), 0))
     for name in ("writable", "into_memref", "restricted", "store_first", "materialize"):

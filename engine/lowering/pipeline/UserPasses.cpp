@@ -2,7 +2,9 @@
 
 #include "engine/lowering/pipeline/UserPasses.h"
 
+#include "engine/lowering/Rewriting.h"
 #include "engine/lowering/pipeline/Pipeline.h"
+#include "runtime/support/Error.h"
 #include "runtime/support/Text.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -44,14 +46,34 @@ std::string keepingMarks(std::string passes) {
   return concat("gantry-save-marks,", passes, ",gantry-restore-marks");
 }
 
+/// Returns where the list first makes parallel or affine loops of linalg.
+size_t findLoops(std::string_view list) {
+  return std::min(list.find("convert-linalg-to-parallel-loops"),
+                  list.find("convert-linalg-to-affine-loops"));
+}
+
+/// These passes would free the engine's buffers a second time, or make copies
+/// of them that nothing frees.
+void refuseSecondOwner(std::string_view passes) {
+  for (const char *pass :
+       {"buffer-deallocation", "buffer-results-to-out-params"})
+    if (passes.find(pass) != std::string_view::npos)
+      fail("the pass pipeline has ", pass,
+           " after the loops of linalg, but the engine bufferizes the tensors "
+           "there and frees their buffers itself; remove that pass, or put "
+           "one-shot-bufferize before the loops");
+}
+
 /// The passes that make parallel or affine loops of linalg skip tensors, which
 /// would leave the work on the host. So unless the list has a bufferization of
 /// its own before them, the engine's goes there.
-std::string withBufferization(std::string list, const Options &options) {
-  const size_t loops = std::min(list.find("convert-linalg-to-parallel-loops"),
-                                list.find("convert-linalg-to-affine-loops"));
+std::string withBufferization(std::string list, Operation *module,
+                              const Options &options) {
+  const size_t loops = findLoops(list);
   if (loops == std::string::npos || list.find("bufferiz") < loops)
     return list;
+  if (contains(module, {"tensor"}))
+    refuseSecondOwner(list.substr(loops));
   // The pass may be nested, as in func.func(...).
   size_t start = 0;
   int depth = 0;
@@ -68,10 +90,11 @@ std::string withBufferization(std::string list, const Options &options) {
 /// Unless the list tiles the loops of linalg before MLIR maps them to a grid,
 /// nobody has chosen sizes that fit the grid's limits.
 std::string withinGridLimits(std::string list) {
-  const size_t loops = list.find("convert-linalg-to-parallel-loops");
+  const size_t loops = findLoops(list);
   const size_t mapping = list.find("gpu-map-parallel-loops", loops);
   if (mapping != std::string::npos &&
       list.find("parallel-loop-tiling", loops) > mapping &&
+      list.find("affine-loop-tile", loops) > mapping &&
       list.find("transform-interpreter", loops) > mapping)
     list.insert(mapping, "gantry-fit-grid,");
   return list;
@@ -137,8 +160,8 @@ std::string chooseUserPasses(Operation *module, const Options &options) {
   if (!namesInterpreter && hasEntryPoint(module))
     passes = {"transform-interpreter", "gantry-erase-scripts"};
   if (!given.empty())
-    passes.push_back(withSizeChecks(
-        withBufferization(withSafeMapping(withinGridLimits(given)), options)));
+    passes.push_back(withSizeChecks(withBufferization(
+        withSafeMapping(withinGridLimits(given)), module, options)));
   if (namesInterpreter || llvm::any_of(module->getRegion(0).getOps(), isScript))
     passes.emplace_back("gantry-erase-scripts");
   return join(passes, ",");

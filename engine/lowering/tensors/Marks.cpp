@@ -8,6 +8,7 @@
 
 #include "engine/lowering/StepsPass.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -33,14 +34,23 @@ LogicalResult restoreMarks(Operation *root) {
     return LocationAttr(
         FusedLoc::get(root->getContext(), place.getLocations()));
   });
-  root->walk([&](Operation *op) {
+  const WalkResult walk = root->walk([&](Operation *op) -> WalkResult {
     const LocationAttr marked = op->getLoc();
     const auto plain = cast<LocationAttr>(remover.replace(marked));
     op->setLoc(plain);
-    if (plain != marked && isa<memref::AllocOp>(op))
+    // A buffer that a pass has moved to the stack needs no freeing.
+    if (!isa<memref::AllocOp>(op))
+      op->removeAttr(kTemporary);
+    else if (plain != marked)
       op->setAttr(kTemporary, UnitAttr::get(op->getContext()));
+    if (plain != marked && isa<LLVM::CallOp>(op))
+      return emitError(plain, "the pass pipeline lowers this tensor's buffer "
+                              "to LLVM before the engine can free it or put it "
+                              "on the device; end the list before that pass, "
+                              "and the engine lowers the rest");
+    return WalkResult::advance();
   });
-  return success();
+  return failure(walk.wasInterrupted());
 }
 
 } // namespace

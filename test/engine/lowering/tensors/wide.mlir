@@ -7,6 +7,9 @@
 // So it does with other passes before the mapping.
 // REDEFINE: %{run} = gantry-run %s --pass-pipeline='convert-linalg-to-parallel-loops,canonicalize,func.func(cse,gpu-map-parallel-loops),convert-parallel-loops-to-gpu'
 // RUN: %{run} --input=2x3x70000xi32=5 --input=2x70000xi32=1 --expected-output=2x70000xi32=31
+// REDEFINE: %{run} = gantry-run %s --pass-pipeline='convert-linalg-to-affine-loops,func.func(affine-parallelize),lower-affine,func.func(gpu-map-parallel-loops),convert-parallel-loops-to-gpu'
+// RUN: %{run} --input=2x3x70000xi32=5 --input=2x70000xi32=1 --expected-output=2x70000xi32=31
+// RUN: %{run} --input=2x1x0xi32 --input=2x0xi32 --expected-output=2x0xi32
 
 func.func @sum(%values: tensor<?x?x?xi32>, %start: tensor<?x?xi32>) -> tensor<?x?xi32> {
   %twice = arith.addi %values, %values : tensor<?x?x?xi32>
