@@ -21,18 +21,59 @@ struct MatrixShape {
   /// MFMA's modifiers: each 2^cbsz blocks share block abid's A, and blgp
   /// rearranges the lanes of B.
   uint32_t cbsz = 0, abid = 0, blgp = 0;
+
+  auto operator<=>(const MatrixShape &) const = default;
 };
 
-/// One lane's elements, as doubles, which hold every input type exactly.
-struct MatrixOperands {
+/// The types of elements. Xf32 is an f32 whose last 13 bits are ignored. The
+/// FNUZ formats are gfx942's, which have no infinity and no negative zero.
+enum class Element : uint8_t {
+  F64,
+  F32,
+  Xf32,
+  I32,
+  F16,
+  Bf16,
+  I8,
+  U8,
+  Fp8,
+  Bf8,
+  Fp8Fnuz,
+  Bf8Fnuz,
+  I4,
+  U4
+};
+
+constexpr unsigned bitsOf(Element type) {
+  using enum Element;
+  if (type <= I32)
+    return type == F64 ? 64 : 32;
+  return type <= Bf16 ? 16 : (type < I4 ? 8 : 4);
+}
+
+struct MatrixProduct {
+  /// What one lane holds of a matrix.
+  struct Share {
+    Element type;
+    unsigned words;
+
+    unsigned count() const { return 32 * words / bitsOf(type); }
+    auto operator<=>(const Share &) const = default;
+  };
+
   MatrixShape shape;
-  double a[16], b[16];
-  /// C, and then D.
-  double c[32];
+  Share sum, a, b;
+  /// Whether an integer sum saturates. Otherwise it wraps.
+  bool clamps;
+
+  auto operator<=>(const MatrixProduct &) const = default;
 };
 
-/// A CollectiveFunction over MatrixOperands. A lane that is absent gives zeros.
-void multiplyMatrices(void *const *operands, simt::LaneMask lanes);
+/// A simt::CollectiveFunction whose argument is a MatrixProduct. Each lane
+/// gives its words of C, A and B, and gets those of D. An absent lane gives
+/// zeros.
+void multiplyMatrices(const void *description, uint32_t *words,
+                      simt::LaneMask lanes);
 
 } // namespace gantry::cpu::amdgpu
 

@@ -1,5 +1,6 @@
 // Defines what the CPU device keeps in the 128 opaque bytes of a CUtensorMap.
-// cuTensorMapEncodeTiled writes it, and the tensor copies of kernels read it.
+// cuTensorMapEncodeTiled and PTX's tensormap.replace write it, and the tensor
+// copies of kernels read it.
 
 #ifndef GANTRY_CPU_ABI_ENCODEDMAP_H
 #define GANTRY_CPU_ABI_ENCODEDMAP_H
@@ -9,8 +10,8 @@
 
 namespace gantry::cpu::tma {
 
-/// In each array the innermost dimension is first, and the dimensions past the
-/// rank have one element.
+/// Each field holds what tensormap.replace gives for it, so nothing here has
+/// been checked. In each array the innermost dimension is first.
 struct EncodedMap {
   static constexpr size_t kMaxRank = 5;
   /// The size of a CUtensorMap.
@@ -18,15 +19,37 @@ struct EncodedMap {
   /// Tells an encoded map from any other bytes.
   static constexpr uint64_t kMark = 0x70616d726f736e74;
 
+  /// These are PTX's numbers, of which some differ from cuda.h's.
+  enum Type : uint8_t {
+    U8,
+    U16,
+    U32,
+    S32,
+    U64,
+    S64,
+    F16,
+    F32,
+    F32Ftz,
+    F64,
+    Bf16,
+    Tf32,
+    Tf32Ftz
+  };
+
   uint64_t mark;
-  /// The strides are in bytes, and the first is the size of an element.
-  int64_t sizes[kMaxRank], strides[kMaxRank];
   char *address;
-  /// A copy takes `counts` elements along each dimension, `steps` apart.
-  uint16_t counts[kMaxRank];
+  /// The strides are in bytes, and begin with that of the second dimension.
+  int64_t sizes[kMaxRank], strides[kMaxRank];
+  /// A copy spans `box` elements along each dimension, and takes those that are
+  /// `steps` apart.
+  uint16_t box[kMaxRank];
   uint8_t steps[kMaxRank];
-  uint8_t rank, swizzleSpan;
-  bool isInterleaved, fillsWithNan, isTf32;
+  /// The rank, less one.
+  uint8_t lastDimension;
+  Type type;
+  /// Each is zero for none. A swizzle spans 16 bytes times two to its number,
+  /// and the fill is with NaNs.
+  uint8_t interleave, swizzle, fill;
 };
 
 static_assert(sizeof(EncodedMap) <= EncodedMap::kOpaqueBytes);

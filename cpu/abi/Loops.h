@@ -1,7 +1,8 @@
 // A kernel compiled as loops, for one shape of block, and how it is called.
 //
 // The block's threads are grouped into gangs. A gang's threads are the lanes of
-// vectors, and the gangs take turns from one barrier to the next.
+// vectors, and the gangs take turns from one barrier to the next. If a kernel
+// waits in other ways too, each gang is one warp and gets a fiber.
 
 #ifndef GANTRY_CPU_ABI_LOOPS_H
 #define GANTRY_CPU_ABI_LOOPS_H
@@ -35,6 +36,7 @@ struct Progress {
 /// private memory.
 inline constexpr size_t kSlackBytes = 4096;
 
+/// A warp on a fiber passes null for the Progress of these two.
 /// void (ptr Progress, i32 thread, ptr message, ptr file, i32 line, ptr
 /// function)
 inline constexpr const char *kAssertSymbol = "loops.assert_fail";
@@ -47,6 +49,10 @@ struct Code {
   void (*run)(const void *arguments, Progress *progress, void *shared,
               void *privates, void *saved) = nullptr;
   size_t privateBytes = 0, savedBytes = 0;
+  /// Code for warps on fibers has this in place of `run`. It runs one warp, and
+  /// needs `frameBytes` of stack.
+  void (*runWarp)(const void *arguments) = nullptr;
+  size_t frameBytes = 0;
   /// Above 1, this many blocks take turns, and are slower if it is given fewer.
   unsigned blocksAtOnce = 1;
   /// Why the gangs are single threads, if they could have been wider.

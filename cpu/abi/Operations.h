@@ -37,9 +37,11 @@ enum Id : uint32_t {
 
 enum class Reduction : uint32_t { Add, And, Or, Xor, Min, Max, UMin, UMax };
 
-/// Computes for a whole warp. `operands[n]` is what lane n gave, if `lanes` has
-/// it.
-using CollectiveFunction = void (*)(void *const *operands, LaneMask lanes);
+/// Computes for a whole warp, in place. Word n of lane l is at n times the
+/// warp's size, plus l. The words of a lane that `lanes` lacks may be anything.
+using CollectiveFunction = void (*)(const void *argument, uint32_t *words,
+                                    LaneMask lanes);
+inline constexpr unsigned kMaxCollectiveWords = 136;
 
 /// An operation is a call of the function "simt.<name>". Threads that have
 /// ended, or that the block does not have, are never waited for.
@@ -48,12 +50,12 @@ enum class Op {
   Id,
   /// ptr (i32 dynamic): the block's static or dynamic shared memory.
   Shared,
-  /// i32 (i32 flag): waits for the block; gives how many set the flag.
+  /// i32 (i32 flag): waits for the block; gives the sum of the flags, which
+  /// are 0 or 1 for a thread.
   Barrier,
-  /// i32 (i32 id, i32 threads, i32 flag, i32 waits): one of kNamedBarriers,
-  /// which
-  /// opens once whole warps of that many threads have come, or for 0 the block.
-  /// Gives how many set the flag. A thread that does not wait only arrives.
+  /// i32 (i32 id, i32 threads, i32 flag, i32 waits): likewise for one of
+  /// kNamedBarriers, which opens once whole warps of that many threads have
+  /// come, or for 0 the block. A thread that does not wait only arrives.
   NamedBarrier,
   /// i32 (i64 mask, i32 value, i32 lane): waits for the lanes in the mask;
   /// gives that lane's value, or the caller's own if that lane takes no part.
@@ -62,11 +64,15 @@ enum class Op {
   Ballot,
   /// i32 (i64 mask, i32 value, Reduction)
   Reduce,
-  /// void (i64 mask, ptr CollectiveFunction, ptr operands): likewise; then the
-  /// function runs once, and leaves each lane's results in its operands.
+  /// void (i64 mask, ptr CollectiveFunction, ptr argument, ptr words, i32
+  /// inputs, i32 outputs): likewise; then the function runs once, on the first
+  /// `inputs` words of each lane, and replaces the first `outputs`.
   Collective,
   /// i64 (i32 site): lets the warp catch up; gives the lanes at the same site.
   Converge,
+  /// void (i32 site): lets the block catch up. Threads go on from the lowest
+  /// site first, once no other can run. Converge's sites are in the same order.
+  Yield,
   /// i32 (ptr format, ptr arguments), each argument naturally aligned.
   Printf,
   /// void (ptr message, ptr file, i32 line, ptr function): ends the thread.
@@ -92,21 +98,15 @@ struct OpInfo {
 };
 
 constexpr OpInfo infoOf(Op op) {
-  constexpr OpInfo table[] = {{"simt.id", "ii"},
-                              {"simt.shared", "pi"},
-                              {"simt.barrier", "ii"},
-                              {"simt.named_barrier", "iiiii"},
-                              {"simt.shuffle", "ilii"},
-                              {"simt.ballot", "lli"},
-                              {"simt.reduce", "ilii"},
-                              {"simt.collective", "vlpp"},
-                              {"simt.converge", "li"},
-                              {"simt.printf", "ipp"},
-                              {"simt.assert_fail", "vppip"},
-                              {"simt.exit", "v"},
-                              {"simt.spin", "v"},
-                              {"simt.check_stack", "vl"},
-                              {"simt.thread", "p"}};
+  constexpr OpInfo table[] = {
+      {"simt.id", "ii"},          {"simt.shared", "pi"},
+      {"simt.barrier", "ii"},     {"simt.named_barrier", "iiiii"},
+      {"simt.shuffle", "ilii"},   {"simt.ballot", "lli"},
+      {"simt.reduce", "ilii"},    {"simt.collective", "vlpppii"},
+      {"simt.converge", "li"},    {"simt.yield", "vi"},
+      {"simt.printf", "ipp"},     {"simt.assert_fail", "vppip"},
+      {"simt.exit", "v"},         {"simt.spin", "v"},
+      {"simt.check_stack", "vl"}, {"simt.thread", "p"}};
   return table[static_cast<int>(op)];
 }
 

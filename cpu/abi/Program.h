@@ -34,6 +34,8 @@ struct Kernel {
   std::vector<Parameter> parameters = {};
   size_t argumentBytes = 0;
   unsigned maxThreads = 0;
+  /// The only shape that a block may have, or zeros.
+  Dim3 requiredBlock = {};
   simt::ClusterDemand cluster = {};
   unsigned warpSize = 0;
   bool isLockstep = false;

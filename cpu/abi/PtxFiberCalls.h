@@ -4,6 +4,7 @@
 #define GANTRY_CPU_ABI_PTXFIBERCALLS_H
 
 #include "cpu/abi/Operations.h"
+#include "cpu/abi/PtxTypes.h"
 
 namespace gantry::cpu::ptx {
 
@@ -22,6 +23,25 @@ enum Arrival : uint32_t { Plain = 0, Drops = 1, MustNotComplete = 2 };
 
 /// In place of the mask of a copy that has none.
 inline constexpr uint32_t kNoMulticast = UINT32_MAX;
+
+/// What a bulk copy does with the elements at its destination. It is passed as
+/// one i32. A tensor's type comes from its map, and not from here.
+struct BulkOperation {
+  enum Kind : uint8_t {
+    Copy,
+    Add,
+    Min,
+    Max,
+    Increment,
+    Decrement,
+    And,
+    Or,
+    Xor
+  };
+
+  Kind kind = Copy;
+  DataType type = {};
+};
 
 enum class FiberCall {
   /// i32 (LaunchValue)
@@ -47,18 +67,16 @@ enum class FiberCall {
   /// i32 (ptr mbarrier, i32 parity): whether that phase is over.
   Wait,
 
-  /// void (ptr to, ptr from, i32 bytes, ptr mbarrier, i32 mask)
+  /// void (ptr to, ptr from, i32 bytes, ptr mbarrier, i32 mask, BulkOperation)
   CopyToShared,
-  /// void (ptr to, ptr from, i32 bytes)
+  /// void (ptr to, ptr from, i32 bytes, BulkOperation)
   CopyToGlobal,
   /// void (ptr to, ptr from, i32 bytes, ptr mbarrier): takes the bytes at once.
   StoreAsync,
   /// void (ptr to, ptr map, ptr coordinates, i32 rank, ptr mbarrier, i32 mask)
   LoadTensor,
-  /// void (ptr from, ptr map, ptr coordinates, i32 rank)
+  /// void (ptr from, ptr map, ptr coordinates, i32 rank, BulkOperation)
   StoreTensor,
-  /// void (ptr WarpgroupOperands)
-  Multiply,
 
   /// These are for cp.async, and only in a checked run.
   /// void (ptr to, ptr from, i32 bytes, i32 sourceBytes): the rest is zeros.
@@ -86,12 +104,11 @@ constexpr simt::OpInfo infoOf(FiberCall call) {
                                     {"fiber.arrive", "lpiii"},
                                     {"fiber.expect", "vpi"},
                                     {"fiber.wait", "ipi"},
-                                    {"fiber.copy_to_shared", "vppipi"},
-                                    {"fiber.copy_to_global", "vppi"},
+                                    {"fiber.copy_to_shared", "vppipii"},
+                                    {"fiber.copy_to_global", "vppii"},
                                     {"fiber.store_async", "vppip"},
                                     {"fiber.load_tensor", "vpppipi"},
-                                    {"fiber.store_tensor", "vpppi"},
-                                    {"fiber.multiply", "vp"},
+                                    {"fiber.store_tensor", "vpppii"},
                                     {"fiber.start_copy", "vppii"},
                                     {"fiber.commit_copies", "v"},
                                     {"fiber.wait_for_copies", "vi"},

@@ -16,9 +16,9 @@ uint32_t fp8FromFloat(float value, uint32_t isE4m3);
 
 uint64_t nanoseconds();
 
-/// A Collective on one uint64_t. It becomes the lanes that gave the same value,
-/// and in its upper half, all that took part.
-void matchLanes(void *const *operands, simt::LaneMask lanes);
+/// A simt::CollectiveFunction on the two words of a 64-bit value. They become
+/// the lanes that gave the same value, and all that took part.
+void matchLanes(const void *, uint32_t *words, simt::LaneMask lanes);
 
 } // namespace gantry::cpu::ptx
 

@@ -56,6 +56,9 @@ struct Fragment {
   unsigned elementCount() const { return lines * length / 32; }
   unsigned registerCount() const { return elementCount() / perRegister(); }
 
+  unsigned wordCount() const { return elementCount() * type.bits / 32; }
+  auto operator<=>(const Fragment &) const = default;
+
   Place placeOf(unsigned element) const {
     const unsigned tile = element / run(), width = 4 * run();
     const unsigned down = lines / 8, across = length / width;
@@ -65,7 +68,10 @@ struct Fragment {
   }
 };
 
-struct alignas(uint64_t) MatrixProduct {
+struct MatrixProduct {
+  bool isSparse() const { return a.length < b.length; }
+  auto operator<=>(const MatrixProduct &) const = default;
+
   /// A sparse A has half of B's length.
   Fragment a, b, c, d;
   /// For single bits: count those that differ, and not those set in both.
@@ -75,21 +81,21 @@ struct alignas(uint64_t) MatrixProduct {
   bool isByQuadPairs = false, isAByColumns = false, isBByRows = false;
   /// For f64; as in <cfenv>.
   int32_t rounding = 0;
+  /// The chip whose rounding it has, such as 80 for sm_80.
+  unsigned chip = 0;
 };
 
-/// What each lane gives, and gets.
-struct MatrixOperands {
-  static constexpr unsigned kMaxRegisters = 8;
+/// A simt::CollectiveFunction whose argument is a MatrixProduct. Each lane
+/// gives its words of A, B and C, and for a sparse A the metadata and its
+/// selector. It gets its words of D.
+void multiplyMatrices(const void *product, uint32_t *words,
+                      simt::LaneMask lanes);
 
-  MatrixProduct product;
-  uint64_t a[kMaxRegisters], b[kMaxRegisters], c[kMaxRegisters],
-      d[kMaxRegisters];
-  /// For a sparse A: where its elements belong, and which lanes' say counts.
-  uint64_t metadata, selector;
-};
-
-/// A Collective on MatrixOperands.
-void multiplyMatrices(void *const *operands, simt::LaneMask lanes);
+/// Returns the function for an ldmatrix or an stmatrix of 1, 2 or 4 matrices,
+/// whose argument is the block's shared memory. Each lane gives the low 32 bits
+/// of its row's address, and then gets or gives its registers.
+simt::CollectiveFunction squareTransfer(bool loads, unsigned count,
+                                        bool isTransposed);
 
 } // namespace gantry::cpu::ptx
 

@@ -3,6 +3,7 @@
 #ifndef GANTRY_CPU_ABI_PTXTYPES_H
 #define GANTRY_CPU_ABI_PTXTYPES_H
 
+#include <compare>
 #include <cstdint>
 
 namespace gantry::cpu::ptx {
@@ -34,7 +35,7 @@ struct DataType {
   DataType withBits(unsigned width) const {
     return {kind, static_cast<uint8_t>(width)};
   }
-  bool operator==(const DataType &) const = default;
+  auto operator<=>(const DataType &) const = default;
 };
 
 inline constexpr DataType kPred = {DataType::Predicate, 1};

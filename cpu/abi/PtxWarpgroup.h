@@ -8,10 +8,12 @@
 namespace gantry::cpu::ptx {
 
 /// Each of the four warps has 16 rows of A and of D, laid out as for mma.
-struct alignas(uint64_t) WarpgroupProduct {
+struct WarpgroupProduct {
   static constexpr unsigned kRows = 16, kMaxColumns = 256;
   /// The length of A's rows and B's columns.
   static constexpr unsigned kDepthBits = 256;
+
+  auto operator<=>(const WarpgroupProduct &) const = default;
 
   Fragment a, d;
   DataType bType;
@@ -19,13 +21,11 @@ struct alignas(uint64_t) WarpgroupProduct {
   bool negates = false, staysFinite = false;
 };
 
-struct WarpgroupOperands {
-  WarpgroupProduct product;
-  uint64_t aDescriptor, bDescriptor;
-  /// Zero if D is to be overwritten.
-  uint32_t accumulates;
-  uint32_t a[4], d[WarpgroupProduct::kMaxColumns / 2];
-};
+/// A simt::CollectiveFunction whose argument is a WarpgroupProduct. Each lane
+/// gives its words of D, a word that is zero if D is to be overwritten, B's
+/// descriptor, and A's descriptor or registers. It must be called on a fiber.
+void multiplyInWarpgroup(const void *description, uint32_t *words,
+                         simt::LaneMask lanes);
 
 } // namespace gantry::cpu::ptx
 

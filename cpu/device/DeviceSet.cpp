@@ -3,6 +3,7 @@
 
 #include "cpu/device/DeviceSet.h"
 
+#include "cpu/abi/NvidiaChips.h"
 #include "cpu/device/ExecutorChoice.h"
 #include "cpu/device/FloatEnvironment.h"
 #include "cpu/exec/check/CheckedRun.h"
@@ -22,7 +23,12 @@
 namespace gantry::cpu {
 namespace {
 
-constexpr unsigned kMaxSpareThreads = 256;
+/// However large the blocks are, this many more than the workers can wait for
+/// each other.
+constexpr unsigned kLeastSpareThreads = 256;
+/// With more running blocks than this for each worker, a stalled one sleeps.
+constexpr unsigned kLeastCrowd = 16;
+constexpr std::chrono::microseconds kSleepForEachInCrowd(20);
 constexpr uint64_t kMaxThreadsInShare = 1 << 20;
 constexpr std::chrono::seconds kStallWarningTimeout(3);
 /// Output is flushed when it reaches this size. A GPU would overwrite its
@@ -32,6 +38,18 @@ constexpr size_t kOutputBufferBytes = 1 << 20;
 size_t bytesPerDevice() {
   const size_t mib = settings().cpuMemoryMib;
   return mib != 0 ? mib << 20 : physicalMemoryBytes();
+}
+
+/// Returns how many blocks of a launch the chip holds at once. Their registers,
+/// which could only lower that, are not known here.
+unsigned residentBlocks(const KernelCall &call) {
+  const NvidiaChip chip = nvidiaChip(settings().cpuNvidiaChip);
+  const size_t sharedBytes =
+      call.kernel.staticSharedBytes + call.dynamicSharedBytes;
+  return chip.multiprocessors *
+         std::min<size_t>({chip.residentBlocks,
+                           chip.residentThreads / call.blockThreads(),
+                           (chip.sharedBytes + 1024) / (sharedBytes + 1)});
 }
 
 void delay(unsigned milliseconds) {
@@ -83,11 +101,19 @@ public:
       cancelled.store(true);
     return cancelled.load();
   }
+  /// Each stalled block starts two more, so that thousands are soon running.
   void noteStalled() override {
-    if (nextBlock.load() < blocks)
+    const unsigned most = std::max(kLeastSpareThreads, residentBlocks(call));
+    for (int i = 0; i < 2 && nextBlock.load() < blocks && spares++ < most; ++i)
       recruit(devices.sparePool);
   }
   void noteStillStalled() override {
+    // Many threads that only spin would starve those that have work.
+    const unsigned crowd = runners.load() / devices.workers;
+    if (crowd > kLeastCrowd)
+      std::this_thread::sleep_for(kSleepForEachInCrowd * crowd);
+    else
+      std::this_thread::yield();
     const uint64_t started = nextBlock.load();
     const auto now = std::chrono::steady_clock::now();
     const std::unique_lock lock(mutex, std::try_to_lock);
@@ -99,7 +125,7 @@ public:
     } else if (now > warnAt) {
       warnAt = decltype(warnAt)::max();
       warn(concat(
-          "the ", runners, " running blocks of '", call.kernel.name,
+          "the ", runners.load(), " running blocks of '", call.kernel.name,
           "' are all waiting, and the CPU device can start no more of its ",
           blocks, "; if they wait for each other, the kernel will never end"));
     }
@@ -146,7 +172,8 @@ private:
     const DefaultFloatEnvironment environment;
     while (nextBlock.load() < blocks && !isCancelled()) {
       const loops::Code *code = choice ? choice->code(*program, call) : nullptr;
-      if (std::optional<Fault> fault = code ? runAsLoops(*code) : runOnFibers())
+      if (std::optional<Fault> fault =
+              code && code->run ? runAsLoops(*code) : runOnFibers(code))
         noteFault(std::move(*fault));
     }
     lock.lock();
@@ -170,13 +197,13 @@ private:
                             *this);
   }
 
-  std::optional<Fault> runOnFibers() {
+  std::optional<Fault> runOnFibers(const loops::Code *warpCode) {
     const uint64_t number = nextBlock++;
     if (number >= blocks)
       return std::nullopt;
     const Dim3 id = firstOfCluster(number);
     if (!choice || choice->isDecided())
-      return runBlock(call, id, *this);
+      return runBlock(call, id, *this, warpCode);
     const auto start = std::chrono::steady_clock::now();
     std::optional<Fault> fault = runBlock(call, id, *this);
     choice->noteTimeOnFibers(std::chrono::steady_clock::now() - start);
@@ -194,11 +221,14 @@ private:
   /// This is null if the launch must stay on fibers.
   ExecutorChoice *choice = nullptr;
   std::atomic<uint64_t> nextBlock = 0;
+  /// How often a spare thread has been wanted.
+  std::atomic<unsigned> spares = 0;
   std::atomic<bool> cancelled = false;
 
   std::mutex mutex;
   std::condition_variable runnerLeft;
-  unsigned runners = 0;
+  /// How many threads are in runBlocks. It changes only under the mutex.
+  std::atomic<unsigned> runners = 0;
   uint64_t startedAtLastLook = 0;
   std::chrono::steady_clock::time_point warnAt;
 };
@@ -207,7 +237,7 @@ DeviceSet::DeviceSet()
     : deviceCount(settings().cpuDevices), workers(workerCount()),
       memory(deviceCount, bytesPerDevice()), queues(deviceCount),
       faults(deviceCount), workerPool(workers - 1),
-      sparePool(kMaxSpareThreads) {
+      sparePool(nvidiaChip(0).multiprocessors * nvidiaChip(0).residentBlocks) {
   if (settings().check)
     check::listenToWrappers();
 }

@@ -26,7 +26,14 @@ std::atomic<CpuExecutor> &chosenExecutor() {
   return chosen;
 }
 
+/// Only the fiber executor can run the blocks of such a launch together.
+bool needsFibers(const KernelCall &call) {
+  return call.clusterBlocks() > 1 || call.isCooperative;
+}
+
 std::string describe(const loops::Code &code) {
+  if (code.runWarp)
+    return concat("warps, ", code.gangs.width, " wide");
   return code.whyNarrow.empty() ? concat("loops, ", code.gangs.width, " wide")
                                 : concat("loops, 1 wide: ", code.whyNarrow);
 }
@@ -42,8 +49,10 @@ bool ExecutorChoice::begin(const Program &program, const KernelCall &call) {
                                    : "fibers: GANTRY_CPU_EXECUTOR says so");
     return false;
   }
-  if (call.clusterBlocks() > 1 || call.isCooperative) {
-    explain(call, "fibers: this is a cluster or cooperative launch");
+  if (needsFibers(call) && isDecided() && compiled.run) {
+    explain(
+        call,
+        "fibers: it was compiled for launches with no cluster or cooperation");
     return false;
   }
   double threads = 1;
@@ -70,15 +79,18 @@ const loops::Code *ExecutorChoice::code(const Program &program,
       explain(call, decision.c_str());
     }
   }
-  return isDecided() && compiled.run ? &compiled : nullptr;
+  return isDecided() &&
+                 (compiled.runWarp || (compiled.run && !needsFibers(call)))
+             ? &compiled
+             : nullptr;
 }
 
 void ExecutorChoice::decide(const Program &program, const KernelCall &call) {
   if (isDecided())
     return;
   try {
-    compiled =
-        loops::compile(program, call.kernel, call.block, loops::failureCalls());
+    compiled = loops::compile(program, call.kernel, call.block,
+                              needsFibers(call), loops::failureCalls());
     decision = describe(compiled);
   } catch (const std::exception &why) {
     decision = concat("fibers: ", why.what());

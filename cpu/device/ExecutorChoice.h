@@ -23,9 +23,8 @@ namespace gantry::cpu {
 class ExecutorChoice {
 public:
   /// Call this before each launch. Returns false if the whole launch must run
-  /// on fibers, because of the settings or because it is a cluster or
-  /// cooperative launch. It compiles the loops first if the launch is large or
-  /// the settings ask for loops.
+  /// with a fiber for each thread. It compiles the loops first if the launch is
+  /// large or the settings ask for loops.
   bool begin(const Program &program, const KernelCall &call);
 
   /// Returns the loops to run the next blocks with, or null for fibers. The
@@ -40,8 +39,8 @@ public:
     nanosecondsOnFibers += time.count();
   }
 
-  /// Says which executor the last launch got and why, such as "fibers: it calls
-  /// printf". Returns null before the first launch.
+  /// Says which executor the last launch got and why, such as "fibers: it is
+  /// recursive". Returns null before the first launch.
   const char *executor() const { return explanation.load(); }
 
 private:

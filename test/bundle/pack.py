@@ -121,7 +121,7 @@ def record_ptx():
     for name in ("formats.py", "replay.py"):
         shutil.copy(tests / name, folder)
     suites = ["cuda", "floats", "integers", "language", "libdevice", "matrices", "round_trip"]
-    suites = ["cuda"] if args.sample else suites
+    suites = ["cuda"] if args.sample else [*suites, "blackwell", "tensor_cores", "video"]
     names = [f"test_{name}" for name in suites]
     run_tests(tests, *names, TEST_RECORD=folder / "record", GANTRY_TEST_FULL="")
 

@@ -55,6 +55,10 @@ void checkShape(const Kernel &kernel, const Dim3 &grid, const Dim3 &block,
   require(block[0] * block[1] * block[2] <= kernel.maxThreads,
           rules.overKernelLimit, "the block has more than ", kernel.maxThreads,
           " threads");
+  if (kernel.requiredBlock[0] != 0 && block != kernel.requiredBlock)
+    throw ApiError(Status::InvalidValue, "the block is ", join(block, " x "),
+                   ", but the kernel requires ",
+                   join(kernel.requiredBlock, " x "));
 }
 
 } // namespace

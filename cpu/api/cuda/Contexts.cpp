@@ -62,20 +62,21 @@ int attributeOf(CUdevice_attribute attribute) {
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK:
     return simt::kMaxStaticSharedBytes;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-    return simt::kMaxSharedBytes;
+    return ownChip().sharedBytes;
   case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
     return nvvm::kWarpSize;
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-    return DeviceSet::kMultiprocessors;
+    return ownChip().multiprocessors;
   case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR:
     return DeviceSet::kBlocksPerMultiprocessor;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-    return 8;
+    return ownChip().number / 10;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
-    return 0;
+    return ownChip().number % 10;
   case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH:
-  case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
   case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
+    return ownChip().isHopper;
+  case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
   case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
   case CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS:
   case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:

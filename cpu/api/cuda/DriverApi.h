@@ -6,7 +6,9 @@
 #ifndef GANTRY_CPU_API_CUDA_DRIVERAPI_H
 #define GANTRY_CPU_API_CUDA_DRIVERAPI_H
 
+#include "cpu/abi/NvidiaChips.h"
 #include "cpu/api/common/DriverCore.h"
+#include "runtime/support/process/Settings.h"
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
@@ -28,6 +30,8 @@ struct CudaApi {
 };
 
 inline DriverCore &driver() { return DriverCore::of<CudaApi>(); }
+
+inline NvidiaChip ownChip() { return nvidiaChip(settings().cpuNvidiaChip); }
 
 /// Returns the device of the calling thread's current context. Throws if there
 /// is none, or if the device has a sticky error.

@@ -16,10 +16,11 @@ int blocksOnMultiprocessor(const Kernel &kernel, int threads,
   constexpr size_t reserved = 1024;
   const size_t each = kernel.staticSharedBytes + dynamicBytes + reserved;
   if (threads > static_cast<int>(kernel.maxThreads) ||
-      dynamicBytes > simt::kMaxSharedBytes)
+      dynamicBytes > ownChip().sharedBytes)
     return 0;
-  return std::min<size_t>(DeviceSet::kBlocksPerMultiprocessor,
-                          (simt::kMaxSharedBytes + reserved) / each);
+  return std::min<size_t>({DeviceSet::kBlocksPerMultiprocessor,
+                           ownChip().residentThreads / std::max(threads, 1),
+                           (ownChip().sharedBytes + reserved) / each});
 }
 
 void applyAttribute(const CUlaunchAttribute &attribute, KernelCall &call) {
@@ -58,6 +59,8 @@ void settleCluster(KernelCall &call) {
   require(call.isExplicitCluster || !demand.isRequired,
           CUDA_ERROR_INVALID_CLUSTER_SIZE,
           "the kernel must be launched with a cluster size");
+  requireOfCluster(ownChip().isHopper || call.clusterBlocks() == 1,
+                   "a chip before sm_90 has no clusters");
   for (size_t axis = 0; axis < 3; ++axis)
     requireOfCluster(call.cluster[axis] != 0 &&
                          call.grid[axis] % call.cluster[axis] == 0,
@@ -70,7 +73,7 @@ void settleCluster(KernelCall &call) {
 void checkResidence(const KernelCall &call) {
   const uint64_t blocks = uint64_t{call.grid[0]} * call.grid[1] * call.grid[2];
   const uint64_t most =
-      DeviceSet::kMultiprocessors *
+      ownChip().multiprocessors *
       blocksOnMultiprocessor(call.kernel,
                              call.block[0] * call.block[1] * call.block[2],
                              call.dynamicSharedBytes);
@@ -164,7 +167,7 @@ CUresult cuFuncSetAttributeBody(CUfunction handle,
           CUDA_ERROR_NOT_SUPPORTED,
           "the CPU device cannot set function attribute ",
           static_cast<int>(attribute));
-  const int most = simt::kMaxSharedBytes - function->kernel->staticSharedBytes;
+  const int most = ownChip().sharedBytes - function->kernel->staticSharedBytes;
   require(value >= 0 && value <= most, CUDA_ERROR_INVALID_VALUE,
           "dynamic shared memory can be at most ", most, " bytes, not ", value);
   function->dynamicSharedLimit.store(value);

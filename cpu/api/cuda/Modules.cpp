@@ -15,11 +15,14 @@ namespace {
 constexpr const char *kOtherFormats =
     ": lower with cubin-format=isa, fatbin or llvm";
 
-/// Runs `work`, and rethrows any exception as an ApiError with this code.
+/// Runs `work`, and rethrows any exception as an ApiError. It has this code
+/// if the input is at fault.
 template <typename Work>
 auto rethrowAs(CUresult code, Work work) {
   try {
     return work();
+  } catch (const ptx::Unsupported &error) {
+    throw ApiError(CUDA_ERROR_NOT_SUPPORTED, error.what());
   } catch (const std::exception &error) {
     throw ApiError(code, error.what());
   }
@@ -34,8 +37,9 @@ std::shared_ptr<const Program> compilePtx(std::string_view text) {
 }
 
 std::shared_ptr<const Program> compileFatbin(std::string_view readable) {
-  const std::optional<std::string> text = rethrowAs(
-      CUDA_ERROR_INVALID_IMAGE, [&] { return ptx::ptxOfFatbin(readable); });
+  const std::optional<std::string> text =
+      rethrowAs(CUDA_ERROR_INVALID_IMAGE,
+                [&] { return ptx::ptxOfFatbin(readable, ownChip().number); });
   if (!text)
     throw ApiError(
         CUDA_ERROR_NOT_SUPPORTED,

@@ -189,29 +189,34 @@ void checkPackedType(const TiledArguments &map) {
       "this packed type cannot have swizzle ", map.swizzle);
 }
 
-void encode(const TiledArguments &map, TensorElement element, void *place) {
+EncodedMap::Type typeOf(unsigned type) {
+  switch (type) {
+  case CU_TENSOR_MAP_DATA_TYPE_FLOAT64:
+    return EncodedMap::F64;
+  case CU_TENSOR_MAP_DATA_TYPE_BFLOAT16:
+    return EncodedMap::Bf16;
+  case CU_TENSOR_MAP_DATA_TYPE_FLOAT32_FTZ:
+    return EncodedMap::F32Ftz;
+  default:
+    return static_cast<EncodedMap::Type>(type);
+  }
+}
+
+void encode(const TiledArguments &map, void *place) {
   // The padding is cleared too, so that equal maps have equal bytes.
   EncodedMap encoded;
   std::memset(&encoded, 0, sizeof encoded);
   encoded.mark = EncodedMap::kMark;
   encoded.address = static_cast<char *>(map.globalAddress);
-  for (size_t i = 0; i < EncodedMap::kMaxRank; ++i) {
-    if (i >= map.tensorRank) {
-      encoded.sizes[i] = encoded.counts[i] = encoded.steps[i] = 1;
-      continue;
-    }
-    const unsigned step = i == 0 ? 1 : map.elementStrides[i];
-    encoded.sizes[i] = map.globalDim[i];
-    encoded.strides[i] = i == 0 ? element.bits / 8 : map.globalStrides[i - 1];
-    encoded.counts[i] = (map.boxDim[i] + step - 1) / step;
-    encoded.steps[i] = step;
-  }
-  encoded.rank = map.tensorRank;
-  encoded.swizzleSpan = map.swizzleSpan();
-  encoded.isInterleaved = map.interleave != CU_TENSOR_MAP_INTERLEAVE_NONE;
-  encoded.fillsWithNan = map.oobFill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
-  encoded.isTf32 = map.tensorDataType == CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 ||
-                   map.tensorDataType == CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ;
+  std::copy_n(map.globalDim, map.tensorRank, encoded.sizes);
+  std::copy_n(map.globalStrides, map.tensorRank - 1, encoded.strides);
+  std::copy_n(map.boxDim, map.tensorRank, encoded.box);
+  std::copy_n(map.elementStrides, map.tensorRank, encoded.steps);
+  encoded.lastDimension = map.tensorRank - 1;
+  encoded.type = typeOf(map.tensorDataType);
+  encoded.interleave = map.interleave;
+  encoded.swizzle = map.swizzle;
+  encoded.fill = map.oobFill;
   std::memset(place, 0, EncodedMap::kOpaqueBytes);
   std::memcpy(place, &encoded, sizeof encoded);
 }
@@ -225,6 +230,8 @@ CUresult cuTensorMapEncodeTiledBody(
     CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
     CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
   currentDevice();
+  require(ownChip().isHopper, CUDA_ERROR_NOT_SUPPORTED, "sm_", ownChip().number,
+          " has no tensor maps");
   requireArgument(place && reinterpret_cast<uintptr_t>(place) % 64 == 0,
                   "tensorMap is ", static_cast<void *>(place),
                   "; it must be a nonzero multiple of 64");
@@ -243,7 +250,7 @@ CUresult cuTensorMapEncodeTiledBody(
   require(!map.isPacked() && map.swizzle <= CU_TENSOR_MAP_SWIZZLE_128B,
           CUDA_ERROR_NOT_SUPPORTED,
           "the CPU device has neither the packed types nor the ATOM swizzles");
-  encode(map, element, place);
+  encode(map, place);
   return CUDA_SUCCESS;
 }
 

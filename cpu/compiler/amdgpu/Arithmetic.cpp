@@ -147,6 +147,35 @@ Value *alignBytes(Builder &b, CallInst &call) {
                             b.CreateShl(call.getArgOperand(2), 3)});
 }
 
+/// Each byte of the selector picks one of eight bytes if it is below 8. Up to
+/// 11 it picks the sign of an odd byte. Then 12 gives zero, and the rest ones.
+Value *permuteBytes(Builder &b, CallInst &call) {
+  Value *bytes = b.fromWords({call.getArgOperand(1), call.getArgOperand(0)},
+                             b.getInt64Ty());
+  Value *result = b.getInt32(0);
+  for (unsigned shift = 0; shift < 32; shift += 8) {
+    Value *selector =
+        b.CreateAnd(b.CreateLShr(call.getArgOperand(2), shift), 0xff);
+    const auto isBelow = [&](unsigned end) {
+      return b.CreateICmpULT(selector, b.getInt32(end));
+    };
+    const auto byteAt = [&](Value *index) {
+      Value *distance = b.CreateShl(b.CreateAnd(index, 7), 3);
+      return b.CreateTrunc(
+          b.CreateLShr(bytes, b.CreateZExt(distance, b.getInt64Ty())),
+          b.getInt8Ty());
+    };
+    Value *sign =
+        b.CreateAShr(byteAt(b.CreateOr(b.CreateShl(selector, 1), 1)), 7);
+    Value *fixed = b.CreateSelect(isBelow(13), b.getInt8(0), b.getInt8(0xff));
+    Value *byte = b.CreateSelect(isBelow(8), byteAt(selector),
+                                 b.CreateSelect(isBelow(12), sign, fixed));
+    result = b.CreateOr(b.CreateShl(b.CreateZExt(byte, b.getInt32Ty()), shift),
+                        result);
+  }
+  return result;
+}
+
 /// Rewrites sdot, udot and sudot, with `count` elements packed in each word. In
 /// sudot, a flag before each operand says whether it is signed.
 Rewrite integerDot(unsigned count, bool isSigned) {
@@ -253,6 +282,8 @@ Rewrite arithmeticRewrite(Intrinsic::ID id) {
     return extractField(id == amdgcn_sbfe);
   case amdgcn_alignbyte:
     return alignBytes;
+  case amdgcn_perm:
+    return permuteBytes;
   case amdgcn_sdot2:
   case amdgcn_udot2:
     return integerDot(2, id != amdgcn_udot2);

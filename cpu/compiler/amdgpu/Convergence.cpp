@@ -5,12 +5,10 @@
 // lets the lanes at the lowest number go first.
 
 #include "cpu/compiler/amdgpu/Passes.h"
+#include "cpu/compiler/simt/Sites.h"
 #include "runtime/support/Error.h"
 
 #include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -52,26 +50,8 @@ void meetAtEndsOfRounds(LoopInfo &loops, DominatorTree &dominators,
     if (none_of(loop->blocks(),
                 [&](BasicBlock *block) { return meetings.contains(block); }))
       continue;
-    SmallVector<BasicBlock *> latches;
-    loop->getLoopLatches(latches);
-    if (BasicBlock *end = SplitBlockPredecessors(loop->getHeader(), latches, "",
-                                                 &dominators, &loops))
+    if (BasicBlock *end = simt::addEndOfIteration(*loop, loops, dominators))
       meetings[end] = end->getTerminator();
-  }
-}
-
-/// Orders the blocks so that each comes after those that lead to it, and a
-/// whole loop comes before its exits.
-void appendInOrder(const Loop *loop, const LoopInfo &loops,
-                   ArrayRef<BasicBlock *> blocks,
-                   SmallVectorImpl<BasicBlock *> &order) {
-  for (BasicBlock *block : blocks) {
-    const Loop *innermost = loops.getLoopFor(block);
-    if (innermost == loop)
-      order.push_back(block);
-    else if (innermost && innermost->getHeader() == block &&
-             innermost->getParentLoop() == loop)
-      appendInOrder(innermost, loops, blocks, order);
   }
 }
 
@@ -80,11 +60,8 @@ void numberMeetings(Function &kernel, Meetings &meetings, ActiveLanes &active) {
   DominatorTree dominators(kernel);
   LoopInfo loops(dominators);
   meetAtEndsOfRounds(loops, dominators, meetings);
-  SmallVector<BasicBlock *> order;
-  appendInOrder(nullptr, loops, to_vector(ReversePostOrderTraversal(&kernel)),
-                order);
   uint32_t site = 0;
-  for (BasicBlock *block : order) {
+  for (BasicBlock *block : simt::inWarpOrder(kernel, loops)) {
     if (Instruction *before = meetings.lookup(block)) {
       simt::Builder b(before);
       active[block] = b.emit(simt::Op::Converge, {b.getInt32(++site)});

@@ -167,26 +167,19 @@ Value *permuteRows(Builder &b, CallInst &call, Value *active) {
 
 /// ds.permute: each lane's operands are a lane and a value, which it sends
 /// there. The highest sender wins, and a lane that is sent nothing gets zero.
-void sendToLanes(void *const *operands, simt::LaneMask lanes) {
+void sendToLanes(const void *waveSize, uint32_t *words, simt::LaneMask lanes) {
+  const unsigned width = *static_cast<const unsigned *>(waveSize);
   uint32_t received[simt::kMaxWarpSize] = {};
-  const auto words = [&](simt::LaneMask rest) {
-    return static_cast<uint32_t *>(operands[std::countr_zero(rest)]);
-  };
-  for (simt::LaneMask rest = lanes; rest != 0; rest &= rest - 1)
-    received[words(rest)[0]] = words(rest)[1];
-  for (simt::LaneMask rest = lanes; rest != 0; rest &= rest - 1)
-    words(rest)[1] = received[std::countr_zero(rest)];
+  for (unsigned lane = 0; lane < width; ++lane)
+    if (lanes >> lane & 1)
+      received[words[lane]] = words[width + lane];
+  std::copy_n(received, width, words);
 }
 
-Value *send(Builder &b, Value *active, Value *value, Value *target) {
-  Value *operands = b.temporary(ArrayType::get(b.getInt32Ty(), 2));
-  Value *second = b.CreateConstGEP1_32(b.getInt32Ty(), operands, 1);
-  b.CreateStore(target, operands);
-  b.CreateStore(value, second);
-  b.emit(
-      Op::Collective,
-      {active, b.hostAddress(reinterpret_cast<void *>(sendToLanes)), operands});
-  return b.CreateLoad(b.getInt32Ty(), second);
+Value *send(Builder &b, Value *active, Value *value, Value *target,
+            unsigned waveSize) {
+  return b.collective(active, sendToLanes, b.hostConstant(waveSize),
+                      {target, value}, 1)[0];
 }
 
 Value *ballot(Builder &b, CallInst &call, Value *active) {
@@ -249,7 +242,7 @@ LaneRewrite laneRewrite(Intrinsic::ID id, const Chip &chip) {
       Value *lane =
           b.CreateAnd(b.CreateLShr(call.getArgOperand(0), 2), lastLane);
       return id == amdgcn_ds_permute
-                 ? send(b, active, call.getArgOperand(1), lane)
+                 ? send(b, active, call.getArgOperand(1), lane, lastLane + 1)
                  : fetchOr(b, active, call.getArgOperand(1), lane,
                            b.getInt32(0));
     };

@@ -1,6 +1,5 @@
-// Rewrites the MFMA and WMMA matrix intrinsics. Each lane unpacks its registers
-// into doubles, and multiplyMatrices then computes the product for the whole
-// wave.
+// Rewrites the MFMA and WMMA matrix intrinsics as collectives, in which
+// multiplyMatrices computes the product for the whole wave.
 
 #include "cpu/abi/AmdgpuMatrices.h"
 #include "cpu/compiler/amdgpu/Passes.h"
@@ -15,26 +14,23 @@ namespace {
 
 using simt::Builder;
 
-/// A register's worth of numbers of one type.
+/// One lane's registers of a matrix.
 struct Fragment {
   Value *bits;
-  Type *element;
-  bool isSigned = true;
+  Element type;
 
-  unsigned count() const {
-    return bits->getType()->getPrimitiveSizeInBits() /
-           element->getPrimitiveSizeInBits();
+  MatrixProduct::Share share() const {
+    return {type, static_cast<unsigned>(
+                      bits->getType()->getPrimitiveSizeInBits() / 32)};
   }
-  Value *asVector(Builder &b) const {
-    return b.CreateBitCast(bits, FixedVectorType::get(element, count()));
-  }
+  unsigned count() const { return share().count(); }
 };
 
 /// The parts of an intrinsic's name, which reads
 /// <result>.<size>x<size>x<depth><input>. There may be a dot before the input,
-/// and more parts after it.
+/// and more parts after it. With 8-bit floats, B's type follows A's.
 struct Name {
-  StringRef result, input;
+  StringRef result, ofA, ofB;
   unsigned size = 0, depth = 0;
 };
 
@@ -46,67 +42,39 @@ std::optional<Name> parse(StringRef text) {
       text.consumeInteger(10, columns) || !text.consume_front("x") ||
       text.consumeInteger(10, name.depth) || columns != name.size)
     return std::nullopt;
-  name.input = text.ltrim('.').split('.').first;
+  std::tie(name.ofA, text) = text.ltrim('.').split('.');
+  name.ofB =
+      name.ofA == "fp8" || name.ofA == "bf8" ? text.split('.').first : name.ofA;
   return name;
 }
 
-Type *typeNamed(Builder &b, StringRef name) {
-  return StringSwitch<Type *>(name)
-      .Case("f16", b.getHalfTy())
-      .Case("bf16", b.getBFloatTy())
-      .Case("f32", b.getFloatTy())
-      .Case("f64", b.getDoubleTy())
-      .Case("i32", b.getInt32Ty())
-      .Case("i8", b.getInt8Ty())
-      .Case("iu8", b.getInt8Ty())
-      .Case("iu4", b.getIntNTy(4))
-      .Default(nullptr);
+std::optional<Element> typeNamed(StringRef name, const Chip &chip) {
+  using enum Element;
+  const bool isFnuz = chip.name == "gfx942";
+  return StringSwitch<std::optional<Element>>(name)
+      .Case("f16", F16)
+      .Case("bf16", Bf16)
+      .Case("f32", F32)
+      .Case("xf32", Xf32)
+      .Case("f64", F64)
+      .Case("fp8", isFnuz ? Fp8Fnuz : Fp8)
+      .Case("bf8", isFnuz ? Bf8Fnuz : Bf8)
+      .Case("i32", I32)
+      .Cases({"i8", "iu8"}, I8)
+      .Case("iu4", I4)
+      .Default(std::nullopt);
 }
 
-/// Emits D = A B + C, and returns this lane's part of D as doubles.
+/// Emits D = A B + C, and returns this lane's part of D.
 Value *multiply(Builder &b, Value *active, const MatrixShape &shape,
                 const Fragment &left, const Fragment &right,
-                const Fragment &sum) {
-  Value *operands =
-      b.temporary(ArrayType::get(b.getDoubleTy(), sizeof(MatrixOperands) / 8));
-  const auto field = [&](size_t offset) {
-    return b.CreatePtrAdd(operands, b.getInt64(offset));
-  };
-  const auto doubles = [&](const Fragment &fragment) {
-    return FixedVectorType::get(b.getDoubleTy(), fragment.count());
-  };
-  const auto put = [&](size_t offset, const Fragment &fragment) {
-    Value *vector = fragment.asVector(b);
-    b.CreateAlignedStore(
-        b.CreateCast(CastInst::getCastOpcode(vector, fragment.isSigned,
-                                             doubles(fragment), true),
-                     vector, doubles(fragment)),
-        field(offset), Align(8));
-  };
-  const auto words =
-      std::bit_cast<std::array<uint32_t, sizeof shape / 4>>(shape);
-  b.CreateAlignedStore(ConstantDataVector::get(b.getContext(), words), operands,
-                       Align(8));
-  put(offsetof(MatrixOperands, a), left);
-  put(offsetof(MatrixOperands, b), right);
-  put(offsetof(MatrixOperands, c), sum);
-  b.emit(simt::Op::Collective,
-         {active, b.hostAddress(reinterpret_cast<void *>(multiplyMatrices)),
-          operands});
-  return b.CreateAlignedLoad(doubles(sum), field(offsetof(MatrixOperands, c)),
-                             Align(8));
-}
-
-/// An integer sum wraps, unless it is to be clamped.
-Value *narrow(Builder &b, Value *doubles, Type *element, bool clamps = false) {
-  Type *type = doubles->getType()->getWithNewType(element);
-  if (!element->isIntegerTy())
-    return b.CreateFPCast(doubles, type);
-  if (clamps)
-    return b.CreateIntrinsic(Intrinsic::fptosi_sat, {type, doubles->getType()},
-                             {doubles});
-  return b.CreateTrunc(b.CreateFPToSI(doubles, type->getWithNewBitWidth(64)),
-                       type);
+                const Fragment &sum, bool clamps = false) {
+  const MatrixProduct product = {shape, sum.share(), left.share(),
+                                 right.share(), clamps};
+  return b.fromWords(
+      b.collective(active, multiplyMatrices, b.hostConstant(product),
+                   {sum.bits, left.bits, right.bits}, product.sum.words),
+      sum.bits->getType());
 }
 
 [[noreturn]] void refuseShape(CallInst &call) {
@@ -119,56 +87,60 @@ Value *narrow(Builder &b, Value *doubles, Type *element, bool clamps = false) {
        " does not have in a wave of ", chip.waveSize(), kSetChip);
 }
 
+struct Types {
+  Element a, b, sum;
+};
+
 Value *mfma(Builder &b, CallInst &call, Value *active, const Name &name,
-            const Chip &chip) {
-  if (!is_contained({"gfx908", "gfx90a", "gfx942"}, chip.name))
+            Types types, const Chip &chip) {
+  const bool isNew =
+      types.a == Element::Xf32 || name.ofA == "fp8" || name.ofA == "bf8";
+  if (chip.name != "gfx942" &&
+      (isNew || !is_contained({"gfx908", "gfx90a"}, chip.name)))
     refuseChip(call, chip);
-  Type *input = typeNamed(b, name.input), *result = typeNamed(b, name.result);
-  if (!input || !result)
-    refuseShape(call);
-  const Fragment sum = {call.getArgOperand(2), result};
+  const bool isDouble = types.sum == Element::F64;
+  const Fragment sum = {call.getArgOperand(2), types.sum};
   const MatrixShape shape = {
       .layout = MatrixLayout::Mfma,
       .size = name.size,
       .depth = name.depth,
       .blocks = sum.count() * 64 / (name.size * name.size),
-      .rowsInGroup = result->isDoubleTy() ? 1U : 4U,
+      .rowsInGroup = isDouble ? 1U : 4U,
       .cbsz = static_cast<uint32_t>(immediate(call, 3) & 7),
       .abid = static_cast<uint32_t>(immediate(call, 4) & 15),
       .blgp = static_cast<uint32_t>(immediate(call, 5) & 7)};
   // For f64 the blocks are laid out otherwise, and the modifiers mean other
   // things.
-  if (result->isDoubleTy() && (shape.blocks != 1 || shape.cbsz || shape.blgp))
+  if (isDouble && (shape.blocks != 1 || shape.cbsz || shape.blgp))
     refuseShape(call);
-  return narrow(b,
-                multiply(b, active, shape, {call.getArgOperand(0), input},
-                         {call.getArgOperand(1), input}, sum),
-                result);
+  return multiply(b, active, shape, {call.getArgOperand(0), types.a},
+                  {call.getArgOperand(1), types.b}, sum);
 }
 
 Value *wmma(Builder &b, CallInst &call, Value *active, const Name &name,
-            const Chip &chip) {
-  Type *input = typeNamed(b, name.input), *result = typeNamed(b, name.result);
-  if (!input || !result ||
-      (name.depth != 16 && (name.depth != 32 || name.input != "iu4")))
+            Types types, const Chip &chip) {
+  if (name.depth != 16 && (name.depth != 32 || types.a != Element::I4))
     refuseShape(call);
   // Each integer operand follows a flag for its sign, and the last operand says
   // whether to clamp.
-  const bool isInteger = input->isIntegerTy();
-  const auto operand = [&](unsigned n) {
-    return isInteger ? Fragment{call.getArgOperand(2 * n + 1), input,
-                                immediate(call, 2 * n) != 0}
-                     : Fragment{call.getArgOperand(n), input};
+  const bool isInteger = types.sum == Element::I32;
+  const auto operand = [&](unsigned n) -> Fragment {
+    if (!isInteger)
+      return {call.getArgOperand(n), n == 0 ? types.a : types.b};
+    const Element ifUnsigned =
+        types.a == Element::I4 ? Element::U4 : Element::U8;
+    return {call.getArgOperand(2 * n + 1),
+            immediate(call, 2 * n) ? types.a : ifUnsigned};
   };
   const bool is11 = chip.generation == 11;
   // On gfx11 a 16-bit result takes one half of each register.
-  const bool usesHalves = is11 && result->getPrimitiveSizeInBits() == 16;
-  Fragment sum = {call.getArgOperand(isInteger ? 4 : 2), result};
+  const bool usesHalves = is11 && bitsOf(types.sum) == 16;
+  Value *whole = call.getArgOperand(isInteger ? 4 : 2);
+  Fragment sum = {whole, types.sum};
   if (chip.generation < 11 ||
       operand(0).count() != name.depth / (is11 ? 1 : 2) ||
       sum.count() != (usesHalves ? 16 : 8))
     refuseChip(call, chip);
-  Value *whole = sum.asVector(b);
   const int half = usesHalves ? immediate(call, 3) : 0;
   SmallVector<int> used, merged = to_vector(seq(16));
   for (int i = 0; usesHalves && i < 8; ++i) {
@@ -179,9 +151,8 @@ Value *wmma(Builder &b, CallInst &call, Value *active, const Name &name,
     sum.bits = b.CreateShuffleVector(whole, used);
   const MatrixShape shape = {is11 ? MatrixLayout::Wmma11 : MatrixLayout::Wmma12,
                              16, name.depth};
-  Value *product =
-      narrow(b, multiply(b, active, shape, operand(0), operand(1), sum), result,
-             isInteger && immediate(call, 5));
+  Value *product = multiply(b, active, shape, operand(0), operand(1), sum,
+                            isInteger && immediate(call, 5));
   if (usesHalves)
     product = b.CreateShuffleVector(
         whole, b.CreateShuffleVector(product, product, to_vector(seq(16))),
@@ -198,10 +169,15 @@ LaneRewrite matrixRewrite(StringRef text, const Chip &chip) {
                                                         : std::nullopt;
   if (!name)
     return {};
-  return
-      [isMfma, name = *name, &chip](Builder &b, CallInst &call, Value *active) {
-        return (isMfma ? mfma : wmma)(b, call, active, name, chip);
-      };
+  return [isMfma, name = *name, &chip](Builder &b, CallInst &call,
+                                       Value *active) {
+    const auto ofA = typeNamed(name.ofA, chip), ofB = typeNamed(name.ofB, chip),
+               ofSum = typeNamed(name.result, chip);
+    if (!ofA || !ofB || !ofSum)
+      refuseShape(call);
+    return (isMfma ? mfma : wmma)(b, call, active, name, {*ofA, *ofB, *ofSum},
+                                  chip);
+  };
 }
 
 } // namespace gantry::cpu::amdgpu

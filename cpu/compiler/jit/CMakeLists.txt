@@ -6,4 +6,5 @@ gantry_add_compiler_layer(USES cpu/compiler/instrument cpu/exec/calls
     Jit.cpp
     Retarget.cpp
     SharedMemory.cpp
-    SpinPoints.cpp)
+    SpinPoints.cpp
+    Yields.cpp)

@@ -14,9 +14,11 @@
 #include "runtime/support/process/CrashGuard.h"
 #include "runtime/support/process/Settings.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
@@ -72,17 +74,37 @@ void exportGlobals(Module &module, Program &program) {
     program.globals[image::kStatelessMarker] = {&marker, sizeof marker};
 }
 
+/// Returns the names of a function and of all that it may call.
+std::vector<StringRef> reachedFrom(const Function &entry) {
+  SetVector<const Function *> reached;
+  reached.insert(&entry);
+  for (size_t i = 0; i < reached.size(); ++i)
+    for (const Instruction &instruction : instructions(reached[i])) {
+      const auto *call = dyn_cast<CallBase>(&instruction);
+      if (call && call->getCalledFunction())
+        reached.insert(call->getCalledFunction());
+      else if (call)
+        for (const Function &any : *entry.getParent())
+          if (any.hasAddressTaken())
+            reached.insert(&any);
+    }
+  std::vector<StringRef> names;
+  for (const Function *function : reached)
+    names.push_back(function->getName());
+  return names;
+}
+
 /// Sizes each kernel's fiber stacks from the frames that the code generator
 /// reports. The stacks have no guard pages, because a process may not be
 /// allowed enough mappings for them.
-void sizeStacks(const StringMap<size_t> &frames, Program &program) {
+void sizeStacks(const Module &module, const StringMap<size_t> &frames,
+                Program &program) {
   const size_t privateShadowBytes =
       program.moduleInfo ? program.moduleInfo->privateShadowBytes : 0;
-  size_t callees = 0;
-  for (const auto &[name, bytes] : frames)
-    callees += name.starts_with("entry.") ? 0 : bytes;
   for (auto [index, kernel] : enumerate(program.kernels)) {
-    kernel.frameBytes = frames.lookup(entrySymbol(index)) + callees;
+    for (const StringRef name :
+         reachedFrom(*module.getFunction(entrySymbol(index))))
+      kernel.frameBytes += frames.lookup(name);
     if (kernel.frameBytes > simt::kMaxPrivateBytes + privateShadowBytes)
       fail('\'', kernel.name, "' needs ", kernel.frameBytes,
            " bytes of private memory for each thread; the limit is ",
@@ -120,11 +142,14 @@ void compile(const simt::FrontEnd &frontEnd, Program &program) {
   Module &module = form.module;
   if (settings().check)
     check::instrument(form, program);
+  else
+    insertYields(module);
   const std::vector<size_t> sharedBytes =
       placeSharedMemory(form, program.moduleInfo.get());
   for (const auto &[kernel, bytes] : zip(form.kernels, sharedBytes))
     program.kernels.push_back({.name = kernel.function->getName().str(),
                                .maxThreads = kernel.maxThreads,
+                               .requiredBlock = kernel.requiredBlock,
                                .cluster = kernel.cluster,
                                .warpSize = form.warpSize,
                                .isLockstep = form.isLockstep,
@@ -151,7 +176,7 @@ void compile(const simt::FrontEnd &frontEnd, Program &program) {
   if (!diagnostics.firstError.empty())
     fail("LLVM cannot compile the module for the CPU: ",
          diagnostics.firstError);
-  sizeStacks(diagnostics.frameBytes, program);
+  sizeStacks(module, diagnostics.frameBytes, program);
   link(std::move(object), std::move(form.symbols), program);
   if (program.moduleInfo)
     check::finishInstrumentation(program);

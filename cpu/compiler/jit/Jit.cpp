@@ -112,6 +112,9 @@ std::unique_ptr<TargetMachine> createHostTarget() {
       InitializeNativeTarget() || InitializeNativeTargetAsmPrinter();
   JITTargetMachineBuilder builder =
       checked(JITTargetMachineBuilder::detectHost());
+  // The processor's own conversions to bf16 flush subnormal numbers to zero.
+  if (builder.getTargetTriple().isX86())
+    builder.addFeatures({"-avx512bf16", "-avxneconvert"});
   builder.setRelocationModel(Reloc::PIC_).setCodeModel(CodeModel::Small);
   builder.setCodeGenOptLevel(CodeGenOptLevel::Default);
   builder.getOptions().TrapUnreachable = true;

@@ -15,6 +15,11 @@ class TargetMachine;
 
 namespace gantry::cpu::jit {
 
+/// Inserts Op::Yield wherever a thread may access shared memory that another
+/// has accessed with no barrier in between. A checked run reports such races
+/// instead.
+void insertYields(llvm::Module &module);
+
 /// Replaces the shared globals by addresses in the running block's shared
 /// memory. Returns how many static bytes each kernel needs. In a checked run,
 /// it also records each buffer for the checker.

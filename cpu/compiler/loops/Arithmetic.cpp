@@ -53,7 +53,11 @@ Value *folded(Instruction *made) {
 void Widener::emit(Instruction &instruction) {
   const Shape shape = shapes.of(&instruction);
   WideValue wide;
-  if (isBarrier(instruction)) {
+  const std::optional<simt::Op> op = operationOf(instruction);
+  // As on a fiber for each thread, all warps print one call before the next.
+  if (op == simt::Op::Printf)
+    b.emit(simt::Op::Converge, {b.getInt32(0)});
+  if (op == simt::Op::Barrier || op == simt::Op::NamedBarrier) {
     wide.base = emitBarrier(cast<CallInst>(instruction));
   } else if (isWarpOperation(instruction)) {
     (shape.isUniform() ? wide.base : wide.lanes) =

@@ -1,5 +1,6 @@
 gantry_add_compiler_layer(USES cpu/compiler/jit
   SOURCES
+    Aggregates.cpp
     Arithmetic.cpp
     Compile.cpp
     Control.cpp
@@ -12,4 +13,5 @@ gantry_add_compiler_layer(USES cpu/compiler/jit
     Split.cpp
     Thread.cpp
     Values.cpp
-    Warp.cpp)
+    Warp.cpp
+    WarpEntry.cpp)

@@ -32,23 +32,31 @@ Gangs chooseGangs(Dim3 block, unsigned width, bool areWarps) {
   return gangs;
 }
 
-/// Abandons the compilation. LLVM's default handler would end the process.
-void abandonOnError(const DiagnosticInfo *info, void *) {
-  if (info->getSeverity() == DS_Error)
+/// Records the size of the frame, and abandons the compilation at an error, for
+/// which LLVM's default handler would end the process.
+void noteDiagnostic(const DiagnosticInfo *info, void *frameBytes) {
+  if (const auto *frame = dyn_cast<DiagnosticInfoStackSize>(info))
+    *static_cast<size_t *>(frameBytes) = frame->getStackSize();
+  else if (info->getSeverity() == DS_Error)
     abandonGuardedCode("the code generator found an error");
 }
 
 Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
-               simt::HostSymbols imports, const std::string &whyNarrow) {
+               bool wantsFibers, const simt::HostSymbols &calls,
+               const std::string &whyNarrow) {
+  size_t frameBytes = 0;
   LLVMContext context;
   context.setDiscardValueNames(true);
-  context.setDiagnosticHandlerCallBack(abandonOnError);
+  context.setDiagnosticHandlerCallBack(noteDiagnostic, &frameBytes);
   const std::unique_ptr<TargetMachine> target = jit::createHostTarget();
   const std::unique_ptr<Module> module = cantFail(
       getLazyBitcodeModule(MemoryBufferRef(program.bitcode, ""), context));
 
   Function &thread = flatten(*module, kernel);
-  const bool hasWarps = any_of(instructions(thread), isWarpOperation);
+  const bool isOnFibers =
+      wantsFibers || any_of(instructions(thread), needsFiber);
+  const bool hasWarps =
+      isOnFibers || any_of(instructions(thread), isWarpOperation);
   if (hasWarps && !whyNarrow.empty())
     fail(whyNarrow, ", and it has warp operations");
   const unsigned width = hasWarps            ? kernel.warpSize
@@ -58,6 +66,7 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
                .whyNarrow = whyNarrow};
   bindInputs(thread, kernel, code.gangs);
   bindFailures(thread, code.gangs);
+  splitAggregates(thread);
   jit::simplifyThread(thread, *target);
   refuseSpinLoops(thread);
   const size_t privateBytes = placePrivateMemory(thread, code.gangs.width);
@@ -66,31 +75,41 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
 
   Function &gang = widen(thread, code.gangs);
   jit::removeDeadCode(gang, *target);
-  code.blocksAtOnce = interleaveBlocks(gang, code.gangs);
-  Function &run = splitAtBarriers(gang, privateBytes, code);
+  if (!isOnFibers)
+    code.blocksAtOnce = interleaveBlocks(gang, code.gangs);
+  Function &run = isOnFibers ? addWarpEntry(gang, privateBytes)
+                             : splitAtBarriers(gang, privateBytes, code);
   if (verifyFunction(run))
     fail("its loops came out malformed, which is a bug in Gantry");
   run.addDereferenceableParamAttr(Arguments, kernel.argumentBytes);
+  run.addFnAttr("warn-stack-size", "0");
   jit::optimizeLoops(run, *target);
 
+  // The program's symbols have the fiber executor's versions of those calls.
+  simt::HostSymbols imports = isOnFibers ? simt::HostSymbols() : calls;
   imports.insert(program.symbols.begin(), program.symbols.end());
   simt::HostSymbols exports = {{run.getName().str(), nullptr}};
   code.owner =
       jit::linkObject(jit::emitObject(*module, *target), imports, exports);
-  code.run = reinterpret_cast<decltype(code.run)>(exports.begin()->second);
+  void *address = exports.begin()->second;
+  if (isOnFibers)
+    code.runWarp = reinterpret_cast<decltype(code.runWarp)>(address);
+  else
+    code.run = reinterpret_cast<decltype(code.run)>(address);
+  code.frameBytes = frameBytes;
   return code;
 }
 
 } // namespace
 
 Code compile(const Program &program, const Kernel &kernel, Dim3 block,
-             const simt::HostSymbols &calls) {
+             bool wantsFibers, const simt::HostSymbols &calls) {
   Code code = {};
   const auto crash = runGuarded([&] {
     try {
-      code = compileAs(program, kernel, block, calls, "");
+      code = compileAs(program, kernel, block, wantsFibers, calls, "");
     } catch (const NeedsSingleThreads &why) {
-      code = compileAs(program, kernel, block, calls, why.what());
+      code = compileAs(program, kernel, block, wantsFibers, calls, why.what());
     }
   });
   if (crash)

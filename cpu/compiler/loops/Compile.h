@@ -9,12 +9,13 @@
 namespace gantry::cpu::loops {
 
 /// Compiles the kernel for one shape of block, from the bitcode that `program`
-/// has kept. `calls` gives the addresses of kAssertSymbol and kTrapSymbol. The
-/// result uses the program's globals, so it must not run once the program is
-/// gone. Throws an Error that says why the kernel cannot run as loops. Any
-/// thread may call it.
+/// has kept. With `wantsFibers`, it is for warps on fibers even if the kernel
+/// does not need that. `calls` gives the addresses of kAssertSymbol and
+/// kTrapSymbol. The result uses the program's globals, so it must not run once
+/// the program is gone. Throws an Error that says why the kernel cannot run as
+/// loops. Any thread may call it.
 Code compile(const Program &program, const Kernel &kernel, Dim3 block,
-             const simt::HostSymbols &calls);
+             bool wantsFibers, const simt::HostSymbols &calls);
 
 } // namespace gantry::cpu::loops
 

@@ -22,7 +22,7 @@ using simt::Op;
 SetVector<const BasicBlock *> blocksThatReachBarriers(Function &thread) {
   SetVector<const BasicBlock *> found;
   for (const BasicBlock &block : thread)
-    if (any_of(block, isBarrier))
+    if (any_of(block, isWait))
       found.insert(&block);
   for (size_t i = 0; i < found.size(); ++i)
     found.insert_range(predecessors(found[i]));
@@ -247,7 +247,7 @@ Schedule::Schedule(const Flow &flow)
   }
   for (const auto [position, block] : enumerate(flow.order()))
     for (const Instruction &instruction : *block)
-      if (isBarrier(instruction) || isWarpOperation(instruction))
+      if (isWait(instruction) || isWarpOperation(instruction))
         for (const unsigned waiter : duringBody(position).may)
           checkInStep(instruction, waiter);
 }
@@ -291,13 +291,16 @@ void Schedule::checkInStep(const Instruction &operation,
                            unsigned waiter) const {
   const BasicBlock *start = flow.order()[waiter];
   const std::optional<Op> op = operationOf(operation);
-  if (op == Op::Barrier) {
-    if (reaches(start, [](const Instruction &instruction) {
-          return instruction.mayHaveSideEffects() && !isFailure(instruction);
+  if (isWait(operation)) {
+    if (!reaches(start, [](const Instruction &instruction) {
+          return instruction.mayHaveSideEffects() && !isFailure(instruction) &&
+                 operationOf(instruction) != Op::Yield;
         }))
-      throw NeedsSingleThreads(
-          "neighbouring threads may not come to a barrier together");
-    return;
+      return;
+    if (op != Op::Barrier)
+      fail("some lanes of a warp may wait while others have work to do");
+    throw NeedsSingleThreads(
+        "neighbouring threads may not come to a barrier together");
   }
   if (op == Op::Converge || namesRunningLanes(cast<CallInst>(operation), flow))
     return;

@@ -11,6 +11,10 @@
 //   blocks. A gang runs from one barrier to the next, which is called a turn,
 //   and records where to resume. PoCL calls this scheme continuation-based
 //   synchronisation.
+//
+// That schedule is fixed, so it cannot serve warps that wait for each other at
+// named barriers or mbarriers. For such a kernel each gang is one warp, and the
+// third stage leaves its waits as calls of the fiber executor.
 
 #ifndef GANTRY_CPU_COMPILER_LOOPS_PASSES_H
 #define GANTRY_CPU_COMPILER_LOOPS_PASSES_H
@@ -40,8 +44,16 @@ using simt::operationOf;
 inline bool isBarrier(const llvm::Value &value) {
   return operationOf(value) == simt::Op::Barrier;
 }
-/// Whether the value is a call of Op::Shuffle, Ballot, Reduce or Converge.
+/// Whether the value is a barrier of any kind, or another wait for other warps.
+inline bool isWait(const llvm::Value &value) {
+  return isBarrier(value) || operationOf(value) == simt::Op::NamedBarrier ||
+         simt::isMarked(value, simt::kWaitsAsWarp);
+}
+/// Whether the value is a call of Op::Shuffle, Ballot, Reduce, Collective or
+/// Converge.
 bool isWarpOperation(const llvm::Value &value);
+/// Whether the instruction can run only on a fiber.
+bool needsFiber(const llvm::Instruction &instruction);
 
 /// Reduces the module to a single function, which runs one thread of the kernel
 /// and has all its calls inlined. Returns that function.
@@ -55,6 +67,10 @@ void bindInputs(llvm::Function &thread, const Kernel &kernel,
 /// Makes a failed assertion or a trap report which thread it is in, and then
 /// return. Op::Exit becomes a plain return.
 void bindFailures(llvm::Function &thread, const Gangs &gangs);
+
+/// Replaces each phi and select of a structure or an array by one for each
+/// field.
+void splitAggregates(llvm::Function &thread);
 
 /// Fails if a loop may wait for another thread. Gangs take turns only at
 /// barriers, and the lanes of one gang run in step, so the wait would never
@@ -96,6 +112,10 @@ unsigned interleaveBlocks(llvm::Function &gang, const Gangs &gangs);
 /// fills in the memory sizes of `code`.
 llvm::Function &splitAtBarriers(llvm::Function &gang, size_t privateBytes,
                                 Code &code);
+
+/// Takes the place of the last two passes for warps on fibers. Returns the
+/// function for Code::runWarp, which replaces the gang's.
+llvm::Function &addWarpEntry(llvm::Function &gang, size_t privateBytes);
 
 } // namespace gantry::cpu::loops
 

@@ -14,7 +14,8 @@ namespace {
 using simt::Builder;
 
 /// Returns all the accesses of an array, if they are aligned loads and stores
-/// of one size and its address does not escape. Otherwise it returns none.
+/// of one size and its address goes to nothing but a collective. Otherwise it
+/// returns none.
 SmallVector<Use *> plainAccesses(AllocaInst &array, size_t &elementBytes) {
   SetVector<Value *> addresses;
   SmallVector<Use *> accesses;
@@ -27,7 +28,8 @@ SmallVector<Use *> plainAccesses(AllocaInst &array, size_t &elementBytes) {
       else if (isa<LoadInst>(user) ||
                (isa<StoreInst>(user) && use.getOperandNo() == 1))
         accesses.push_back(&use);
-      else if (!isa<ICmpInst>(user))
+      else if (!isa<ICmpInst>(user) &&
+               operationOf(*user) != simt::Op::Collective)
         return {};
     }
   }

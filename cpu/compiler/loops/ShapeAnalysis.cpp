@@ -130,18 +130,21 @@ Shape ShapeAnalysis::ofPhi(const PHINode &phi) const {
 
 Shape ShapeAnalysis::ofCall(const CallInst &call) const {
   const std::optional<Op> op = operationOf(call);
-  if (op == Op::Barrier || op == Op::Converge)
+  if (op == Op::Barrier || op == Op::NamedBarrier || op == Op::Converge ||
+      op == Op::Yield)
     return kUniform;
-  if (op == Op::Ballot || op == Op::Reduce) {
+  if (op == Op::Shuffle)
+    return of(call.getArgOperand(1)).isUniform() ? kUniform : kVarying;
+  if (op == Op::Ballot || op == Op::Reduce || op == Op::Collective) {
     const auto *mask = dyn_cast<ConstantInt>(call.getArgOperand(0));
     const bool allTakePart = mask ? mask->getValue().countr_one() >= width
                                   : namesRunningLanes(call, flow);
     return allTakePart ? kUniform : kVarying;
   }
-  const bool isUniform =
-      call.doesNotAccessMemory() && all_of(call.args(), [&](const Value *each) {
-        return of(each).isUniform();
-      });
+  const bool isUniform = (call.doesNotAccessMemory() || isWait(call)) &&
+                         all_of(call.args(), [&](const Value *each) {
+                           return of(each).isUniform();
+                         });
   return isUniform ? kUniform : kVarying;
 }
 

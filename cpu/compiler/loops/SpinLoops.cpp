@@ -52,7 +52,8 @@ SmallVector<const Instruction *> plainReadsIn(const Loop &loop) {
   SmallVector<const Instruction *> reads;
   for (const BasicBlock *block : loop.blocks())
     for (const Instruction &instruction : *block)
-      if (instruction.mayReadFromMemory() && !instruction.isAtomic())
+      if (instruction.mayReadFromMemory() && !instruction.isAtomic() &&
+          !isWait(instruction))
         reads.push_back(&instruction);
   return reads;
 }

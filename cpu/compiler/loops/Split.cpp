@@ -2,6 +2,9 @@
 // over blocks, over rounds, and over the gangs of a block. In a round each gang
 // has one turn, which ends at its next barrier; its next turn resumes just
 // after that barrier. Values that live across a barrier are saved in memory.
+//
+// A yield ends a turn too. While any gang is at one, a round is only for the
+// gangs at the earliest yield.
 
 #include "cpu/compiler/loops/Passes.h"
 
@@ -17,7 +20,7 @@ using simt::Builder;
 using Uses = MapVector<Instruction *, SmallVector<Use *>>;
 
 constexpr unsigned kSavedParameter = 4;
-/// A gang's resume point is n for just after the nth barrier, or one of these.
+/// A gang's resume point is n for just after the nth stop, or one of these.
 constexpr uint16_t kStart = 0, kEnded = UINT16_MAX;
 
 Function &declareRun(Module &module) {
@@ -44,18 +47,27 @@ public:
       : gang(gang), run(declareRun(*gang.getParent())), perBlock(gangs.count()),
         blocksAtOnce(blocksAtOnce), count(perBlock * blocksAtOnce),
         b(newBlock()) {
-    for (Instruction &instruction : instructions(gang)) {
-      if (isBarrier(instruction))
-        barriers.push_back(&instruction);
+    for (Instruction &instruction : make_early_inc_range(instructions(gang))) {
+      const bool isYield = operationOf(instruction) == simt::Op::Yield;
+      if (isYield && count == 1)
+        instruction.eraseFromParent();
+      else if (isYield || isBarrier(instruction))
+        stops.push_back(&instruction);
       else if (isa<ReturnInst>(instruction))
         returns.push_back(&instruction);
     }
+    std::ranges::sort(stops, {}, [](const Instruction *stop) {
+      return isBarrier(*stop)
+                 ? UINT64_MAX
+                 : cast<ConstantInt>(stop->getOperand(0))->getZExtValue();
+    });
+    yields = count_if(stops, [](auto *stop) { return !isBarrier(*stop); });
   }
 
   Function &split(size_t privateBytes, Code &code) {
-    // With no barrier, each gang finishes in one turn, so the next can reuse
+    // With no stop, each gang finishes in one turn, so the next can reuse
     // its private memory.
-    const size_t privateStep = barriers.empty() ? 0 : privateBytes;
+    const size_t privateStep = stops.empty() ? 0 : privateBytes;
     emitHeads(privateStep);
     emitTails();
     adoptGang();
@@ -99,7 +111,8 @@ private:
         bind(BlockId + axis, load(field(offsetof(Progress, block) + 4 * axis)));
     }
     places = b.temporary(ArrayType::get(b.getInt16Ty(), count));
-    for (AllocaInst **counter : {&blockX, &index, &anyWaits, &flags, &result})
+    for (AllocaInst **counter :
+         {&blockX, &index, &earliest, &latestToRun, &flags, &result})
       *counter = b.temporary(b.getInt32Ty());
     b.CreateStore(load(field(offsetof(Progress, block))), blockX);
 
@@ -114,12 +127,15 @@ private:
           b.CreateBinaryIntrinsic(
               Intrinsic::umin, b.getInt32(blocksAtOnce),
               b.CreateSub(load(field(offsetof(Progress, endX))), x)));
-    if (!barriers.empty())
+    if (!stops.empty())
       b.CreateMemSet(places, b.getInt8(kStart), 2 * count, Align(2));
 
+    b.CreateStore(b.getInt32(0), flags);
+    b.CreateStore(b.getInt32(kStart), latestToRun);
+
     roundHead = fallInto(newBlock());
-    for (AllocaInst *counter : {index, anyWaits, flags})
-      b.CreateStore(b.getInt32(0), counter);
+    b.CreateStore(b.getInt32(0), index);
+    b.CreateStore(b.getInt32(kEnded), earliest);
 
     gangHead = fallInto(newBlock());
     // The mask changes nothing, but tells LLVM the range.
@@ -135,12 +151,16 @@ private:
                                  b.CreateMul(offset, b.getInt64(privateStep))));
     place = b.CreateGEP(b.getInt16Ty(), places, offset);
     gangTail = newBlock();
-    dispatch = b.CreateSwitch(
-        barriers.empty()
-            ? b.getInt16(kStart)
-            : static_cast<Value *>(b.CreateLoad(b.getInt16Ty(), place)),
-        gangTail);
-    dispatch->addCase(b.getInt16(kStart), &gang.getEntryBlock());
+    Value *point = stops.empty() ? b.getInt32(kStart) : resumePoint();
+    if (yields != 0)
+      point = b.CreateSelect(b.CreateICmpULE(point, load(latestToRun)), point,
+                             b.getInt32(kEnded));
+    dispatch = b.CreateSwitch(point, gangTail);
+    dispatch->addCase(b.getInt32(kStart), &gang.getEntryBlock());
+  }
+
+  Value *resumePoint() {
+    return b.CreateZExt(b.CreateLoad(b.getInt16Ty(), place), b.getInt32Ty());
   }
 
   Value *increment(AllocaInst *counter, Value *step) {
@@ -157,10 +177,19 @@ private:
 
   void emitTails() {
     b.SetInsertPoint(gangTail);
+    if (!stops.empty())
+      b.CreateStore(b.CreateBinaryIntrinsic(Intrinsic::umin, load(earliest),
+                                            resumePoint()),
+                    earliest);
     repeatIf(b.CreateICmpNE(increment(index, b.getInt32(1)), running),
              gangHead);
+    Value *next = load(earliest);
+    Value *opens =
+        yields == 0 ? b.getTrue() : b.CreateICmpUGT(next, b.getInt32(yields));
     b.CreateStore(load(flags), result);
-    repeatIf(b.CreateIsNotNull(load(anyWaits)), roundHead);
+    b.CreateStore(b.CreateSelect(opens, b.getInt32(0), load(flags)), flags);
+    b.CreateStore(b.CreateSelect(opens, b.getInt32(kEnded), next), latestToRun);
+    repeatIf(b.CreateICmpNE(next, b.getInt32(kEnded)), roundHead);
     Value *end = load(field(offsetof(Progress, endX)));
     repeatIf(b.CreateICmpULT(increment(blockX, b.getInt32(blocksAtOnce)), end),
              blockHead);
@@ -169,7 +198,7 @@ private:
 
   void endTurn(Instruction &terminator, uint16_t next) {
     b.SetInsertPoint(&terminator);
-    if (!barriers.empty())
+    if (!stops.empty())
       b.CreateStore(b.getInt16(next), place);
     b.CreateBr(gangTail);
     terminator.eraseFromParent();
@@ -183,17 +212,17 @@ private:
     gang.eraseFromParent();
     for (Instruction *end : returns)
       endTurn(*end, kEnded);
-    for (const auto [number, barrier] : enumerate(barriers)) {
-      BasicBlock *before = barrier->getParent();
-      BasicBlock *after = before->splitBasicBlock(barrier);
-      dispatch->addCase(b.getInt16(number + 1), after);
-      b.SetInsertPoint(before->getTerminator());
-      increment(flags, barrier->getOperand(0));
-      b.CreateStore(b.getInt32(1), anyWaits);
+    for (const auto [number, stop] : enumerate(stops)) {
+      BasicBlock *before = stop->getParent();
+      dispatch->addCase(b.getInt32(number + 1), before->splitBasicBlock(stop));
+      if (isBarrier(*stop)) {
+        b.SetInsertPoint(before->getTerminator());
+        increment(flags, stop->getOperand(0));
+        b.SetInsertPoint(stop);
+        stop->replaceAllUsesWith(load(result));
+      }
       endTurn(*before->getTerminator(), number + 1);
-      b.SetInsertPoint(barrier);
-      barrier->replaceAllUsesWith(load(result));
-      barrier->eraseFromParent();
+      stop->eraseFromParent();
     }
   }
 
@@ -292,7 +321,10 @@ private:
   /// each of `blocksAtOnce` blocks.
   const unsigned perBlock, blocksAtOnce, count;
   Builder b;
-  SmallVector<Instruction *> barriers, returns;
+  /// The stops are the yields, in the order of their sites, and then the
+  /// barriers.
+  SmallVector<Instruction *> stops, returns;
+  unsigned yields = 0;
 
   BasicBlock *blockHead = nullptr, *roundHead = nullptr, *gangHead = nullptr;
   BasicBlock *gangTail = nullptr;
@@ -303,9 +335,12 @@ private:
   /// The array of resume points, the current gang's entry in it, and that
   /// gang's number as an i64.
   Value *places = nullptr, *place = nullptr, *offset = nullptr;
-  AllocaInst *blockX = nullptr, *index = nullptr, *anyWaits = nullptr;
-  /// How many threads have set the barrier's flag in this round, and how many
-  /// did in the last.
+  AllocaInst *blockX = nullptr, *index = nullptr;
+  /// The earliest resume point that a gang has after this round, and the latest
+  /// from which one may go on in it.
+  AllocaInst *earliest = nullptr, *latestToRun = nullptr;
+  /// How many threads have set the flag of the barrier that has yet to open,
+  /// and how many had when the last round ended.
   AllocaInst *flags = nullptr, *result = nullptr;
 };
 

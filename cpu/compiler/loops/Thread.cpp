@@ -14,7 +14,7 @@ namespace {
 using simt::Builder;
 using simt::Op;
 
-constexpr unsigned kMaxInstructions = 20'000, kMaxCallDepth = 32;
+constexpr unsigned kMaxInstructions = 100'000, kMaxCallDepth = 32;
 
 void materialize(Function &function) {
   cantFail(function.materialize());
@@ -87,21 +87,11 @@ void keepOnly(Function &thread) {
   }
 }
 
-void refuseOperations(Function &thread) {
-  for (const Instruction &instruction : instructions(thread)) {
-    const std::optional<Op> op = operationOf(instruction);
-    if (op == Op::Printf)
-      fail("it calls printf");
-    if (op == Op::NamedBarrier)
-      fail("it has a barrier for part of the block");
-    if (op == Op::Collective)
-      fail("it has a warp-wide matrix or match operation");
-    if (simt::isFiberCall(instruction))
-      fail("it has a cluster, mbarrier, TMA or wgmma operation");
-    if (instruction.isTerminator() &&
-        !isa<BranchInst, SwitchInst, ReturnInst, UnreachableInst>(instruction))
-      fail("it has the instruction ", instruction.getOpcodeName());
-  }
+void refuseTerminators(Function &thread) {
+  for (const BasicBlock &block : thread)
+    if (const Instruction *end = block.getTerminator();
+        !isa<BranchInst, SwitchInst, ReturnInst, UnreachableInst>(end))
+      fail("it has the instruction ", end->getOpcodeName());
 }
 
 /// The thread's position in its row of gangs, and the row's in the block.
@@ -193,7 +183,13 @@ bool isTrap(const Instruction &instruction) {
 bool isWarpOperation(const Value &value) {
   const std::optional<Op> op = operationOf(value);
   return op == Op::Shuffle || op == Op::Ballot || op == Op::Reduce ||
-         op == Op::Converge;
+         op == Op::Collective || op == Op::Converge;
+}
+
+bool needsFiber(const Instruction &instruction) {
+  const std::optional<Op> op = operationOf(instruction);
+  return op == Op::Printf || op == Op::NamedBarrier ||
+         simt::isFiberCall(instruction);
 }
 
 Function &flatten(Module &module, const Kernel &kernel) {
@@ -209,7 +205,7 @@ Function &flatten(Module &module, const Kernel &kernel) {
   b.CreateRetVoid();
   inlineAll(thread, *entry);
   keepOnly(thread);
-  refuseOperations(thread);
+  refuseTerminators(thread);
   return thread;
 }
 

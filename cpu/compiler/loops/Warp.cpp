@@ -28,9 +28,32 @@ Value *Widener::emitBarrier(CallInst &call) {
         b.CreateIntrinsic(Intrinsic::trap, {});
         return nullptr;
       });
-  Value *count = b.CreateUnaryIntrinsic(Intrinsic::ctpop,
-                                        whereNotZero(call.getArgOperand(0)));
-  return b.emit(Op::Barrier, {b.CreateZExtOrTrunc(count, b.getInt32Ty())});
+  const unsigned flag = isBarrier(call) ? 0 : 2;
+  SmallVector<Value *> arguments;
+  for (const auto [index, argument] : enumerate(call.args()))
+    if (index == flag)
+      arguments.push_back(b.CreateZExtOrTrunc(
+          b.CreateUnaryIntrinsic(Intrinsic::ctpop, whereNotZero(argument)),
+          b.getInt32Ty()));
+    else if (shapes.of(argument).isUniform())
+      arguments.push_back(base(argument));
+    else
+      fail("the lanes of a warp may name different barriers");
+  return b.emit(isBarrier(call) ? Op::Barrier : Op::NamedBarrier, arguments);
+}
+
+/// The lanes' words are interleaved in private memory already, which is how the
+/// function takes them.
+void Widener::emitCollective(CallInst &call) {
+  const auto isUniform = [&](Value *value) {
+    return shapes.of(value).isUniform();
+  };
+  if (!isUniform(&call) || !all_of(call.args(), isUniform))
+    fail("it has a matrix or match operation for part of a warp");
+  b.CreateCall(simt::functionType(b.getContext(), "vppl"),
+               base(call.getArgOperand(1)),
+               {base(call.getArgOperand(2)), base(call.getArgOperand(3)),
+                b.CreateZExt(activeMask, b.getInt64Ty())});
 }
 
 /// Returns, for each lane, the mask of the lanes that it exchanges with. Those
@@ -59,8 +82,13 @@ Value *Widener::emitWarpOperation(CallInst &call) {
                        b.CreateAnd(named, b.CreateNot(activeMask)));
     b.CreateStore(b.CreateOr(b.CreateLoad(maskType, missed), absent), missed);
   }
+  if (op == Op::Collective) {
+    emitCollective(call);
+    return nullptr;
+  }
   if (op == Op::Shuffle)
-    return emitShuffle(call);
+    return shapes.of(&call).isUniform() ? base(call.getArgOperand(1))
+                                        : emitShuffle(call);
   if (op == Op::Reduce)
     return emitReduce(call);
   Value *set = whereNotZero(call.getArgOperand(1));

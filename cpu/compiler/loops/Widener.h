@@ -112,6 +112,7 @@ private:
   // Warp.cpp
   llvm::Value *emitBarrier(llvm::CallInst &call);
   llvm::Value *emitWarpOperation(llvm::CallInst &call);
+  void emitCollective(llvm::CallInst &call);
   llvm::Value *emitShuffle(llvm::CallInst &call);
   llvm::Value *emitReduce(llvm::CallInst &call);
   llvm::Value *partners(llvm::CallInst &call);

@@ -3,9 +3,11 @@
 
 #include "cpu/compiler/nvvm/FrontEnd.h"
 
+#include "cpu/abi/NvidiaChips.h"
 #include "cpu/compiler/simt/Builder.h"
 #include "cpu/compiler/simt/Input.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/process/Settings.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -34,16 +36,30 @@ unsigned maxThreadsOf(const Function &kernel) {
   return most;
 }
 
-simt::ClusterDemand clusterOf(const Function &kernel) {
-  if (!kernel.hasFnAttribute("nvvm.cluster_dim"))
+/// Returns the shape in an attribute, or zeros if the kernel lacks it.
+std::array<uint32_t, 3> shapeOf(const Function &kernel, StringRef attribute) {
+  if (!kernel.hasFnAttribute(attribute))
     return {};
-  simt::ClusterDemand demand = {{1, 1, 1}, /*isRequired=*/true};
-  StringRef rest = kernel.getFnAttribute("nvvm.cluster_dim").getValueAsString();
-  for (uint32_t &extent : demand.size) {
+  std::array<uint32_t, 3> shape = {1, 1, 1};
+  StringRef rest = kernel.getFnAttribute(attribute).getValueAsString();
+  for (uint32_t &extent : shape) {
     rest.split(',').first.trim().getAsInteger(10, extent);
     rest = rest.split(',').second;
   }
-  return demand;
+  return shape;
+}
+
+simt::ClusterDemand clusterOf(const Function &kernel) {
+  const std::array<uint32_t, 3> size = shapeOf(kernel, "nvvm.cluster_dim");
+  return {size, /*isRequired=*/size[0] != 0};
+}
+
+/// Returns the chip that a kernel names, or an empty string.
+StringRef targetOf(const Module &module) {
+  for (const Function &function : module)
+    if (function.getCallingConv() == CallingConv::PTX_Kernel)
+      return function.getFnAttribute("target-cpu").getValueAsString();
+  return {};
 }
 
 /// Whether the call is a tensor load of sm_100 that signals another block's
@@ -68,7 +84,8 @@ void answerReflection(Function &reflect) {
                                question))
       fail(simt::firstUserOf(reflect), " calls __nvvm_reflect with a variable");
     if (question == "__CUDA_ARCH")
-      return b.getInt32(800);
+      return b.getInt32(
+          10 * std::min(80U, nvidiaChip(settings().cpuNvidiaChip).number));
     return b.getInt32(question == "__CUDA_FTZ" && flushes &&
                       !flushes->isZero());
   });
@@ -121,11 +138,12 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context) {
         fail('\'', function.getName().str(),
              "' has nvvm.blocksareclusters, which the CPU device cannot run",
              kUseGpu);
-      form.kernels.push_back(
-          {&function, maxThreadsOf(function), clusterOf(function)});
+      form.kernels.push_back({&function, maxThreadsOf(function),
+                              clusterOf(function),
+                              shapeOf(function, "nvvm.reqntid")});
     }
   }
-  ptx::expandInline(form, [&](const CallInst &call) {
+  ptx::expandInline(form, targetOf(module), [&](const CallInst &call) {
     return isForBlockPair(call) ? ""
                                 : spellings.lookup(call.getCalledOperand());
   });

@@ -54,7 +54,27 @@ AllocaInst *Body::carryFlag() {
   return carry;
 }
 
+const Symbol &Body::addRegister(Scope &scope, StringRef name,
+                                const Variable &variable) {
+  const auto scalar = [&] {
+    return Symbol{Symbol::Register, makeRegister(registerType(variable.type))};
+  };
+  if (!variable.isArray)
+    return scope.symbols[name] = scalar();
+  Operand &vector = vectors.emplace_back(Operand{.kind = Operand::Vector});
+  for (size_t i = 0; i < 8 * variable.bytes / variable.type.totalBits(); ++i) {
+    const std::string &own =
+        elementNames.emplace_back(concat(name, '.', "xyzw"[i]));
+    scope.symbols[own] = scope.symbols[concat(name, '.', "rgba"[i])] = scalar();
+    vector.parts.push_back({.kind = Operand::Name, .name = own});
+  }
+  return scope.symbols[name] = {.kind = Symbol::Vector, .elements = &vector};
+}
+
 const Symbol *Body::findIn(Scope &scope, StringRef name) {
+  // The elements of a vector in a range are made with the vector.
+  if (const auto [whole, element] = name.split('.'); !element.empty())
+    findIn(scope, whole);
   if (const auto found = scope.symbols.find(name); found != scope.symbols.end())
     return &found->second;
   for (size_t split = name.size(); split > 1 && name.size() - split < 10;) {
@@ -63,8 +83,7 @@ const Symbol *Body::findIn(Scope &scope, StringRef name) {
       break;
     const Variable *range = scope.ranges.lookup(name.take_front(split));
     if (range && index < range->registerCount)
-      return &(scope.symbols[name] = {Symbol::Register,
-                                      makeRegister(registerType(range->type))});
+      return &addRegister(scope, name, *range);
   }
   return nullptr;
 }
@@ -78,9 +97,9 @@ const Symbol *Body::find(std::string_view name) {
 }
 
 const Symbol &Body::get(std::string_view name, Symbol::Kind kind) {
-  constexpr const char *kinds[] = {"a register",        "a variable",
-                                   "a function",        "a label",
-                                   "a list of targets", "a call prototype"};
+  constexpr const char *kinds[] = {
+      "a register", "a vector",          "a variable",      "a function",
+      "a label",    "a list of targets", "a call prototype"};
   const Symbol *symbol = find(name);
   if (!symbol || symbol->kind != kind)
     fail(quoted(name), " is not declared as ", kinds[kind]);
@@ -88,8 +107,23 @@ const Symbol &Body::get(std::string_view name, Symbol::Kind kind) {
 }
 
 Value *Body::toPointer(Value *address, unsigned addressSpace) {
-  return casts.emplace_back(
-      b.Insert(new IntToPtrInst(address, b.getPtrTy(addressSpace))));
+  auto *cast = b.Insert(new IntToPtrInst(address, b.getPtrTy(addressSpace)));
+  casts.push_back({cast});
+  return cast;
+}
+
+Value *Body::toNearPointer(Value *address, Space space) {
+  Value *pointer = toPointer(address, addressSpaceOf(space));
+  if (space != Space::Const) {
+    if (!privateAnchor)
+      privateAnchor = b.temporary(b.getInt8Ty());
+    casts.back().anchor = privateAnchor;
+    return pointer;
+  }
+  for (GlobalVariable &global : unit.form.module.globals())
+    if (global.getAddressSpace() == simt::kConstantAddressSpace)
+      casts.back().anchor = &global;
+  return pointer;
 }
 
 Value *Body::toAddress(Value *pointer) {
@@ -98,10 +132,11 @@ Value *Body::toAddress(Value *pointer) {
 
 void Body::declare(const Variable &variable) {
   Scope &scope = scopes.back();
+  declaresVectors |= variable.space == Space::Reg && variable.isArray;
   if (variable.registerCount != 0) {
     scope.ranges[variable.name] = &variable;
   } else if (variable.space == Space::Reg) {
-    declareRegister(variable.name, registerType(variable.type));
+    addRegister(scope, variable.name, variable);
   } else if (variable.space == Space::Local || variable.space == Space::Param) {
     AllocaInst *slot =
         variable.isArray
@@ -140,7 +175,7 @@ void Body::emitRoutine(const Routine &emitted) {
       bindParameter(variable, *argument++);
     } else {
       declare(variable);
-      result = cast<AllocaInst>(find(variable.name)->value);
+      results.push_back(cast<AllocaInst>(find(variable.name)->value));
     }
   }
   for (const Variable &parameter : routine->signature.parameters)
@@ -165,12 +200,16 @@ void Body::emitInline(const Statements &statements, Instruction &place) {
 void Body::emitReturn() {
   if (!routine)
     fail("inline PTX cannot return");
-  if (result)
-    b.CreateRet(
-        b.CreateBitCast(b.CreateLoad(result->getAllocatedType(), result),
-                        function.getReturnType()));
+  Type *whole = function.getReturnType();
+  SmallVector<Value *> values;
+  for (const auto [index, slot] : enumerate(results))
+    values.push_back(b.CreateBitCast(
+        b.CreateLoad(slot->getAllocatedType(), slot),
+        whole->isStructTy() ? whole->getStructElementType(index) : whole));
+  if (values.size() > 1)
+    b.CreateAggregateRet(values.data(), values.size());
   else
-    b.CreateRetVoid();
+    b.CreateRet(values.empty() ? nullptr : values[0]);
 }
 
 void Body::startBlock() {
@@ -205,11 +244,16 @@ void Body::emit(const Statements &statements) {
       scopes.pop_back();
       continue;
     }
+    const auto placed = [&](const Error &error) {
+      return concat("line ", statement.line, " of the PTX", describe(statement),
+                    ": ", error.what());
+    };
     try {
       emit(statement);
+    } catch (const Unsupported &error) {
+      throw Unsupported(placed(error));
     } catch (const Error &error) {
-      fail("line ", statement.line, " of the PTX", describe(statement), ": ",
-           error.what());
+      fail(placed(error));
     }
   }
 }

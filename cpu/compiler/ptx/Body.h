@@ -10,6 +10,8 @@
 #include "cpu/compiler/simt/Builder.h"
 #include "runtime/support/Error.h"
 
+#include <deque>
+
 namespace gantry::cpu::ptx {
 
 /// What a name in the PTX stands for.
@@ -17,6 +19,8 @@ struct Symbol {
   enum Kind {
     /// `value` is an alloca, which Body::finish promotes to SSA values.
     Register,
+    /// A vector register. `elements` names the registers that it is made of.
+    Vector,
     /// A variable. `value` is the address of its `bytes` bytes in `space`.
     Memory,
     /// A function. `value` is the llvm::Function, or null if nothing defines
@@ -36,6 +40,7 @@ struct Symbol {
   size_t bytes = 0;
   const Signature *signature = nullptr;
   const CodeLabel *table = nullptr;
+  const Operand *elements = nullptr;
 };
 
 /// The state that all the functions of a module share during translation.
@@ -47,7 +52,15 @@ struct TranslationUnit {
   unsigned convergenceSites = 0;
   /// The total size of the module's variables so far.
   size_t variableBytes = 0;
+  /// The chip whose rounding matrix products have, such as 80 for sm_80.
+  unsigned roundingChip = 0;
+  /// The chip whose instructions the module may use, or zero for any.
+  unsigned limitingChip = 0;
 };
+
+/// Sets the unit's chips from the module's target, which may be empty, and from
+/// GANTRY_CPU_NVIDIA_CHIP. Fails if that chip cannot run the target's code.
+void chooseChip(TranslationUnit &unit, llvm::StringRef target);
 
 unsigned addressSpaceOf(Space space);
 
@@ -57,7 +70,7 @@ llvm::Type *llvmTypeOf(llvm::LLVMContext &context, DataType type);
 
 /// Returns the LLVM type of a PTX function. A scalar is passed as an integer,
 /// and an array as a pointer. An array result becomes a pointer that comes
-/// before the parameters.
+/// before the parameters, and several scalar results become a structure.
 llvm::FunctionType *functionTypeOf(llvm::LLVMContext &context,
                                    const Signature &signature);
 
@@ -72,11 +85,19 @@ void initializeGlobal(TranslationUnit &unit, const Variable &variable,
 /// once all the module's variables are known.
 void defineSpaceTests(llvm::Module &module);
 
+/// A cast of an integer to a pointer. An anchor, if it has one, is within 2 GiB
+/// of where it points.
+struct AddressCast {
+  llvm::IntToPtrInst *cast;
+  llvm::Value *anchor = nullptr;
+};
+
 /// Turns the integer arithmetic that leads to each of `casts` back into pointer
 /// arithmetic, wherever it can tell which operand is the pointer. It erases the
-/// casts that it replaces.
+/// casts that it replaces. One that has an anchor gets its upper half from
+/// that.
 void recoverPointers(llvm::Function &function,
-                     llvm::ArrayRef<llvm::IntToPtrInst *> casts);
+                     llvm::ArrayRef<AddressCast> casts);
 
 /// Emits one LLVM function's worth of PTX. Call emitRoutine once, or emitInline
 /// for each piece of inline PTX, and then `finish`.
@@ -95,6 +116,7 @@ public:
   /// Looks a name up from the innermost scope outwards. Returns null if it is
   /// not declared.
   const Symbol *find(std::string_view name);
+  bool hasVectors() const { return declaresVectors; }
   /// Like `find`, but fails unless the name is declared with this kind.
   const Symbol &get(std::string_view name, Symbol::Kind kind);
   llvm::AllocaInst *declareRegister(std::string_view name, llvm::Type *type);
@@ -104,6 +126,9 @@ public:
   /// Converts an integer address of 32 or 64 bits to a pointer, and notes the
   /// cast for recoverPointers.
   llvm::Value *toPointer(llvm::Value *address, unsigned addressSpace);
+  /// Likewise for an address in local, parameter or constant memory that may
+  /// have lost its upper half.
+  llvm::Value *toNearPointer(llvm::Value *address, Space space);
   llvm::Value *toAddress(llvm::Value *pointer);
 
   void emitReturn();
@@ -131,6 +156,8 @@ private:
 
   llvm::AllocaInst *makeRegister(llvm::Type *type);
   llvm::Type *registerType(DataType type);
+  const Symbol &addRegister(Scope &scope, llvm::StringRef name,
+                            const Variable &variable);
   const Symbol *findIn(Scope &scope, llvm::StringRef name);
   void declare(const Variable &variable);
   void bindParameter(const Variable &parameter, llvm::Argument &argument);
@@ -141,8 +168,13 @@ private:
 
   std::vector<Scope> scopes;
   std::vector<llvm::AllocaInst *> promotable;
-  std::vector<llvm::IntToPtrInst *> casts;
-  llvm::AllocaInst *carry = nullptr, *result = nullptr;
+  std::vector<AddressCast> casts;
+  llvm::AllocaInst *carry = nullptr, *privateAnchor = nullptr;
+  llvm::SmallVector<llvm::AllocaInst *> results;
+  bool declaresVectors = false;
+  /// These hold the names and the lists of vector registers' elements.
+  std::deque<std::string> elementNames;
+  std::deque<Operand> vectors;
 };
 
 } // namespace gantry::cpu::ptx

@@ -2,6 +2,7 @@ add_subdirectory(syntax)
 
 gantry_add_compiler_layer(USES cpu/compiler/ptx/syntax cpu/compiler/simt
   SOURCES
+    Availability.cpp
     Body.cpp
     FrontEnd.cpp
     Inline.cpp
@@ -19,5 +20,7 @@ gantry_add_compiler_layer(USES cpu/compiler/ptx/syntax cpu/compiler/simt
     instructions/Integer.cpp
     instructions/Matrix.cpp
     instructions/Memory.cpp
+    instructions/TensorMaps.cpp
+    instructions/Video.cpp
     instructions/Warp.cpp
     instructions/Warpgroup.cpp)

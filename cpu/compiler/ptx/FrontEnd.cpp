@@ -105,7 +105,7 @@ Function *createKernel(TranslationUnit &unit, const Routine &routine) {
       {kernel,
        static_cast<unsigned>(
            std::min(most, routine.maxThreads ? routine.maxThreads : most)),
-       routine.cluster});
+       routine.cluster, routine.requiredBlock});
   return kernel;
 }
 
@@ -215,12 +215,14 @@ FunctionType *functionTypeOf(LLVMContext &context, const Signature &signature) {
       return PointerType::getUnqual(context);
     return Type::getIntNTy(context, variable.type.totalBits());
   };
-  Type *result = Type::getVoidTy(context);
-  SmallVector<Type *> parameters;
+  SmallVector<Type *> results, parameters;
   for (const Variable &variable : signature.results)
-    (variable.isArray ? parameters.emplace_back() : result) = typeOf(variable);
+    (variable.isArray ? parameters : results).push_back(typeOf(variable));
   append_range(parameters, map_range(signature.parameters, typeOf));
-  return FunctionType::get(result, parameters, false);
+  Type *result = results.empty() ? Type::getVoidTy(context) : results[0];
+  return FunctionType::get(
+      results.size() > 1 ? StructType::get(context, results) : result,
+      parameters, false);
 }
 
 Symbol declareGlobal(TranslationUnit &unit, const Variable &variable) {
@@ -270,6 +272,7 @@ simt::Form translate(std::string_view text, LLVMContext &context) {
   const ParsedModule parsed = parseModule(text);
   simt::Form form = {*new Module("ptx", context), kWarpSize};
   TranslationUnit unit = {form};
+  chooseChip(unit, parsed.target);
   declareAll(unit, parsed);
 
   SourcePositions positions(form.module, parsed);

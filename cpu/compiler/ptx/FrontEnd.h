@@ -7,6 +7,7 @@
 
 #include "cpu/abi/Ptx.h"
 #include "cpu/compiler/simt/Form.h"
+#include "runtime/support/Error.h"
 
 #include <functional>
 #include <string_view>
@@ -16,6 +17,11 @@ class CallInst;
 } // namespace llvm
 
 namespace gantry::cpu::ptx {
+
+/// Thrown for PTX that a GPU would run, but that the CPU device cannot.
+struct Unsupported : Error {
+  using Error::Error;
+};
 
 /// Translates a module into `context`, which owns the result. Throws an Error
 /// that gives the line and text of the first thing that is wrong, or that the
@@ -28,8 +34,10 @@ simt::Form translate(std::string_view text, llvm::LLVMContext &context);
 using Spelling = std::function<std::string(const llvm::CallInst &)>;
 
 /// Replaces the module's inline PTX, and each call that has a spelling, by the
-/// LLVM IR that the PTX translates to.
-void expandInline(simt::Form &form, const Spelling &spelling);
+/// LLVM IR that the PTX translates to. `target` is the module's chip, such as
+/// "sm_90", or is empty.
+void expandInline(simt::Form &form, std::string_view target,
+                  const Spelling &spelling);
 
 /// A system call is a function that the driver provides to device code, such as
 /// vprintf or malloc. Returns its type in the letters of simt::functionType, or

@@ -204,8 +204,10 @@ void expandIn(TranslationUnit &unit, Function &function,
 
 } // namespace
 
-void expandInline(simt::Form &form, const Spelling &spelling) {
+void expandInline(simt::Form &form, std::string_view target,
+                  const Spelling &spelling) {
   TranslationUnit unit = {form};
+  chooseChip(unit, target);
   for (GlobalVariable &global : form.module.globals())
     for (const Space space : {Space::Global, Space::Const, Space::Shared})
       if (global.getAddressSpace() == addressSpaceOf(space))

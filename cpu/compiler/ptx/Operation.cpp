@@ -9,25 +9,6 @@ using namespace llvm;
 namespace gantry::cpu::ptx {
 namespace {
 
-constexpr const char *kUseGpu = "; run it on a GPU";
-
-/// Fails with a clear message if an instruction's name or modifier belongs to a
-/// family that the CPU device lacks altogether.
-void refuseMissingFeature(std::string_view word) {
-  constexpr std::pair<std::string_view, const char *> features[] = {
-      {"im2col", "im2col copies"},
-      {"im2col_no_offs", "im2col copies"},
-      {"reduce", "reducing bulk copies"},
-      {"tcgen05", "tcgen05"},
-      {"tex", "textures"},
-      {"tld4", "textures"},
-      {"suld", "surfaces"},
-      {"sust", "surfaces"}};
-  for (const auto &[sign, feature] : features)
-    if (word == sign)
-      fail("the CPU device has no ", feature, kUseGpu);
-}
-
 const Row &rowFor(std::string_view name, std::string_view firstType) {
   using Index = StringMap<SmallVector<const Row *, 2>>;
   static const Index &index = *[] {
@@ -36,22 +17,22 @@ const Row &rowFor(std::string_view name, std::string_view firstType) {
          {addressInstructions(), bitInstructions(), comparisonInstructions(),
           controlInstructions(), conversionInstructions(), floatInstructions(),
           hopperInstructions(), integerInstructions(), matrixInstructions(),
-          memoryInstructions(), warpInstructions(), warpgroupInstructions()})
+          memoryInstructions(), tensorMapInstructions(), videoInstructions(),
+          warpInstructions(), warpgroupInstructions()})
       for (const Row &row : family)
         (*all)[row.name].push_back(&row);
     return all;
   }();
   const auto found = index.find(name);
   if (found == index.end())
-    fail("the CPU device does not know the instruction ", quoted(name),
-         kUseGpu);
+    failAsUnsupported("does not know the instruction ", quoted(name));
   for (const Row *row : found->second)
     if (!row->types ||
         is_contained(split(row->types, ' '), StringRef(firstType)))
       return *row;
   if (firstType.empty())
     fail("it has no type");
-  fail("the CPU device has no ", name, " for .", firstType);
+  failAsUnsupported("has no ", name, " for .", firstType);
 }
 
 unsigned bitsOf(const Value *value) {
@@ -83,15 +64,17 @@ Operation::Operation(Body &body, const ParsedInstruction &instruction)
 }
 
 void Operation::emit() {
-  refuseMissingFeature(name);
-  for (const std::string_view modifier : modifiers)
-    refuseMissingFeature(modifier);
+  if (const unsigned limit = body.unit.limitingChip;
+      limit != 0 && firstChipOf(instruction) > limit)
+    fail("it needs sm_", firstChipOf(instruction), ", but the code is for sm_",
+         limit);
+  refuseMissingFeature(instruction);
   const Row &row = rowFor(name, typeNames.empty() ? "" : typeNames[0]);
   typesUsed = row.types != nullptr;
   row.emit(*this);
   if (!modifiers.empty() || typesUsed < types.size())
-    fail("the CPU device does not know this form of ", name, ", with .",
-         modifiers.empty() ? typeNames[typesUsed] : modifiers[0]);
+    failAsUnsupported("does not know this form of ", name, ", with .",
+                      modifiers.empty() ? typeNames[typesUsed] : modifiers[0]);
   if (operandsUsed < operandCount())
     fail("it has ", operandCount(), " operands, but takes ", operandsUsed);
 }
@@ -137,7 +120,11 @@ const Operand &Operation::operand(size_t index) {
   if (index >= operandCount())
     fail("it has too few operands");
   operandsUsed = std::max(operandsUsed, index + 1);
-  return instruction.operands[index];
+  const Operand &written = instruction.operands[index];
+  const Symbol *symbol = written.kind == Operand::Name && body.hasVectors()
+                             ? body.find(written.name)
+                             : nullptr;
+  return symbol && symbol->elements ? *symbol->elements : written;
 }
 
 ArrayRef<Operand> Operation::elements(size_t index, size_t count) {
@@ -174,6 +161,8 @@ Value *Operation::read(const Operand &source, DataType as) {
         llvmType(as));
   if (source.kind != Operand::Name)
     fail("expected a register or a number, but found a list");
+  if (source.isMinus)
+    fail("it cannot negate ", quoted(source.name));
   Value *value = readName(source);
   if (bitsOf(value) < width || (bitsOf(value) == 1) != (width == 1) ||
       (source.isNegated && width != 1))
@@ -199,10 +188,12 @@ Value *Operation::pointer(const Operand &source, Space in) {
     base = b.CreateAddrSpaceCast(symbol->value, b.getPtrTy(addressSpace));
   } else {
     Value *bits = readName(source);
-    if (!bits->getType()->isIntegerTy(64) &&
-        (!bits->getType()->isIntegerTy(32) || in != Space::Shared))
-      fail("an address needs 64 bits, or 32 in shared memory");
-    base = body.toPointer(bits, addressSpace);
+    const bool isShort = bits->getType()->isIntegerTy(32) &&
+                         in != Space::Generic && in != Space::Global;
+    if (!isShort && !bits->getType()->isIntegerTy(64))
+      fail("an address needs 64 bits, or 32 outside global memory");
+    base = isShort && in != Space::Shared ? body.toNearPointer(bits, in)
+                                          : body.toPointer(bits, addressSpace);
   }
   return source.value ? b.CreatePtrAdd(base, b.getInt64(source.value)) : base;
 }
@@ -290,6 +281,12 @@ Value *Operation::call(FiberCall callee, Values arguments) {
   } else {
     made->setConvergent();
   }
+  if (is_contained({FiberCall::ArriveInCluster, FiberCall::WaitForCluster,
+                    FiberCall::WaitForWarpgroup, FiberCall::Wait},
+                   callee))
+    simt::mark(*made, simt::kWaitsAsWarp);
+  if (callee == FiberCall::CopyToGlobal || callee == FiberCall::StoreTensor)
+    simt::mark(*made, simt::kReadsShared);
   return made;
 }
 

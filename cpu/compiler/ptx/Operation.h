@@ -38,6 +38,7 @@ public:
   size_t typeCount() const { return types.size(); }
 
   size_t operandCount() const { return instruction.operands.size(); }
+  /// A vector register is returned as the list of its elements.
   const Operand &operand(size_t index);
   /// Returns the parts of a vector operand {a, b}, of which there must be
   /// `count`. Any other operand counts as a vector of one.
@@ -120,8 +121,29 @@ Rows hopperInstructions();
 Rows integerInstructions();
 Rows matrixInstructions();
 Rows memoryInstructions();
+Rows tensorMapInstructions();
+Rows videoInstructions();
 Rows warpInstructions();
 Rows warpgroupInstructions();
+
+/// Fails for valid PTX that the CPU device lacks. The message goes on from "the
+/// CPU device ".
+template <typename... Parts>
+[[noreturn]] void failAsUnsupported(const Parts &...parts) {
+  throw Unsupported("the CPU device ", parts..., "; run it on a GPU");
+}
+
+/// Fails in that way if the instruction belongs to a family that the CPU device
+/// lacks altogether.
+void refuseMissingFeature(const ParsedInstruction &instruction);
+/// Returns the oldest chip that has the instruction, such as 80 for sm_80, or
+/// zero if every chip that the CPU device can be has it.
+unsigned firstChipOf(const ParsedInstruction &instruction);
+
+/// Emits a wait for all the lanes of the warp.
+inline void syncWarp(simt::Builder &b) {
+  b.emit(simt::Op::Ballot, {b.getInt32(UINT32_MAX), b.getInt32(0)});
+}
 
 /// Emits a read of a special register such as %tid.x. Returns null if none has
 /// that name.
@@ -134,19 +156,9 @@ llvm::Value *readLaunchRegister(Operation &op, llvm::StringRef name);
 /// cp.async.bulk, cp.async.mbarrier and st.async. The older instruction's
 /// emitter calls them once it has consumed the modifier that marks the form.
 void clusterBarrier(Operation &op);
-void copyBulk(Operation &op);
+void copyBulk(Operation &op, bool reduces);
 void arriveAfterCopies(Operation &op);
 void storeAsync(Operation &op);
-
-/// Emits stores that put a copy of `object` at `place`.
-template <typename T>
-void storeBytes(simt::Builder &b, llvm::Value *place, const T &object) {
-  uint64_t words[sizeof object / sizeof(uint64_t)];
-  std::memcpy(words, &object, sizeof object);
-  for (const auto &[index, bits] : llvm::enumerate(words))
-    b.CreateStore(b.getInt64(bits),
-                  b.CreateConstGEP1_64(b.getInt64Ty(), place, index));
-}
 
 } // namespace gantry::cpu::ptx
 

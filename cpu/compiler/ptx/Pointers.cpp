@@ -85,7 +85,7 @@ private:
   }
 
   /// Whether the instruction's result is still an Address if one operand is.
-  /// Casts count, because shared memory also has 32-bit addresses.
+  /// Casts count, because addresses outside global memory may have 32 bits.
   bool keepsAddress(const Instruction &instruction) const {
     if (instruction.getType()->getIntegerBitWidth() < 32)
       return false;
@@ -154,25 +154,39 @@ Value *inSharedMemory(IntToPtrInst &cast) {
                         b.CreateSExt(offset, b.getInt64Ty()));
 }
 
+/// Likewise for other memory. The sum is made of integers, because the address
+/// is not in the anchor's own object.
+Value *nearAnchor(IntToPtrInst &cast, Value *anchor) {
+  simt::Builder b(&cast);
+  Value *start = b.CreatePtrToInt(anchor, b.getInt64Ty());
+  Value *offset =
+      b.CreateSub(b.CreateZExtOrTrunc(cast.getOperand(0), b.getInt32Ty()),
+                  b.CreateTrunc(start, b.getInt32Ty()));
+  return b.CreateIntToPtr(
+      b.CreateAdd(start, b.CreateSExt(offset, b.getInt64Ty())), cast.getType());
+}
+
 } // namespace
 
-void recoverPointers(Function &function, ArrayRef<IntToPtrInst *> casts) {
+void recoverPointers(Function &function, ArrayRef<AddressCast> casts) {
   if (casts.empty())
     return;
   Recovery recovery(function);
   // A replacement may be another of the casts.
   SmallVector<WeakTrackingVH> replacements;
-  for (IntToPtrInst *cast : casts) {
+  for (const auto &[cast, anchor] : casts) {
     Value *pointer = recovery.pointerFor(cast->getOperand(0), cast->getType());
     if (!pointer && cast->getAddressSpace() == simt::kSharedAddressSpace)
       pointer = inSharedMemory(*cast);
+    if (!pointer && anchor)
+      pointer = nearAnchor(*cast, anchor);
     replacements.emplace_back(pointer);
   }
-  for (auto [cast, pointer] : zip_equal(casts, replacements)) {
+  for (auto [old, pointer] : zip_equal(casts, replacements)) {
     if (!pointer)
       continue;
-    cast->replaceAllUsesWith(pointer);
-    cast->eraseFromParent();
+    old.cast->replaceAllUsesWith(pointer);
+    old.cast->eraseFromParent();
   }
 }
 

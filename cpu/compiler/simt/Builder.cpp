@@ -50,7 +50,29 @@ Function &declare(Module &module, Op op) {
   return function;
 }
 
+/// Returns the array through which all of a function's collectives pass their
+/// words, so that it stays in the cache.
+AllocaInst *collectiveWords(Builder &b) {
+  constexpr const char *kind = "simt.words";
+  for (Instruction &each : b.GetInsertBlock()->getParent()->getEntryBlock())
+    if (isa<AllocaInst>(each) && each.hasMetadata(kind))
+      return cast<AllocaInst>(&each);
+  AllocaInst *words =
+      b.temporary(ArrayType::get(b.getInt32Ty(), kMaxCollectiveWords));
+  words->setMetadata(kind, MDNode::get(b.getContext(), {}));
+  return words;
+}
+
 } // namespace
+
+bool isMarked(const Value &value, const char *attribute) {
+  const auto *call = dyn_cast<CallInst>(&value);
+  return call && call->hasFnAttr(attribute);
+}
+
+void mark(CallInst &call, const char *attribute) {
+  call.addFnAttr(Attribute::get(call.getContext(), attribute));
+}
 
 FunctionType *functionType(LLVMContext &context, StringRef signature) {
   SmallVector<Type *> parameters;
@@ -77,6 +99,60 @@ Constant *Builder::hostAddress(void *address) {
       getInt64(reinterpret_cast<uintptr_t>(address)), getPtrTy());
 }
 
+SmallVector<Value *> Builder::toWords(Value *value) {
+  const unsigned count = value->getType()->getPrimitiveSizeInBits() / 32;
+  SmallVector<Value *> words;
+  if (count > 2) {
+    value = CreateBitCast(value, FixedVectorType::get(getInt32Ty(), count));
+    for (unsigned i = 0; i < count; ++i)
+      words.push_back(CreateExtractElement(value, i));
+    return words;
+  }
+  value = CreateBitCast(value, getIntNTy(32 * count));
+  words.push_back(CreateTrunc(value, getInt32Ty()));
+  if (count == 2)
+    words.push_back(CreateTrunc(CreateLShr(value, 32), getInt32Ty()));
+  return words;
+}
+
+Value *Builder::fromWords(ArrayRef<Value *> words, Type *type) {
+  Value *whole = words[0];
+  if (words.size() == 2) {
+    whole = CreateOr(CreateZExt(words[0], getInt64Ty()),
+                     CreateShl(CreateZExt(words[1], getInt64Ty()), 32));
+  } else if (words.size() > 2) {
+    whole = PoisonValue::get(FixedVectorType::get(getInt32Ty(), words.size()));
+    for (const auto [index, word] : enumerate(words))
+      whole = CreateInsertElement(whole, word, index);
+  }
+  return CreateBitCast(whole, type);
+}
+
+SmallVector<Value *>
+Builder::collective(Value *mask, CollectiveFunction function, Value *argument,
+                    ArrayRef<Value *> inputs, unsigned outputs,
+                    ArrayRef<const char *> marks) {
+  Value *array = collectiveWords(*this);
+  const auto place = [&](unsigned index) {
+    return CreateConstGEP1_32(getInt32Ty(), array, index);
+  };
+  unsigned count = 0;
+  for (Value *input : inputs)
+    for (Value *word : toWords(input))
+      CreateStore(word, place(count++));
+  CallInst *call =
+      emit(Op::Collective,
+           {mask, hostAddress(reinterpret_cast<void *>(function)),
+            argument ? argument : ConstantPointerNull::get(getPtrTy()), array,
+            getInt32(count), getInt32(outputs)});
+  for (const char *attribute : marks)
+    mark(*call, attribute);
+  SmallVector<Value *> results;
+  for (unsigned index = 0; index < outputs; ++index)
+    results.push_back(CreateLoad(getInt32Ty(), place(index)));
+  return results;
+}
+
 std::optional<Op> operationOf(const Value &value) {
   const auto *call = dyn_cast<CallInst>(&value);
   const Function *callee = call ? call->getCalledFunction() : nullptr;
@@ -90,7 +166,8 @@ std::optional<Op> operationOf(const Value &value) {
 bool isFiberCall(const Instruction &instruction) {
   const auto *call = dyn_cast<CallInst>(&instruction);
   const Function *callee = call ? call->getCalledFunction() : nullptr;
-  return callee && callee->getName().starts_with(kFiberCallPrefix);
+  return callee && (callee->getName().starts_with(kFiberCallPrefix) ||
+                    call->hasFnAttr(kNeedsFiber));
 }
 
 void replaceCalls(Function &callee,

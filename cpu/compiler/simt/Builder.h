@@ -8,6 +8,9 @@
 
 #include "llvm/IR/IRBuilder.h"
 
+#include <mutex>
+#include <set>
+
 namespace gantry::cpu::simt {
 
 inline constexpr unsigned kSharedAddressSpace = 3, kConstantAddressSpace = 4;
@@ -16,6 +19,19 @@ inline constexpr unsigned kSharedAddressSpace = 3, kConstantAddressSpace = 4;
 /// addresses with them. A kernel that calls it needs no room for those
 /// variables.
 inline constexpr const char *kOnlyComparesAddresses = "only-compares-addresses";
+
+/// These attributes go on a call of a collective or of a fiber call. The first
+/// two say that it accesses shared memory at once. The third says that it needs
+/// the fiber executor's state. The last says that it may wait for other warps,
+/// and that one call can stand for all the lanes that have the same arguments.
+inline constexpr const char *kReadsShared = "reads-shared";
+inline constexpr const char *kWritesShared = "writes-shared";
+inline constexpr const char *kNeedsFiber = "needs-fiber";
+inline constexpr const char *kWaitsAsWarp = "waits-as-warp";
+
+/// Whether the value is a call with one of those attributes.
+bool isMarked(const llvm::Value &value, const char *attribute);
+void mark(llvm::CallInst &call, const char *attribute);
 
 /// Makes a function type from a letter for the result and one for each
 /// parameter: v is void, i i32, l i64, f float, d double and p a pointer.
@@ -39,6 +55,27 @@ public:
   /// Makes a constant pointer to a function or a table of this library.
   llvm::Constant *hostAddress(void *address);
 
+  /// Makes a constant pointer to a copy of `value`. Equal values share one
+  /// copy, which is never freed.
+  template <typename T>
+  llvm::Constant *hostConstant(const T &value) {
+    static std::mutex mutex;
+    static auto &all = *new std::set<T>;
+    const std::lock_guard lock(mutex);
+    return hostAddress(const_cast<T *>(&*all.insert(value).first));
+  }
+
+  /// These split a value of whole words into them, and join them again.
+  llvm::SmallVector<llvm::Value *> toWords(llvm::Value *value);
+  llvm::Value *fromWords(llvm::ArrayRef<llvm::Value *> words, llvm::Type *type);
+
+  /// Emits an Op::Collective on the words of `inputs`, with the attributes in
+  /// `marks`, and returns the first `outputs` words. `argument` may be null.
+  llvm::SmallVector<llvm::Value *>
+  collective(llvm::Value *mask, CollectiveFunction function,
+             llvm::Value *argument, llvm::ArrayRef<llvm::Value *> inputs,
+             unsigned outputs, llvm::ArrayRef<const char *> marks = {});
+
   /// Emits a read of a simt::Id, such as ThreadId + 1 for the thread's y.
   llvm::Value *id(uint32_t which) { return emit(Op::Id, {getInt32(which)}); }
 };
@@ -47,7 +84,8 @@ public:
 std::optional<Op> operationOf(const llvm::Value &value);
 
 /// Whether the instruction calls a host function that needs the thread's fiber.
-/// The name of such a function begins with kFiberCallPrefix.
+/// The name of such a function begins with kFiberCallPrefix, or the call has
+/// kNeedsFiber.
 bool isFiberCall(const llvm::Instruction &instruction);
 
 /// Replaces each call of `callee` by the value that `rewrite` emits before the

@@ -2,4 +2,5 @@ gantry_add_compiler_layer(USES cpu/abi runtime/image
   SOURCES
     Builder.cpp
     Input.cpp
-    Polls.cpp)
+    Polls.cpp
+    Sites.cpp)

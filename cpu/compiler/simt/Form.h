@@ -30,6 +30,8 @@ struct Form {
     /// The most threads that a block of this kernel may have.
     unsigned maxThreads;
     ClusterDemand cluster = {};
+    /// The only shape that a block may have, or zeros.
+    std::array<uint32_t, 3> requiredBlock = {};
   };
 
   /// The module's LLVMContext owns it, so a Form must not outlive that.

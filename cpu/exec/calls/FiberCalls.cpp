@@ -1,10 +1,9 @@
 // Lists the implementation of each ptx::FiberCall. Those for launch values,
-// clusters and warpgroups are here; the rest are in tma and matrices.
+// clusters and warpgroups are here; the rest are in tma.
 
 #include "cpu/exec/calls/FiberCalls.h"
 
 #include "cpu/abi/PtxFiberCalls.h"
-#include "cpu/exec/matrices/Warpgroup.h"
 #include "cpu/exec/tma/Tma.h"
 
 namespace gantry::cpu::ptx {
@@ -77,7 +76,6 @@ simt::HostSymbols fiberCalls() {
   add(FiberCall::StoreAsync, tma::storeAsync);
   add(FiberCall::LoadTensor, tma::loadTensor);
   add(FiberCall::StoreTensor, tma::storeTensor);
-  add(FiberCall::Multiply, multiplyInWarpgroup);
   add(FiberCall::StartCopy, tma::startCopy);
   add(FiberCall::CommitCopies, tma::commitCopies);
   add(FiberCall::WaitForCopies, tma::waitForCopies);

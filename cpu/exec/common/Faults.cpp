@@ -21,6 +21,17 @@ Fault describeCrash(const Crash &crash) {
   return {Fault::Kind::Stopped, "a trap, or code marked unreachable"};
 }
 
+Fault describeCrashOfGang(const Crash &crash) {
+  if (crash.kind != Crash::Kind::Trap)
+    return describeCrash(crash);
+  return {Fault::Kind::Stopped,
+          "deadlock: a warp operation waits for lanes that are at a barrier"};
+}
+
+std::string orOneOfNext(const std::string &first, unsigned others) {
+  return others == 0 ? first : concat(first, " or one of the next ", others);
+}
+
 Fault faultIn(const Kernel &kernel, Fault::Kind kind, std::string_view where,
               std::string_view what) {
   return {kind, concat('\'', kernel.name, "', ", where, ": ", what)};

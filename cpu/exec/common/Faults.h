@@ -20,9 +20,14 @@ inline Dim3 coordinatesOf(uint64_t number, Dim3 size) {
 /// Names a thread as CUDA does: "block: [0,0,0], thread: [1,0,0]".
 std::string describeThread(Dim3 block, Dim3 thread);
 
+/// Adds to a thread's name that it may be one of the `others` that follow it.
+std::string orOneOfNext(const std::string &first, unsigned others);
+
 /// Returns the fault for a signal that was caught in a kernel. Its message does
 /// not yet name the kernel or the thread.
 Fault describeCrash(const Crash &crash);
+/// Likewise for vectorised code, whose only trap instruction is for a deadlock.
+Fault describeCrashOfGang(const Crash &crash);
 
 /// Makes a fault whose message is "'kernel', where: what".
 Fault faultIn(const Kernel &kernel, Fault::Kind kind, std::string_view where,

@@ -59,7 +59,8 @@ public:
   /// The block has spun for a long time, perhaps for a block that has not
   /// started. The device may give that one a host thread.
   virtual void noteStalled() = 0;
-  /// The block is spinning yet again after `noteStalled`.
+  /// The block is spinning yet again after `noteStalled`. The device lets other
+  /// host threads run.
   virtual void noteStillStalled() = 0;
   /// Takes the output of a kernel's printf.
   virtual void print(std::string_view text) = 0;

@@ -11,12 +11,13 @@ constexpr unsigned kWarpsInGroup = 4;
 
 } // namespace
 
-void Barriers::reset(const KernelCall &call, BlockObserver *blockObserver) {
+void Barriers::reset(const KernelCall &call, unsigned fibersInBlock,
+                     BlockObserver *blockObserver) {
   observer = blockObserver;
   warpSize = call.kernel.warpSize;
   blockThreads = call.blockThreads();
   for (Block &block : std::span(blocks).first(call.clusterBlocks())) {
-    block.live = blockThreads;
+    block.live = fibersInBlock;
     block.flags = 0;
     block.waiting.clear();
     block.named.clear();
@@ -30,7 +31,7 @@ size_t Barriers::waitingThreads(uint32_t rank) const {
   return count;
 }
 
-uint32_t Barriers::waitForBlock(Scheduler &scheduler, bool flag) {
+uint32_t Barriers::waitForBlock(Scheduler &scheduler, uint32_t flag) {
   Fiber &self = scheduler.running();
   if (observer)
     observer->noteAtBarrier(self.thread);
@@ -56,7 +57,7 @@ void Barriers::openIfFull(Scheduler &scheduler, Block &block) {
 }
 
 uint32_t Barriers::arriveAtNamed(Scheduler &scheduler, Warps &warps,
-                                 uint32_t id, uint32_t threads, bool flag,
+                                 uint32_t id, uint32_t threads, uint32_t flag,
                                  bool waits) {
   return arriveAt(scheduler, warps, id % simt::kNamedBarriers, threads, flag,
                   waits);
@@ -66,12 +67,12 @@ void Barriers::waitForWarpgroup(Scheduler &scheduler, Warps &warps) {
   const uint32_t group = scheduler.running().warpInBlock() / kWarpsInGroup;
   constexpr uint32_t each = kWarpsInGroup * simt::kMinWarpSize;
   arriveAt(scheduler, warps, simt::kNamedBarriers + group,
-           std::min(each, blockThreads - group * each), /*flag=*/false,
+           std::min(each, blockThreads - group * each), /*flag=*/0,
            /*waits=*/true);
 }
 
 uint32_t Barriers::arriveAt(Scheduler &scheduler, Warps &warps, size_t index,
-                            uint32_t threads, bool flag, bool waits) {
+                            uint32_t threads, uint32_t flag, bool waits) {
   Fiber &self = scheduler.running();
   std::vector<NamedBarrier> &all = blocks[self.rank()].named;
   all.resize(simt::kNamedBarriers + kWarpsInBlock / kWarpsInGroup);

@@ -14,7 +14,8 @@ namespace gantry::cpu::fibers {
 class Barriers {
 public:
   /// Begins a cluster with every barrier empty. The observer may be null.
-  void reset(const KernelCall &call, BlockObserver *blockObserver);
+  void reset(const KernelCall &call, unsigned fibersInBlock,
+             BlockObserver *blockObserver);
 
   /// Takes out the running thread as it ends, and opens the barriers that were
   /// waiting for it alone. `warps` must have removed the thread already.
@@ -32,12 +33,12 @@ public:
   size_t waitingThreads(uint32_t rank) const;
 
   /// Suspends the running thread until all its block has called this.
-  uint32_t waitForBlock(Scheduler &scheduler, bool flag);
+  uint32_t waitForBlock(Scheduler &scheduler, uint32_t flag);
   /// Arrives at the named barrier `id`, which opens once whole warps that add
   /// up to `threads` have arrived. Unless `waits`, it returns zero as soon as
   /// the thread's own warp has arrived, as bar.arrive does.
   uint32_t arriveAtNamed(Scheduler &scheduler, Warps &warps, uint32_t id,
-                         uint32_t threads, bool flag, bool waits);
+                         uint32_t threads, uint32_t flag, bool waits);
   /// Suspends the running thread until its group of four warps has called this.
   void waitForWarpgroup(Scheduler &scheduler, Warps &warps);
 
@@ -64,7 +65,7 @@ private:
 
   void openIfFull(Scheduler &scheduler, Block &block);
   uint32_t arriveAt(Scheduler &scheduler, Warps &warps, size_t index,
-                    uint32_t threads, bool flag, bool waits);
+                    uint32_t threads, uint32_t flag, bool waits);
   void countWarpIfFull(Scheduler &scheduler, const Warps &warps,
                        NamedBarrier &barrier);
 

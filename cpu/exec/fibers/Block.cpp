@@ -18,7 +18,7 @@ using simt::Op;
 
 uint32_t barrier(uint32_t flag) {
   fibers::Executor &self = *currentExecutor;
-  return self.barriers.waitForBlock(self.scheduler, flag != 0);
+  return self.barriers.waitForBlock(self.scheduler, flag);
 }
 
 uint32_t namedBarrier(uint32_t id, uint32_t threads, uint32_t flag,
@@ -27,7 +27,7 @@ uint32_t namedBarrier(uint32_t id, uint32_t threads, uint32_t flag,
   return threads == 0
              ? barrier(flag)
              : self.barriers.arriveAtNamed(self.scheduler, self.warps, id,
-                                           threads, flag != 0, waits != 0);
+                                           threads, flag, waits != 0);
 }
 
 uint64_t exchange(const fibers::WarpOperation &operation) {
@@ -42,7 +42,8 @@ LaneMask converge(uint32_t site) {
 
 int32_t devicePrintf(const char *format, const char *arguments) {
   // A warp prints together, so its lanes finish one call before the next.
-  converge(0);
+  if (currentExecutor->fiberWidth() == 1)
+    converge(0);
   if (!format)
     return -1;
   const Formatted formatted = formatDevicePrintf(format, arguments);
@@ -50,13 +51,36 @@ int32_t devicePrintf(const char *format, const char *arguments) {
   return formatted.argumentCount;
 }
 
+/// Returns the cluster's number for a thread of the running block.
+uint32_t inCluster(uint32_t thread) {
+  return currentExecutor->running().rank() * simt::kMaxThreadsPerBlock + thread;
+}
+
+void noteAssertion(uint32_t thread, const char *message, const char *file,
+                   uint32_t line, const char *function) {
+  fibers::Executor &self = *currentExecutor;
+  self.noteFault(
+      Fault::Kind::Assertion,
+      reportAssertion(self.location(thread), message, file, line, function),
+      thread);
+}
+
 void assertFail(const char *message, const char *file, uint32_t line,
                 const char *function) {
-  fibers::Executor &self = *currentExecutor;
-  self.noteFault(Fault::Kind::Assertion,
-                 reportAssertion(self.location(self.running().thread), message,
-                                 file, line, function));
-  self.exitThread();
+  noteAssertion(currentExecutor->running().thread, message, file, line,
+                function);
+  currentExecutor->exitThread();
+}
+
+void assertFailInWarp(void *, uint32_t thread, const char *message,
+                      const char *file, uint32_t line, const char *function) {
+  noteAssertion(inCluster(thread), message, file, line, function);
+}
+
+void trapInWarp(void *, uint32_t thread) {
+  const Fault trap = describeCrash({Crash::Kind::Trap});
+  currentExecutor->noteFault(trap.kind, trap.message, inCluster(thread));
+  currentExecutor->scheduler.abandon();
 }
 
 void checkStack(uint64_t bytes) {
@@ -71,10 +95,10 @@ void checkStack(uint64_t bytes) {
 
 } // namespace
 
-std::optional<Fault> runBlock(const KernelCall &call, Dim3 id,
-                              BlockHost &host) {
+std::optional<Fault> runBlock(const KernelCall &call, Dim3 id, BlockHost &host,
+                              const loops::Code *warpCode) {
   try {
-    return PerThread<fibers::Executor>::get().run(call, id, host);
+    return PerThread<fibers::Executor>::get().run(call, id, host, warpCode);
   } catch (const std::bad_alloc &) {
     return Fault{Fault::Kind::Stopped,
                  concat('\'', call.kernel.name,
@@ -83,7 +107,9 @@ std::optional<Fault> runBlock(const KernelCall &call, Dim3 id,
 }
 
 simt::HostSymbols fiberOperations() {
-  simt::HostSymbols symbols;
+  simt::HostSymbols symbols = {
+      {loops::kAssertSymbol, reinterpret_cast<void *>(assertFailInWarp)},
+      {loops::kTrapSymbol, reinterpret_cast<void *>(trapInWarp)}};
   const auto add = [&](Op op, auto function) {
     symbols[simt::infoOf(op).name] = reinterpret_cast<void *>(+function);
   };
@@ -101,10 +127,15 @@ simt::HostSymbols fiberOperations() {
     return exchange({Op::Reduce, mask, value, kind});
   });
   add(Op::Collective,
-      [](LaneMask mask, simt::CollectiveFunction function, void *operands) {
-        exchange({Op::Collective, mask, 0, 0, function, operands});
+      [](LaneMask mask, simt::CollectiveFunction function, const void *argument,
+         uint32_t *words, uint32_t inputs, uint32_t outputs) {
+        exchange(
+            {Op::Collective, mask, inputs, outputs, function, argument, words});
       });
   add(Op::Converge, converge);
+  add(Op::Yield, [](uint32_t site) {
+    currentExecutor->warps.yield(currentExecutor->scheduler, site);
+  });
   add(Op::Printf, devicePrintf);
   add(Op::AssertFail, assertFail);
   add(Op::Exit, [] { currentExecutor->exitThread(); });

@@ -4,15 +4,19 @@
 #ifndef GANTRY_CPU_EXEC_FIBERS_BLOCK_H
 #define GANTRY_CPU_EXEC_FIBERS_BLOCK_H
 
+#include "cpu/abi/Loops.h"
 #include "cpu/exec/common/Launch.h"
 
 namespace gantry::cpu {
 
 /// Runs the whole cluster whose first block is `id` on the calling thread, and
-/// returns its first fault. Several host threads may call it at once.
-std::optional<Fault> runBlock(const KernelCall &call, Dim3 id, BlockHost &host);
+/// returns its first fault. Several host threads may call it at once. With
+/// `warpCode`, each warp gets a fiber, in place of each thread.
+std::optional<Fault> runBlock(const KernelCall &call, Dim3 id, BlockHost &host,
+                              const loops::Code *warpCode = nullptr);
 
-/// Returns the implementation of each simt::Op by name, for the JIT to link a
+/// Returns the implementation of each simt::Op by name, and of the failures
+/// of warps, for the JIT to link a
 /// module against.
 simt::HostSymbols fiberOperations();
 

@@ -15,13 +15,13 @@ constexpr size_t kSharedGuardBytes = 1 << 20;
 
 } // namespace
 
-void Cluster::reset(const KernelCall &call, Dim3 first,
-                    BlockObserver *blockObserver) {
+void Cluster::reset(const KernelCall &call, Dim3 first, unsigned fibersInBlock,
+                    size_t slackBytes, BlockObserver *blockObserver) {
   observer = blockObserver;
   firstBlock = first;
   size = call.cluster;
   blocks = call.clusterBlocks();
-  live = blocks * call.blockThreads();
+  live = blocks * fibersInBlock;
   phase = 1;
   arrived = 0;
   waiting.clear();
@@ -31,9 +31,10 @@ void Cluster::reset(const KernelCall &call, Dim3 first,
     return;
   }
   sharedStride = kBlockBytes;
-  if (shared.size() != blocks * kBlockBytes)
-    shared = Mapping(blocks * kBlockBytes, kSharedGuardBytes);
-  sharedStart = shared.data();
+  if (const size_t bytes = blocks * kBlockBytes + 2 * slackBytes;
+      shared.size() != bytes)
+    shared = Mapping(bytes, kSharedGuardBytes);
+  sharedStart = shared.data() + slackBytes;
 }
 
 Dim3 Cluster::blockId(uint32_t rank) const {

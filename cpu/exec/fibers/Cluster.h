@@ -14,8 +14,10 @@ namespace gantry::cpu::fibers {
 class Cluster {
 public:
   /// Begins the cluster whose block of rank 0 has the id `first`. An observer,
-  /// if there is one, provides the shared memory. Throws std::bad_alloc.
-  void reset(const KernelCall &call, Dim3 first, BlockObserver *blockObserver);
+  /// if there is one, provides the shared memory. Otherwise that has
+  /// `slackBytes` more on each side. Throws std::bad_alloc.
+  void reset(const KernelCall &call, Dim3 first, unsigned fibersInBlock,
+             size_t slackBytes, BlockObserver *blockObserver);
 
   unsigned blockCount() const { return blocks; }
   Dim3 blockId(uint32_t rank) const;

@@ -7,7 +7,6 @@
 #include "runtime/support/process/CrashGuard.h"
 
 #include <algorithm>
-#include <thread>
 
 namespace gantry::cpu::fibers {
 namespace {
@@ -19,13 +18,15 @@ constexpr std::chrono::milliseconds kStallTime(10);
 } // namespace
 
 std::optional<Fault> Executor::run(const KernelCall &kernelCall, Dim3 id,
-                                   BlockHost &blockHost) {
+                                   BlockHost &blockHost,
+                                   const loops::Code *warpCode) {
   call = &kernelCall;
   host = &blockHost;
   currentExecutor = this;
-  reset(id);
+  reset(id, warpCode);
   if (const auto crash = runGuarded([&] { schedule(); })) {
-    const Fault seen = describeCrash(*crash);
+    const Fault seen =
+        warpCode ? describeCrashOfGang(*crash) : describeCrash(*crash);
     noteFault(seen.kind, seen.message);
   }
   if (observer)
@@ -33,18 +34,24 @@ std::optional<Fault> Executor::run(const KernelCall &kernelCall, Dim3 id,
   return std::move(fault);
 }
 
-void Executor::reset(Dim3 id) {
+void Executor::reset(Dim3 id, const loops::Code *warpCode) {
   ++runs;
   fault.reset();
   spinningSince.reset();
   // In a cooperative launch, every block has a host thread already.
   stalled = call->isCooperative;
-  unstarted = call->clusterBlocks() * call->blockThreads();
-  scheduler.reset(call->kernel, unstarted);
+  entry = warpCode ? warpCode->runWarp : call->kernel.entry;
+  width = warpCode ? warpCode->gangs.width : 1;
+  const unsigned fibersInBlock = (call->blockThreads() + width - 1) / width;
+  unstarted = call->clusterBlocks() * fibersInBlock;
+  scheduler.reset(unstarted,
+                  warpCode ? warpCode->frameBytes : call->kernel.frameBytes,
+                  !warpCode && call->kernel.checksStack);
   observer = call->observer ? &call->observer->beginBlock(*call) : nullptr;
-  cluster.reset(*call, id, observer);
-  barriers.reset(*call, observer);
-  warps.reset(*call, observer);
+  cluster.reset(*call, id, fibersInBlock, warpCode ? loops::kSlackBytes : 0,
+                observer);
+  barriers.reset(*call, fibersInBlock, observer);
+  warps.reset(*call, width, observer);
   prepareBlock(0);
 }
 
@@ -68,6 +75,8 @@ void Executor::schedule() {
       scheduler.runReady();
     } else if (unstarted != 0) {
       scheduler.start(fiberMain, this);
+    } else if (warps.hasYielded()) {
+      warps.releaseEarliest(scheduler);
     } else if (warps.hasConverging() || !scheduler.spinningFibers().empty()) {
       warps.releaseConverged(scheduler);
       releaseSpinning();
@@ -86,10 +95,16 @@ inline void Executor::beginThread() {
   fiber.state = next;
   fiber.spins = 0;
   fiber.warp = rank * kWarpsInBlock + ids[simt::Warp];
-  fiber.thread = nextThread++;
+  fiber.thread = nextThread;
+  nextThread += width;
   fiber.clusterPhase = 0;
   warps.addThread(fiber);
   --unstarted;
+  if (width > 1) {
+    if (++ids[simt::Warp] * width >= call->blockThreads() && unstarted != 0)
+      prepareBlock(rank + 1);
+    return;
+  }
   if (++ids[simt::Lane] == call->kernel.warpSize) {
     ids[simt::Lane] = 0;
     ++ids[simt::Warp];
@@ -118,7 +133,7 @@ void Executor::fiberMain(Scheduler::Transfer transfer) {
   self.scheduler.enter(transfer);
   for (;;) {
     self.beginThread();
-    self.call->kernel.entry(self.call->arguments.data());
+    self.entry(self.call->arguments.data());
     if (self.unstarted == 0 || self.scheduler.hasReady())
       self.exitThread();
     self.endThread();
@@ -142,10 +157,8 @@ void Executor::releaseSpinning() {
   scheduler.releaseSpinning();
   releasePaused(); // They may be what the others spin for.
   scheduler.noteProgress();
-  if (stalled) {
-    host->noteStillStalled();
-    return std::this_thread::yield();
-  }
+  if (stalled)
+    return host->noteStillStalled();
   const auto now = std::chrono::steady_clock::now();
   spinningSince = spinningSince.value_or(now);
   stalled = now - *spinningSince > kStallTime;
@@ -166,8 +179,8 @@ void Executor::noteDeadlock() {
     atBarriers += barriers.waitingThreads(rank);
   noteFault(
       Fault::Kind::Stopped,
-      concat("deadlock: ", atBarriers, " threads wait at a barrier and ",
-             cluster.liveThreads() - atBarriers,
+      concat("deadlock: ", atBarriers, width > 1 ? " warps" : " threads",
+             " wait at a barrier and ", cluster.liveThreads() - atBarriers,
              " in warp operations that the lanes in their masks never reach",
              observer ? observer->describeWaits() : ""));
   scheduler.markAbandoned();
@@ -175,9 +188,15 @@ void Executor::noteDeadlock() {
 
 void Executor::noteFault(Fault::Kind kind, std::string_view what,
                          std::optional<uint32_t> thread) {
-  if (!fault)
-    fault = faultIn(call->kernel, kind,
-                    location(thread.value_or(running().thread)), what);
+  if (fault)
+    return;
+  const uint32_t first = thread.value_or(running().thread);
+  const uint32_t left =
+      call->blockThreads() - first % simt::kMaxThreadsPerBlock;
+  fault = faultIn(
+      call->kernel, kind,
+      orOneOfNext(location(first), thread ? 0 : std::min(width, left) - 1),
+      what);
 }
 
 void Executor::stop(Fault::Kind kind, const std::string &what) {

@@ -3,6 +3,7 @@
 #ifndef GANTRY_CPU_EXEC_FIBERS_EXECUTOR_H
 #define GANTRY_CPU_EXEC_FIBERS_EXECUTOR_H
 
+#include "cpu/abi/Loops.h"
 #include "cpu/exec/fibers/Barriers.h"
 #include "cpu/exec/fibers/Cluster.h"
 
@@ -14,12 +15,16 @@ namespace gantry::cpu::fibers {
 /// every cluster. Threads start in the order of their block's rank and their
 /// id. A fiber runs them one after another until one has to wait, so a kernel
 /// with no barrier needs a single fiber.
+///
+/// With code that is vectorised for warps, each warp is one such thread, which
+/// has the ids of its first lane.
 class Executor {
 public:
   /// Runs the cluster whose first block is `id`, and returns its first fault.
-  /// Throws std::bad_alloc if there is no memory for the stacks.
+  /// `warpCode` may be null. Throws std::bad_alloc if there is no memory for
+  /// the stacks.
   std::optional<Fault> run(const KernelCall &kernelCall, Dim3 id,
-                           BlockHost &blockHost);
+                           BlockHost &blockHost, const loops::Code *warpCode);
 
   // The rest is valid only during `run`.
 
@@ -30,6 +35,8 @@ public:
   /// Differs for each cluster that this host thread runs, so that state kept
   /// elsewhere can tell when it is stale.
   uint64_t runNumber() const { return runs; }
+  /// How many GPU threads each fiber runs side by side.
+  unsigned fiberWidth() const { return width; }
   Fiber &running() const { return scheduler.running(); }
 
   /// Ends the running thread. Its stack is not unwound.
@@ -59,7 +66,7 @@ public:
   Warps warps;
 
 private:
-  void reset(Dim3 id);
+  void reset(Dim3 id, const loops::Code *warpCode);
   void prepareBlock(uint32_t rank);
   void schedule();
   static void fiberMain(Scheduler::Transfer transfer);
@@ -74,6 +81,8 @@ private:
   BlockObserver *observer = nullptr;
   std::optional<Fault> fault;
   uint64_t runs = 0;
+  void (*entry)(const void *arguments) = nullptr;
+  unsigned width = 1;
 
   /// The state that the next thread starts with, and its number in the cluster.
   simt::ThreadState next = {};

@@ -1,5 +1,5 @@
 // The state of one fiber: a stack of its own, and the GPU thread that is
-// running on it.
+// running on it. That may stand for a whole warp; see Executor.
 
 #ifndef GANTRY_CPU_EXEC_FIBERS_FIBER_H
 #define GANTRY_CPU_EXEC_FIBERS_FIBER_H
@@ -21,11 +21,13 @@ struct WarpOperation {
   /// The lanes that must all arrive before any goes on.
   simt::LaneMask mask;
   /// `value` is the lane's input. `operand` is a shuffle's source lane, a
-  /// simt::Reduction, or the site of a simt::Op::Converge.
+  /// simt::Reduction, or the site of a simt::Op::Converge or Yield. For a
+  /// simt::Op::Collective they count the inputs and the outputs.
   uint32_t value, operand;
   /// Only a simt::Op::Collective has these.
   simt::CollectiveFunction function = nullptr;
-  void *operands = nullptr;
+  const void *argument = nullptr;
+  uint32_t *words = nullptr;
 };
 
 /// The Scheduler owns every Fiber. A suspended fiber is held by exactly one

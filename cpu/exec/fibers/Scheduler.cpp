@@ -15,7 +15,7 @@ constexpr unsigned kSpinsPerTurn = 64;
 
 } // namespace
 
-void Scheduler::reset(const Kernel &kernel, unsigned threads) {
+void Scheduler::reset(unsigned threads, size_t frameBytes, bool grows) {
   for (auto *list : {&ready, &spinning, &paused, &unused})
     list->clear();
   abandoned = false;
@@ -23,11 +23,10 @@ void Scheduler::reset(const Kernel &kernel, unsigned threads) {
   if (fibers.size() < threads)
     fibers.resize(threads);
 
-  stackReserve = kernel.frameBytes + kHostStackBytes;
+  stackReserve = frameBytes + kHostStackBytes;
   const size_t pages = (stackReserve + kPageBytes - 1) / kPageBytes;
   // The odd size spreads the tops of the stacks over the cache's sets.
-  stackBytes =
-      320 + pages * kPageBytes + (kernel.checksStack ? kDynamicStackBytes : 0);
+  stackBytes = 320 + pages * kPageBytes + (grows ? kDynamicStackBytes : 0);
   if (stacks.size() < threads * stackBytes)
     stacks = Mapping(threads * stackBytes);
 }

@@ -24,9 +24,10 @@ public:
 
   // These are called on the host thread's own stack.
 
-  /// Forgets every fiber, and makes room for `threads` of them to run `kernel`.
-  /// Throws std::bad_alloc.
-  void reset(const Kernel &kernel, unsigned threads);
+  /// Forgets every fiber, and makes room for `threads` of them, each with
+  /// `frameBytes` of stack and, if `grows`, kDynamicStackBytes more. Throws
+  /// std::bad_alloc.
+  void reset(unsigned threads, size_t frameBytes, bool grows);
   /// Runs `main` on a new fiber until it suspends. `main` finds `argument` in
   /// its Transfer, must begin by calling `enter`, and must not return.
   void start(void (*main)(Transfer), void *argument);

@@ -44,15 +44,20 @@ uint32_t combine(simt::Reduction kind, uint32_t a, uint32_t b) {
 
 } // namespace
 
-void Warps::reset(const KernelCall &call, BlockObserver *blockObserver) {
+void Warps::reset(const KernelCall &call, unsigned width,
+                  BlockObserver *blockObserver) {
   observer = blockObserver;
   isLockstep = call.kernel.isLockstep;
   converging.clear();
-  const unsigned warpSize = call.kernel.warpSize, threads = call.blockThreads();
+  yielded.clear();
+  warpSize = call.kernel.warpSize;
+  const unsigned threads = call.blockThreads();
   for (uint32_t rank = 0; rank < call.clusterBlocks(); ++rank)
     for (unsigned first = 0; first < threads; first += warpSize) {
       Warp &warp = warps[rank * kWarpsInBlock + first / warpSize];
-      warp.live = ~LaneMask{0} >> (64 - std::min(warpSize, threads - first));
+      warp.live = width > 1 ? 1
+                            : ~LaneMask{0} >>
+                                  (64 - std::min(warpSize, threads - first));
       warp.waiting = 0;
     }
 }
@@ -79,6 +84,24 @@ void Warps::completeAllFull(Scheduler &scheduler, Warp &warp) {
   });
 }
 
+void Warps::runCollective(Warp &warp, LaneMask members,
+                          const WarpOperation &operation) {
+  const size_t inputs = operation.value, outputs = operation.operand;
+  const size_t step = warpSize;
+  uint32_t *all = words.data();
+  forEachLane(members, [&](int lane) {
+    const uint32_t *own = warp.lanes[lane]->operation.words;
+    for (size_t i = 0; i < inputs; ++i)
+      all[i * step + lane] = own[i];
+  });
+  operation.function(operation.argument, all, members);
+  forEachLane(members, [&](int lane) {
+    uint32_t *own = warp.lanes[lane]->operation.words;
+    for (size_t i = 0; i < outputs; ++i)
+      own[i] = all[i * step + lane];
+  });
+}
+
 void Warps::completeIfFull(Scheduler &scheduler, Warp &warp,
                            const WarpOperation &operation) {
   const LaneMask members = operation.mask & warp.live;
@@ -91,6 +114,7 @@ void Warps::completeIfFull(Scheduler &scheduler, Warp &warp,
     const WarpOperation &other = warp.lanes[lane]->operation;
     agreed &= other.op == operation.op &&
               other.function == operation.function &&
+              other.argument == operation.argument &&
               (other.mask & warp.live) == members;
     ballot |= other.value != 0 ? bitOf(lane) : 0;
     if (operation.op == simt::Op::Reduce)
@@ -104,13 +128,8 @@ void Warps::completeIfFull(Scheduler &scheduler, Warp &warp,
   warp.waiting &= ~members;
   if (observer)
     observer->noteWarpSync(&warp - warps.data(), members, members == warp.live);
-  if (operation.function) {
-    void *operands[simt::kMaxWarpSize] = {};
-    forEachLane(members, [&](int lane) {
-      operands[lane] = warp.lanes[lane]->operation.operands;
-    });
-    operation.function(operands, members);
-  }
+  if (operation.function)
+    runCollective(warp, members, operation);
   forEachLane(members, [&](int lane) {
     Fiber &fiber = *warp.lanes[lane];
     const uint32_t source = fiber.operation.operand;
@@ -134,7 +153,31 @@ LaneMask Warps::converge(Scheduler &scheduler, uint32_t site) {
   return self.result;
 }
 
-void Warps::releaseConverged(Scheduler &scheduler) {
+void Warps::yield(Scheduler &scheduler, uint32_t site) {
+  Fiber &self = scheduler.running();
+  self.operation.operand = site;
+  yielded.push_back(&self);
+  scheduler.suspend();
+}
+
+void Warps::releaseEarliest(Scheduler &scheduler) {
+  const auto siteOf = [](const Fiber *fiber) {
+    return fiber->operation.operand;
+  };
+  const uint32_t earliest = siteOf(std::ranges::min(yielded, {}, siteOf));
+  if (hasConverging())
+    releaseConverged(scheduler, earliest);
+  if (scheduler.hasReady())
+    return;
+  std::erase_if(yielded, [&](Fiber *fiber) {
+    if (siteOf(fiber) != earliest)
+      return false;
+    scheduler.makeReady(fiber);
+    return true;
+  });
+}
+
+void Warps::releaseConverged(Scheduler &scheduler, uint32_t end) {
   const auto siteOf = [](const Fiber *fiber) {
     return std::pair(fiber->warp, fiber->operation.operand);
   };
@@ -152,7 +195,7 @@ void Warps::releaseConverged(Scheduler &scheduler) {
                                                    siteOf(*first), {}, siteOf));
     first += group.size();
     const uint32_t warp = group[0]->warp;
-    const bool isHeld = heldWarps[warp];
+    const bool isHeld = heldWarps[warp] || siteOf(group[0]).second >= end;
     heldWarps[warp] = isLockstep;
     LaneMask lanes = 0;
     for (const Fiber *fiber : group)

@@ -14,8 +14,10 @@ namespace gantry::cpu::fibers {
 /// computes the results of all. A lane that has ended is never waited for.
 class Warps {
 public:
-  /// Begins a cluster with every lane live. The observer may be null.
-  void reset(const KernelCall &call, BlockObserver *blockObserver);
+  /// Begins a cluster with every lane live. The observer may be null. If a
+  /// fiber is `width` threads wide, it is its warp's only lane.
+  void reset(const KernelCall &call, unsigned width,
+             BlockObserver *blockObserver);
 
   /// Records which fiber runs a thread that is starting.
   void addThread(Fiber &fiber) {
@@ -42,8 +44,16 @@ public:
   bool hasConverging() const { return !converging.empty(); }
   /// Call it when no fiber is ready, so that every lane that will reach a site
   /// has done so, unless it is spinning. A warp that runs in lockstep releases
-  /// only its lowest site, and none while one of its lanes spins.
-  void releaseConverged(Scheduler &scheduler);
+  /// only its lowest site, and none while one of its lanes spins. The sites
+  /// from `end` on are not released.
+  void releaseConverged(Scheduler &scheduler, uint32_t end = UINT32_MAX);
+
+  /// Suspends the running thread until `releaseEarliest` comes to `site`.
+  void yield(Scheduler &scheduler, uint32_t site);
+  bool hasYielded() const { return !yielded.empty(); }
+  /// Call it when no fiber is ready. It releases the threads at the lowest site
+  /// of a yield, or those that are converging at a site before that.
+  void releaseEarliest(Scheduler &scheduler);
 
 private:
   static constexpr unsigned kWarps = simt::kMaxClusterBlocks * kWarpsInBlock;
@@ -57,10 +67,15 @@ private:
   void completeIfFull(Scheduler &scheduler, Warp &warp,
                       const WarpOperation &operation);
   void completeAllFull(Scheduler &scheduler, Warp &warp);
+  void runCollective(Warp &warp, simt::LaneMask members,
+                     const WarpOperation &operation);
 
   BlockObserver *observer = nullptr;
   bool isLockstep = false;
-  std::vector<Fiber *> converging;
+  unsigned warpSize = 0;
+  std::vector<Fiber *> converging, yielded;
+  std::vector<uint32_t> words =
+      std::vector<uint32_t>(simt::kMaxCollectiveWords * simt::kMaxWarpSize);
   std::array<Warp, kWarps> warps = {};
 };
 

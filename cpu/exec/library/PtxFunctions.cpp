@@ -52,19 +52,20 @@ uint64_t nanoseconds() {
       .count();
 }
 
-void matchLanes(void *const *operands, simt::LaneMask lanes) {
-  const auto slot = [&](unsigned lane) -> uint64_t & {
-    return *static_cast<uint64_t *>(operands[lane]);
-  };
+void matchLanes(const void *, uint32_t *words, simt::LaneMask lanes) {
+  uint32_t *low = words, *high = words + kWarpSize;
   for (simt::LaneMask rest = lanes; rest != 0;) {
-    const uint64_t value = slot(std::countr_zero(rest));
+    const int first = std::countr_zero(rest);
     simt::LaneMask same = 0;
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      if ((rest >> lane & 1) && slot(lane) == value)
+      if ((rest >> lane & 1) && low[lane] == low[first] &&
+          high[lane] == high[first])
         same |= simt::LaneMask{1} << lane;
     for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      if (same >> lane & 1)
-        slot(lane) = lanes << 32 | same;
+      if (same >> lane & 1) {
+        low[lane] = same;
+        high[lane] = lanes;
+      }
     rest &= ~same;
   }
 }

@@ -67,12 +67,7 @@ void trap(Run &run, uint32_t thread) {
 /// its memory no longer counts.
 Fault explainCrash(const Crash &crash, const Run &run, const Gangs &gangs,
                    BlockHost &host) {
-  // The code's only trap instruction is for a deadlock.
-  const Fault seen =
-      crash.kind == Crash::Kind::Trap
-          ? Fault{Fault::Kind::Stopped, "deadlock: a warp operation waits for "
-                                        "lanes that are at a barrier"}
-          : describeCrash(crash);
+  const Fault seen = describeCrashOfGang(crash);
   if (gangs.width > 1)
     if (std::optional<Fault> again = runBlock(run.call, run.block, host);
         again && again->kind == seen.kind)
@@ -81,9 +76,7 @@ Fault explainCrash(const Crash &crash, const Run &run, const Gangs &gangs,
   const unsigned others = std::min(gangs.width, gangs.rowLength - column) - 1;
   const std::string first =
       run.locationOf(run.gang / gangs.perRow() * gangs.rowLength + column);
-  return faultIn(run.call.kernel, seen.kind,
-                 others == 0 ? first
-                             : concat(first, " or one of the next ", others),
+  return faultIn(run.call.kernel, seen.kind, orOneOfNext(first, others),
                  seen.message);
 }
 

@@ -3,17 +3,21 @@
 
 #include "cpu/abi/AmdgpuMatrices.h"
 
+#include "cpu/abi/PtxFunctions.h"
+#include "runtime/utils/SmallFloat.h"
+
 #include <algorithm>
+#include <cmath>
 
 namespace gantry::cpu::amdgpu {
 namespace {
 
-struct Element {
+struct Position {
   uint32_t block, row, column;
 };
 
 /// Returns which element of D a lane holds as its nth `item`.
-Element resultAt(const MatrixShape &shape, uint32_t lane, uint32_t item) {
+Position resultAt(const MatrixShape &shape, uint32_t lane, uint32_t item) {
   const uint32_t column = lane % shape.size, group = lane / shape.size;
   if (shape.layout == MatrixLayout::Wmma11)
     return {0, 2 * item + group, column};
@@ -41,40 +45,142 @@ uint32_t laneOfB(uint32_t blgp, uint32_t lane) {
   }
 }
 
-} // namespace
+double decodeFnuz(uint32_t bits, int fractionBits) {
+  if (bits == 0x80)
+    return NAN;
+  const int field = (bits & 0x7f) >> fractionBits, one = 1 << fractionBits;
+  const int bias = 1 << (6 - fractionBits);
+  const double size = std::ldexp(bits % one + (field != 0 ? one : 0),
+                                 std::max(field, 1) - bias - fractionBits);
+  return bits & 0x80 ? -size : size;
+}
 
-void multiplyMatrices(void *const *operands, simt::LaneMask lanes) {
-  static constexpr MatrixOperands absent = {};
-  const auto of = [&](uint32_t lane) -> const MatrixOperands & {
-    return lane < simt::kMaxWarpSize && (lanes >> lane & 1)
-               ? *static_cast<MatrixOperands *>(operands[lane])
-               : absent;
-  };
-  for (uint32_t lane = 0; lane < simt::kMaxWarpSize; ++lane) {
-    if (!(lanes >> lane & 1))
-      continue;
-    auto &own = *static_cast<MatrixOperands *>(operands[lane]);
-    const MatrixShape &shape = own.shape;
-    const uint32_t wave = shape.layout == MatrixLayout::Mfma ? 64 : 32;
-    // On gfx11 each half of the wave has all of A and B, and uses its own.
-    const bool isRepeated = shape.layout == MatrixLayout::Wmma11;
-    const uint32_t lanesAcross = shape.size * shape.blocks;
-    const uint32_t perLane =
-        isRepeated ? shape.depth : shape.depth * lanesAcross / wave;
-    for (uint32_t item = 0; item < shape.size * lanesAcross / wave; ++item) {
-      const auto [block, row, column] = resultAt(shape, lane, item);
-      const uint32_t blockOfA =
-          (block >> shape.cbsz << shape.cbsz) + (shape.cbsz ? shape.abid : 0);
-      for (uint32_t k = 0; k < shape.depth; ++k) {
-        const uint32_t first =
-            isRepeated ? lane & 16 : k / perLane * lanesAcross;
-        own.c[item] +=
-            of(first + blockOfA * shape.size + row).a[k % perLane] *
-            of(laneOfB(shape.blgp, first + block * shape.size + column))
-                .b[k % perLane];
-      }
+/// A double holds every type exactly.
+double decode(Element type, uint64_t bits) {
+  using enum Element;
+  switch (type) {
+  case F64:
+    return std::bit_cast<double>(bits);
+  case F32:
+  case Xf32:
+    return std::bit_cast<float>(
+        static_cast<uint32_t>(type == F32 ? bits : bits >> 13 << 13));
+  case F16:
+    return floatFromHalf(bits);
+  case Bf16:
+    return floatFromBfloat(bits);
+  case Fp8:
+  case Bf8:
+    return ptx::floatFromFp8(bits, type == Fp8);
+  case Fp8Fnuz:
+  case Bf8Fnuz:
+    return decodeFnuz(bits, type == Fp8Fnuz ? 3 : 2);
+  case U8:
+  case U4:
+    return bits;
+  default:
+    const unsigned unused = 64 - bitsOf(type);
+    return static_cast<int64_t>(bits << unused) >> unused;
+  }
+}
+
+uint64_t encode(Element type, double sum, bool clamps) {
+  switch (type) {
+  case Element::F64:
+    return std::bit_cast<uint64_t>(sum);
+  case Element::F32:
+    return std::bit_cast<uint32_t>(static_cast<float>(sum));
+  case Element::F16:
+    return halfFromDouble(sum);
+  case Element::Bf16:
+    return bfloatFromDouble(sum);
+  default:
+    return static_cast<uint32_t>(static_cast<int64_t>(
+        clamps ? std::clamp<double>(sum, INT32_MIN, INT32_MAX) : sum));
+  }
+}
+
+class Wave {
+public:
+  Wave(const MatrixProduct &product, uint32_t *words, simt::LaneMask lanes)
+      : product(product), shape(product.shape), words(words), lanes(lanes),
+        width(shape.layout == MatrixLayout::Mfma ? 64 : 32) {
+    for (unsigned lane = 0; lane < width; ++lane) {
+      for (unsigned i = 0; i < product.a.count(); ++i)
+        a[lane][i] = read(product.a.type, product.sum.words, lane, i);
+      for (unsigned i = 0; i < product.b.count(); ++i)
+        b[lane][i] =
+            read(product.b.type, product.sum.words + product.a.words, lane, i);
     }
   }
+
+  void multiply() {
+    const unsigned bits = bitsOf(product.sum.type);
+    for (unsigned lane = 0; lane < width; ++lane)
+      for (unsigned item = 0; item < product.sum.count(); ++item) {
+        const uint64_t sum =
+            encode(product.sum.type, sumAt(lane, item), product.clamps);
+        uint32_t *word = words + item * bits / 32 * width + lane;
+        const unsigned shift = item * bits % 32;
+        *word = bits == 16 ? (*word & ~(0xffffU << shift)) | sum << shift : sum;
+        if (bits == 64)
+          word[width] = sum >> 32;
+      }
+  }
+
+private:
+  /// Decodes an element of the share that begins with the word `first`.
+  double read(Element type, unsigned first, unsigned lane,
+              unsigned index) const {
+    if (!(lanes >> lane & 1))
+      return 0;
+    const unsigned bits = bitsOf(type);
+    const uint32_t *word = words + (first + index * bits / 32) * width + lane;
+    return decode(type, bits == 64 ? uint64_t{word[width]} << 32 | *word
+                                   : *word >> index * bits % 32 &
+                                         UINT32_MAX >> (32 - bits));
+  }
+
+  /// For factors of f32 or f64 it is a chain of fused multiply-adds, in the
+  /// order of K. Other sums are rounded only when they are encoded.
+  double sumAt(uint32_t lane, uint32_t item) const {
+    const auto [block, row, column] = resultAt(shape, lane, item);
+    const uint32_t blockOfA =
+        (block >> shape.cbsz << shape.cbsz) + (shape.cbsz ? shape.abid : 0);
+    const uint32_t perLane = product.a.count();
+    double sum = read(product.sum.type, 0, lane, item);
+    // On gfx11 each half of the wave has all of A and B, and uses its own.
+    uint32_t first = shape.layout == MatrixLayout::Wmma11 ? lane & 16 : 0;
+    for (uint32_t k = 0; k < shape.depth; k += perLane) {
+      const double *x = a[(first + blockOfA * shape.size + row) % width];
+      const double *y =
+          b[laneOfB(shape.blgp, first + block * shape.size + column)];
+      for (uint32_t i = 0; i < perLane; ++i)
+        if (product.a.type == Element::F32)
+          sum = std::fmaf(x[i], y[i], sum);
+        else if (product.a.type == Element::F64)
+          sum = std::fma(x[i], y[i], sum);
+        else
+          sum += x[i] * y[i];
+      first += shape.size * shape.blocks;
+    }
+    return sum;
+  }
+
+  const MatrixProduct &product;
+  const MatrixShape &shape;
+  uint32_t *words;
+  const simt::LaneMask lanes;
+  const unsigned width;
+  double a[simt::kMaxWarpSize][16] = {}, b[simt::kMaxWarpSize][16] = {};
+};
+
+} // namespace
+
+void multiplyMatrices(const void *description, uint32_t *words,
+                      simt::LaneMask lanes) {
+  Wave(*static_cast<const MatrixProduct *>(description), words, lanes)
+      .multiply();
 }
 
 } // namespace gantry::cpu::amdgpu

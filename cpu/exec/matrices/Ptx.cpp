@@ -1,107 +1,149 @@
-// Computes PTX's mma and wmma: gathers the matrices from the lanes, multiplies
-// them, and scatters the result. For types narrower than f64, a double holds
-// every product exactly, and the sum is rounded to its type once.
+// Computes PTX's mma and wmma: gathers the matrices from the lanes' registers,
+// has the TensorCore multiply them, and scatters the result.
 
 #include "cpu/abi/PtxMatrices.h"
 
 #include "cpu/abi/Ptx.h"
-#include "cpu/abi/PtxFunctions.h"
-#include "cpu/exec/matrices/Elements.h"
+#include "cpu/exec/matrices/TensorCore.h"
 #include "runtime/utils/SmallFloat.h"
 
 #include <cfenv>
 #include <cfloat>
 #include <cmath>
-#include <vector>
+#include <utility>
 
 namespace gantry::cpu::ptx {
-
-double decodeElement(DataType type, uint64_t word) {
-  const unsigned unused = 64 - type.bits;
-  const uint64_t top = word << unused;
-  const uint64_t bits = top >> unused;
-  switch (type.kind) {
-  case DataType::Signed:
-    return static_cast<int64_t>(top) >> unused;
-  case DataType::Float:
-    if (type.bits == 64)
-      return std::bit_cast<double>(bits);
-    return type.bits == 16 ? floatFromHalf(bits)
-                           : std::bit_cast<float>(static_cast<uint32_t>(bits));
-  case DataType::Bfloat:
-    return floatFromBfloat(bits);
-  case DataType::Tf32:
-    return std::bit_cast<float>(static_cast<uint32_t>(bits >> 13 << 13));
-  case DataType::E4m3:
-  case DataType::E5m2:
-    return floatFromFp8(bits, type.kind == DataType::E4m3);
-  default:
-    return bits;
-  }
-}
-
-uint64_t encodeElement(double value, DataType type, bool staysFinite) {
-  if (type == kS32)
-    return static_cast<uint32_t>(static_cast<int64_t>(
-        staysFinite ? std::clamp<double>(value, INT32_MIN, INT32_MAX) : value));
-  if (type == kF64)
-    return std::bit_cast<uint64_t>(value);
-  const double largest = type == kF16 ? 65504 : FLT_MAX;
-  if (staysFinite)
-    value = std::isnan(value) ? 0 : std::clamp(value, -largest, largest);
-  return type == kF16 ? halfFromDouble(value)
-                      : std::bit_cast<uint32_t>(static_cast<float>(value));
-}
-
 namespace {
 
 using Place = Fragment::Place;
 
-double decode(const Fragment &fragment, const uint64_t *registers,
-              unsigned element) {
-  const unsigned each = fragment.perRegister();
-  return decodeElement(fragment.type, registers[element / each] >>
-                                          element % each * fragment.type.bits);
-}
-
 class Warp {
 public:
-  Warp(void *const *operands, simt::LaneMask lanes)
-      : operands(operands), lanes(lanes),
-        product(of(std::countr_zero(lanes)).product), k(product.b.length) {}
+  Warp(const MatrixProduct &product, uint32_t *words)
+      : product(product), core(TensorCore::get()), a(words),
+        b(a + product.a.wordCount() * kWarpSize),
+        c(b + product.b.wordCount() * kWarpSize),
+        metadata(c + product.c.wordCount() * kWarpSize), d(words) {}
+
+  void clearAbsentLanes(simt::LaneMask lanes) {
+    const size_t count = metadata - a + (product.isSparse() ? kWarpSize : 0);
+    for (size_t i = 0; i < count; ++i)
+      if (!(lanes >> i % kWarpSize & 1))
+        d[i] = 0;
+    firstLane = std::countr_zero(lanes);
+  }
 
   void multiply() {
-    gather(product.a, &MatrixOperands::a, a);
-    gather(product.b, &MatrixOperands::b, b);
-    for (unsigned lane = 0; lane < kWarpSize; ++lane)
-      if (lanes >> lane & 1)
-        finish(lane);
+    if (product.d.type == kF64)
+      return multiplyDoubles();
+    if (product.isByQuadPairs)
+      return multiplyByQuadPairs();
+    Matrices &matrices =
+        Matrices::ofShape(product.a.lines, product.b.lines, product.b.length);
+    core.unpack(product.a, a, matrices.a.data());
+    core.unpack(product.b, b, matrices.b.data());
+    if (product.isSparse())
+      spreadA(matrices);
+    if (product.d.type == kS32)
+      return multiplyIntegers(matrices);
+    if (product.a.type.bits == 8 && product.chip >= 90) {
+      multiplyAsHalves(matrices);
+    } else {
+      Summation rule = summationOf(product.chip, product.a.type, product.b.type,
+                                   product.d.type);
+      // The elements that a sparse A lacks take no room in a block.
+      rule.block *= product.isSparse() ? 2 : 1;
+      core.unpack(product.c, c, matrices.sums.data());
+      core.accumulate(rule, matrices);
+    }
+    if (product.staysFinite)
+      clampSums(matrices);
+    core.pack(product.d, matrices.sums.data(), d);
   }
 
 private:
-  MatrixOperands &of(unsigned lane) const {
-    return *static_cast<MatrixOperands *>(operands[lane]);
+  Place placeOf(const Fragment &fragment, unsigned lane,
+                unsigned element) const {
+    const Place first = fragment.placeOf(element);
+    return {first.line + lane / 4, first.along + lane % 4 * fragment.run()};
   }
 
-  /// The four products of quad pairs are stacked, 8 lines each.
-  Place placeInQuadPair(const Fragment &fragment, unsigned lane,
-                        unsigned element) const {
-    const unsigned first = lane / 4 % 4 * 8 + lane / 16 * 4;
-    if (fragment.role == Fragment::Accumulator && fragment.type == kF32)
-      return {first + (lane & 1) + (element & 2), (lane & 2) + (element & 5)};
+  /// Each sum is a chain of fused multiply-adds, in the order of K.
+  void multiplyDoubles() {
+    constexpr size_t most = 16;
+    using Matrix = double[most][most];
+    const auto gather = [&](const Fragment &fragment, const uint32_t *words,
+                            Matrix &matrix) {
+      for (unsigned i = 0; i < fragment.elementCount(); ++i)
+        for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+          const uint32_t *low = words + 2 * i * kWarpSize + lane;
+          const Place at = placeOf(fragment, lane, i);
+          matrix[at.line][at.along] =
+              std::bit_cast<double>(uint64_t{low[kWarpSize]} << 32 | *low);
+        }
+    };
+    Matrix rows = {}, columns = {}, starts = {};
+    gather(product.a, a, rows);
+    gather(product.b, b, columns);
+    gather(product.c, c, starts);
+    std::fesetround(product.rounding);
+    for (unsigned i = 0; i < product.d.elementCount(); ++i)
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+        const auto [row, column] = placeOf(product.d, lane, i);
+        double sum = starts[row][column];
+        for (unsigned k = 0; k < product.b.length; ++k)
+          sum = std::fma(rows[row][k], columns[column][k], sum);
+        const auto bits = std::bit_cast<uint64_t>(sum);
+        d[2 * i * kWarpSize + lane] = bits;
+        d[(2 * i + 1) * kWarpSize + lane] = bits >> 32;
+      }
+    std::fesetround(FE_TONEAREST);
+  }
+
+  /// The four products of quad pairs are stacked, 8 lines each. They are made
+  /// as the diagonal of one product of 32 x 32.
+  size_t indexInQuadPairs(const Fragment &fragment, unsigned lane,
+                          unsigned element) const {
+    const unsigned top = lane / 4 % 4 * 8, first = top + lane / 16 * 4;
     const bool isAcross =
         (fragment.role == Fragment::A && product.isAByColumns) ||
         (fragment.role == Fragment::B && product.isBByRows);
-    return isAcross ? Place{first + element, lane % 4}
-                    : Place{first + lane % 4, element};
+    Place at = isAcross ? Place{first + element, lane % 4}
+                        : Place{first + lane % 4, element};
+    if (fragment.type == kF32)
+      at = {first + (lane & 1) + (element & 2), (lane & 2) + (element & 5)};
+    if (fragment.role == Fragment::Accumulator)
+      at.along += top;
+    return at.along * fragment.lines + at.line;
   }
 
-  Place placeOf(const Fragment &fragment, unsigned lane,
-                unsigned element) const {
-    if (product.isByQuadPairs)
-      return placeInQuadPair(fragment, lane, element);
-    const Place first = fragment.placeOf(element);
-    return {first.line + lane / 4, first.along + lane % 4 * fragment.run()};
+  void multiplyByQuadPairs() {
+    const auto gather = [&](const Fragment &fragment, const uint32_t *words,
+                            std::vector<float> &matrix) {
+      for (unsigned i = 0; i < fragment.elementCount(); ++i)
+        for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+          const uint32_t word =
+              words[i / fragment.perRegister() * kWarpSize + lane];
+          matrix[indexInQuadPairs(fragment, lane, i)] =
+              fragment.type == kF32 ? std::bit_cast<float>(word)
+                                    : floatFromHalf(word >> i % 2 * 16);
+        }
+    };
+    Matrices &matrices = Matrices::ofShape(32, 32, 4);
+    gather(product.a, a, matrices.a);
+    gather(product.b, b, matrices.b);
+    gather(product.c, c, matrices.sums);
+    core.accumulate(summationOf(product.chip, kF16, kF16, product.d.type),
+                    matrices);
+    // Each sum is moved to where the ordinary layout has the same register.
+    float moved[32 * 8];
+    for (unsigned i = 0; i < product.d.elementCount(); ++i)
+      for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+        const Place at = placeOf(product.d, lane, i);
+        moved[at.along * 32 + at.line] =
+            matrices.sums[indexInQuadPairs(product.d, lane, i)];
+      }
+    core.pack(product.d, moved, d);
   }
 
   /// Returns the column in which an element of a sparse A belongs. A row is
@@ -117,84 +159,84 @@ private:
     const unsigned shift =
         unitBits == 16 ? unit % 8 * 2 + 16 * isLower : unit % 16 * 2;
     const unsigned holders = product.a.length * bits / unitBits / 8;
-    const unsigned selector = of(std::countr_zero(lanes)).selector;
+    const unsigned selector = metadata[kWarpSize + firstLane];
     const unsigned lane = 4 * row + (selector * holders + holder) % 4;
-    const unsigned index =
-        lanes >> lane & 1 ? of(lane).metadata >> shift & 3 : 0;
+    const unsigned index = metadata[lane] >> shift & 3;
     return ((unit / 2 * 4 + index) * unitBits + kept.along * bits % unitBits) /
            bits;
   }
 
-  void
-  gather(const Fragment &fragment,
-         uint64_t (MatrixOperands::*registers)[MatrixOperands::kMaxRegisters],
-         std::vector<double> &matrix) const {
-    matrix.assign(fragment.lines * k, 0);
-    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
-      if (!(lanes >> lane & 1))
-        continue;
-      for (unsigned i = 0; i < fragment.elementCount(); ++i) {
-        const Place at = placeOf(fragment, lane, i);
-        matrix[at.line * k + (fragment.length < k ? columnOf(at) : at.along)] =
-            decode(fragment, of(lane).*registers, i);
-      }
+  /// Makes a sparse A dense.
+  void spreadA(Matrices &matrices) const {
+    const size_t m = matrices.m;
+    const std::vector kept(matrices.a.begin(),
+                           matrices.a.begin() + m * product.a.length);
+    std::fill_n(matrices.a.begin(), m * matrices.k, 0);
+    for (unsigned along = 0; along < product.a.length; ++along)
+      for (unsigned line = 0; line < m; ++line)
+        matrices.a[columnOf({line, along}) * m + line] = kept[along * m + line];
+  }
+
+  void multiplyIntegers(Matrices &matrices) const {
+    if (product.countsDifferences) {
+      // x xor y is x (1 - y) + (1 - x) y, which is a product twice as long.
+      const size_t inA = size_t{matrices.m} * matrices.k;
+      const size_t inB = size_t{matrices.n} * matrices.k;
+      Matrices::ofShape(matrices.m, matrices.n, 2 * matrices.k);
+      for (size_t i = 0; i < inA; ++i)
+        matrices.a[inA + i] = 1 - matrices.a[i];
+      for (size_t i = 0; i < inB; ++i)
+        matrices.b[inB + i] = std::exchange(matrices.b[i], 1 - matrices.b[i]);
+    }
+    accumulateIntegers(matrices, product.d, product.staysFinite, c, d);
+  }
+
+  /// From sm_90 on, mma has no fp8 of its own. It widens the factors to f16,
+  /// sums the even pairs along K and then the odd ones, and adds C last.
+  void multiplyAsHalves(Matrices &matrices) const {
+    const auto sortPairs = [k = matrices.k](std::vector<float> &matrix,
+                                            size_t lines) {
+      const std::vector old(matrix.begin(), matrix.begin() + lines * k);
+      for (size_t pair = 0; pair < k / 2; ++pair)
+        std::copy_n(&old[2 * pair * lines], 2 * lines,
+                    &matrix[(pair % 2 * k / 2 + pair / 2 * 2) * lines]);
+    };
+    sortPairs(matrices.a, matrices.m);
+    sortPairs(matrices.b, matrices.n);
+    Summation rule = summationOf(product.chip, kF16, kF16, product.d.type);
+    rule.block = matrices.k / 2;
+    std::vector<float> starts(size_t{matrices.m} * matrices.n);
+    std::ranges::copy(starts, matrices.sums.begin());
+    core.accumulate(rule, matrices);
+    core.unpack(product.c, c, starts.data());
+    for (size_t i = 0; i < starts.size(); ++i) {
+      float &sum = matrices.sums[i];
+      sum = rule.isHalf ? floatFromHalf(halfFromDouble(double{sum} + starts[i]))
+                        : sum + starts[i];
     }
   }
 
-  double accumulate(double sum, const double *row, const double *column) const {
-    if (product.d.type == kF64) {
-      std::fesetround(product.rounding);
-      for (unsigned i = 0; i < k; ++i)
-        sum = std::fma(row[i], column[i], sum);
-      std::fesetround(FE_TONEAREST);
-    } else if (product.countsDifferences) {
-      for (unsigned i = 0; i < k; ++i)
-        sum += row[i] != column[i];
-    } else {
-      for (unsigned i = 0; i < k; ++i)
-        sum += row[i] * column[i];
-    }
-    return sum;
+  void clampSums(Matrices &matrices) const {
+    const float largest = product.d.type == kF16 ? 65504 : FLT_MAX;
+    for (float &sum : std::span(matrices.sums).first(matrices.m * matrices.n))
+      sum = std::isnan(sum) ? 0 : std::clamp(sum, -largest, largest);
   }
 
-  void finish(unsigned lane) const {
-    const Fragment &c = product.c, &d = product.d;
-    uint64_t results[MatrixOperands::kMaxRegisters] = {};
-    for (unsigned i = 0; i < d.elementCount(); ++i) {
-      const Place at = placeOf(d, lane, i);
-      const unsigned column =
-          at.along + (product.isByQuadPairs ? at.line / 8 * 8 : 0);
-      const double sum =
-          accumulate(startOf(c, lane, i, at), &a[at.line * k], &b[column * k]);
-      results[i / d.perRegister()] |=
-          encodeElement(sum, d.type, product.staysFinite)
-          << i % d.perRegister() * d.type.bits;
-    }
-    std::ranges::copy(results, of(lane).d);
-  }
-
-  /// Returns the element of C at D's place. Only in a product by quad pairs may
-  /// another lane hold it.
-  double startOf(const Fragment &c, unsigned lane, unsigned element,
-                 Place at) const {
-    if (!product.isByQuadPairs || c.type == product.d.type)
-      return decode(c, of(lane).c, element);
-    const unsigned holder = lane / 4 * 4 + at.line % 4;
-    return lanes >> holder & 1 ? decode(c, of(holder).c, at.along) : 0;
-  }
-
-  void *const *operands;
-  simt::LaneMask lanes;
   const MatrixProduct &product;
-  unsigned k;
-  /// A and B, line by line. They are too large for a kernel's stack.
-  static inline thread_local std::vector<double> a, b;
+  const TensorCore &core;
+  const uint32_t *a, *b, *c, *metadata;
+  uint32_t *d;
+  unsigned firstLane = 0;
 };
 
 } // namespace
 
-void multiplyMatrices(void *const *operands, simt::LaneMask lanes) {
-  Warp(operands, lanes).multiply();
+void multiplyMatrices(const void *product, uint32_t *words,
+                      simt::LaneMask lanes) {
+  Warp warp(*static_cast<const MatrixProduct *>(product), words);
+  if (lanes != UINT32_MAX)
+    warp.clearAbsentLanes(lanes);
+  warp.multiply();
 }
 
 } // namespace gantry::cpu::ptx

@@ -2,4 +2,5 @@ gantry_add_fiber_layer(USES cpu/exec/fibers
   SOURCES
     Copies.cpp
     CopyGroups.cpp
-    Mbarriers.cpp)
+    Mbarriers.cpp
+    Reductions.cpp)

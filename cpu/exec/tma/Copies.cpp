@@ -2,7 +2,6 @@
 // it is waited for, and a copy from shared memory at once.
 
 #include "cpu/abi/EncodedMap.h"
-#include "cpu/abi/PtxFiberCalls.h"
 #include "cpu/exec/tma/Tma.h"
 
 #include <bit>
@@ -20,10 +19,31 @@ Issuer runningIssuer() {
   return observer ? observer->issuer() : Issuer();
 }
 
-void transfer(Issuer issuer, char *to, const char *from, size_t bytes) {
-  if (BlockObserver *observer = executor().blockObserver())
+void transfer(Issuer issuer, char *to, const char *from, size_t bytes,
+              ptx::BulkOperation operation = {}) {
+  BlockObserver *observer = executor().blockObserver();
+  if (operation.kind != ptx::BulkOperation::Copy) {
+    if (observer) {
+      observer->checkRead(from, bytes);
+      observer->checkAtomicWrite(to, bytes);
+    }
+    return reduce(operation, to, from, bytes);
+  }
+  if (observer)
     observer->checkCopy(issuer, to, from, bytes);
   std::memmove(to, from, bytes);
+}
+
+ptx::DataType elementOf(EncodedMap::Type type) {
+  using enum ptx::DataType::Kind;
+  constexpr ptx::DataType types[] = {
+      {Unsigned, 8}, {Unsigned, 16}, {Unsigned, 32}, ptx::kS32, {Unsigned, 64},
+      {Signed, 64},  ptx::kF16,      ptx::kF32,      ptx::kF32, ptx::kF64,
+      {Bfloat, 16},  ptx::kF32,      ptx::kF32};
+  require(type < std::size(types),
+          "the CPU device has no tensor maps with the element type ", +type,
+          "; run it on a GPU");
+  return types[type];
 }
 
 /// Starts `copy(actor, destination)` for each block that the mask names.
@@ -71,16 +91,27 @@ public:
             static_cast<const void *>(encoded));
     executor().blockHost().cacheTensorMap(
         encoded, {reinterpret_cast<char *>(&map), sizeof map});
-    require(map.rank == rank, "a tensor copy has ", rank,
-            " coordinates, but its map has the rank ", +map.rank);
-    require(!map.isInterleaved,
-            "the CPU device cannot copy through an interleaved tensor map; run "
-            "it on a GPU");
-    require(map.swizzleSpan == kChunkBytes || map.swizzleSpan == rowBytes(),
+    require(map.lastDimension + 1U == rank, "a tensor copy has ", rank,
+            " coordinates, but its map has the rank ", map.lastDimension + 1);
+    require(map.interleave == 0 && map.swizzle <= 3,
+            "the CPU device cannot copy through an interleaved tensor map, or "
+            "one that swizzles atoms; run it on a GPU");
+    element = elementOf(map.type);
+    map.steps[0] = 1; // Without interleaving, that step is ignored.
+    for (size_t i = 0; i < rank; ++i) {
+      require(
+          map.box[i] != 0 && map.steps[i] != 0,
+          "the tensor map has no box size or no element stride in dimension ",
+          i);
+      counts[i] = (map.box[i] + map.steps[i] - 1) / map.steps[i];
+    }
+    require(rowBytes() % kChunkBytes == 0, "the tensor map's box has rows of ",
+            rowBytes(), " bytes, which must be a multiple of ", kChunkBytes);
+    require(map.swizzle == 0 || swizzleSpan() == rowBytes(),
             "the CPU device cannot swizzle rows of ", rowBytes(),
-            " bytes in a span of ", +map.swizzleSpan, "; run it on a GPU");
+            " bytes in a span of ", swizzleSpan(), "; run it on a GPU");
     std::copy_n(coordinates, rank, corner);
-    if (const int64_t first = corner[0] * map.strides[0];
+    if (const int64_t first = corner[0] * elementBytes();
         first % kChunkBytes != 0)
       executor().stop(
           Fault::Kind::Misaligned,
@@ -90,8 +121,8 @@ public:
   }
 
   size_t bytes() const {
-    size_t all = map.strides[0];
-    for (const uint16_t count : map.counts)
+    size_t all = elementBytes();
+    for (const uint16_t count : counts)
       all *= count;
     return all;
   }
@@ -99,38 +130,44 @@ public:
   void load(Issuer issuer, char *tile) const {
     alignas(uint16_t) char fill[kChunkBytes];
     std::fill_n(reinterpret_cast<uint16_t *>(fill), kChunkBytes / 2,
-                map.fillsWithNan ? kNanPiece : 0);
+                map.fill != 0 ? kNanPiece : 0);
     forEachChunk(tile, [&](char *chunk, char *inside, size_t size) {
       if (size != 0)
         transfer(issuer, chunk, inside, size);
-      if (map.isTf32)
+      if (map.type >= EncodedMap::Tf32)
         roundToTf32(chunk, size);
       transfer(issuer, chunk + size, fill, kChunkBytes - size);
     });
   }
 
-  void store(char *tile) const {
+  void store(char *tile, ptx::BulkOperation::Kind kind) const {
     require(std::ranges::min(corner) >= 0, "a tensor store has the coordinate ",
             std::ranges::min(corner), "; only a load may have a negative one");
     const Issuer issuer = runningIssuer();
     forEachChunk(tile, [&](char *chunk, char *inside, size_t size) {
-      if (size != 0)
-        transfer(issuer, inside, chunk, size);
+      if (size == 0)
+        return;
+      transfer(issuer, inside, chunk, size, {kind, element});
+      // A GPU writes the rest of a chunk that the tensor ends in, too.
+      if (kind == ptx::BulkOperation::Copy)
+        std::memcpy(inside + size, chunk + size, kChunkBytes - size);
     });
   }
 
 private:
-  int64_t rowBytes() const { return map.counts[0] * map.strides[0]; }
+  int64_t elementBytes() const { return element.bits / 8; }
+  int64_t swizzleSpan() const { return kChunkBytes << map.swizzle; }
+  int64_t rowBytes() const { return counts[0] * elementBytes(); }
 
   /// Returns the start of the tensor's row that the box's nth row comes from,
   /// or null if that is outside the tensor.
   char *rowOf(size_t number) const {
     char *row = map.address;
-    for (size_t i = 1; i < map.rank; number /= map.counts[i++]) {
-      const int64_t index = corner[i] + number % map.counts[i] * map.steps[i];
+    for (size_t i = 1; i <= map.lastDimension; number /= counts[i++]) {
+      const int64_t index = corner[i] + number % counts[i] * map.steps[i];
       if (index < 0 || index >= map.sizes[i])
         return nullptr;
-      row += index * map.strides[i];
+      row += index * map.strides[i - 1];
     }
     return row;
   }
@@ -140,12 +177,12 @@ private:
   template <typename Visit>
   void forEachChunk(char *tile, Visit visit) const {
     constexpr int64_t chunk = kChunkBytes;
-    const int64_t first = corner[0] * map.strides[0];
+    const int64_t first = corner[0] * elementBytes();
     for (size_t number = 0; number < bytes() / rowBytes(); ++number) {
       char *row = rowOf(number);
-      const int64_t end = row ? map.sizes[0] * map.strides[0] : 0;
+      const int64_t end = row ? map.sizes[0] * elementBytes() : 0;
       for (int64_t at = first; at < first + rowBytes(); at += chunk) {
-        char *place = swizzled(tile, map.swizzleSpan);
+        char *place = swizzled(tile, swizzleSpan());
         if (at >= 0 && at < end)
           visit(place, row + at, std::min(chunk, end - at));
         else
@@ -156,22 +193,26 @@ private:
   }
 
   EncodedMap map = {};
+  ptx::DataType element;
+  /// How many elements the copy takes along each dimension.
+  uint16_t counts[EncodedMap::kMaxRank] = {1, 1, 1, 1, 1};
   int64_t corner[EncodedMap::kMaxRank] = {};
 };
 
 } // namespace
 
 void copyToShared(char *to, const char *from, uint32_t bytes, char *mbarrier,
-                  uint32_t mask) {
+                  uint32_t mask, ptx::BulkOperation operation) {
   checkBulk(to, from, bytes);
   start(to, bytes, mbarrier, mask, [=](Issuer issuer, char *there) {
-    transfer(issuer, there, from, bytes);
+    transfer(issuer, there, from, bytes, operation);
   });
 }
 
-void copyToGlobal(char *to, const char *from, uint32_t bytes) {
+void copyToGlobal(char *to, const char *from, uint32_t bytes,
+                  ptx::BulkOperation operation) {
   checkBulk(to, from, bytes);
-  transfer(runningIssuer(), to, from, bytes);
+  transfer(runningIssuer(), to, from, bytes, operation);
 }
 
 void storeAsync(char *to, const char *from, uint32_t bytes, char *mbarrier) {
@@ -198,10 +239,10 @@ void loadTensor(char *to, const char *map, const int32_t *coordinates,
 }
 
 void storeTensor(char *from, const char *map, const int32_t *coordinates,
-                 uint32_t rank) {
+                 uint32_t rank, ptx::BulkOperation operation) {
   requireRankOf(from, "the source of a tensor copy");
   requireAligned(from, kTileAlignment, "the source of a tensor copy");
-  Box(map, coordinates, rank).store(from);
+  Box(map, coordinates, rank).store(from, operation.kind);
 }
 
 } // namespace gantry::cpu::tma

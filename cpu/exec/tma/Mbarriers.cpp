@@ -2,13 +2,13 @@
 // memory, so that the use of one that this cluster has not initialised can be
 // detected.
 
-#include "cpu/abi/PtxFiberCalls.h"
 #include "cpu/exec/tma/Tma.h"
 #include "runtime/support/process/PerThread.h"
 
 #include <cstring>
 #include <list>
 #include <unordered_map>
+#include <utility>
 
 namespace gantry::cpu::tma {
 namespace {
@@ -37,7 +37,14 @@ struct Mbarrier {
       copy.make(copy.issuer);
       if (observer)
         observer->noteArrived(copy.issuer.thread);
-      bytes -= copy.bytes;
+      // A GPU credits a copy piece by piece, so a phase that expects too few
+      // bytes ends on the way. A checked run reports that as a deadlock.
+      int32_t rest = copy.bytes;
+      if (!observer && bytes > 0 && bytes < rest && bytes % kChunkBytes == 0) {
+        rest -= std::exchange(bytes, 0);
+        noteChange();
+      }
+      bytes -= rest;
       noteChange();
     }
   }

@@ -9,6 +9,7 @@
 #ifndef GANTRY_CPU_EXEC_TMA_TMA_H
 #define GANTRY_CPU_EXEC_TMA_TMA_H
 
+#include "cpu/abi/PtxFiberCalls.h"
 #include "cpu/exec/fibers/Executor.h"
 #include "runtime/support/Text.h"
 
@@ -23,13 +24,14 @@ void expect(char *mbarrier, int32_t bytes);
 uint32_t wait(char *mbarrier, uint32_t parity);
 
 void copyToShared(char *to, const char *from, uint32_t bytes, char *mbarrier,
-                  uint32_t mask);
-void copyToGlobal(char *to, const char *from, uint32_t bytes);
+                  uint32_t mask, ptx::BulkOperation operation);
+void copyToGlobal(char *to, const char *from, uint32_t bytes,
+                  ptx::BulkOperation operation);
 void storeAsync(char *to, const char *from, uint32_t bytes, char *mbarrier);
 void loadTensor(char *to, const char *map, const int32_t *coordinates,
                 uint32_t rank, char *mbarrier, uint32_t mask);
 void storeTensor(char *from, const char *map, const int32_t *coordinates,
-                 uint32_t rank);
+                 uint32_t rank, ptx::BulkOperation operation);
 
 void startCopy(char *to, const char *from, uint32_t bytes,
                uint32_t sourceBytes);
@@ -41,6 +43,10 @@ void finishCopies();
 /// kernel that lacks a wait reads old data here, as it may on a GPU.
 void completeLater(char *mbarrier, uint32_t bytes,
                    std::function<void(Issuer)> copy);
+
+/// Combines each element at `from` into the one at `to`, atomically.
+void reduce(ptx::BulkOperation operation, char *to, const char *from,
+            size_t bytes);
 
 inline fibers::Executor &executor() { return *fibers::currentExecutor; }
 

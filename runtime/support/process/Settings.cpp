@@ -128,6 +128,17 @@ constexpr Row kTable[] = {
        s.cpuMemoryMib = number(v, 1, 1U << 30);
      },
      showOrAuto<&Settings::cpuMemoryMib>},
+    {"GANTRY_CPU_NVIDIA_CHIP",
+     [](Settings &s, std::string_view v) {
+       constexpr std::string_view chips[] = {"sm_70", "sm_72", "sm_75",
+                                             "sm_80", "sm_86", "sm_87",
+                                             "sm_89", "sm_90", "sm_90a"};
+       s.cpuNvidiaChip =
+           number(chips[oneOf<int>(v, chips)].substr(3, 2), 70, 90);
+     },
+     [](const Settings &s) {
+       return s.cpuNvidiaChip == 0 ? "auto" : concat("sm_", s.cpuNvidiaChip);
+     }},
     {"GANTRY_CPU_AMD_CHIP",
      [](Settings &s, std::string_view v) {
        constexpr std::string_view chips[] = {

@@ -46,6 +46,8 @@ struct Settings {
   bool cpuExplain = false;
   unsigned cpuKernelDelayMs = 0;
   unsigned cpuCopyDelayMs = 0;
+  /// The number of the chip, such as 90 for sm_90, or zero if none is chosen.
+  unsigned cpuNvidiaChip = 0;
   std::string cpuAmdChip = "gfx90a";
   bool cpuRemapHost = false;
   bool cpuHold = false;

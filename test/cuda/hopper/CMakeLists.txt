@@ -11,5 +11,6 @@ endfunction()
 
 set(kernels test_copies test_intrinsics test_launches test_maps test_products)
 add_hopper_test(kernels GANTRY_CHECK=0 ${kernels})
+add_hopper_test(warps GANTRY_CPU_EXECUTOR=loops test_copies test_intrinsics test_launches test_cutlass)
 add_hopper_test(checked GANTRY_CHECK=1 ${kernels} test_cutlass)
 add_hopper_test(faults GANTRY_CHECK=0 test_faults)

@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import math
+import operator
 import random
 import struct
 
@@ -63,6 +64,23 @@ BY_VALUE = kernel_text(
     @%first cp.async.bulk.tensor.1d.shared::cluster.global.{SIGNAL} [smem], [%w2, {{%r4}}], [full];
     {DUMP}""",
 ).replace("(.param", "(.param .align 64 .b8 map[128], .param", 1)
+
+# Each has struct's letter for its type.
+REDUCTIONS = [
+    ("add.s32", "i", operator.add),
+    ("add.u64", "Q", operator.add),
+    ("add.noftz.f16", "e", operator.add),
+    ("add.f32", "f", operator.add),
+    ("add.f64", "d", operator.add),
+    ("min.s64", "q", min),
+    ("max.s32", "i", max),
+    ("min.f16", "e", min),
+    ("inc.u32", "I", lambda old, bound: 0 if old >= bound else old + 1),
+    ("dec.u32", "I", lambda old, bound: old - 1 if 0 < old <= bound else bound),
+    ("and.b32", "I", operator.and_),
+    ("or.b64", "Q", operator.or_),
+    ("xor.b32", "I", operator.xor),
+]
 
 
 class Tensor:
@@ -133,6 +151,8 @@ class Copies(fixture.TestCase):
             else:
                 self.assertEqual(got, data[offset : offset + each], vars(tensor))
         wanted = bytearray(before)
+        # A store writes the whole of the chunk in which a row ends.
+        tensor.sizes[0] += -tensor.sizes[0] % (16 // each)
         for place, offset in tensor.elements(corners[1]):
             if offset is not None:
                 wanted[offset : offset + each] = tile[place : place + each]
@@ -150,6 +170,24 @@ class Copies(fixture.TestCase):
         shape = {"grid": 2, "cluster": 2, "block": 32, "shared": 8192}
         launch(self.module, "chain", [self.buffer(data), len(data), out], **shape)
         self.assertEqual(ctypes.string_at(out, len(data)), data)
+
+    def test_reducing_copies(self):
+        source, parameters = random.Random(2), "source bytes out"
+        for form, code, combine in REDUCTIONS:
+            count = 64 // struct.calcsize(code)
+            given, old = (source.choices(range(-9 * code.islower(), 9), k=count) for _ in "12")
+            body = f"""{BEGIN} @!%first bra end;
+                cp.async.bulk.shared::cluster.global.{SIGNAL} [smem], [%source], 64, [full];
+                {wait_text("full")}
+                cp.reduce.async.bulk.global.shared::cta.bulk_group.{form} [%out], [smem], 64;
+                {FLUSH}
+              end:"""
+            buffers = [self.buffer(struct.pack(f"{count}{code}", *each)) for each in (given, old)]
+            module = fixture.load(kernel_text("reduce", parameters, body))
+            launch(module, "reduce", [buffers[0], 64, buffers[1]], grid=3, block=32, shared=64)
+            for _ in range(3):
+                old = list(map(combine, old, given))
+            self.assertEqual(fixture.words(buffers[1], count, code), old, form)
 
     def load_by_value(self, kind, values):
         out, source = self.buffer(bytes(16)), self.buffer(struct.pack("8I", 0, 0, 0, 0, *values))

@@ -30,7 +30,7 @@ PAIR = {"grid": 2, "cluster": 2, "block": 1}
 FAULTS = [
     ("deadlock: it waits for an mbarrier whose phase 0 lacks 1 of 1", BARRIER + wait_text("m")),
     ("lacks 0 of 1 arrivals and 256 bytes", LOAD.replace("256", "512") + wait_text("m")),
-    ("has an excess of 128 bytes", LOAD.replace("256", "128") + wait_text("m")),
+    ("has an excess of 120 bytes", LOAD.replace("256", "136") + wait_text("m")),
     ("is not initialised", ".shared .b64 m; mbarrier.arrive.shared.b64 _, [m];"),
     ("count is 0; it must be from 1", BARRIER.replace("[m], 1", "[m], 0")),
     ("with the count 2 at an mbarrier", BARRIER + "mbarrier.arrive.shared.b64 _, [m], 2;"),
@@ -117,6 +117,11 @@ class Kernels(unittest.TestCase):
         for check in "01":
             run = running(body + wait_text("m") + USE, {"block": 64})
             self.assertEqual(output_of(run, GANTRY_CHECK=check), "")
+
+    def test_a_copy_is_credited_in_pieces(self):
+        run = running(LOAD.replace("256", "128") + wait_text("m"), {})
+        self.assertEqual(output_of(run), "")
+        self.assertIn("has an excess of 128 bytes", output_of(run, GANTRY_CHECK="1"))
 
     def test_each_way_to_wait_for_a_copy(self):
         arrive = "@%first cp.async.mbarrier.arrive.noinc.shared.b64 [m];"

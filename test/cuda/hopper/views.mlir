@@ -1,5 +1,5 @@
 // A loop makes tensor maps of views into one matrix. Each box hangs over its view's edges, where a
-// load gives NaN and a store leaves the matrix alone.
+// load gives NaN. A store leaves out the rows beyond the view, but writes whole chunks of 16 bytes.
 // RUN: %{lower} > %t
 // RUN: %{run} %t | FileCheck %s --match-full-lines
 // RUN: %{checked} %{run} %t 2>&1 | FileCheck %s --match-full-lines --implicit-check-not=gantry
@@ -69,8 +69,8 @@ func.func @main() {
       gpu.terminator
     }
   }
-  // CHECK: {{\[}}[0, 1, 2, 3, 16, 20, 24, 7],
-  // CHECK-NEXT: [8, 9, 10, 11, 48, 52, 56, 15],
+  // CHECK: {{\[}}[0, 1, 2, 3, 16, 20, 24, {{-?nan}}],
+  // CHECK-NEXT: [8, 9, 10, 11, 48, 52, 56, {{-?nan}}],
   // CHECK-NEXT: [16, 17, 18, 19, 20, 21, 22, 23]]
   %matrix_any = memref.cast %matrix : memref<3x8xf32> to memref<*xf32>
   func.call @printMemrefF32(%matrix_any) : (memref<*xf32>) -> ()

@@ -11,15 +11,21 @@ namespace {
 using simt::Builder;
 
 /// An address is the same in its own space and as a generic one, except that
-/// one in shared memory may have been cut to 32 bits.
+/// one in its own space may have been cut to 32 bits.
 void convertAddress(Operation &op) {
   const Space space = op.space();
   if (space == Space::Generic ||
       (op.type().bits != 64 && space != Space::Shared))
     fail("it needs a state space, and 64 bits outside shared memory");
-  const bool isFromShared = !op.has("to") && space == Space::Shared;
+  const bool isFromGeneric = op.has("to") || space == Space::Global;
+  const Symbol *source = op.body.find(op.operand(1).name);
   Value *address = op.body.toAddress(
-      op.pointer(op.operand(1), isFromShared ? space : Space::Generic));
+      !isFromGeneric && space != Space::Shared && source &&
+              source->kind == Symbol::Register
+          ? op.body.toNearPointer(op.read(1), space)
+          : op.pointer(op.operand(1), !isFromGeneric && space == Space::Shared
+                                          ? space
+                                          : Space::Generic));
   op.write(op.b.CreateTrunc(address, op.llvmType(op.type())));
 }
 

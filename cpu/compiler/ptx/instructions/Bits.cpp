@@ -43,8 +43,11 @@ Value *readCount(Operation &op, size_t index, std::string_view mode) {
                                                      op.b.getInt32(32));
 }
 
-Value *readByte(Operation &op, size_t index) {
-  return op.b.CreateAnd(op.read(index, kB32), 0xff);
+/// Reads the position or the length of a bit field. The manual says that only
+/// its low byte counts, but on a GPU all of it does in the 64-bit forms.
+Value *readFieldBound(Operation &op, size_t index) {
+  Value *bound = op.read(index, kB32);
+  return op.type().bits == 64 ? bound : op.b.CreateAnd(bound, 0xff);
 }
 
 template <Instruction::BinaryOps Opcode>
@@ -109,15 +112,17 @@ Value *extendField(Operation &op, Value *value, Value *length) {
 }
 
 void extractField(Operation &op) {
-  Value *moved = shift(op.b, rightShiftOf(op), op.read(1), readByte(op, 2));
-  op.write(extendField(op, moved, readByte(op, 3)));
+  Value *moved =
+      shift(op.b, rightShiftOf(op), op.read(1), readFieldBound(op, 2));
+  op.write(extendField(op, moved, readFieldBound(op, 3)));
 }
 
 void insertField(Operation &op) {
   Builder &b = op.b;
-  Value *field = op.read(1), *start = readByte(op, 3);
-  Value *mask = shift(b, Instruction::Shl,
-                      lowBits(b, field->getType(), readByte(op, 4)), start);
+  Value *field = op.read(1), *start = readFieldBound(op, 3);
+  Value *mask =
+      shift(b, Instruction::Shl,
+            lowBits(b, field->getType(), readFieldBound(op, 4)), start);
   op.write(
       b.CreateOr(b.CreateAnd(op.read(2), b.CreateNot(mask)),
                  b.CreateAnd(shift(b, Instruction::Shl, field, start), mask)));

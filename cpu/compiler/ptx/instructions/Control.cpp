@@ -57,21 +57,26 @@ public:
       fail("the numbers of arguments and results differ from the function's");
 
     SmallVector<Value *> passed;
-    const bool returnsArray = !results.empty() && signature.results[0].isArray;
-    if (returnsArray)
-      passed.push_back(memoryOf(results[0], signature.results[0]));
+    SmallVector<size_t> scalars;
+    for (const auto [index, result] : enumerate(signature.results))
+      if (result.isArray)
+        passed.push_back(memoryOf(results[index], result));
+      else
+        scalars.push_back(index);
     for (auto [argument, parameter] :
          zip_equal(arguments, signature.parameters))
       passed.push_back(parameter.isArray ? memoryOf(argument, parameter)
                                          : readScalar(argument, parameter));
-    Value *result = invoke(passed, functionTypeOf(b.getContext(), signature));
-    if (results.empty() || returnsArray)
-      return;
-    if (isInMemory(results[0]))
-      b.CreateAlignedStore(result, memoryOf(results[0], signature.results[0]),
-                           Align());
-    else
-      op.write(results[0], result);
+    Value *whole = invoke(passed, functionTypeOf(b.getContext(), signature));
+    for (const auto [field, index] : enumerate(scalars)) {
+      Value *value =
+          scalars.size() > 1 ? b.CreateExtractValue(whole, field) : whole;
+      if (isInMemory(results[index]))
+        b.CreateAlignedStore(
+            value, memoryOf(results[index], signature.results[index]), Align());
+      else
+        op.write(results[index], value);
+    }
   }
 
 private:

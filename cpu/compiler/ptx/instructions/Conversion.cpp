@@ -111,7 +111,7 @@ private:
                           b.getInt32(from.kind == DataType::E4m3)});
     if (from.bits == 16)
       value = widen(b, value, b.getFloatTy());
-    else if (flushes && from == kF32)
+    else if (flushes && from == kF32 && to != kF16) // As a GPU does.
       value = flush(b, value);
     const bool isImplied = whole == Intrinsic::trunc && !to.isFloat();
     return whole == Intrinsic::not_intrinsic || isImplied

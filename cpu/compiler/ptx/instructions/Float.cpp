@@ -149,13 +149,16 @@ void minOrMax(Operation &op) {
   const bool isAbsolute = op.has("abs");
   const auto least = keepsNan ? Intrinsic::minimum : Intrinsic::minimumnum;
   const auto most = keepsNan ? Intrinsic::maximum : Intrinsic::maximumnum;
-  computePlainly(op, 2, [&](Values x) -> Value * {
+  const size_t arity = op.type() == kF32 && op.operandCount() > 3 ? 3 : 2;
+  computePlainly(op, arity, [&](Values x) -> Value * {
     const auto source = [&](size_t index) {
       return isAbsolute ? b.CreateUnaryIntrinsic(Intrinsic::fabs, x[index])
                         : x[index];
     };
-    Value *found = b.CreateBinaryIntrinsic(op.name == "min" ? least : most,
-                                           source(0), source(1));
+    Value *found = source(0);
+    for (size_t index = 1; index < arity; ++index)
+      found = b.CreateBinaryIntrinsic(op.name == "min" ? least : most, found,
+                                      source(index));
     if (!xorsSigns)
       return found;
     Type *bits = b.getIntNTy(found->getType()->getScalarSizeInBits());
@@ -175,11 +178,12 @@ void changeSign(Operation &op) {
 }
 
 constexpr const char *kAll = "f32 f64 f16 f16x2 bf16 bf16x2";
+constexpr const char *kArithmetic = "f32 f64 f16 f16x2 bf16 bf16x2 f32x2";
 constexpr const char *kWide = "f32 f64", *kNarrow = "f32 f16 f16x2 bf16 bf16x2";
 
 constexpr Row kFloatRows[] = {
     {"abs", kAll, changeSign},
-    {"add", kAll, addOrSubtract},
+    {"add", kArithmetic, addOrSubtract},
     {"copysign", kWide,
      [](Operation &op) {
        op.write(op.b.CreateCopySign(op.read(2), op.read(1)));
@@ -187,18 +191,18 @@ constexpr Row kFloatRows[] = {
     {"cos", "f32", approximate<Intrinsic::cos>},
     {"div", kWide, divide},
     {"ex2", kNarrow, approximate<Intrinsic::exp2>},
-    {"fma", kAll, multiplyAdd},
+    {"fma", kArithmetic, multiplyAdd},
     {"lg2", "f32", approximate<Intrinsic::log2>},
     {"mad", kWide, multiplyAdd},
     {"max", kAll, minOrMax},
     {"min", kAll, minOrMax},
-    {"mul", kAll, multiply},
+    {"mul", kArithmetic, multiply},
     {"neg", kAll, changeSign},
     {"rcp", kWide, rootOrReciprocal<false, true>},
     {"rsqrt", kWide, rootOrReciprocal<true, true>},
     {"sin", "f32", approximate<Intrinsic::sin>},
     {"sqrt", kWide, rootOrReciprocal<true, false>},
-    {"sub", kAll, addOrSubtract},
+    {"sub", kArithmetic, addOrSubtract},
     {"tanh", kNarrow, approximate<Intrinsic::tanh>}};
 
 } // namespace

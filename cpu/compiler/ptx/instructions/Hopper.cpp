@@ -111,11 +111,13 @@ Value *spill(Builder &b, Values values) {
   return array;
 }
 
-/// One cp.async.bulk, of bytes or of a tensor.
+/// One cp.async.bulk or cp.reduce.async.bulk, of bytes or of a tensor.
 class BulkCopy {
 public:
-  explicit BulkCopy(Operation &op)
+  BulkCopy(Operation &op, bool reduces)
       : op(op), b(op.b), isTensor(op.has("tensor")) {
+    if (reduces)
+      takeReduction();
     if (!isTensor)
       return;
     rank = op.requireOneOf({"1d", "2d", "3d", "4d", "5d"})[0] - '0';
@@ -141,6 +143,24 @@ public:
   }
 
 private:
+  void takeReduction() {
+    constexpr std::string_view kinds[] = {"add", "min", "max", "inc",
+                                          "dec", "and", "or",  "xor"};
+    operation.kind = static_cast<BulkOperation::Kind>(
+        BulkOperation::Add + (find(kinds, op.requireOneOf(kinds)) - kinds));
+    if (isTensor)
+      return;
+    op.has("noftz");
+    operation.type = op.type();
+    if (operation.type.lanes != 1 || operation.type.bits < 16 ||
+        operation.type.bits > 64)
+      fail("it reduces elements of 16, 32 or 64 bits");
+  }
+
+  Value *operationWord() const {
+    return b.getInt32(std::bit_cast<uint32_t>(operation));
+  }
+
   Value *takeAddress(Space in) { return op.address(op.operand(next++), in); }
 
   /// [map, {x, y}], as the two arguments of a call.
@@ -161,11 +181,12 @@ private:
     if (isTensor) {
       const auto [map, coordinates] = takeTile();
       op.call(FiberCall::StoreTensor,
-              {takeAddress(Space::Shared), map, coordinates, b.getInt32(rank)});
+              {takeAddress(Space::Shared), map, coordinates, b.getInt32(rank),
+               operationWord()});
     } else {
       op.call(FiberCall::CopyToGlobal,
               {takeAddress(Space::Global), takeAddress(Space::Shared),
-               op.read(next++, kB32)});
+               op.read(next++, kB32), operationWord()});
     }
   }
 
@@ -183,6 +204,10 @@ private:
     arguments.push_back(op.has("multicast::cluster")
                             ? op.read(next++, kB32.withBits(16))
                             : b.getInt32(kNoMulticast));
+    if (operation.kind != BulkOperation::Copy && from != Space::Shared)
+      fail("it reduces only from .shared");
+    if (!isTensor)
+      arguments.push_back(operationWord());
     op.call(isTensor ? FiberCall::LoadTensor : FiberCall::CopyToShared,
             arguments);
   }
@@ -190,6 +215,7 @@ private:
   Operation &op;
   Builder &b;
   const bool isTensor;
+  BulkOperation operation;
   uint32_t rank = 0;
   size_t next = 0;
 };
@@ -213,12 +239,12 @@ void clusterBarrier(Operation &op) {
 }
 
 /// A copy from shared memory is made at once, so its groups hold nothing.
-void copyBulk(Operation &op) {
+void copyBulk(Operation &op, bool reduces) {
   if (op.has("wait_group")) {
     op.has("read");
     op.read(0, kB32);
   } else if (!op.has("commit_group")) {
-    BulkCopy(op).emit();
+    BulkCopy(op, reduces).emit();
   }
 }
 

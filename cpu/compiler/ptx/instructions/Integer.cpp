@@ -13,17 +13,18 @@ Value *sum(Operation &op, Value *x, Value *y, bool subtracts) {
   if (op.type() == kS32 && op.has("sat"))
     return b.CreateBinaryIntrinsic(
         subtracts ? Intrinsic::ssub_sat : Intrinsic::sadd_sat, x, y);
-  const auto opcode = subtracts ? Instruction::Sub : Instruction::Add;
   const bool takesCarry = op.name.ends_with('c'), givesCarry = op.has("cc");
   if (!takesCarry && !givesCarry)
-    return b.CreateBinOp(opcode, x, y);
+    return subtracts ? b.CreateSub(x, y) : b.CreateAdd(x, y);
+  // A GPU subtracts by adding the complement, so its flag means "no borrow".
   Type *wide = x->getType()->getExtendedType();
-  Value *total =
-      b.CreateBinOp(opcode, b.CreateZExt(x, wide), b.CreateZExt(y, wide));
-  if (takesCarry) {
-    Value *carry = b.CreateLoad(b.getInt1Ty(), op.body.carryFlag());
-    total = b.CreateBinOp(opcode, total, b.CreateZExt(carry, wide));
-  }
+  Value *carry = b.getInt1(subtracts);
+  if (takesCarry)
+    carry = b.CreateLoad(b.getInt1Ty(), op.body.carryFlag());
+  Value *total = b.CreateAdd(
+      b.CreateAdd(b.CreateZExt(x, wide),
+                  b.CreateZExt(subtracts ? b.CreateNot(y) : y, wide)),
+      b.CreateZExt(carry, wide));
   const auto halves = op.unpack(total, x->getType());
   if (givesCarry)
     b.CreateStore(b.CreateTrunc(halves[1], b.getInt1Ty()), op.body.carryFlag());

@@ -3,6 +3,7 @@
 
 #include "cpu/abi/PtxMatrices.h"
 #include "cpu/compiler/ptx/Operation.h"
+#include "runtime/support/process/Settings.h"
 
 #include <bit>
 #include <cfenv>
@@ -82,10 +83,6 @@ private:
   size_t used = 0;
 };
 
-void syncWarp(Builder &b) {
-  b.emit(Op::Ballot, {b.getInt32(kAllLanes), b.getInt32(0)});
-}
-
 /// wmma.mma names only D's and C's types if the factors are f16.
 MatrixProduct describeProduct(Operation &op, bool isSparse) {
   const Shape &shape = takeShape(op);
@@ -107,7 +104,8 @@ MatrixProduct describeProduct(Operation &op, bool isSparse) {
            (factor.type == kF64) == (sum.type == kF64);
   };
   if (a.type.bits != b.type.bits || !sums(a, c) || !sums(b, d) || !sums(a, d) ||
-      (product.isByQuadPairs && c.type.bits > d.type.bits))
+      (product.isByQuadPairs &&
+       (a.type != kF16 || b.type != kF16 || c.type.bits > d.type.bits)))
     fail("its types do not go together");
   if (op.name == "mma" && !product.isByQuadPairs &&
       (product.isAByColumns || product.isBByRows))
@@ -140,40 +138,27 @@ void emitProduct(Operation &op) {
       op.name == "mma" && !op.oneOf({"sp", "sp::ordered_metadata"}).empty();
   MatrixProduct product = describeProduct(op, isSparse);
   takeArithmetic(op, product);
-
-  Value *frame = b.temporary(ArrayType::get(
-      b.getInt64Ty(), sizeof(MatrixOperands) / sizeof(uint64_t)));
-  const auto word = [&](size_t offset, size_t index = 0) {
-    return b.CreatePtrAdd(frame, b.getInt64(offset + sizeof(uint64_t) * index));
-  };
-  storeBytes(b, frame, product);
+  product.chip = op.body.unit.roundingChip;
 
   Registers registers(op);
   const auto results = registers.take(product.d.registerCount());
-  const auto pass = [&](size_t offset, unsigned count, unsigned bits) {
-    for (const auto &[index, source] : enumerate(registers.take(count)))
-      b.CreateStore(
-          b.CreateZExt(op.read(*source, kB32.withBits(bits)), b.getInt64Ty()),
-          word(offset, index));
-  };
-  for (const auto &[offset, fragment] :
-       {std::pair(offsetof(MatrixOperands, a), product.a),
-        {offsetof(MatrixOperands, b), product.b},
-        {offsetof(MatrixOperands, c), product.c}})
-    pass(offset, registerCount(op, fragment), fragment.registerBits());
-  if (isSparse)
-    pass(offsetof(MatrixOperands, metadata), 2, 32);
+  SmallVector<Value *> inputs;
+  for (const Fragment &fragment : {product.a, product.b, product.c})
+    for (const Operand *source : registers.take(registerCount(op, fragment))
+                                     .take_front(fragment.registerCount()))
+      inputs.push_back(
+          op.read(*source, kB32.withBits(fragment.registerBits())));
+  for (const Operand *source : registers.take(isSparse ? 2 : 0))
+    inputs.push_back(op.read(*source, kB32));
   registers.finish();
 
-  b.emit(Op::Collective,
-         {b.getInt32(kAllLanes),
-          b.hostAddress(reinterpret_cast<void *>(multiplyMatrices)), frame});
+  const SmallVector<Value *> words =
+      b.collective(b.getInt32(kAllLanes), multiplyMatrices,
+                   b.hostConstant(product), inputs, product.d.wordCount());
+  const unsigned each = product.d.registerBits() / 32;
   for (const auto &[index, target] : enumerate(results))
-    op.write(
-        *target,
-        b.CreateTrunc(b.CreateLoad(b.getInt64Ty(),
-                                   word(offsetof(MatrixOperands, d), index)),
-                      b.getIntNTy(product.d.registerBits())));
+    op.write(*target, b.fromWords(ArrayRef(words).slice(index * each, each),
+                                  b.getIntNTy(32 * each)));
 }
 
 /// The lane's share of a matrix in memory, in pieces of at least a byte.
@@ -277,6 +262,24 @@ Value *fromLane(Builder &b, Value *value, Value *lane) {
   return b.emit(Op::Shuffle, {b.getInt32(kAllLanes), value, lane});
 }
 
+/// Moves whole rows with one call for the warp.
+void transferRows(Operation &op, Value *address,
+                  ArrayRef<const Operand *> registers, bool isTransposed) {
+  Builder &b = op.b;
+  const bool loads = op.name == "ldmatrix";
+  SmallVector<Value *> inputs = {address};
+  if (!loads)
+    for (const Operand *source : registers)
+      inputs.push_back(op.read(*source, kB32));
+  const SmallVector<Value *> words = b.collective(
+      b.getInt32(kAllLanes),
+      squareTransfer(loads, registers.size(), isTransposed),
+      b.emit(Op::Shared, {b.getInt32(0)}), inputs, loads ? registers.size() : 0,
+      loads ? simt::kReadsShared : simt::kWritesShared);
+  for (const auto [target, word] : zip(registers, words))
+    op.write(*target, word);
+}
+
 /// ldmatrix and stmatrix. Lane 8 i + r has the address of row r of matrix i.
 void transferSquares(Operation &op) {
   Builder &b = op.b;
@@ -291,7 +294,10 @@ void transferSquares(Operation &op) {
   Value *own = b.CreatePtrToInt(
       op.address(loads ? all.takeOne() : *address, op.space()), b.getInt32Ty());
   all.finish();
+  if (!settings().check)
+    return transferRows(op, own, registers, isTransposed);
 
+  // A checked run follows each element through a load or a store of its own.
   for (const auto &[index, reg] : enumerate(registers)) {
     SmallVector<Value *> halves(2);
     if (!loads)

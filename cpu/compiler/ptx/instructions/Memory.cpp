@@ -11,7 +11,17 @@ namespace {
 
 using simt::Builder;
 
+void moveVector(Operation &op, size_t count) {
+  SmallVector<Value *> values;
+  for (const Operand &source : op.elements(1, count))
+    values.push_back(op.read(source, op.type()));
+  for (auto [target, value] : zip_equal(op.elements(0, count), values))
+    op.write(target, value);
+}
+
 void move(Operation &op) {
+  if (const std::string_view width = op.oneOf({"v2", "v4"}); !width.empty())
+    return moveVector(op, width[1] - '0');
   const auto partType = [&](const Operand &vector) {
     const size_t count = vector.parts.size();
     if (op.type().kind != DataType::Bits || !isPowerOf2_64(count) ||
@@ -212,7 +222,7 @@ void copyAsync(Operation &op) {
   Builder &b = op.b;
   op.requireOneOf({"async"});
   if (op.has("bulk"))
-    return copyBulk(op);
+    return copyBulk(op, op.has("reduce"));
   if (op.has("mbarrier"))
     return arriveAfterCopies(op);
   if (groupCopies(op))
@@ -246,7 +256,8 @@ void copyAsync(Operation &op) {
 }
 
 void fence(Operation &op) {
-  if (op.has("proxy")) { // Only the tensormap proxy is apart here.
+  const bool isForProxy = op.has("proxy");
+  if (isForProxy) { // Only the tensormap proxy is apart here.
     const std::string_view proxy = op.requireOneOf(
         {"alias", "async", "async::generic", "tensormap::generic"});
     op.space();
@@ -257,15 +268,17 @@ void fence(Operation &op) {
     }
   }
   // These only narrow what it orders.
-  op.oneOf({"mbarrier_init", "sync_restrict::shared::cta",
-            "sync_restrict::shared::cluster"});
+  const bool isForMbarriers = op.has("mbarrier_init");
+  op.oneOf({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
   const bool isTotal = !op.oneOf({"sc", "gl"}).empty() || op.name == "membar";
   const AtomicOrdering ordering =
       takeOrdering(op, isTotal ? AtomicOrdering::SequentiallyConsistent
                                : AtomicOrdering::AcquireRelease);
   if (!isStrongerThanMonotonic(ordering))
     fail("a fence must acquire or release");
-  op.b.CreateFence(ordering);
+  // Those two order nothing that another host thread could see.
+  if (!isForProxy && !isForMbarriers)
+    op.b.CreateFence(ordering);
 }
 
 /// Accepts an instruction that only advises the caches.

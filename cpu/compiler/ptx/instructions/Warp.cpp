@@ -149,16 +149,39 @@ void reduce(Operation &op) {
                                   op.b.getInt32(static_cast<uint32_t>(kind))}));
 }
 
+/// Reduces integers that are in the same order as the floats. A NaN gets the
+/// integer that always wins, or that never does.
+void reduceFloats(Operation &op) {
+  Builder &b = op.b;
+  op.requireOneOf({"sync"});
+  const bool isMax = op.requireOneOf({"min", "max"}) == "max";
+  const auto flipIf = [&](Value *isNegative, Value *bits) {
+    return b.CreateXor(bits, b.CreateSelect(isNegative, b.getInt32(UINT32_MAX),
+                                            b.getInt32(1U << 31)));
+  };
+  const auto isNan = [&](Value *bits) {
+    return b.CreateICmpUGT(b.CreateAnd(bits, INT32_MAX),
+                           b.getInt32(0x7f800000));
+  };
+  Value *bits =
+      b.CreateAnd(op.read(1, kB32), op.has("abs") ? INT32_MAX : UINT32_MAX);
+  Value *key = b.CreateSelect(
+      isNan(bits), b.getInt32(isMax == op.has("NaN") ? UINT32_MAX : 0),
+      flipIf(b.CreateIsNeg(bits), bits));
+  const auto kind = isMax ? simt::Reduction::UMax : simt::Reduction::UMin;
+  key = b.emit(Op::Reduce, {op.read(2, kB32), key,
+                            b.getInt32(static_cast<uint32_t>(kind))});
+  bits = flipIf(b.CreateIsNotNeg(key), key);
+  op.write(b.CreateSelect(isNan(bits), b.getInt32(INT32_MAX), bits));
+}
+
 void match(Operation &op) {
   Builder &b = op.b;
   op.requireOneOf({"sync"});
   Value *members = op.read(2, kB32);
-  AllocaInst *slot = b.temporary(b.getInt64Ty());
-  b.CreateStore(b.CreateZExt(op.read(1), b.getInt64Ty()), slot);
-  b.emit(Op::Collective,
-         {members, b.hostAddress(reinterpret_cast<void *>(matchLanes)), slot});
-  const auto found =
-      op.unpack(b.CreateLoad(b.getInt64Ty(), slot), b.getInt32Ty());
+  const SmallVector<Value *> found =
+      b.collective(members, matchLanes, nullptr,
+                   b.CreateZExt(op.read(1), b.getInt64Ty()), 2);
   if (op.requireOneOf({"any", "all"}) == "any")
     return op.write(found[0]);
   Value *agree = b.CreateICmpEQ(found[0], found[1]);
@@ -180,6 +203,7 @@ constexpr Row kWarpRows[] = {
     {"elect", nullptr, elect},
     {"match", "b32 b64", match},
     {"redux", "s32 u32 b32", reduce},
+    {"redux", "f32", reduceFloats},
     {"shfl", "b32", shuffle},
     {"vote", "pred b32", vote}};
 

@@ -80,37 +80,23 @@ void takeImmediates(Operation &op, WarpgroupProduct &product) {
 void emitWarpgroupProduct(Operation &op) {
   Builder &b = op.b;
   if (op.has("sp"))
-    fail("the CPU device has no sparse wgmma; run it on a GPU");
+    failAsUnsupported("has no sparse wgmma");
   WarpgroupProduct product = describeProduct(op);
   takeImmediates(op, product);
 
-  AllocaInst *frame = b.temporary(ArrayType::get(
-      b.getInt64Ty(), sizeof(WarpgroupOperands) / sizeof(uint64_t)));
-  const auto at = [&](size_t offset) {
-    return b.CreatePtrAdd(frame, b.getInt64(offset));
-  };
-  const auto pass = [&](size_t offset, ArrayRef<Operand> words) {
-    for (const auto &[index, word] : enumerate(words))
-      b.CreateStore(op.read(word, kB32), at(offset + 4 * index));
-  };
-  // The lifetime markers let all of a kernel's products share one stack slot.
-  b.CreateLifetimeStart(frame);
-  storeBytes(b, frame, product);
   const ArrayRef<Operand> sums = op.elements(0, product.d.registerCount());
-  pass(offsetof(WarpgroupOperands, d), sums);
-  if (product.isAInRegisters)
-    pass(offsetof(WarpgroupOperands, a), op.elements(1, 4));
-  else
-    b.CreateStore(op.read(1, kB64),
-                  at(offsetof(WarpgroupOperands, aDescriptor)));
-  b.CreateStore(op.read(2, kB64), at(offsetof(WarpgroupOperands, bDescriptor)));
-  b.CreateStore(b.CreateZExt(op.read(3, kPred), b.getInt32Ty()),
-                at(offsetof(WarpgroupOperands, accumulates)));
-  op.call(FiberCall::Multiply, {frame});
-  for (const auto &[index, sum] : enumerate(sums))
-    op.write(sum, b.CreateLoad(b.getInt32Ty(),
-                               at(offsetof(WarpgroupOperands, d) + 4 * index)));
-  b.CreateLifetimeEnd(frame);
+  SmallVector<Value *> inputs;
+  for (const Operand &sum : sums)
+    inputs.push_back(op.read(sum, kB32));
+  inputs.append(
+      {b.CreateZExt(op.read(3, kPred), b.getInt32Ty()), op.read(2, kB64)});
+  for (const Operand &ofA : op.elements(1, product.isAInRegisters ? 4 : 1))
+    inputs.push_back(op.read(ofA, product.isAInRegisters ? kB32 : kB64));
+  for (const auto [sum, word] : zip_equal(
+           sums, b.collective(b.getInt32(UINT32_MAX), multiplyInWarpgroup,
+                              b.hostConstant(product), inputs, sums.size(),
+                              {simt::kNeedsFiber, simt::kReadsShared})))
+    op.write(sum, word);
 }
 
 void wgmma(Operation &op) {

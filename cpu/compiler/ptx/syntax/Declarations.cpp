@@ -31,7 +31,7 @@ Variable parseQualifiers(Tokens &in) {
       variable.isPointer = true;
     } else if (word == "attribute") {
       skipGroup(in, "(", ")");
-    } else if ((word == "v2" || word == "v4") && variable.space != Space::Reg) {
+    } else if (word == "v2" || word == "v4") {
       width = word[1] - '0';
     } else if (!type && findType(word)) {
       type = findType(word);
@@ -39,8 +39,8 @@ Variable parseQualifiers(Tokens &in) {
       in.refuse("the CPU device cannot declare this with .", word);
     }
   }
-  if (!type ||
-      (type->bits < 8 && (*type != kPred || variable.space != Space::Reg)))
+  if (!type || (type->bits < 8 &&
+                (*type != kPred || variable.space != Space::Reg || width > 1)))
     in.refuse("the declaration has no type that it can have");
   variable.type = *type;
   variable.isArray = width > 1;
@@ -191,7 +191,8 @@ std::vector<Variable> parseParameters(Tokens &in) {
     if (in.peek() != ".param" && in.peek() != ".reg")
       in.refuseToken(".param or .reg");
     parameters.push_back(parseDeclarator(in, parseQualifiers(in)));
-    if (parameters.back().registerCount != 0)
+    if (const Variable &last = parameters.back();
+        last.registerCount != 0 || (last.space == Space::Reg && last.isArray))
       in.refuse("a parameter is a single register");
   } while (in.accept(","));
   in.expect(")");

@@ -11,8 +11,6 @@ namespace {
 
 using image::FatbinEntry;
 
-constexpr unsigned kOwnChip = 80;
-
 std::string textOf(const FatbinEntry &entry) {
   const size_t bytes = std::max(entry.plainBytes, entry.contents.size());
   if (bytes > kMaxTextBytes)
@@ -26,7 +24,7 @@ std::string textOf(const FatbinEntry &entry) {
 
 } // namespace
 
-std::optional<std::string> ptxOfFatbin(std::string_view image) {
+std::optional<std::string> ptxOfFatbin(std::string_view image, unsigned chip) {
   auto entries = image::fatbinEntries(image);
   if (!entries)
     fail("the fatbin is cut short or corrupt");
@@ -35,8 +33,8 @@ std::optional<std::string> ptxOfFatbin(std::string_view image) {
   });
   if (entries->empty())
     return std::nullopt;
-  return textOf(std::ranges::min(*entries, {}, [](const FatbinEntry &entry) {
-    return entry.chip <= kOwnChip ? kOwnChip - entry.chip : entry.chip;
+  return textOf(std::ranges::min(*entries, {}, [&](const FatbinEntry &entry) {
+    return entry.chip <= chip ? chip - entry.chip : entry.chip;
   }));
 }
 

@@ -29,8 +29,6 @@ std::vector<std::string_view> parseNames(Tokens &in) {
 /// Returns the routine's name.
 std::string_view parseSignature(Tokens &in, Signature &signature) {
   signature.results = parseParameters(in);
-  if (signature.results.size() > 1)
-    in.refuse("a function has at most one result");
   const std::string_view name = in.name();
   signature.parameters = parseParameters(in);
   return name;
@@ -104,23 +102,31 @@ Statements parseUntil(Tokens &in, std::string_view closer) {
   return statements;
 }
 
+std::array<uint32_t, 3> parseShape(Tokens &in, const char *what) {
+  std::array<uint32_t, 3> shape = {1, 1, 1};
+  size_t axis = 0;
+  do
+    shape[axis] = in.count(what, INT32_MAX);
+  while (++axis < 3 && in.accept(","));
+  return shape;
+}
+
 /// The directives between a routine's parameters and its body.
 void parseTuning(Tokens &in, Routine &routine) {
   constexpr std::string_view hints[] = {".maxnreg", ".minnctapersm",
                                         ".maxnctapersm", ".maxclusterrank"};
   while (in.atDirective()) {
-    if (in.accept(".maxntid") || in.accept(".reqntid")) {
+    if (const bool isExact = in.accept(".reqntid");
+        isExact || in.accept(".maxntid")) {
+      const std::array<uint32_t, 3> shape = parseShape(in, "a block size");
       routine.maxThreads = 1;
-      do
-        routine.maxThreads = std::min<uint64_t>(
-            routine.maxThreads * in.count("a block size"), UINT32_MAX);
-      while (in.accept(","));
+      for (const uint32_t extent : shape)
+        routine.maxThreads =
+            std::min<uint64_t>(routine.maxThreads * extent, UINT32_MAX);
+      if (isExact)
+        routine.requiredBlock = shape;
     } else if (in.accept(".reqnctapercluster")) {
-      routine.cluster.size = {1, 1, 1};
-      size_t axis = 0;
-      do
-        routine.cluster.size[axis] = in.count("a cluster size", INT32_MAX);
-      while (++axis < 3 && in.accept(","));
+      routine.cluster.size = parseShape(in, "a cluster size");
     } else if (in.accept(".explicitcluster")) {
       routine.cluster.isRequired = true;
     } else if (in.accept(".pragma")) {
@@ -151,13 +157,15 @@ Routine parseRoutine(Tokens &in) {
   return routine;
 }
 
-void parseHeader(Tokens &in) {
+void parseHeader(Tokens &in, ParsedModule &module) {
   in.expect(".version");
   in.constant();
   in.expect(".target");
   do
-    if (in.name() == "map_f64_to_f32")
+    if (const std::string_view name = in.name(); name == "map_f64_to_f32")
       in.refuse("the CPU device does not have map_f64_to_f32");
+    else if (name.starts_with("sm_") || name.starts_with("compute_"))
+      module.target = name;
   while (in.accept(","));
   if (!in.accept(".address_size") || !in.accept("64"))
     in.refuse("the CPU device needs .address_size 64");
@@ -191,7 +199,7 @@ void parseDefinition(Tokens &in, ParsedModule &module) {
 ParsedModule parseModule(std::string_view text) {
   Tokens in(text);
   ParsedModule module;
-  parseHeader(in);
+  parseHeader(in, module);
   while (!in.peek().empty()) {
     if (in.accept(".file")) {
       parseFile(in, module);

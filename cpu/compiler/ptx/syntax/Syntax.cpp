@@ -36,6 +36,7 @@ const DataType *findType(std::string_view name) {
       {"u16x2", {Unsigned, 16, 2}},
       {"f16", kF16},
       {"f16x2", {Float, 16, 2}},
+      {"f32x2", {Float, 32, 2}},
       {"bf16", {Bfloat, 16}},
       {"bf16x2", {Bfloat, 16, 2}},
       {"tf32", {Tf32, 32}},

@@ -47,7 +47,8 @@ struct Operand {
   };
 
   Kind kind = Integer;
-  bool isNegated = false;
+  /// Whether a name has ! before it, or a minus sign.
+  bool isNegated = false, isMinus = false;
   std::string_view name = {};
   uint64_t value = 0;
   std::vector<Operand> parts = {};
@@ -83,6 +84,7 @@ struct Variable {
   /// For a declaration of registers as name<N>, this is N. Otherwise it is
   /// zero.
   size_t registerCount = 0;
+  /// A vector, such as one of .v4, counts as an array.
   bool isArray = false, isExtern = false, isPointer = false;
   /// The first bytes of the initial value. The rest are zero.
   std::string initial = {};
@@ -127,12 +129,16 @@ struct Routine {
   bool isKernel = false, hasBody = false;
   /// The most threads in a block, or zero if the kernel states no bound.
   uint64_t maxThreads = 0;
+  /// The only shape that a block may have, or zeros.
+  std::array<uint32_t, 3> requiredBlock = {};
   simt::ClusterDemand cluster = {};
   Signature signature = {};
   Statements body = {};
 };
 
 struct ParsedModule {
+  /// The chip in its .target, such as "sm_90a".
+  std::string_view target;
   std::vector<Variable> variables;
   /// A routine appears once for each declaration, as well as for its
   /// definition.

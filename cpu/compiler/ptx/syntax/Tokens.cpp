@@ -289,6 +289,14 @@ Operand Tokens::operand(bool isOfCall) {
     return group(Operand::Vector, "}");
   if (isOfCall && accept("("))
     return group(Operand::List, ")");
+  // Only vmad negates a register.
+  if (Tokens ahead = *this;
+      ahead.accept("-") && ahead.atName() && ahead.current != "WARP_SZ") {
+    next();
+    Operand negated = reference();
+    negated.isMinus = true;
+    return negated;
+  }
   if (current == "WARP_SZ" || (!atName() && current != "!"))
     return constant();
   Operand first = reference();

@@ -55,6 +55,11 @@ TEST_F(Matrices, Mfma) {
                             chip == "gfx90a" ? Product{"i8_16x16x16", 16, 16}
                                              : Product{"i8_16x16x32", 16, 32}})
     check(product);
+  if (chip == "gfx942")
+    for (const Product &product : std::vector<Product>{{"fp8_16x16x32", 16, 32},
+                                                       {"bf8_32x32x16", 32, 16},
+                                                       {"xf32_16x16x8", 16, 8}})
+      check(product);
 }
 
 TEST_F(Matrices, Wmma) {
@@ -63,6 +68,8 @@ TEST_F(Matrices, Wmma) {
   for (const char *kernel :
        {"f16_16x16x16", "bf16_16x16x16", "i8_16x16x16", "half_sums"})
     check({kernel, 16, 16});
+  if (chip.starts_with("gfx12"))
+    check({"fp8_16x16x16", 16, 16});
   std::vector<int> out(32);
   run("matrices", "nibbles", 32, out);
   EXPECT_THAT(out, testing::Each(16 * -15));

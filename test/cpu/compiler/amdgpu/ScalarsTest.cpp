@@ -28,6 +28,14 @@ int64_t dot(uint32_t x, uint32_t y, unsigned width, bool isSigned) {
   return sum;
 }
 
+TEST_F(Scalars, BytePermutations) {
+  std::vector<uint32_t> words = {0x03020100, 0x04050607, 0x0b0a0908,
+                                 0xff0d0c01};
+  run("scalars", "bytes", words.size(), words);
+  EXPECT_THAT(words, testing::ElementsAre(0x3322b100, 0x447566f7, 0xff0000ff,
+                                          0xffff00b1));
+}
+
 TEST_F(Scalars, IntegerInstructionsOnRandomWords) {
   auto in = randomValues<uint32_t>(3 * 256, INT32_MIN, INT32_MAX);
   in[2] = UINT32_MAX - 1; // So that one sum is clamped.

@@ -58,6 +58,37 @@ PRODUCT(broadcast, 16, 1, float, PLAIN, 1, float, 16, 0, l / 16, ROW16, r / 4,
         AMD(mfma_f32_16x16x1f32)(wideA.s0, wideB.s0, c, 2, 1, 6))
 #endif
 
+// A whole number of up to three bits, as a float of 8 bits.
+static char toByte(float x, int fractionBits, int bias) {
+  const int size = BITS(x, int) & 0x7fffffff;
+  return x == 0 ? 0
+                : (x < 0 ? 0x80 : 0) | ((size >> (23 - fractionBits)) -
+                                        ((127 - bias) << fractionBits));
+}
+
+#ifdef __gfx942__
+#define TO_FP8(x) toByte(x, 3, 8)
+#define TO_BF8(x) toByte(x, 2, 16)
+#define MFMA8(name)                                                            \
+  AMD(mfma_##name)(BITS(wideA.lo, long), BITS(wideB.lo, long), c, 0, 0, 0)
+PRODUCT(fp8_16x16x32, 16, 32, char, TO_FP8, 8, float, 4, l / 16 * 8, 0, ROW16,
+        0, MFMA8(f32_16x16x32_fp8_fp8))
+PRODUCT(bf8_32x32x16, 32, 16, char, TO_BF8, 8, float, 16, l / 32 * 8, 0, ROW32,
+        0, MFMA8(f32_32x32x16_bf8_bf8))
+// The last 13 bits of an xf32 do not count.
+#define TO_XF32(x) BITS(BITS(x, int) | 0x1abc, float)
+PRODUCT(xf32_16x16x8, 16, 8, float, TO_XF32, 2, float, 4, l / 16 * 2, 0, ROW16,
+        0, MFMA(f32_16x16x8_xf32, s01))
+#endif
+
+#ifdef __GFX12__
+#define TO_FP8(x) toByte(x, 3, 7)
+PRODUCT(fp8_16x16x16, 16, 16, char, TO_FP8, 8, float, 8, l / 16 * 8, 0,
+        l / 16 * 8 + r, 0,
+        AMD(wmma_f32_16x16x16_fp8_fp8_w32_gfx12)(BITS(wideA.lo, VECTOR(int, 2)),
+                                                 BITS(wideB.lo, VECTOR(int, 2)), c))
+#endif
+
 #ifdef __gfx90a__
 PRODUCT(i8_16x16x16, 16, 16, char, PLAIN, 4, int, 4, l / 16 * 4, 0, ROW16, 0,
         AMD(mfma_i32_16x16x16i8)(BITS(wideA.s0123, int), BITS(wideB.s0123, int),

@@ -21,6 +21,10 @@ kernel void integers(global unsigned *in, global unsigned *out) {
 #endif
 }
 
+kernel void bytes(global unsigned *selectors) {
+  selectors[THREAD] = AMD(perm)(0xf7667544, 0x3322b100, selectors[THREAD]);
+}
+
 kernel void floats(global float *in, global int *mask, global float *out) {
   const float x = in[THREAD];
   const VECTOR(half, 2) packed = AMD(cvt_pkrtz)(x, -x);

@@ -54,8 +54,8 @@ class Choice(unittest.TestCase):
     def test_divergent_barriers_get_single_threads(self):
         self.check("two_barriers", 40, [0] * 40, [7, 8] * 20, "^loops, 1 wide: .* barrier together")
 
-    def test_printf_stays_on_fibers(self):
-        self.check("prints", 2, [0], [0], "^fibers: it calls printf")
+    def test_printf_gives_each_warp_a_fiber(self):
+        self.check("prints", 2, [0], [0], "^warps, 32 wide$")
 
     def test_recursion_stays_on_fibers(self):
         self.check("recurses", 1, [10], [55], "^fibers: it is recursive")

@@ -1,7 +1,9 @@
-foreach(name IN ITEMS cuda floats integers intrinsics language libdevice matrices refusals
-                      replay round_trip)
+foreach(name IN ITEMS blackwell chips cuda floats integers intrinsics language libdevice
+                      matrices refusals replay round_trip tensor_cores video)
   gantry_add_python_test(ptx-${name} TESTS test_${name})
 endforeach()
+gantry_add_python_test(ptx-matrices-as-loops TESTS test_tensor_cores test_matrices.Matrices.test_ldmatrix
+                       ENVIRONMENT GANTRY_CPU_EXECUTOR=loops)
 
 # The fuzzer needs its own, instrumented copy of the front end, so it is built
 # and run only under GANTRY_TEST_FULL=1.
@@ -11,7 +13,9 @@ target_link_libraries(ptx-fuzzer-entry PUBLIC Gantry::archive)
 
 set(root ${PROJECT_SOURCE_DIR})
 file(GLOB_RECURSE front_end ${root}/cpu/compiler/ptx/*.cpp)
-list(APPEND front_end ${root}/cpu/exec/library/PtxFunctions.cpp ${root}/cpu/exec/matrices/Ptx.cpp)
+# The front end takes the addresses of functions in these.
+gantry_layers_in(executors cpu/exec)
+find_package(Boost REQUIRED COMPONENTS context)
 llvm_map_components_to_libnames(llvm_archives bitreader transformutils)
 add_executable(ptx-fuzzer EXCLUDE_FROM_ALL ${front_end} ${root}/cpu/compiler/simt/Builder.cpp
                ${root}/cpu/compiler/simt/Input.cpp ${root}/runtime/image/Containers.cpp)
@@ -21,7 +25,7 @@ target_precompile_headers(ptx-fuzzer PRIVATE
 target_compile_options(ptx-fuzzer PRIVATE -O1 -UNDEBUG
                        -fsanitize=fuzzer,address)
 target_link_options(ptx-fuzzer PRIVATE -fsanitize=fuzzer,address)
-target_link_libraries(ptx-fuzzer PRIVATE ptx-fuzzer-entry ${llvm_archives})
+target_link_libraries(ptx-fuzzer PRIVATE ptx-fuzzer-entry ${executors} Boost::context ${llvm_archives})
 add_test(NAME ptx-fuzz COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.sh ${PROJECT_BINARY_DIR}
          ${Python3_EXECUTABLE} ${GANTRY_TEST_RUNNER} ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(ptx-fuzz PROPERTIES ENVIRONMENT "${GANTRY_TEST_PLACES}" SKIP_RETURN_CODE 77

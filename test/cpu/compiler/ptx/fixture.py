@@ -49,7 +49,8 @@ def ir_kernel(body, inputs, outputs):
 
 def ptx_kernel(body, inputs, outputs, chip=80, head=""):
     """Returns a kernel in PTX. In `body`, %in and %out point at the thread's 64-bit words."""
-    return f"""{HEADER.format(chip)}{head}
+    header = HEADER.format(chip).replace("8.4", "8.8" if str(chip).startswith("10") else "8.4")
+    return f"""{header}{head}
         .visible .entry kernel(.param .u64 inputs, .param .u64 outputs) {{
           .reg .b64 %in, %out;
           .reg .b32 %thread;
@@ -78,6 +79,8 @@ def add_to_corpus(image):
 
 class TestCase(unittest.TestCase):
     image = recorded = None
+    # The newest chip on which a module must give the same results, if later ones differ.
+    newest_chip = None
 
     def run_kernel(self, image, inputs, columns, threads, kernel="kernel", **launch):
         """Runs a kernel on the CPU device, and returns the columns of each thread in turn."""
@@ -102,7 +105,8 @@ class TestCase(unittest.TestCase):
         with open(os.environ["TEST_RECORD"], "a") as file:
             if self.recorded is not self.image:
                 self.recorded = self.image
-                print(json.dumps({"name": self.id(), "ptx": self.image}), file=file)
+                module = {"name": self.id(), "ptx": self.image, "newest_chip": self.newest_chip}
+                print(json.dumps(module), file=file)
             print(json.dumps(self.latest | {"outputs": outputs}), file=file)
 
     def check(self, image, inputs, columns, wanted, describe=None, **launch):

@@ -29,7 +29,8 @@ def main():
         try:
             if "ptx" in entry:
                 name, module = entry["name"], None
-                if int(re.search(r"\.target sm_(\d+)", entry["ptx"])[1]) > device.chip:
+                oldest = int(re.search(r"\.target sm_(\d+)", entry["ptx"])[1])
+                if not oldest <= device.chip <= (entry["newest_chip"] or device.chip):
                     skipped += 1
                 else:
                     module = device.load(entry["ptx"])
@@ -42,7 +43,7 @@ def main():
         failed += bool(wrong)
         for line in wrong:
             print(f"{name}: {line}")
-    print(f"{compared} results compared; {failed} runs differ; {skipped} modules need a newer chip")
+    print(f"{compared} results compared; {failed} runs differ; {skipped} modules need another chip")
     sys.exit(failed > 0 or compared == 0)
 
 

@@ -209,7 +209,7 @@ def converting(text):
 
     def convert(bits):
         if lane in FLOATS:
-            number = read(lane, words if lane == "f32" else [], bits)
+            number = read(lane, words if lane == "f32" and to != "f16" else [], bits)
         else:
             number = signed(bits, source_width) if lane[0] == "s" else bits
         for whole in filter(None, map(WHOLE.get, words)):
@@ -277,6 +277,7 @@ class Floats(forms.TestCase):
         texts = [text for t in ("f16", "f32", "f64") for text in conversions(t, INTEGERS)]
         texts += ["cvt.sat.f32.f32", "cvt.sat.f64.f64", "cvt.rn.sat.f16.f32", "cvt.rn.sat.f32.s32"]
         texts += ["cvt.rpi.ftz.s32.f32", "cvt.rp.ftz.f32.f64", "cvt.ftz.f64.f32", "cvt.ftz.f32.f32"]
+        texts += ["cvt.rp.ftz.f16.f32", "cvt.rm.ftz.f16.f32"]
         texts += ["cvt.rna.tf32.f32", "cvt.rna.satfinite.tf32.f32"]
         for form in product(["rn", "rz"], ["", ".relu"], ["", ".satfinite"], SMALL):
             texts.append("cvt.{}{}{}.{}.f32".format(*form))

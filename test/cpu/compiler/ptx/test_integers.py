@@ -73,6 +73,11 @@ def carries(t):
         types,
         lambda a, b, c, e: sum(divmod(c - e - (a < b), size)),
     )
+    # The flag says that a subtraction needed no borrow.
+    yield Form(f"sub.cc.{t} d, a, b; addc.{t} d, c, e", types, lambda a, b, c, e: c + e + (a >= b))
+    yield Form(
+        f"add.cc.{t} d, a, b; subc.{t} d, c, e", types, lambda a, b, c, e: c - e - (a + b < size)
+    )
     yield Form(
         f"mad.lo.cc.{t} d, a, b, c; madc.hi.cc.{t} d, a, b, e; madc.lo.{t} d, d, 1, 0",
         types,
@@ -112,32 +117,30 @@ def fields(width):
     t, top = f"b{width}", width - 1
 
     def extract(is_signed, a, start, length):
-        start, length = start % 256, length % 256
         fill = is_signed and length > 0 and bit(a, min(start + length - 1, top))
         return from_bits(
             lambda i: bit(a, start + i) if i < length and start + i <= top else fill, width
         )
 
     def insert(a, b, start, length):
-        start, length = start % 256, length % 256
         return from_bits(
             lambda i: bit(a, i - start) if 0 <= i - start < length else bit(b, i), width
         )
 
-    def in_range(model):
-        return lambda *sources: model(*sources) if max(sources[-2:]) < 256 else None
+    def bounded(model):
+        """The 32-bit forms take the low byte of the position and of the length."""
+        limit = 256 if width == 32 else 2**32
+        return lambda *sources: model(*sources[:-2], *(each % limit for each in sources[-2:]))
 
     def highest(a):
         return max(a, ~a).bit_length() - 1
 
-    yield Form(f"bfi.{t}", f"{t} {t} {t} count count", in_range(insert))
+    yield Form(f"bfi.{t}", f"{t} {t} {t} count count", bounded(insert))
     yield Form(f"popc.{t}", f"u32 {t}", int.bit_count)
     yield Form(f"clz.{t}", f"u32 {t}", lambda a: width - a.bit_length())
     yield Form(f"brev.{t}", f"{t} {t}", lambda a: from_bits(lambda i: bit(a, top - i), width))
     for kind in (f"u{width}", f"s{width}"):
-        yield Form(
-            f"bfe.{kind}", f"{t} {t} count count", in_range(partial(extract, kind[0] == "s"))
-        )
+        yield Form(f"bfe.{kind}", f"{t} {t} count count", bounded(partial(extract, kind[0] == "s")))
         yield on_numbers(f"bfind.{kind}", f"u32 {kind}", highest)
         yield on_numbers(
             f"bfind.shiftamt.{kind}",

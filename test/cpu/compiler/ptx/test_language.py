@@ -41,6 +41,44 @@ class Language(fixture.TestCase):
         assemble(TEXT)
         self.check(TEXT, b"", COLUMNS, WANTED)
 
+    def test_vector_registers(self):
+        body = """.reg .v2 .u32 %pair; .reg .v4 .b16 %four<3>; .reg .b64 %whole;
+            ld.v2.u32 %pair, [%in]; add.u32 %pair.x, %pair.x, %pair.g; st.v2.u32 [%out], %pair;
+            mov.b64 %whole, %pair; mov.b64 %four1, %whole; mov.v4.b16 %four2, %four1;
+            mov.b16 %four2.w, 9; st.v4.b16 [%out + 8], %four2;"""
+        columns, wanted = [Column("pair"), Column("four")], [2 << 32 | 3, 9 << 48 | 2 << 32 | 3]
+        self.check(fixture.ptx_kernel(body, 1, 2), words([2 << 32 | 1]), columns, wanted)
+
+    def test_several_results(self):
+        head = """.func (.reg .u32 %quotient, .reg .f32 %rest) divide(.reg .u32 %x) {
+            .reg .u32 %r; div.u32 %quotient, %x, 7; rem.u32 %r, %x, 7; cvt.rn.f32.u32 %rest, %r;
+            ret;
+        }"""
+        body = """.reg .b32 %a, %b; ld.u32 %a, [%in]; call (%a, %b), divide, (%a);
+            st.v2.b32 [%out], {%a, %b};"""
+        module = fixture.cpu.load(fixture.ptx_kernel(body, 1, 1, head=head))
+        got = fixture.cpu.compute(module, "kernel", words([30]), 1, 1)
+        self.assertEqual(got, [0x40000000 << 32 | 4])
+
+    def test_short_local_and_constant_addresses(self):
+        """The xor hides from the translator where each address comes from."""
+        body = """.local .align 8 .b32 stack[4]; .reg .b32 %zero, %a, %v; .reg .b64 %wide;
+            ld.u32 %zero, [%in]; mov.b32 %a, table; xor.b32 %a, %a, %zero;
+            ld.const.u32 %v, [%a + 4]; add.u32 %v, %v, %thread;
+            mov.b32 %a, stack; xor.b32 %a, %a, %zero; st.local.u32 [%a + 8], %v;
+            cvt.u64.u32 %wide, %a; cvta.local.u64 %wide, %wide;
+            ld.u32 %v, [%wide + 8]; st.u32 [%out], %v;"""
+        ptx = fixture.ptx_kernel(body, 1, 1, head=".const .align 4 .u32 table[2] = {1, 500};")
+        self.check(ptx, words([0] * 40), [Column("short")], list(range(500, 540)))
+
+    def test_bitcode_keeps_subnormal_numbers_in_bf16(self):
+        body = """%x = load float, ptr %in
+            %narrow = fptrunc float %x to bfloat
+            %twice = fadd bfloat %narrow, %narrow
+            store bfloat %twice, ptr %out"""
+        image = fixture.bitcode_of(fixture.TRIPLE + fixture.ir_kernel(body, 1, 1))
+        self.check(image, words([0x00100000]), [Column("twice")], [0x20])
+
     def test_as_editors_save_it(self):
         for text in (
             "\ufeff" + TEXT,

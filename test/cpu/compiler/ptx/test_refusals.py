@@ -33,14 +33,17 @@ STATEMENTS = {
     "mov.b32 %r1 %r2;": 'expected ";", but found "%r2"',
     "/* mov.b32 %r1, 0;": "the comment never ends",
     "mbarrier.init.global.b64 [%w], 1;": "only .shared and generic addresses",
-    "cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%w];": "no reducing bulk copies",
+    "cvt.rn.satfinite.e2m1x2.f32 %r1, %r2, %r3;": "has no conversions of 4- and 6-bit floats",
+    "ldmatrix.sync.aligned.m16n16.x1.trans.b8 {%r1, %r2}, [%w];": "no loads and stores of 8-bit",
+    "add.s32 %r1, -%r2, 1;": 'it cannot negate "%r2"',
+    "vadd.u32.u32.u32 %r1, %r2.h2, %r3;": "selects a part that its registers do not have",
     "cp.async.bulk.tensor.3d.shared::cluster.global.im2col [%w];": "has no im2col copies",
     "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%w, {%r1}];": "and 2 coordinates",
     "wgmma.mma_async.sp.sync.aligned.m64n8k32.f32.f16.f16 {%r1};": "has no sparse wgmma",
     "wgmma.mma_async.sync.aligned.m64n8k8.f32.f16.f16 {%r1};": "its shape must be m64nNk16",
     "wgmma.mma_async.sync.aligned.m64n8k16.f16.bf16.bf16 {%r1};": "types do not go together",
     "setmaxnreg.inc.sync.aligned.u32 100;": "a multiple of 8 from 24 to 256",
-    "tensormap.replace.tile.rank.b1024.b32 [%w], 1;": 'know the instruction "tensormap"',
+    "tensormap.replace.tile.box_dim.b1024.b32 [%w], 5, 1;": "must be a number below 5",
     "tex.1d.v4.s32.s32 {%r1, %r2, %r3, %r4}, [%w, {%r5}];": "has no textures",
     "mma.sync.aligned.m16n8k8.row.col.s32.s8.s8.s32 {%r1};": "has no m16n8k8 of this type",
 }
@@ -109,7 +112,7 @@ def invented(source, name, modifiers):
         message = refusal(FRAME.replace("@", text))
         if found := re.search(r"it needs (\.[^,]*)$", message):
             words.insert(0, source.choice(re.findall(r"\.(\w+)", found[1])))
-        elif found := re.search(r"this form of \w+, with \.(.*)", message):
+        elif found := re.search(r"this form of \w+, with \.([^;]*)", message):
             words.remove(found[1])
         elif "too few operands" in message:
             operands.append(source.choice(OPERANDS if source.random() < 0.3 else ["%w"]))
@@ -129,6 +132,11 @@ class Refusals(fixture.TestCase):
                 )
                 self.assertIn(f'line 6 of the PTX, "{statement}": ', message)
                 self.assertIn(cause, message)
+
+    def test_valid_ptx_that_it_lacks_is_not_called_invalid(self):
+        for statement, status in [("tcgen05.fence::before_thread_sync;", 801), ("add.s32;", 218)]:
+            text = f"{fixture.HEADER.format('100a')}.entry k() {{ {statement} }}"
+            self.assertIn(f"returned {status}", refusal(text))
 
     def test_modules(self):
         for text, cause in MODULES.items():

@@ -1,0 +1,45 @@
+// Lists the NVIDIA chips that the CPU device can be.
+
+#ifndef GANTRY_CPU_ABI_NVIDIACHIPS_H
+#define GANTRY_CPU_ABI_NVIDIACHIPS_H
+
+#include "cpu/abi/Operations.h"
+
+namespace gantry::cpu {
+
+/// The limits are those of the CUDA programming guide's table of compute
+/// capabilities. The multiprocessors are those of one card with the chip.
+struct NvidiaChip {
+  /// The compute capability, such as 80 for sm_80.
+  unsigned number;
+  /// The most shared memory that a block can have.
+  unsigned sharedBytes;
+  unsigned multiprocessors;
+  /// How much one multiprocessor holds at once.
+  unsigned residentBlocks, residentThreads;
+  /// Whether it has clusters and tensor maps.
+  bool isHopper = false;
+};
+
+/// Returns the chip with this number. Any other number gives the device that
+/// takes every program: an sm_80 with the features and the size of an H100.
+constexpr NvidiaChip nvidiaChip(unsigned number) {
+  constexpr NvidiaChip chips[] = {
+      {70, 96 << 10, 80, 32, 2048},         // V100
+      {72, 96 << 10, 8, 32, 2048},          // AGX Xavier
+      {75, 64 << 10, 40, 16, 1024},         // T4
+      {80, 163 << 10, 108, 32, 2048},       // A100
+      {86, 99 << 10, 84, 16, 1536},         // A40
+      {87, 163 << 10, 16, 16, 1536},        // AGX Orin
+      {89, 99 << 10, 142, 24, 1536},        // L40
+      {90, 227 << 10, 132, 32, 2048, true}, // H100
+  };
+  for (const NvidiaChip &chip : chips)
+    if (chip.number == number)
+      return chip;
+  return {80, simt::kMaxSharedBytes, 132, 32, 2048, true};
+}
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_ABI_NVIDIACHIPS_H

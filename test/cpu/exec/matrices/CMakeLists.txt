@@ -1,0 +1,3 @@
+gantry_add_test(tensor-core-test
+  SOURCES VersionsTest.cpp
+          $<FILTER:$<TARGET_OBJECTS:gantry_cpu_exec_matrices>,INCLUDE,VectorLoops>)

@@ -1,0 +1,6 @@
+# Triton has a Python environment of its own, which scripts/setup makes.
+set(python ${PROJECT_SOURCE_DIR}/build/deps/triton/bin/python)
+set(settings TRITON_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache TRITON_DEFAULT_FP_FUSION=1)
+gantry_add_python_test(triton TESTS test_kernels PYTHON ${python} ENVIRONMENT ${settings})
+gantry_add_python_test(triton-checked TESTS test_kernels PYTHON ${python}
+                       ENVIRONMENT ${settings} GANTRY_CHECK=1)
