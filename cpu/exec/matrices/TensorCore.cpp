@@ -57,6 +57,7 @@ Matrices &Matrices::ofShape(unsigned m, unsigned n, unsigned k) {
   growTo(own.b, size_t{n} * k);
   growTo(own.sums, size_t{m} * n);
   growTo(own.widened, size_t{2} * (m + n) * k + 8);
+  growTo(own.exponents, size_t{m + n} * k);
   return own;
 }
 

@@ -44,6 +44,7 @@ struct Matrices {
   std::vector<float> a, b, sums;
   /// Working memory for `accumulate`.
   std::vector<double> widened;
+  std::vector<int32_t> exponents;
 };
 
 /// The inner loops, compiled for one instruction set. `words` holds a warp's

@@ -1,9 +1,10 @@
 // Implements the inner loops of TensorCore with Highway, which includes this
 // file once for each instruction set.
 //
-// Each vector holds neighbouring lines of a matrix. The sums are made in
+// Each vector holds neighbouring lines of a matrix. Any sum can be made in
 // double, in which a product, its alignment and the sum of a block are all
-// exact, and in which infinities and NaNs take care of themselves.
+// exact, and in which infinities and NaNs take care of themselves. Sums to f32
+// of numbers of ordinary size are made in 32-bit lanes, which is twice as fast.
 
 #include "cpu/abi/Ptx.h"
 #include "cpu/exec/matrices/TensorCore.h"
@@ -299,8 +300,7 @@ HWY_INLINE void storeAsFloats(Doubles numbers, float *floats) {
   std::copy_n(lanes, hn::Lanes(kDoubles), floats);
 }
 
-void accumulate(const Summation &summation, Matrices &matrices) {
-  const Summation rule = summation;
+void accumulateInDoubles(const Summation rule, Matrices &matrices) {
   const size_t m = matrices.m, n = matrices.n, k = matrices.k;
   double *room = matrices.widened.data();
   room += -reinterpret_cast<uintptr_t>(room) % 64 / sizeof *room;
@@ -320,6 +320,140 @@ void accumulate(const Summation &summation, Matrices &matrices) {
       for (size_t j = 0; j < kColumns; ++j)
         storeAsFloats(sums[j], corner + j * m);
     }
+}
+
+constexpr hn::CappedTag<int32_t, 16> kRowWords;
+constexpr hn::RebindToFloat<decltype(kRowWords)> kRowFloats;
+using RowWords = hn::Vec<decltype(kRowWords)>;
+using RowFloats = hn::Vec<decltype(kRowFloats)>;
+
+HWY_INLINE RowWords rowOf(int32_t value) { return hn::Set(kRowWords, value); }
+
+/// Returns the exponent of each number, and at least `least`. A zero gives one
+/// so low that it takes no part in alignment.
+HWY_INLINE RowWords exponentOf(RowFloats numbers, int least) {
+  const RowWords size = hn::BitCast(kRowWords, hn::Abs(numbers));
+  return hn::IfThenElse(
+      hn::Eq(size, rowOf(0)), rowOf(-1000),
+      hn::Max(hn::Sub(hn::ShiftRight<23>(size), rowOf(127)), rowOf(least)));
+}
+
+/// Says whether each number is zero, or between 2^-reach and 2^reach in size.
+HWY_INLINE bool areOrdinary(const float *numbers, size_t count, int reach) {
+  RowWords most = rowOf(0), least = rowOf(INT32_MAX);
+  for (size_t i = 0; i < count; i += hn::Lanes(kRowFloats)) {
+    const RowWords size =
+        hn::BitCast(kRowWords, hn::Abs(hn::LoadU(kRowFloats, numbers + i)));
+    most = hn::Max(most, size);
+    // A zero wraps around, and so is not the least.
+    least = hn::Min(least, hn::And(hn::Sub(size, rowOf(1)), rowOf(INT32_MAX)));
+  }
+  return hn::AllFalse(kRowWords,
+                      hn::Or(hn::Gt(most, rowOf((127 + reach) << 23)),
+                             hn::Lt(least, rowOf((127 - reach) << 23))));
+}
+
+HWY_INLINE void findExponents(const float *numbers, size_t count, int least,
+                              int32_t *exponents) {
+  for (size_t i = 0; i < count; i += hn::Lanes(kRowFloats))
+    hn::StoreU(exponentOf(hn::LoadU(kRowFloats, numbers + i), least), kRowWords,
+               exponents + i);
+}
+
+HWY_INLINE RowFloats twoToEach(RowWords exponents) {
+  return hn::BitCast(kRowFloats,
+                     hn::ShiftLeft<23>(hn::Add(exponents, rowOf(127))));
+}
+
+/// Highway's own ConvertTo spends several instructions on saturating.
+HWY_INLINE RowWords truncate(RowFloats numbers) {
+  HWY_ALIGN float floats[16];
+  HWY_ALIGN int32_t integers[16];
+  hn::Store(numbers, kRowFloats, floats);
+  for (size_t i = 0; i < hn::Lanes(kRowFloats); ++i)
+    integers[i] = static_cast<int32_t>(floats[i]);
+  return hn::Load(kRowWords, integers);
+}
+
+/// Returns x + y, which may need 33 bits, cut towards zero to `keptBits`.
+HWY_INLINE RowFloats cutSum(RowWords x, RowWords y, int keptBits) {
+  const auto part = [](RowWords whole, int32_t mask) HWY_ATTR {
+    return hn::ConvertTo(kRowFloats, hn::And(whole, rowOf(mask)));
+  };
+  // Both parts are exact, and so is what rounding their sum loses.
+  const RowFloats high = hn::Add(part(x, -256), part(y, -256));
+  const RowFloats low = hn::ConvertTo(
+      kRowFloats, hn::Add(hn::And(x, rowOf(255)), hn::And(y, rowOf(255))));
+  const RowFloats nearest = hn::Add(high, low);
+  const RowFloats lost = hn::Sub(low, hn::Sub(nearest, high));
+  const RowFloats overshot = hn::VecFromMask(
+      kRowFloats, hn::Lt(hn::Mul(lost, nearest), hn::Zero(kRowFloats)));
+  const RowWords bits = hn::Add(hn::BitCast(kRowWords, nearest),
+                                hn::BitCast(kRowWords, overshot));
+  return hn::BitCast(kRowFloats, hn::And(bits, rowOf(-(1 << (23 - keptBits)))));
+}
+
+/// Does what addBlock does, for the sums that begin at `row` and `column`.
+HWY_INLINE void addOrdinaryBlock(const Summation &rule, Matrices &matrices,
+                                 size_t row, size_t column, size_t first) {
+  const size_t m = matrices.m, n = matrices.n;
+  const size_t end = std::min<size_t>(first + rule.block, matrices.k);
+  const float *a = &matrices.a[row], *b = &matrices.b[column];
+  const int32_t *ofA = &matrices.exponents[row];
+  const int32_t *ofB = &matrices.exponents[m * matrices.k + column];
+  float *sums = &matrices.sums[column * m + row];
+  RowWords largest[kColumns], products[kColumns];
+  RowFloats scales[kColumns];
+  // Ordinary numbers give no sum below 2^-100 but zero.
+  for (size_t j = 0; j < kColumns; ++j)
+    largest[j] = hn::Max(exponentOf(hn::LoadU(kRowFloats, sums + j * m), -100),
+                         rowOf(-100));
+  for (size_t k = first; k < end; ++k) {
+    const RowWords exponents = hn::LoadU(kRowWords, ofA + k * m);
+    for (size_t j = 0; j < kColumns; ++j)
+      largest[j] =
+          hn::Max(largest[j], hn::Add(exponents, rowOf(ofB[k * n + j])));
+  }
+  for (size_t j = 0; j < kColumns; ++j) {
+    scales[j] = twoToEach(hn::Sub(rowOf(rule.alignedBits), largest[j]));
+    products[j] = rowOf(0);
+  }
+  for (size_t k = first; k < end; ++k) {
+    const RowFloats values = hn::LoadU(kRowFloats, a + k * m);
+    for (size_t j = 0; j < kColumns; ++j) {
+      const RowFloats product =
+          hn::Mul(values, hn::Set(kRowFloats, b[k * n + j]));
+      products[j] = hn::Add(products[j], truncate(hn::Mul(product, scales[j])));
+    }
+  }
+  for (size_t j = 0; j < kColumns; ++j) {
+    const RowWords earlier =
+        truncate(hn::Mul(hn::LoadU(kRowFloats, sums + j * m), scales[j]));
+    const RowFloats unit =
+        twoToEach(hn::Sub(largest[j], rowOf(rule.alignedBits)));
+    hn::StoreU(hn::Mul(cutSum(products[j], earlier, rule.keptBits), unit),
+               kRowFloats, sums + j * m);
+  }
+}
+
+void accumulate(const Summation &summation, Matrices &matrices) {
+  const Summation rule = summation;
+  const size_t m = matrices.m, n = matrices.n, k = matrices.k;
+  // Each aligned product is below 2^(alignedBits + 2).
+  const bool fits = uint64_t{rule.block} << (rule.alignedBits + 2) <= 1U << 31;
+  if (rule.isHalf || !fits || m % hn::Lanes(kRowFloats) != 0 ||
+      !areOrdinary(matrices.a.data(), m * k, 32) ||
+      !areOrdinary(matrices.b.data(), n * k, 32) ||
+      !areOrdinary(matrices.sums.data(), m * n, 72))
+    return accumulateInDoubles(rule, matrices);
+  findExponents(matrices.a.data(), m * k, rule.leastOfA,
+                matrices.exponents.data());
+  findExponents(matrices.b.data(), n * k, rule.leastOfB,
+                &matrices.exponents[m * k]);
+  for (size_t first = 0; first < k; first += rule.block)
+    for (size_t column = 0; column < n; column += kColumns)
+      for (size_t row = 0; row < m; row += hn::Lanes(kRowFloats))
+        addOrdinaryBlock(rule, matrices, row, column, first);
 }
 
 constexpr TensorCore kLoops = {unpack, pack, accumulate};

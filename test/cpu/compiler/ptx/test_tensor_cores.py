@@ -119,6 +119,18 @@ def tiny(kind, source):
     return kind.round(source.gauss(0, max(size, 2.0**kind.least_exponent / 2)))
 
 
+def crowded(kind, source):
+    """These are just below 2, so that a block's aligned sum is as large as it can be."""
+    return kind.round(2) - source.randrange(1, 3)
+
+
+def uneven(kind, source):
+    """These are as far apart as the quicker of the CPU device's two ways to sum allows."""
+    reach = min(31, 2 ** (kind.exponent_bits - 1) - 2)
+    size = source.choice([-1, 0, 0, 1]) * source.uniform(1.1, 1.7)
+    return kind.round(size * 2.0 ** source.randint(-reach, reach))
+
+
 def special(kind, source):
     return (float_operand if source.random() < 0.06 else ordinary)(kind, source)
 
@@ -178,7 +190,7 @@ class TensorCores(fixture.TestCase):
 
     def check_products(self, products):
         for product in products:
-            for draw in (ordinary, spread, tiny, special):
+            for draw in (ordinary, spread, tiny, crowded, uneven, special):
                 with self.subTest(product, draw=draw.__name__):
                     length = (40 if FULL else 4) if draw is ordinary else 1
                     self.check_chain(product, length, draw)

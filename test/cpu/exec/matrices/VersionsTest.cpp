@@ -20,7 +20,8 @@ std::vector<uint32_t> multiply(const TensorCore &core, DataType factor,
                        std::vector<float>(size_t{m} * k),
                        std::vector<float>(size_t{n} * k),
                        std::vector<float>(size_t{m} * n),
-                       std::vector<double>(size_t{2} * (m + n) * k + 8)};
+                       std::vector<double>(size_t{2} * (m + n) * k + 8),
+                       std::vector<int32_t>(size_t{m + n} * k)};
   const Fragment d = {Fragment::Accumulator, sum, m, n};
   core.unpack({Fragment::A, factor, m, k}, &words[0], matrices.a.data());
   core.unpack({Fragment::B, factor, n, k}, &words[128], matrices.b.data());
@@ -47,6 +48,9 @@ TEST(TensorCore, AllVersionsAgree) {
       std::vector<uint32_t> words(320);
       for (uint32_t &word : words)
         word = random() & (round % 4 < 2 ? 0xbfbfbfbf : UINT32_MAX);
+      // In half of those, they are of ordinary size too.
+      for (uint32_t &word : words)
+        word |= round % 8 < 2 ? 0x30003000 : 0;
       const DataType sum = round % 2 == 0 ? kF32 : kF16;
       const auto wanted = multiply(TensorCore::get(), factor, sum, words);
       for (const TensorCore &core : TensorCore::versions())
