@@ -273,10 +273,13 @@ public:
     return "convert-gpu-to-nvvm{index-bitwidth=64},convert-nvvm-to-llvm";
   }
 
-  void finishConversion(Operation *kernels,
-                        const Chip & /*chip*/) const override {
+  void finishConversion(Operation *kernels, const Chip &chip) const override {
     llvm::for_each(kernels->getRegion(0).getOps<LLVM::GlobalOp>(),
                    stateAlignment);
+    // MLIR's bitcode would not tell the CPU device which chip to round as.
+    for (auto function : kernels->getRegion(0).getOps<LLVM::LLVMFuncOp>())
+      if (function->hasAttr("nvvm.kernel") && !function.getTargetCpu())
+        function.setTargetCpu(chip.name);
   }
 
   /// More than directives would make ptxas refuse to optimise.

@@ -88,6 +88,36 @@ def test_each_program_has_its_own_chip():
         assert np.array_equal(lanes, np.arange(64) % width), chip
 
 
+@only_cpu
+def test_products_round_as_the_chip_does():
+    source = """!h = memref<16x16xf16>
+    !f = memref<16x16xf32>
+    !A = !gpu.mma_matrix<16x16xf16, "AOp">
+    !B = !gpu.mma_matrix<16x16xf16, "BOp">
+    !C = !gpu.mma_matrix<16x16xf32, "COp">
+    func.func @add(%a: !h, %b: !h, %c: !f) {
+      %0 = arith.constant 0 : index
+      %1 = arith.constant 1 : index
+      %32 = arith.constant 32 : index
+      gpu.launch blocks(%i, %j, %k) in (%l = %1, %m = %1, %n = %1)
+                 threads(%u, %v, %w) in (%x = %32, %y = %1, %z = %1) {
+        %p = gpu.subgroup_mma_load_matrix %a[%0, %0] {leadDimension = 16 : index} : !h -> !A
+        %q = gpu.subgroup_mma_load_matrix %b[%0, %0] {leadDimension = 16 : index} : !h -> !B
+        %r = gpu.subgroup_mma_load_matrix %c[%0, %0] {leadDimension = 16 : index} : !f -> !C
+        %s = gpu.subgroup_mma_compute %p, %q, %r : !A, !B -> !C
+        gpu.subgroup_mma_store_matrix %s, %c[%0, %0] {leadDimension = 16 : index} : !C, !f
+        gpu.terminator
+      }
+      return
+    }"""
+    # Each product is 2^-25, which only sm_90 keeps beside a sum of 1.
+    a, b = (np.full((16, 16), 2.0**power, np.float16) for power in (-12, -13))
+    for chip, wanted in {"sm_80": 1, "sm_90": 1 + 2**-21}.items():
+        c = np.ones((16, 16), np.float32)
+        gantry.compile(source, chip=chip).add(a, b, c)
+        assert np.all(c == wanted), chip
+
+
 def test_a_bad_setting_is_raised():
     script = "import gantry, support; gantry.compile(support.EXAMPLE)"
     assert "Error: GANTRY_DEVICE='tpu' is not" in python(script, 1, GANTRY_DEVICE="tpu").stderr

@@ -9,7 +9,7 @@
 
 namespace gantry::cpu::ptx {
 
-/// Returns the PTX for the newest chip up to sm_80 or, failing that, for the
+/// Returns the PTX for the newest chip up to `chip` or, failing that, for the
 /// oldest chip. Returns nothing if the fatbin has no PTX. Throws an Error if it
 /// is damaged.
 std::optional<std::string> ptxOfFatbin(std::string_view image, unsigned chip);
