@@ -15,10 +15,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-os.environ |= {"GANTRY_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "GANTRY_CPU_EXECUTOR": "loops"}
-os.environ["TRITON_DEFAULT_FP_FUSION"] = "1"
-HERE = Path(__file__).resolve().parent
-sys.path += [str(HERE.parents[1] / folder) for folder in ("test/common", "test/cpu/triton")]
+os.environ.update(GANTRY_THREADS="1", OPENBLAS_NUM_THREADS="1", GANTRY_CPU_EXECUTOR="loops")
+os.environ.update(TRITON_DEFAULT_FP_FUSION="1")
+sys.path.append(str(Path(__file__).resolve().parents[2] / "test/common"))
+sys.path.append(str(Path(__file__).resolve().parents[2] / "test/cpu/triton"))
 
 import kernels
 import numpy as np
@@ -27,6 +27,7 @@ from gantry_testing.driver import CudaApi
 from gantry_testing.triton_kernels import Kernel, managed
 from triton.runtime.interpreter import TensorHandle
 
+HERE = Path(__file__).resolve().parent
 N, HEADS, WIDTH, TILE = 512, 4, 64, 64
 Run = Callable[[], object]
 

@@ -53,7 +53,8 @@ void splitAggregates(Function &thread) {
     const unsigned count = fieldsToSplit(old);
     if (count == 0)
       continue;
-    IRBuilder<> b(&**old.getInsertionPointAfterDef());
+    IRBuilder<> b(isa<PHINode>(old) ? &*old.getParent()->getFirstInsertionPt()
+                                    : old.getNextNode());
     Value *whole = PoisonValue::get(old.getType());
     for (unsigned index = 0; index < count; ++index) {
       pending.push_back(fieldOf(old, index));

@@ -303,7 +303,8 @@ HWY_INLINE void storeAsFloats(Doubles numbers, float *floats) {
 void accumulateInDoubles(const Summation rule, Matrices &matrices) {
   const size_t m = matrices.m, n = matrices.n, k = matrices.k;
   double *room = matrices.widened.data();
-  room += -reinterpret_cast<uintptr_t>(room) % 64 / sizeof *room;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(room) % 64 / sizeof *room;
+  room += skipped;
   const Factor a = widen(matrices.a.data(), m, m * k, rule.leastOfA, room);
   const Factor b =
       widen(matrices.b.data(), n, n * k, rule.leastOfB, room + 2 * m * k);

@@ -86,7 +86,8 @@ PRODUCT(xf32_16x16x8, 16, 8, float, TO_XF32, 2, float, 4, l / 16 * 2, 0, ROW16,
 PRODUCT(fp8_16x16x16, 16, 16, char, TO_FP8, 8, float, 8, l / 16 * 8, 0,
         l / 16 * 8 + r, 0,
         AMD(wmma_f32_16x16x16_fp8_fp8_w32_gfx12)(BITS(wideA.lo, VECTOR(int, 2)),
-                                                 BITS(wideB.lo, VECTOR(int, 2)), c))
+                                                 BITS(wideB.lo, VECTOR(int, 2)),
+                                                 c))
 #endif
 
 #ifdef __gfx90a__

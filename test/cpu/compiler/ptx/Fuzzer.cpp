@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     llvm::LLVMContext context;
     if (image::formatOf(input) != image::Format::Fatbin)
       cpu::ptx::translate(input, context);
-    else if (const auto text = cpu::ptx::ptxOfFatbin(input))
+    else if (const auto text = cpu::ptx::ptxOfFatbin(input, 80))
       cpu::ptx::translate(*text, context);
   } catch (const Error &error) {
     if (std::string_view(error.what()).starts_with("the PTX translates to"))

@@ -23,7 +23,7 @@ std::vector<uint32_t> multiply(const TensorCore &core, DataType factor,
                        std::vector<double>(size_t{2} * (m + n) * k + 8),
                        std::vector<int32_t>(size_t{m + n} * k)};
   const Fragment d = {Fragment::Accumulator, sum, m, n};
-  core.unpack({Fragment::A, factor, m, k}, &words[0], matrices.a.data());
+  core.unpack({Fragment::A, factor, m, k}, words.data(), matrices.a.data());
   core.unpack({Fragment::B, factor, n, k}, &words[128], matrices.b.data());
   core.unpack(d, &words[192], matrices.sums.data());
   const bool isHalf = sum == kF16;
@@ -35,7 +35,7 @@ std::vector<uint32_t> multiply(const TensorCore &core, DataType factor,
 TEST(TensorCore, AllVersionsAgree) {
   if (TensorCore::versions().size() < 2)
     GTEST_SKIP() << "this processor has one version";
-  std::mt19937 random(18);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   for (const DataType factor : std::vector<DataType>{kF16,
                                                      {DataType::Bfloat, 16},
                                                      {DataType::Tf32, 32},
