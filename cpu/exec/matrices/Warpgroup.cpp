@@ -15,7 +15,7 @@ namespace {
 
 using tma::executor, tma::kChunkBytes, tma::require, tma::swizzled;
 
-constexpr unsigned kRows = WarpgroupProduct::kRows;
+constexpr unsigned kGroupRows = WarpgroupProduct::kRows;
 
 /// A matrix in shared memory, as a descriptor gives it. Its lines are A's rows
 /// or B's columns.
@@ -104,17 +104,17 @@ void multiplyInWarpgroup(const void *description, uint32_t *words,
   const uint32_t *accumulates = words + d.wordCount() * kWarpSize;
   const uint32_t *ofB = accumulates + kWarpSize, *ofA = ofB + 2 * kWarpSize;
   const TensorCore &core = TensorCore::get();
-  Matrices &matrices = Matrices::ofShape(kRows, d.length, a.length);
+  Matrices &matrices = Matrices::ofShape(kGroupRows, d.length, a.length);
   if (product.isAInRegisters)
     core.unpack(a, ofA, matrices.a.data());
   else
-    SharedMatrix(ofA).read(a.type,
-                           executor().running().warpInBlock() % 4 * kRows,
-                           kRows, product.isATransposed, matrices.a.data());
+    SharedMatrix(ofA).read(
+        a.type, executor().running().warpInBlock() % 4 * kGroupRows, kGroupRows,
+        product.isATransposed, matrices.a.data());
   SharedMatrix(ofB).read(product.bType, 0, d.length, product.isBTransposed,
                          matrices.b.data());
   if (product.negates)
-    for (float &element : std::span(matrices.a).first(kRows * a.length))
+    for (float &element : std::span(matrices.a).first(kGroupRows * a.length))
       element = -element;
   if (!*accumulates)
     std::fill_n(words, d.wordCount() * kWarpSize, 0);
