@@ -6,5 +6,6 @@ gantry_add_compiler_layer(USES cpu/compiler/instrument cpu/exec/calls
     Jit.cpp
     Retarget.cpp
     SharedMemory.cpp
+    Sharing.cpp
     SpinPoints.cpp
     Yields.cpp)

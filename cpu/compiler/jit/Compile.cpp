@@ -140,10 +140,9 @@ void compile(const simt::FrontEnd &frontEnd, Program &program) {
 
   simt::Form form = frontEnd(context);
   Module &module = form.module;
+  insertYields(module);
   if (settings().check)
     check::instrument(form, program);
-  else
-    insertYields(module);
   const std::vector<size_t> sharedBytes =
       placeSharedMemory(form, program.moduleInfo.get());
   for (const auto &[kernel, bytes] : zip(form.kernels, sharedBytes))

@@ -16,8 +16,7 @@ class TargetMachine;
 namespace gantry::cpu::jit {
 
 /// Inserts Op::Yield wherever a thread may access shared memory that another
-/// has accessed with no barrier in between. A checked run reports such races
-/// instead.
+/// has accessed with no barrier in between.
 void insertYields(llvm::Module &module);
 
 /// Replaces the shared globals by addresses in the running block's shared

@@ -7,14 +7,13 @@
 // that may depend on one of those in another thread gets an Op::Yield first.
 
 #include "cpu/compiler/jit/Passes.h"
+#include "cpu/compiler/jit/Sharing.h"
 #include "cpu/compiler/simt/Builder.h"
 #include "cpu/compiler/simt/Sites.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -23,58 +22,9 @@ namespace gantry::cpu::jit {
 namespace {
 
 using simt::Op;
-using Functions = SetVector<const Function *>;
 
 /// How far an address is followed back through the arithmetic that makes it.
 constexpr unsigned kMostDepth = 10;
-
-struct Access {
-  Instruction *instruction;
-  bool reads, writes;
-  /// These are null if they are not known.
-  const Value *address = nullptr;
-  const GlobalVariable *buffer = nullptr;
-};
-
-std::optional<Access> accessThrough(Instruction &instruction,
-                                    const Value *address, bool reads,
-                                    bool writes) {
-  const Value *object = getUnderlyingObjectAggressive(address);
-  if (none_of(std::array{address, object}, [](const Value *pointer) {
-        return pointer->getType()->getPointerAddressSpace() ==
-               simt::kSharedAddressSpace;
-      }))
-    return std::nullopt;
-  // The buffers with no size all stand for the same dynamic memory.
-  const auto *buffer = dyn_cast<GlobalVariable>(object);
-  const bool isApart = buffer && !buffer->isDeclaration() &&
-                       !buffer->getValueType()->isEmptyTy();
-  return Access{&instruction, reads, writes, address,
-                isApart ? buffer : nullptr};
-}
-
-/// `sharing` has the functions whose calls may access shared memory.
-std::optional<Access> accessOf(Instruction &each, const Functions &sharing) {
-  if (const Value *address = getLoadStorePointerOperand(&each))
-    return accessThrough(each, address, isa<LoadInst>(each),
-                         isa<StoreInst>(each));
-  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(each))
-    return accessThrough(each, each.getOperand(0), true, true);
-  auto *call = dyn_cast<CallInst>(&each);
-  if (!call)
-    return std::nullopt;
-  Access access = {call, simt::isMarked(*call, simt::kReadsShared),
-                   simt::isMarked(*call, simt::kWritesShared)};
-  if (const auto *copy = dyn_cast<MemTransferInst>(call))
-    access.reads =
-        accessThrough(each, copy->getRawSource(), true, false).has_value();
-  if (const auto *fill = dyn_cast<MemIntrinsic>(call))
-    access.writes =
-        accessThrough(each, fill->getRawDest(), false, true).has_value();
-  if (sharing.contains(call->getCalledFunction()))
-    access.reads = access.writes = true;
-  return access.reads || access.writes ? std::optional(access) : std::nullopt;
-}
 
 bool isArithmetic(const Instruction *instruction) {
   return instruction && !instruction->mayReadOrWriteMemory() &&
@@ -112,21 +62,23 @@ bool isBarrier(const Instruction &instruction) {
 
 class Hazards {
 public:
-  Hazards(Function &function, const Functions &sharing)
+  Hazards(Function &function, const Sharing &sharing)
       : function(function), dominators(function), loops(dominators) {
-    for (Instruction &instruction : instructions(function))
-      if (const std::optional<Access> access = accessOf(instruction, sharing)) {
-        numbers[&instruction] = accesses.size();
-        accesses.push_back(*access);
-      }
+    for (BasicBlock *block : simt::inWarpOrder(function, loops))
+      for (Instruction &instruction : *block)
+        if (const std::optional<Access> access =
+                sharing.accessOf(instruction)) {
+          numbers[&instruction] = accesses.size();
+          accesses.push_back(*access);
+        }
   }
 
   void insertYields() {
     const SmallVector<BasicBlock *> order = simt::inWarpOrder(function, loops);
-    DenseMap<BasicBlock *, BitVector> atEnd;
+    DenseMap<BasicBlock *, BitVector> atEnd, skipped = findSkipped(order);
     for (bool changed = true; std::exchange(changed, false);)
       for (BasicBlock *block : order) {
-        BitVector recent(accesses.size());
+        BitVector recent = skipped[block];
         for (BasicBlock *before : predecessors(block))
           recent |= atEnd[before];
         pass(*block, recent);
@@ -155,6 +107,47 @@ public:
   }
 
 private:
+  /// Returns, for each block, the accesses that a thread may have jumped over
+  /// on its way in. Others may still be making those, whatever yields they
+  /// pass.
+  DenseMap<BasicBlock *, BitVector>
+  findSkipped(ArrayRef<BasicBlock *> order) const {
+    // Counting in that order, each block has a range of accesses.
+    DenseMap<const BasicBlock *, std::pair<unsigned, unsigned>> ranges;
+    DenseMap<const Loop *, unsigned> ends;
+    unsigned next = 0;
+    for (const BasicBlock *block : order) {
+      const unsigned first = next;
+      next += count_if(*block, [&](const Instruction &each) {
+        return numbers.contains(&each);
+      });
+      ranges[block] = {first, next};
+      for (const Loop *loop = loops.getLoopFor(block); loop;
+           loop = loop->getParentLoop())
+        ends[loop] = next;
+    }
+    DenseMap<BasicBlock *, BitVector> skipped;
+    for (BasicBlock *block : order) {
+      BitVector &own = skipped[block] = BitVector(accesses.size());
+      for (BasicBlock *before : predecessors(block)) {
+        if (!ranges.contains(before))
+          continue;
+        unsigned first = ranges[before].second;
+        // A thread that leaves a loop skips the iterations that others have
+        // left.
+        for (const Loop *loop = loops.getLoopFor(before);
+             loop && !loop->contains(block); loop = loop->getParentLoop())
+          first = ranges[loop->getHeader()].first;
+        const Loop *loop = loops.getLoopFor(block);
+        const bool repeats =
+            loops.isLoopHeader(block) && loop->contains(before);
+        own.set(first,
+                std::max(first, repeats ? ends[loop] : ranges[block].first));
+      }
+    }
+    return skipped;
+  }
+
   /// Takes the accesses since the last barrier or yield through a block.
   void pass(BasicBlock &block, BitVector &recent) {
     for (Instruction &instruction : block) {
@@ -189,13 +182,19 @@ private:
 
   /// Whether two writes are taken never to overwrite each other, because they
   /// are copies, or one store in a loop, or stores a constant distance apart.
-  /// Tiles are filled in those ways, and a yield for each would be slow.
+  /// Tiles are filled in those ways, and a yield for each would be slow. A
+  /// GPU's compiler may reorder such writes too, unless they are volatile.
   bool arePartsOfOneFill(const Access &earlier, const Access &later) const {
     const auto baseOf = [&](const Access &access) {
       int64_t offset = 0;
       return GetPointerBaseWithConstantOffset(access.address, offset,
                                               function.getDataLayout());
     };
+    const auto isStrong = [](const Instruction *store) {
+      return store->isAtomic() || store->isVolatile();
+    };
+    if (isStrong(earlier.instruction) && isStrong(later.instruction))
+      return false;
     return !earlier.address || !later.address ||
            (!isa<GlobalVariable>(baseOf(earlier)) &&
             isSame(baseOf(earlier), baseOf(later), kMostDepth)) ||
@@ -249,29 +248,16 @@ private:
   SetVector<Instruction *> yields;
 };
 
-Functions functionsThatShare(Module &module) {
-  Functions found;
-  for (Function &function : module)
-    if (any_of(instructions(function), [&](Instruction &instruction) {
-          return accessOf(instruction, found).has_value();
-        }))
-      found.insert(&function);
-  for (size_t i = 0; i < found.size(); ++i)
-    for (const User *user : found[i]->users())
-      if (const auto *call = dyn_cast<CallInst>(user))
-        found.insert(call->getFunction());
-  return found;
-}
-
 } // namespace
 
 void insertYields(Module &module) {
-  const Functions sharing = functionsThatShare(module);
+  const Sharing sharing(module);
   uint32_t site = 0;
   // Threads that are in a call go before those that have returned from it.
   for (const bool isCalled : {true, false})
     for (Function &function : module)
-      if (sharing.contains(&function) && function.use_empty() != isCalled) {
+      if (sharing.functions.contains(&function) &&
+          function.use_empty() != isCalled) {
         Hazards hazards(function, sharing);
         hazards.insertYields();
         hazards.numberSites(site);

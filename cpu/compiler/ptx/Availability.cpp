@@ -48,6 +48,11 @@ constexpr Entry<const char *> kMissing[] = {
     {"cp_mask", "masked bulk copies"},
     {"st.bulk", "st.bulk"},
     {"red.async", "red.async"},
+    {"st.async.release", "st.async to global memory"},
+    {"isspacep.param isspacep.param:", "isspacep for parameters"},
+    {"add.f32.f16 add.f32.bf16 sub.f32.f16 sub.f32.bf16 fma.f32.f16 "
+     "fma.f32.bf16",
+     "arithmetic of mixed precision"},
     {"wgmma.sp", "sparse wgmma"},
     {"block_scale mma.kind:",
      "products of block-scaled or 4- and 6-bit floats"},
@@ -66,7 +71,8 @@ constexpr Entry<unsigned> kFirstChips[] = {
     {"wgmma setmaxnreg tensormap stmatrix elect mapa getctarank griddepcontrol "
      "cluster shared::cluster bulk st.async try_wait expect_tx complete_tx "
      "s16x2 u16x2 add.bf16 sub.bf16 mul.bf16 add.bf16x2 sub.bf16x2 mul.bf16x2 "
-     "f64.m16n8k4 f64.m16n8k8 f64.m16n8k16",
+     "f64.m16n8k4 f64.m16n8k8 f64.m16n8k16 atom.v2 atom.v4 atom.v8 red.v2 "
+     "red.v4 red.v8",
      90},
     {"e4m3 e5m2 e4m3x2 e5m2x2", 89},
     {"xorsign", 86},
@@ -105,6 +111,12 @@ unsigned firstChipOf(const ParsedInstruction &instruction) {
   if ((instruction.name == "min" || instruction.name == "max") &&
       instruction.operands.size() == 4)
     return 100;
+  for (const Operand &operand : instruction.operands)
+    if (const StringRef name = operand.name; is_contained(
+            {"%clusterid", "%nclusterid", "%cluster_ctaid", "%cluster_nctaid",
+             "%cluster_ctarank", "%cluster_nctarank", "%is_explicit_cluster"},
+            name.split('.').first))
+      return 90;
   return lookUp(kFirstChips, instruction);
 }
 

@@ -142,8 +142,11 @@ Value *Operation::readName(const Operand &source) {
   if (!symbol) {
     if (Value *special = readSpecialRegister(*this, source.name))
       return special;
-    fail(quoted(source.name),
-         " is neither defined nor a special register that the CPU device has");
+    for (const char *family : {"%aggr_smem_size", "%current_graph_exec",
+                               "%envreg", "%pm", "%reserved_smem_offset_"})
+      if (source.name.starts_with(family))
+        failAsUnsupported("has no special register ", source.name);
+    fail(quoted(source.name), " is neither defined nor a special register");
   }
   if (symbol->kind == Symbol::Register)
     return b.CreateLoad(cast<AllocaInst>(symbol->value)->getAllocatedType(),

@@ -65,7 +65,12 @@ void logicByTable(Operation &op) {
       term = b.CreateAnd(row >> index & 1 ? input : b.CreateNot(input), term);
     result = b.CreateOr(term, result);
   }
-  op.write(result);
+  const std::string_view logic = op.oneOf({"and", "or"});
+  if (logic.empty())
+    return op.write(result);
+  op.writePair(result,
+               b.CreateBinOp(logic == "or" ? Instruction::Or : Instruction::And,
+                             b.CreateIsNotNull(result), op.read(5, kPred)));
 }
 
 void funnelShift(Operation &op) {

@@ -1,8 +1,10 @@
 // Translates special registers, barriers, and the exchanges between a warp's
 // lanes.
 
+#include "cpu/abi/NvidiaChips.h"
 #include "cpu/abi/PtxFunctions.h"
 #include "cpu/compiler/ptx/Operation.h"
+#include "runtime/support/process/Settings.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -227,9 +229,11 @@ Value *readSpecialRegister(Operation &op, StringRef name) {
     return b.id(name == "%laneid" ? simt::Lane : simt::Warp);
   if (name == "%nwarpid")
     return b.getInt32(simt::kMaxThreadsPerBlock / kWarpSize);
-  // To a kernel, all blocks run on one multiprocessor.
+  // To a kernel, all blocks run on the first multiprocessor.
   if (name == "%smid" || name == "%nsmid")
-    return b.getInt32(name == "%nsmid");
+    return b.getInt32(
+        name == "%smid" ? 0
+                        : nvidiaChip(settings().cpuNvidiaChip).multiprocessors);
   if (name.consume_front("%lanemask_"))
     return laneMask(b, name);
   if (Value *value = readLaunchRegister(op, name))

@@ -1,6 +1,7 @@
 """Threads that share memory with no barrier get what they would if the whole block ran in step."""
 
 import ctypes
+import os
 import random
 import unittest
 
@@ -10,6 +11,7 @@ from gantry_testing.places import FULL
 
 driver, device = CudaApi(), CpuDevice()
 CELLS = 128
+IS_CHECKED = os.environ.get("GANTRY_CHECK") == "1"
 
 
 class Program:
@@ -17,17 +19,23 @@ class Program:
 
     def __init__(self, seed):
         self.source, self.labels = random.Random(seed), 0
-        self.steps = [self.step(0) for _ in range(5)]
+        # A checked run would report a race between accesses that are not volatile.
+        self.is_volatile = IS_CHECKED or seed % 2 == 0
+        self.is_generic = seed % 3 == 0
+        self.steps = [self.step(0, is_uniform=True) for _ in range(5)]
 
-    def step(self, depth):
+    def step(self, depth, is_uniform):
         source = self.source
-        kinds = ["load", "store", "swap", "update", "shuffle", *["loop"] * (2 - depth)]
-        kind = source.choice(kinds)
-        if kind == "loop":
-            body = [self.step(depth + 1) for _ in range(source.randrange(2))]
-            body += [self.access("load"), self.access("store")]
-            return kind, source.randint(2, 3), source.sample(body, len(body))
-        return self.access(kind)
+        kinds = ["load", "store", "swap", "update", *["shuffle"] * is_uniform]
+        kind = source.choice(kinds + ["loop", "branch"] * (2 - depth))
+        if kind not in ("loop", "branch"):
+            return self.access(kind)
+        # The threads with this bit in their numbers take the branch, or one more turn.
+        bit = source.choice([1, 8, 32, 64] + [0] * 4 * (kind == "loop"))
+        body = [self.step(depth + 1, is_uniform and not bit) for _ in range(source.randrange(2))]
+        body += [self.access("load"), self.access("store")]
+        turns = source.randint(1, 3) if kind == "loop" else 0
+        return "loop", turns, bit, source.sample(body, len(body))
 
     def access(self, kind):
         """Threads from `first` up to `last`, both moved by i, use cell `factor * t + offset`."""
@@ -36,55 +44,68 @@ class Program:
         bounds = (first, last) if source.randrange(2) and kind != "shuffle" else None
         return kind, bounds, source.randrange(1, CELLS, 2), source.randrange(CELLS)
 
+    def text_of_loop(self, turns, bit, body, label, depth):
+        i, end = f"%i{depth}", f"%end{depth}"
+        again = f"setp.lt.u32 %p, {i}, {end}; @%p bra {label};" if turns else ""
+        return f"""mov.u32 {i}, 0; and.b32 {end}, %t, {bit}; min.u32 {end}, {end}, 1;
+            add.u32 {end}, {end}, {turns}; setp.eq.u32 %p, {end}, 0; @%p bra {label}_end;
+            {label}: {self.text_of(body, depth)} add.u32 {i}, {i}, 1; {again} {label}_end:\n"""
+
     def text_of(self, steps, depth):
+        space, address = ("", "%address") if self.is_generic else (".shared", "%x")
+        form = f"{'.volatile' * self.is_volatile}{space}.u32"
         text = ""
         for kind, *rest in steps:
             self.labels += 1
             label, i = f"L{self.labels}", f"%i{depth}"
             if kind == "loop":
-                inner = f"%i{depth + 1}"
-                text += f"""mov.u32 {inner}, 0; {label}: {self.text_of(rest[1], depth + 1)}
-                    add.u32 {inner}, {inner}, 1; setp.lt.u32 %p, {inner}, {rest[0]};
-                    @%p bra {label};\n"""
+                text += self.text_of_loop(*rest, label, depth + 1)
                 continue
             bounds, factor, offset = rest
             if bounds:
                 text += f"""mad.lo.s32 %x, {i}, -9, %t; setp.lt.s32 %p, %x, {bounds[0]};
                     setp.ge.or.s32 %p, %x, {bounds[1]}, %p; @%p bra {label};"""
             text += f"""mad.lo.u32 %x, %t, {factor}, {offset}; add.u32 %x, %x, {i};
-                and.b32 %x, %x, {CELLS - 1}; mad.lo.u32 %x, %x, 4, %cells;"""
+                and.b32 %x, %x, {CELLS - 1}; mad.wide.u32 %address, %x, 4, %generic;
+                mad.lo.u32 %x, %x, 4, %cells;"""
+            load, store = f"ld{form} %y, [{address}];", f"st{form} [{address}], %v;"
             text += {
-                "load": "ld.shared.u32 %x, [%x]; mad.lo.u32 %v, %v, 3, %x;",
-                "store": "st.shared.u32 [%x], %v;",
-                "swap": "ld.shared.u32 %y, [%x]; st.shared.u32 [%x], %v; mov.u32 %v, %y;",
-                "update": "red.shared.add.u32 [%x], %v;",
+                "load": f"{load} mad.lo.u32 %v, %v, 3, %y;",
+                "store": store,
+                "swap": f"{load} {store} mov.u32 %v, %y;",
+                "update": f"red{space}.add.u32 [{address}], %v;",
                 "shuffle": "shfl.sync.bfly.b32 %v, %v, 1, 31, -1;",
             }[kind] + f"{label}:\n"
         return text
 
     def text(self):
+        """Only at run time is the generic address known to be in shared memory."""
         return f""".version 8.0\n.target sm_80\n.address_size 64
             .entry kernel(.param .u64 p) {{
-              .shared .b32 cells[{CELLS}]; .reg .b64 %out; .reg .pred %p;
-              .reg .b32 %t, %v, %x, %y, %cells, %own, %i<3>;
+              .shared .b32 cells[{CELLS}]; .reg .b64 %out, %generic, %address; .reg .pred %p;
+              .reg .b32 %t, %v, %x, %y, %cells, %own, %i<3>, %end<3>;
               mov.u32 %t, %tid.x; mov.u32 %v, %t; mov.u32 %i0, 0; mov.u32 %cells, cells;
+              ld.param.u64 %out, [p]; cvta.shared.u64 %generic, cells;
+              setp.ne.u64 %p, %out, 0; selp.u64 %generic, %generic, %out, %p;
               mad.lo.u32 %own, %t, 4, %cells; st.shared.u32 [%own], 7; bar.sync 0;
               {self.text_of(self.steps, 0)}
-              bar.sync 0; ld.shared.u32 %x, [%own]; ld.param.u64 %out, [p];
-              mad.wide.u32 %out, %t, 8, %out; st.u32 [%out], %v; st.u32 [%out + 4], %x;
+              bar.sync 0; ld.shared.u32 %x, [%own]; mad.wide.u32 %out, %t, 8, %out;
+              st.global.u32 [%out], %v; st.global.u32 [%out + 4], %x;
             }}"""
 
-    def run_in_step(self, steps, i, values, cells):
+    def run_in_step(self, steps, i, threads, values, cells):
         for kind, *rest in steps:
             if kind == "loop":
-                for turn in range(rest[0]):
-                    self.run_in_step(rest[1], turn, values, cells)
+                turns, bit, body = rest
+                for turn in range(turns + 1):
+                    active = [t for t in threads if turn < turns or t & bit]
+                    self.run_in_step(body, turn, active, values, cells)
                 continue
             (bounds, factor, offset), before = rest, values.copy()
-            for t, value in enumerate(before):
+            for t in threads:
                 if bounds and not bounds[0] <= t - 9 * i < bounds[1]:
                     continue
-                cell = (factor * t + offset + i) % CELLS
+                value, cell = before[t], (factor * t + offset + i) % CELLS
                 values[t], cells[cell] = {
                     "load": (3 * value + cells[cell], cells[cell]),
                     "store": (value, value),
@@ -96,15 +117,29 @@ class Program:
 
 class SideBySide(unittest.TestCase):
     def test_random_programs(self):
-        for seed in range(300 if FULL else 25):
+        for seed in range(300 if FULL else 30):
             program, values, cells = Program(seed), list(range(CELLS)), [7] * CELLS
-            program.run_in_step(program.steps, 0, values, cells)
-            wanted = [x % 2**32 for pair in zip(values, cells, strict=True) for x in pair]
+            program.run_in_step(program.steps, 0, range(CELLS), values, cells)
+            wanted = [x % 2**32 | y % 2**32 << 32 for x, y in zip(values, cells, strict=True)]
             kernel, block = driver.function(driver.load(program.text()), "kernel"), (CELLS, 1, 1)
-            for executor in (Executor.FIBERS, Executor.LOOPS):
+            for executor in [Executor.FIBERS] + [Executor.LOOPS] * (not IS_CHECKED):
                 with self.subTest(seed=seed, executor=executor):
-                    results = (ctypes.c_uint32 * len(wanted))()
+                    out = driver.allocate(bytes(8 * CELLS))
                     device.use(executor)
-                    driver.run(kernel, (1, 1, 1), block, [results])
+                    driver.run(kernel, (1, 1, 1), block, [out])
                     self.assertRegex(device.executor_of(kernel, block), f"^{executor.name.lower()}")
+                    results = (ctypes.c_uint64 * CELLS).from_address(out.value)
                     self.assertTrue(list(results) == wanted, program.steps)
+
+    def test_a_flag_that_is_set_during_the_wait_for_it_orders_the_threads(self):
+        text = """.version 8.0\n.target sm_80\n.address_size 64
+            .entry kernel(.param .u64 unused, .param .u64 p) {
+              .shared .b32 flag, cell; .reg .b32 %t, %x; .reg .b64 %out; .reg .pred %p;
+              mov.u32 %t, %tid.x; st.volatile.shared.u32 [flag], 0; bar.sync 0;
+              setp.lt.u32 %p, %t, 32; @%p bra wait;
+              bar.warp.sync -1; setp.eq.u32 %p, %t, 32;
+              @%p st.shared.u32 [cell], 7; @%p st.volatile.shared.u32 [flag], 1; ret;
+            wait: ld.volatile.shared.u32 %x, [flag]; setp.eq.u32 %p, %x, 0; @%p bra wait;
+              ld.shared.u32 %x, [cell]; ld.param.u64 %out, [p]; st.global.u32 [%out], %x;
+            }"""
+        self.assertEqual(driver.compute(driver.load(text), "kernel", b"", 1, 64), [7])

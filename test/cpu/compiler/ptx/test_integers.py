@@ -195,6 +195,9 @@ def logic():
             yield Form(f"slct.{t}.s32", f"{t} {t} {t} s32", lambda a, b, c: b if c >> 31 else a)
     for table in (0x1B, 0xCA, 0xE8):
         yield Form(f"lop3.b32 d, a, b, c, {table}", "b32 b32 b32 b32", partial(by_table, table))
+    for name, combine in {"and": min, "or": max}.items():
+        text = f"and.b32 a, a, 1; lop3.{name}.b32 _|d, a, b, b, 0x80, c"
+        yield Form(text, "pred b32 b32 pred", lambda a, b, c, f=combine: f(a & b & 1, c))
     for mode in ("", ".f4e", ".b4e", ".rc8", ".ecl", ".ecr", ".rc16"):
         yield Form(f"prmt.b32{mode}", "b32 b32 b32 b32", partial(permute, mode))
     for offset in (-3, -1, 0, 1, 4):

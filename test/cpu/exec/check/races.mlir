@@ -1,7 +1,7 @@
 // Races on workgroup memory.
 // RUN: %{lower} --lines > %t
 // RUN: %{run-failing} %t -e read_after_write 2>&1 | FileCheck %s --check-prefix=READ-AFTER-WRITE
-// RUN: %{run-failing} %t -e read_before_write 2>&1 | FileCheck %s --check-prefix=READ-BEFORE-WRITE
+// RUN: %{run-failing} %t -e mirror 2>&1 | FileCheck %s --check-prefix=MIRROR
 // RUN: %{run-failing} %t -e write_after_read 2>&1 | FileCheck %s --check-prefix=WRITE-AFTER-READ
 // RUN: %{run-failing} %t -e two_writes 2>&1 | FileCheck %s --check-prefix=TWO-WRITES
 // RUN: %{run-failing} %t -e atomic_before_zeroing 2>&1 | FileCheck %s --check-prefix=ATOMIC-BEFORE-ZEROING
@@ -27,8 +27,8 @@ func.func @read_after_write() {
   return
 }
 
-// Here the read runs first, and finds nothing written yet.
-func.func @read_before_write() {
+// The first thread reads what the last one writes.
+func.func @mirror() {
   %c1 = arith.constant 1 : index
   %c63 = arith.constant 63 : index
   %c64 = arith.constant 64 : index
@@ -37,7 +37,7 @@ func.func @read_before_write() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1)
       workgroup(%tile : !tile) {
     %id = arith.index_cast %tx : index to i32
-    // READ-BEFORE-WRITE: thread: [32,0,0]: {{.*}}races.mlir:[[#@LINE+1]]:{{[0-9]+}}: race: write of 4 bytes {{.*}} after the read by thread [31,0,0] ({{.*}}races.mlir:[[#@LINE+3]]:{{[0-9]+}})
+    // MIRROR: thread: [0,0,0]: {{.*}}races.mlir:[[#@LINE+3]]:{{[0-9]+}}: race: read of 4 bytes {{.*}} after the write by thread [63,0,0] ({{.*}}races.mlir:[[#@LINE+1]]:{{[0-9]+}})
     memref.store %id, %tile[%tx] : !tile
     %mirror = arith.subi %c63, %tx : index
     %v = memref.load %tile[%mirror] : !tile

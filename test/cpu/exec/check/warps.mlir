@@ -93,7 +93,7 @@ func.func @main() {
 func.func @other_half() {
   %c16 = arith.constant 16 : index
   %i65535 = arith.constant 65535 : i32
-  // OTHER-HALF: thread: [16,0,0]: {{.*}} race: write {{.*}} after the read by thread [0,0,0]
+  // OTHER-HALF: thread: [0,0,0]: {{.*}} race: read {{.*}} after the write by thread [16,0,0]
   call @exchange(%c16, %i65535) : (index, i32) -> ()
   return
 }
