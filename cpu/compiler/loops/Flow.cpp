@@ -30,14 +30,15 @@ SetVector<const BasicBlock *> blocksThatReachBarriers(Function &thread) {
 }
 
 /// Whether a thread at `start` can come to an instruction that `matches` before
-/// it comes to a barrier.
+/// it comes to one that `stops` it.
 bool reaches(const BasicBlock *start,
-             function_ref<bool(const Instruction &)> matches) {
+             function_ref<bool(const Instruction &)> matches,
+             function_ref<bool(const Value &)> stops = isBarrier) {
   SetVector<const BasicBlock *> seen;
   seen.insert(start);
   for (size_t i = 0; i < seen.size(); ++i) {
     const auto found = find_if(*seen[i], [&](const Instruction &instruction) {
-      return matches(instruction) || isBarrier(instruction);
+      return matches(instruction) || stops(instruction);
     });
     if (found == seen[i]->end())
       seen.insert_range(successors(seen[i]));
@@ -45,6 +46,15 @@ bool reaches(const BasicBlock *start,
       return true;
   }
   return false;
+}
+
+/// Whether a lane cannot pass it before all the others of its warp come to it.
+bool holdsWarp(const Value &value) {
+  const std::optional<Op> op = operationOf(value);
+  if (op != Op::Ballot && op != Op::Shuffle)
+    return op == Op::Barrier;
+  const auto *mask = dyn_cast<ConstantInt>(cast<CallInst>(value).getOperand(0));
+  return mask && mask->getValue().countr_one() >= 32;
 }
 
 bool isFailure(const Instruction &instruction) {
@@ -292,10 +302,15 @@ void Schedule::checkInStep(const Instruction &operation,
   const BasicBlock *start = flow.order()[waiter];
   const std::optional<Op> op = operationOf(operation);
   if (isWait(operation)) {
-    if (!reaches(start, [](const Instruction &instruction) {
-          return instruction.mayHaveSideEffects() && !isFailure(instruction) &&
-                 operationOf(instruction) != Op::Yield;
-        }))
+    // Lanes that are held until the waiting ones come cannot be what those wait
+    // for.
+    const bool mayBeHeld = simt::isMarked(operation, simt::kOnlyObserves);
+    const auto isWork = [&](const Instruction &instruction) {
+      return instruction.mayHaveSideEffects() && !isFailure(instruction) &&
+             operationOf(instruction) != Op::Yield &&
+             !(mayBeHeld && holdsWarp(instruction));
+    };
+    if (!reaches(start, isWork, mayBeHeld ? holdsWarp : isBarrier))
       return;
     if (op != Op::Barrier)
       fail("some lanes of a warp may wait while others have work to do");

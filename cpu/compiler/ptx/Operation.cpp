@@ -288,6 +288,8 @@ Value *Operation::call(FiberCall callee, Values arguments) {
                     FiberCall::WaitForWarpgroup, FiberCall::Wait},
                    callee))
     simt::mark(*made, simt::kWaitsAsWarp);
+  if (callee == FiberCall::Wait)
+    simt::mark(*made, simt::kOnlyObserves);
   if (callee == FiberCall::CopyToGlobal || callee == FiberCall::StoreTensor)
     simt::mark(*made, simt::kReadsShared);
   return made;

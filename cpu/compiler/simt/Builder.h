@@ -28,6 +28,9 @@ inline constexpr const char *kReadsShared = "reads-shared";
 inline constexpr const char *kWritesShared = "writes-shared";
 inline constexpr const char *kNeedsFiber = "needs-fiber";
 inline constexpr const char *kWaitsAsWarp = "waits-as-warp";
+/// This goes on such a wait if no other thread depends on it, as others would
+/// on an arrival at a barrier.
+inline constexpr const char *kOnlyObserves = "only-observes";
 
 /// Whether the value is a call with one of those attributes.
 bool isMarked(const llvm::Value &value, const char *attribute);
