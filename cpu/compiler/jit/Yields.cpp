@@ -63,8 +63,9 @@ bool isBarrier(const Instruction &instruction) {
 class Hazards {
 public:
   Hazards(Function &function, const Sharing &sharing)
-      : function(function), dominators(function), loops(dominators) {
-    for (BasicBlock *block : simt::inWarpOrder(function, loops))
+      : function(function), dominators(function), loops(dominators),
+        order(simt::inWarpOrder(function, loops)) {
+    for (BasicBlock *block : order)
       for (Instruction &instruction : *block)
         if (const std::optional<Access> access =
                 sharing.accessOf(instruction)) {
@@ -74,8 +75,7 @@ public:
   }
 
   void insertYields() {
-    const SmallVector<BasicBlock *> order = simt::inWarpOrder(function, loops);
-    DenseMap<BasicBlock *, BitVector> atEnd, skipped = findSkipped(order);
+    DenseMap<BasicBlock *, BitVector> atEnd, skipped = findSkipped();
     for (bool changed = true; std::exchange(changed, false);)
       for (BasicBlock *block : order) {
         BitVector recent = skipped[block];
@@ -110,9 +110,8 @@ private:
   /// Returns, for each block, the accesses that a thread may have jumped over
   /// on its way in. Others may still be making those, whatever yields they
   /// pass.
-  DenseMap<BasicBlock *, BitVector>
-  findSkipped(ArrayRef<BasicBlock *> order) const {
-    // Counting in that order, each block has a range of accesses.
+  DenseMap<BasicBlock *, BitVector> findSkipped() const {
+    // Counting in warp order, each block has a range of accesses.
     DenseMap<const BasicBlock *, std::pair<unsigned, unsigned>> ranges;
     DenseMap<const Loop *, unsigned> ends;
     unsigned next = 0;
@@ -242,6 +241,8 @@ private:
   Function &function;
   DominatorTree dominators;
   LoopInfo loops;
+  /// The blocks before any yield is added. `accesses` is in this order too.
+  const SmallVector<BasicBlock *> order;
   std::vector<Access> accesses;
   DenseMap<const Instruction *, unsigned> numbers;
   /// The instructions that get a yield before them.
