@@ -79,8 +79,6 @@ void takeImmediates(Operation &op, WarpgroupProduct &product) {
 
 void emitWarpgroupProduct(Operation &op) {
   Builder &b = op.b;
-  if (op.has("sp"))
-    failAsUnsupported("has no sparse wgmma");
   WarpgroupProduct product = describeProduct(op);
   takeImmediates(op, product);
 
