@@ -4,6 +4,9 @@
 #define GANTRY_CPU_ABI_NVIDIACHIPS_H
 
 #include "cpu/abi/Operations.h"
+#include "runtime/support/process/Settings.h"
+
+#include <algorithm>
 
 namespace gantry::cpu {
 
@@ -19,6 +22,17 @@ struct NvidiaChip {
   unsigned residentBlocks, residentThreads;
   /// Whether it has clusters and tensor maps.
   bool isHopper = false;
+
+  /// Returns how many such blocks one multiprocessor holds. Their registers,
+  /// which could only lower that, are not known here.
+  constexpr unsigned occupancy(unsigned threads, size_t blockBytes) const {
+    // From sm_80 on, each block also takes shared memory for the system.
+    const size_t reserved = number >= 80 ? 1024 : 0;
+    const unsigned warps = (threads + 31) / 32;
+    return std::min<size_t>({residentBlocks, residentThreads / 32 / warps,
+                             (sharedBytes + reserved) /
+                                 std::max<size_t>(blockBytes + reserved, 1)});
+  }
 };
 
 /// Returns the chip with this number. Any other number gives the device that
@@ -39,6 +53,9 @@ constexpr NvidiaChip nvidiaChip(unsigned number) {
       return chip;
   return {80, simt::kMaxSharedBytes, 132, 32, 2048, true};
 }
+
+/// Returns the chip that GANTRY_CPU_NVIDIA_CHIP names.
+inline NvidiaChip ownChip() { return nvidiaChip(settings().cpuNvidiaChip); }
 
 } // namespace gantry::cpu
 

@@ -40,16 +40,9 @@ size_t bytesPerDevice() {
   return mib != 0 ? mib << 20 : physicalMemoryBytes();
 }
 
-/// Returns how many blocks of a launch the chip holds at once. Their registers,
-/// which could only lower that, are not known here.
-unsigned residentBlocks(const KernelCall &call) {
-  const NvidiaChip chip = nvidiaChip(settings().cpuNvidiaChip);
-  const size_t sharedBytes =
-      call.kernel.staticSharedBytes + call.dynamicSharedBytes;
-  return chip.multiprocessors *
-         std::min<size_t>({chip.residentBlocks,
-                           chip.residentThreads / call.blockThreads(),
-                           (chip.sharedBytes + 1024) / (sharedBytes + 1)});
+/// Returns how many blocks of this size the chip holds at once.
+unsigned residentBlocks(unsigned threads, size_t sharedBytes) {
+  return ownChip().multiprocessors * ownChip().occupancy(threads, sharedBytes);
 }
 
 void delay(unsigned milliseconds) {
@@ -103,7 +96,10 @@ public:
   }
   /// Each stalled block starts two more, so that thousands are soon running.
   void noteStalled() override {
-    const unsigned most = std::max(kLeastSpareThreads, residentBlocks(call));
+    const unsigned most = std::max(
+        kLeastSpareThreads,
+        residentBlocks(call.blockThreads(), call.kernel.staticSharedBytes +
+                                                call.dynamicSharedBytes));
     for (int i = 0; i < 2 && nextBlock.load() < blocks && spares++ < most; ++i)
       recruit(devices.sparePool);
   }
@@ -237,7 +233,8 @@ DeviceSet::DeviceSet()
     : deviceCount(settings().cpuDevices), workers(workerCount()),
       memory(deviceCount, bytesPerDevice()), queues(deviceCount),
       faults(deviceCount), workerPool(workers - 1),
-      sparePool(nvidiaChip(0).multiprocessors * nvidiaChip(0).residentBlocks) {
+      sparePool(std::max(kLeastSpareThreads, residentBlocks(1, 0))),
+      cooperativePool(residentBlocks(1, 0)) {
   if (settings().check)
     check::listenToWrappers();
 }

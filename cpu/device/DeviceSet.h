@@ -18,11 +18,6 @@ namespace gantry::cpu {
 /// its threads never end.
 class DeviceSet {
 public:
-  /// CUDA's occupancy is at most this, since each block of a cooperative launch
-  /// gets a host thread. No chip has more multiprocessors than the second.
-  static constexpr unsigned kBlocksPerMultiprocessor = 2,
-                            kMostMultiprocessors = 142;
-
   /// Reads the number of devices, their memory and the number of workers from
   /// the settings.
   DeviceSet();
@@ -76,7 +71,7 @@ private:
   /// These threads run the blocks of cooperative launches, which must all run
   /// at once. A launch submits all its tasks while it holds `recruiting`, so
   /// that two launches cannot each take part of the pool and deadlock.
-  ThreadPool cooperativePool{kMostMultiprocessors * kBlocksPerMultiprocessor};
+  ThreadPool cooperativePool;
   std::mutex recruiting;
 
   std::mutex outputMutex;

@@ -31,8 +31,6 @@ struct CudaApi {
 
 inline DriverCore &driver() { return DriverCore::of<CudaApi>(); }
 
-inline NvidiaChip ownChip() { return nvidiaChip(settings().cpuNvidiaChip); }
-
 /// Returns the device of the calling thread's current context. Throws if there
 /// is none, or if the device has a sticky error.
 int currentDevice();

@@ -9,18 +9,11 @@
 namespace gantry::cpu::cuda {
 namespace {
 
-/// Computes occupancy as on sm_90, where each block also takes 1 KiB of shared
-/// memory for the system.
-int blocksOnMultiprocessor(const Kernel &kernel, int threads,
+int blocksOnMultiprocessor(const Kernel &kernel, unsigned threads,
                            size_t dynamicBytes) {
-  constexpr size_t reserved = 1024;
-  const size_t each = kernel.staticSharedBytes + dynamicBytes + reserved;
-  if (threads > static_cast<int>(kernel.maxThreads) ||
-      dynamicBytes > ownChip().sharedBytes)
+  if (threads > kernel.maxThreads || dynamicBytes > ownChip().sharedBytes)
     return 0;
-  return std::min<size_t>({DeviceSet::kBlocksPerMultiprocessor,
-                           ownChip().residentThreads / std::max(threads, 1),
-                           (ownChip().sharedBytes + reserved) / each});
+  return ownChip().occupancy(threads, kernel.staticSharedBytes + dynamicBytes);
 }
 
 void applyAttribute(const CUlaunchAttribute &attribute, KernelCall &call) {
@@ -72,11 +65,9 @@ void settleCluster(KernelCall &call) {
 
 void checkResidence(const KernelCall &call) {
   const uint64_t blocks = uint64_t{call.grid[0]} * call.grid[1] * call.grid[2];
-  const uint64_t most =
-      ownChip().multiprocessors *
-      blocksOnMultiprocessor(call.kernel,
-                             call.block[0] * call.block[1] * call.block[2],
-                             call.dynamicSharedBytes);
+  const uint64_t most = ownChip().multiprocessors *
+                        blocksOnMultiprocessor(call.kernel, call.blockThreads(),
+                                               call.dynamicSharedBytes);
   require(blocks <= most, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, "only ",
           most, " of the ", blocks, " blocks can run at once");
 }

@@ -4,8 +4,13 @@
 
 #include "cpu/abi/Hostcall.h"
 #include "cpu/compiler/amdgpu/Passes.h"
+#include "cpu/compiler/simt/Polls.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -49,9 +54,9 @@ void forEachLoad(Value &pointer, int64_t offset,
   }
 }
 
-/// The hostcall buffer is the runtime's, so a checked run must not judge the
-/// accesses to it, or to what it points to.
-void exemptFromChecks(LoadInst &buffer) {
+/// The hostcall buffer is the runtime's, and so is what it points to. This
+/// marks the accesses to them for simt::isRuntimeAccess.
+void markRuntimeAccesses(LoadInst &buffer) {
   SetVector<Value *> derived;
   derived.insert(&buffer);
   for (size_t i = 0; i < derived.size(); ++i) {
@@ -99,6 +104,28 @@ Function *defineServe(simt::Form &form) {
   return serve;
 }
 
+/// A wave sleeps while it waits for the answer to a hostcall, so it serves the
+/// call itself then. That leaves it nothing to sleep for.
+void serveAtSleeps(simt::Form &form) {
+  Function *serve = defineServe(form);
+  for (Function &function : form.module) {
+    if (function.isDeclaration())
+      continue;
+    const LoopInfo loops((DominatorTree(function)));
+    for (Instruction &each : make_early_inc_range(instructions(function))) {
+      const auto *call = dyn_cast<IntrinsicInst>(&each);
+      if (!call || call->getIntrinsicID() != Intrinsic::amdgcn_s_sleep)
+        continue;
+      Builder(&each).CreateCall(serve);
+      if (const Loop *loop = loops.getLoopFor(each.getParent());
+          loop && any_of(loop->blocks(), [](const BasicBlock *block) {
+            return any_of(*block, simt::isRuntimeAccess);
+          }))
+        each.eraseFromParent();
+    }
+  }
+}
+
 Value *dispatchPacket(Builder &b, CallInst &call) {
   forEachLoad(call, 0, [](LoadInst &load, int64_t offset) {
     if (offset >= 24)
@@ -117,7 +144,7 @@ Value *dispatchPacket(Builder &b, CallInst &call) {
 
 } // namespace
 
-Function *lowerArguments(simt::Form &form) {
+bool lowerArguments(simt::Form &form) {
   Module &module = form.module;
   if (Function *dispatch = Intrinsic::getDeclarationIfExists(
           &module, Intrinsic::amdgcn_dispatch_ptr))
@@ -125,7 +152,7 @@ Function *lowerArguments(simt::Form &form) {
   Function *implicit = Intrinsic::getDeclarationIfExists(
       &module, Intrinsic::amdgcn_implicitarg_ptr);
   if (!implicit)
-    return nullptr;
+    return false;
 
   // Before version 5 of the code object, the implicit arguments do not include
   // the sizes of the grid and the block.
@@ -140,7 +167,7 @@ Function *lowerArguments(simt::Form &form) {
     forEachLoad(call, 0, [&](LoadInst &load, int64_t offset) {
       if (offset == hostcallOffset) {
         anyHostcall = true;
-        exemptFromChecks(load);
+        markRuntimeAccesses(load);
         Value *buffer =
             b.CreateCall(declareHost(form, "hostcall.buffer",
                                      reinterpret_cast<void *>(hostcallBuffer)),
@@ -160,7 +187,9 @@ Function *lowerArguments(simt::Form &form) {
     arguments.set(64, 16, b.getInt16(3));
     return arguments.as(call.getType());
   });
-  return anyHostcall ? defineServe(form) : nullptr;
+  if (anyHostcall)
+    serveAtSleeps(form);
+  return anyHostcall;
 }
 
 } // namespace gantry::cpu::amdgpu

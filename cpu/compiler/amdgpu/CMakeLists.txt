@@ -7,4 +7,5 @@ gantry_add_compiler_layer(USES cpu/compiler/simt
     FrontEnd.cpp
     Lanes.cpp
     Matrix.cpp
+    Mode.cpp
     Pointers.cpp)

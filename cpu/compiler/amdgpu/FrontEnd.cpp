@@ -133,8 +133,7 @@ Value *barrier(Builder &b, CallInst &call) {
              : b.emit(Op::Barrier, {b.getInt32(0)});
 }
 
-Rewrite threadRewrite(Intrinsic::ID id, const Chip &chip,
-                      Function *serveHostcall) {
+Rewrite threadRewrite(Intrinsic::ID id, const Chip &chip, bool hasHostcalls) {
   using namespace Intrinsic;
   switch (id) {
   case amdgcn_workitem_id_x:
@@ -159,13 +158,9 @@ Rewrite threadRewrite(Intrinsic::ID id, const Chip &chip,
   case amdgcn_s_barrier_wait:
     return barrier;
   case amdgcn_s_sleep:
-    return [=](Builder &b, CallInst &) {
-      if (serveHostcall)
-        b.CreateCall(serveHostcall);
-      return b.emit(Op::Spin);
-    };
+    return [](Builder &b, CallInst &) { return b.emit(Op::Spin); };
   case amdgcn_s_sendmsg: // It would wake the host for a hostcall.
-    return serveHostcall ? nothing : Rewrite();
+    return hasHostcalls ? nothing : Rewrite();
   case amdgcn_endpgm:
     return [](Builder &b, CallInst &) { return b.emit(Op::Exit); };
   case amdgcn_s_memtime:
@@ -260,10 +255,10 @@ void lowerLaneOperations(Module &module, const Chip &chip) {
     });
 }
 
-void resolve(Function &declaration, const Chip &chip, Function *serveHostcall) {
+void resolve(Function &declaration, const Chip &chip, bool hasHostcalls) {
   const std::string name = declaration.getName().str();
   if (const Rewrite rewrite =
-          threadRewrite(declaration.getIntrinsicID(), chip, serveHostcall))
+          threadRewrite(declaration.getIntrinsicID(), chip, hasHostcalls))
     simt::replaceCalls(declaration, rewrite);
   else if (declaration.isTargetIntrinsic() || name.starts_with("llvm.amdgcn."))
     fail(simt::firstUserOf(declaration), " calls ", name, kUseGpu);
@@ -293,6 +288,7 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
     fail("the bitcode is for waves of ", size, ", and those of ", chip.name,
          " have ", chip.waveSize(), kSetChip);
 
+  lowerModeWrites(module);
   bool spansCalls = false;
   for (Function *declaration : declarationsInUse(module)) {
     if (declaration->getIntrinsicID() == Intrinsic::not_intrinsic &&
@@ -333,11 +329,11 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
     lowerBuffers(function, chip);
   }
   listKernelNames(form);
-  Function *serveHostcall = lowerArguments(form);
+  const bool hasHostcalls = lowerArguments(form);
   simplifyLaneIds(module);
   lowerLaneOperations(module, chip);
   for (Function *declaration : declarationsInUse(module))
-    resolve(*declaration, chip, serveHostcall);
+    resolve(*declaration, chip, hasHostcalls);
   return form;
 }
 

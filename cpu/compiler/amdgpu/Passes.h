@@ -45,6 +45,10 @@ using LaneRewrite = std::function<llvm::Value *(
 LaneRewrite laneRewrite(llvm::Intrinsic::ID id, const Chip &chip);
 LaneRewrite matrixRewrite(llvm::StringRef name, const Chip &chip);
 
+/// Removes the calls of s_setreg, and makes the operations that follow them
+/// round as they ask.
+void lowerModeWrites(llvm::Module &module);
+
 /// Inlines every direct call, other than of functions that lead to a recursion.
 /// Convergence and buffer resources can be traced only within one function.
 void inlineCalls(llvm::Module &module);
@@ -63,10 +67,9 @@ void widenPointers(llvm::Function &function);
 /// checks that the hardware makes.
 void lowerBuffers(llvm::Function &function, const Chip &chip);
 
-/// Provides the implicit kernel arguments and the HSA dispatch packet. If the
-/// module makes hostcalls, as printf does, returns the function that a sleeping
-/// wave must call to have its request served. Otherwise it returns null.
-llvm::Function *lowerArguments(simt::Form &form);
+/// Provides the implicit kernel arguments and the HSA dispatch packet, and
+/// serves hostcalls, which printf makes. Returns whether there are any.
+bool lowerArguments(simt::Form &form);
 
 } // namespace gantry::cpu::amdgpu
 

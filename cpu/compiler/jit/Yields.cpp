@@ -13,7 +13,6 @@
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Module.h"
 
 using namespace llvm;
@@ -174,30 +173,18 @@ private:
         (earlier.buffer && later.buffer && earlier.buffer != later.buffer))
       return false;
     if (!earlier.reads && !later.reads)
-      return !arePartsOfOneFill(earlier, later);
+      return !isRepeatedStore(earlier, later);
     return earlier.instruction->isAtomic() || later.instruction->isAtomic() ||
            !isOwnCell(earlier, later);
   }
 
-  /// Whether two writes are taken never to overwrite each other, because they
-  /// are copies, or one store in a loop, or stores a constant distance apart.
-  /// Tiles are filled in those ways, and a yield for each would be slow. A
-  /// GPU's compiler may reorder such writes too, unless they are volatile.
-  bool arePartsOfOneFill(const Access &earlier, const Access &later) const {
-    const auto baseOf = [&](const Access &access) {
-      int64_t offset = 0;
-      return GetPointerBaseWithConstantOffset(access.address, offset,
-                                              function.getDataLayout());
-    };
-    const auto isStrong = [](const Instruction *store) {
-      return store->isAtomic() || store->isVolatile();
-    };
-    if (isStrong(earlier.instruction) && isStrong(later.instruction))
-      return false;
-    return !earlier.address || !later.address ||
-           (!isa<GlobalVariable>(baseOf(earlier)) &&
-            isSame(baseOf(earlier), baseOf(later), kMostDepth)) ||
-           earlier.instruction == later.instruction;
+  /// Whether a thread only stores to one cell again and again, which a GPU's
+  /// compiler does just once, after the loop.
+  bool isRepeatedStore(const Access &earlier, const Access &later) const {
+    const auto *store = dyn_cast<StoreInst>(later.instruction);
+    const Loop *loop = loops.getLoopFor(later.instruction->getParent());
+    return store == earlier.instruction && store->isSimple() && loop &&
+           isInvariant(later.address, *loop->getOutermostLoop(), kMostDepth);
   }
 
   /// Whether a thread reads only what it writes itself.

@@ -64,11 +64,14 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
                                              : 1;
   Code code = {.gangs = chooseGangs(block, width, hasWarps),
                .whyNarrow = whyNarrow};
+  unifyTokens(thread);
   bindInputs(thread, kernel, code.gangs);
   bindFailures(thread, code.gangs);
   splitAggregates(thread);
   jit::simplifyThread(thread, *target);
-  refuseSpinLoops(thread);
+  if (markSpinLoops(thread) && !isOnFibers)
+    return compileAs(program, kernel, block, /*wantsFibers=*/true, calls,
+                     whyNarrow);
   const size_t privateBytes = placePrivateMemory(thread, code.gangs.width);
   jit::normalizeThread(thread, *target);
   relaxLocalAccesses(thread);

@@ -9,6 +9,7 @@
 #include "cpu/compiler/loops/Passes.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Analysis/ValueTracking.h"
 
 #include <map>
 
@@ -51,10 +52,20 @@ bool reaches(const BasicBlock *start,
 /// Whether a lane cannot pass it before all the others of its warp come to it.
 bool holdsWarp(const Value &value) {
   const std::optional<Op> op = operationOf(value);
-  if (op != Op::Ballot && op != Op::Shuffle)
-    return op == Op::Barrier;
+  if (op != Op::Ballot && op != Op::Shuffle && op != Op::Collective)
+    return op == Op::Barrier || op == Op::NamedBarrier;
   const auto *mask = dyn_cast<ConstantInt>(cast<CallInst>(value).getOperand(0));
   return mask && mask->getValue().countr_one() >= 32;
+}
+
+/// Whether no other thread can tell that the instruction has run.
+bool isUnseen(const Instruction &instruction) {
+  if (const auto *store = dyn_cast<StoreInst>(&instruction))
+    return getUnderlyingObject(store->getPointerOperand()) ==
+           store->getFunction()->getArg(Private);
+  return isa<LoadInst, FenceInst>(instruction) ||
+         operationOf(instruction) == Op::Converge ||
+         simt::isMarked(instruction, simt::kOnlyObserves);
 }
 
 bool isFailure(const Instruction &instruction) {
@@ -308,7 +319,7 @@ void Schedule::checkInStep(const Instruction &operation,
     const auto isWork = [&](const Instruction &instruction) {
       return instruction.mayHaveSideEffects() && !isFailure(instruction) &&
              operationOf(instruction) != Op::Yield &&
-             !(mayBeHeld && holdsWarp(instruction));
+             !(mayBeHeld && (holdsWarp(instruction) || isUnseen(instruction)));
     };
     if (!reaches(start, isWork, mayBeHeld ? holdsWarp : isBarrier))
       return;

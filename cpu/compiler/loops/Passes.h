@@ -13,8 +13,9 @@
 //   synchronisation.
 //
 // That schedule is fixed, so it cannot serve warps that wait for each other at
-// named barriers or mbarriers. For such a kernel each gang is one warp, and the
-// third stage leaves its waits as calls of the fiber executor.
+// named barriers or mbarriers, or by spinning. For such a kernel each gang is
+// one warp, and the third stage leaves its waits as calls of the fiber
+// executor.
 
 #ifndef GANTRY_CPU_COMPILER_LOOPS_PASSES_H
 #define GANTRY_CPU_COMPILER_LOOPS_PASSES_H
@@ -72,10 +73,14 @@ void bindFailures(llvm::Function &thread, const Gangs &gangs);
 /// field.
 void splitAggregates(llvm::Function &thread);
 
-/// Fails if a loop may wait for another thread. Gangs take turns only at
-/// barriers, and the lanes of one gang run in step, so the wait would never
-/// end.
-void refuseSpinLoops(llvm::Function &thread);
+/// Makes the lanes that wait together for the phases in their tokens all wait
+/// for the latest of those. The phases differ only if more threads have arrived
+/// than the mbarrier counts.
+void unifyTokens(llvm::Function &thread);
+
+/// Puts a wait of the warp in each loop that may wait for another thread, and
+/// returns whether there is such a loop. Only warps on fibers can make it.
+bool markSpinLoops(llvm::Function &thread);
 
 /// Replaces the allocas by addresses in the Private input, with a copy for each
 /// lane. Returns how many bytes one gang needs.

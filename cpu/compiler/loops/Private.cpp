@@ -88,7 +88,7 @@ void place(AllocaInst &array, size_t start, size_t bytes, unsigned width) {
 /// hold for a gang and can be dropped.
 bool isHint(const Instruction &instruction) {
   const auto *call = dyn_cast<IntrinsicInst>(&instruction);
-  return operationOf(instruction) == simt::Op::Spin ||
+  return (operationOf(instruction) == simt::Op::Spin && !isWait(instruction)) ||
          (call && call->use_empty() &&
           (call->isAssumeLikeIntrinsic() ||
            call->getIntrinsicID() == Intrinsic::stackrestore));

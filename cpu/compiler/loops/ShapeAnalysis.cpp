@@ -100,7 +100,9 @@ Shape ShapeAnalysis::derive(const Instruction &instruction) const {
     return ofCall(*call);
   if (isa<FenceInst>(instruction))
     return kUniform;
-  if (instruction.isAtomic() || instruction.isVolatile())
+  // One load of any kind can serve all the lanes that have the same address.
+  if (!isa<LoadInst>(instruction) &&
+      (instruction.isAtomic() || instruction.isVolatile()))
     return kVarying;
   bool isUniform = true;
   for (const Value *operand : instruction.operands()) {

@@ -1,6 +1,6 @@
-// Keeps a kernel that may spin from running as loops. It starts from the polls
-// that simt::findPolls finds in each loop nest, and uses taint analysis to
-// excuse those that cannot affect a branch there.
+// Turns the loops that may spin into waits of a whole warp. It starts from the
+// polls that simt::findPolls finds in each loop nest, and uses taint analysis
+// to excuse those that cannot affect a branch there.
 
 #include "cpu/compiler/loops/Passes.h"
 #include "cpu/compiler/simt/Polls.h"
@@ -8,6 +8,7 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -100,17 +101,47 @@ bool isFenceOfBarrier(const Instruction &poll) {
          (isBarrier(*poll.getNextNode()) || (before && isBarrier(*before)));
 }
 
+/// Whether the poll is a sleep between two tests of an mbarrier. Those tests
+/// let other warps run by themselves.
+bool isBackoff(const Instruction &poll, const LoopInfo &loops) {
+  return operationOf(poll) == simt::Op::Spin &&
+         any_of(loops.getLoopFor(poll.getParent())->blocks(),
+                [](const BasicBlock *block) {
+                  return any_of(*block, [](const Instruction &each) {
+                    return simt::isFiberCall(each) && isWait(each);
+                  });
+                });
+}
+
 } // namespace
 
-void refuseSpinLoops(Function &thread) {
+void unifyTokens(Function &thread) {
+  for (Instruction &wait : instructions(thread)) {
+    if (!simt::isMarked(wait, simt::kTakesPhase))
+      continue;
+    simt::Builder b(&wait);
+    constexpr auto latest = static_cast<uint32_t>(simt::Reduction::UMax);
+    wait.setOperand(1, b.emit(simt::Op::Reduce,
+                              {b.emit(simt::Op::Converge, {b.getInt32(0)}),
+                               wait.getOperand(1), b.getInt32(latest)}));
+  }
+}
+
+bool markSpinLoops(Function &thread) {
   const DominatorTree dominators(thread);
   const LoopInfo loops(dominators);
+  SmallVector<Instruction *> waits;
   for (const Loop *nest : loops)
-    for (const Instruction *poll : simt::findPolls(nest->getBlocks()))
-      if (!isFenceOfBarrier(*poll) &&
+    for (Instruction *poll : simt::findPolls(nest->getBlocks()))
+      if (!isFenceOfBarrier(*poll) && !isBackoff(*poll, loops) &&
           steers(*poll, *nest, retryLoopOf(*poll, loops)))
-        fail("it has a loop that may wait for another thread, through an "
-             "atomic or volatile access");
+        waits.push_back(poll);
+  for (Instruction *poll : waits) {
+    CallInst *spin = simt::Builder(poll).emit(simt::Op::Spin);
+    simt::mark(*spin, simt::kWaitsAsWarp);
+    simt::mark(*spin, simt::kOnlyObserves);
+  }
+  return !waits.empty();
 }
 
 } // namespace gantry::cpu::loops

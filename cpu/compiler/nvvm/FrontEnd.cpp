@@ -7,7 +7,6 @@
 #include "cpu/compiler/simt/Builder.h"
 #include "cpu/compiler/simt/Input.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/process/Settings.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -84,8 +83,7 @@ void answerReflection(Function &reflect) {
                                question))
       fail(simt::firstUserOf(reflect), " calls __nvvm_reflect with a variable");
     if (question == "__CUDA_ARCH")
-      return b.getInt32(
-          10 * std::min(80U, nvidiaChip(settings().cpuNvidiaChip).number));
+      return b.getInt32(10 * std::min(80U, ownChip().number));
     return b.getInt32(question == "__CUDA_FTZ" && flushes &&
                       !flushes->isZero());
   });

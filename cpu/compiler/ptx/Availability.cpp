@@ -100,6 +100,7 @@ void chooseChip(TranslationUnit &unit, StringRef target) {
          "; set GANTRY_CPU_NVIDIA_CHIP to that chip, or compile for this one");
   unit.roundingChip = own != 0 ? own : (wanted >= 70 ? wanted : 80);
   unit.limitingChip = own != 0 && wanted != 0 ? wanted : own;
+  unit.hasSpecificInstructions = own == 0 || wanted == 0 || suffix == "a";
 }
 
 void refuseMissingFeature(const ParsedInstruction &instruction) {

@@ -56,11 +56,18 @@ struct TranslationUnit {
   unsigned roundingChip = 0;
   /// The chip whose instructions the module may use, or zero for any.
   unsigned limitingChip = 0;
+  /// Whether it may use those that only a target such as sm_90a has.
+  bool hasSpecificInstructions = true;
 };
 
 /// Sets the unit's chips from the module's target, which may be empty, and from
 /// GANTRY_CPU_NVIDIA_CHIP. Fails if that chip cannot run the target's code.
 void chooseChip(TranslationUnit &unit, llvm::StringRef target);
+
+/// Returns the variable at %reserved_smem_offset_1, which the first call makes.
+llvm::GlobalVariable *reservedSharedMemory(TranslationUnit &unit);
+/// Makes each kernel that may use that variable begin by initialising it.
+void clearReservedSharedMemory(simt::Form &form);
 
 unsigned addressSpaceOf(Space space);
 

@@ -289,6 +289,7 @@ simt::Form translate(std::string_view text, LLVMContext &context) {
     body.finish();
   }
   positions.finish();
+  clearReservedSharedMemory(form);
   defineSpaceTests(form.module);
 
   for (Function &function : make_early_inc_range(form.module))

@@ -214,6 +214,7 @@ void expandInline(simt::Form &form, std::string_view target,
         unit.symbols[global.getName()] = {Symbol::Memory, &global, space};
   for (Function &function : form.module)
     expandIn(unit, function, spelling);
+  clearReservedSharedMemory(form);
   defineSpaceTests(form.module);
 }
 

@@ -68,6 +68,10 @@ void Operation::emit() {
       limit != 0 && firstChipOf(instruction) > limit)
     fail("it needs sm_", firstChipOf(instruction), ", but the code is for sm_",
          limit);
+  if (!body.unit.hasSpecificInstructions &&
+      (name == "wgmma" || name == "setmaxnreg" || name == "tensormap") &&
+      !is_contained(instruction.modifiers, "cp_fenceproxy"))
+    fail("it needs sm_90a, but the code is for sm_", body.unit.limitingChip);
   refuseMissingFeature(instruction);
   const Row &row = rowFor(name, typeNames.empty() ? "" : typeNames[0]);
   typesUsed = row.types != nullptr;
@@ -142,6 +146,8 @@ Value *Operation::readName(const Operand &source) {
   if (!symbol) {
     if (Value *special = readSpecialRegister(*this, source.name))
       return special;
+    if (source.name == "%reserved_smem_offset_1")
+      return body.toAddress(reservedSharedMemory(body.unit));
     for (const char *family : {"%aggr_smem_size", "%current_graph_exec",
                                "%envreg", "%pm", "%reserved_smem_offset_"})
       if (source.name.starts_with(family))

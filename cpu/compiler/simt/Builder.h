@@ -31,6 +31,9 @@ inline constexpr const char *kWaitsAsWarp = "waits-as-warp";
 /// This goes on such a wait if no other thread depends on it, as others would
 /// on an arrival at a barrier.
 inline constexpr const char *kOnlyObserves = "only-observes";
+/// This goes on a wait whose second argument is the number of an mbarrier's
+/// phase, from the token of an arrival.
+inline constexpr const char *kTakesPhase = "takes-phase";
 
 /// Whether the value is a call with one of those attributes.
 bool isMarked(const llvm::Value &value, const char *attribute);

@@ -3,4 +3,5 @@ gantry_add_compiler_layer(USES cpu/abi runtime/image
     Builder.cpp
     Input.cpp
     Polls.cpp
+    Rounding.cpp
     Sites.cpp)

@@ -10,12 +10,19 @@ namespace gantry::cpu::simt {
 namespace {
 
 bool isPoll(const Instruction &instruction) {
+  if (isRuntimeAccess(instruction))
+    return false;
   if (!instruction.isAtomic() && !instruction.isVolatile())
     return operationOf(instruction) == Op::Spin;
   return isa<LoadInst, FenceInst>(instruction) || !instruction.use_empty();
 }
 
 } // namespace
+
+bool isRuntimeAccess(const Instruction &instruction) {
+  return !isa<CallInst>(instruction) &&
+         instruction.hasMetadata(LLVMContext::MD_nosanitize);
+}
 
 SmallVector<Instruction *> findPolls(ArrayRef<BasicBlock *> blocks) {
   SmallVector<Instruction *> polls;

@@ -7,8 +7,8 @@
 //
 // - jit/SpinPoints.cpp lets other fibers run at the polls. A needless yield is
 //   harmless, so it takes the answer as it is.
-// - loops/SpinLoops.cpp keeps the kernel on fibers, unless it can prove that no
-//   poll affects where the loop goes.
+// - loops/SpinLoops.cpp lets other warps run at a poll, unless it can prove
+//   that the poll does not affect where the loop goes.
 // - The instrumentation of a checked run reports a deadlock, but only where it
 //   can see that a polling loop makes no progress.
 
@@ -20,6 +20,10 @@
 #include "llvm/IR/BasicBlock.h"
 
 namespace gantry::cpu::simt {
+
+/// Whether the instruction accesses memory that is the runtime's, such as a
+/// wave's hostcall buffer. Nothing waits through it, and it is never checked.
+bool isRuntimeAccess(const llvm::Instruction &instruction);
 
 /// Returns the instructions through which a thread that repeats `blocks` may
 /// wait for another, in the order of `blocks`. They are:

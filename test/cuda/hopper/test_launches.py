@@ -156,7 +156,7 @@ class Launches(fixture.TestCase):
         self.assertEqual(words(out, 1 + len(STEPS)), [3, *STEPS.values()])
 
     def test_cooperative_blocks_all_run_at_once(self):
-        for blocks, cluster in [(100, None), (16, 4)]:
+        for blocks, cluster in [(400, None), (16, 4)]:
             out, count = self.buffer(bytes(8 * blocks)), self.buffer(bytes(8))
             shape = {"grid": blocks, "block": 2, "cluster": cluster, "cooperative": True}
             launch(self.module, "grid_sync", [out, count], **shape)
@@ -200,7 +200,7 @@ class Launches(fixture.TestCase):
     def test_occupancy_follows_shared_memory(self):
         out = self.buffer(bytes(8))
         shape = {"block": 2, "cooperative": True}
-        for shared, each in [(115_712, 2), (115_716, 1)]:
+        for shared, each in [(0, 32), (115_712, 2), (115_716, 1)]:
             message = f"holds {132 * each} of them ({each} on each of 132 multiprocessors)"
             arguments = (launch, self.module, "far_end", [out])
             self.assert_refused(message, *arguments, grid=132 * each + 1, shared=shared, **shape)

@@ -50,13 +50,16 @@ void arrive(Operation &op, bool drops) {
 void wait(Operation &op, bool mayHaveLimit) {
   Builder &b = op.b;
   Value *mbarrier = mbarrierAt(op, 1);
-  Value *parity =
-      op.has("parity")
-          ? op.read(2, kB32)
-          : b.CreateTrunc(b.CreateLShr(op.read(2, kB64), 32), b.getInt32Ty());
+  const bool hasToken = !op.has("parity");
+  Value *parity = hasToken ? b.CreateTrunc(b.CreateLShr(op.read(2, kB64), 32),
+                                           b.getInt32Ty())
+                           : op.read(2, kB32);
   if (mayHaveLimit && op.operandCount() > 3)
     op.read(3, kB32);
-  op.write(b.CreateIsNotNull(op.call(FiberCall::Wait, {mbarrier, parity})));
+  Value *isOver = op.call(FiberCall::Wait, {mbarrier, parity});
+  if (hasToken)
+    simt::mark(*cast<CallInst>(isOver), simt::kTakesPhase);
+  op.write(b.CreateIsNotNull(isOver));
 }
 
 void mbarrier(Operation &op) {

@@ -4,7 +4,6 @@
 #include "cpu/abi/NvidiaChips.h"
 #include "cpu/abi/PtxFunctions.h"
 #include "cpu/compiler/ptx/Operation.h"
-#include "runtime/support/process/Settings.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -231,9 +230,7 @@ Value *readSpecialRegister(Operation &op, StringRef name) {
     return b.getInt32(simt::kMaxThreadsPerBlock / kWarpSize);
   // To a kernel, all blocks run on the first multiprocessor.
   if (name == "%smid" || name == "%nsmid")
-    return b.getInt32(
-        name == "%smid" ? 0
-                        : nvidiaChip(settings().cpuNvidiaChip).multiprocessors);
+    return b.getInt32(name == "%smid" ? 0 : ownChip().multiprocessors);
   if (name.consume_front("%lanemask_"))
     return laneMask(b, name);
   if (Value *value = readLaunchRegister(op, name))

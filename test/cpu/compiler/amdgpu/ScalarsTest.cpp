@@ -77,6 +77,14 @@ TEST_F(Scalars, FloatInstructionsAtTheirEdges) {
               ElementsAre(IsNan(), IsNan(), 0, 0, -2.75, IsNan(), _, IsNan()));
 }
 
+TEST_F(Scalars, TheModeRegisterDirectsRounding) {
+  std::vector<float> f = {1, 0x1p-40F, 0, 0, 0};
+  std::vector<double> d = {1, 0x1p-80, 0, 0, 0};
+  run("scalars", "directed", 1, f, d);
+  EXPECT_THAT(f, ElementsAre(_, _, 1 + 0x1p-23F, 1 - 0x1p-24F, 1 + 0x1p-23F));
+  EXPECT_THAT(d, ElementsAre(_, _, 1, 1 + 0x1p-52, 1 + 0x3p-52));
+}
+
 TEST_F(Scalars, SizesComeFromBothRecords) {
   std::vector<int> out(4);
   run("scalars", "sizes", 70, out);

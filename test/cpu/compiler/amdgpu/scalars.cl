@@ -39,6 +39,23 @@ kernel void floats(global float *in, global int *mask, global float *out) {
   out[7] = AMD(sinf)(x);
 }
 
+// The fences keep the operations between the two changes of the mode.
+#define IN_MODE(field, mode, result, value)                                    \
+  AMD(s_setreg)(field, mode);                                                  \
+  __asm__ volatile("" ::: "memory");                                           \
+  result = value;                                                              \
+  __asm__ volatile("" ::: "memory");                                           \
+  AMD(s_setreg)(field, 0)
+
+kernel void directed(global float *f, global double *d) {
+  IN_MODE(0x801, 1, f[2], f[0] + f[1]);
+  IN_MODE(0x801, 2, f[3], f[0] - f[1]);
+  IN_MODE(0x801, 3, f[4], __builtin_fmaf(f[2], f[2], -f[1]));
+  IN_MODE(0x801, 1, d[2], d[0] + d[1]);
+  IN_MODE(0x881, 1, d[3], d[0] + d[1]);
+  IN_MODE(0x881, 1, d[4], d[3] * d[3]);
+}
+
 kernel void sizes(global int *out) {
   const constant unsigned short *packet = AMD(dispatch_ptr)();
   out[0] = AMD(workgroup_size_x)();

@@ -49,7 +49,7 @@ class Choice(unittest.TestCase):
         self.check("retry", 19, [0], [(3**19 - 1) // 2], r"^loops, \d+ wide$")
 
     def test_a_lock_stays_on_fibers(self):
-        self.check("lock", 64, [0, 0], [0, 64], "^fibers: it has a loop that may wait")
+        self.check("lock", 64, [0, 0], [0, 64], "^fibers: some lanes of a warp may wait")
 
     def test_divergent_barriers_get_single_threads(self):
         self.check("two_barriers", 40, [0] * 40, [7, 8] * 20, "^loops, 1 wide: .* barrier together")
@@ -86,11 +86,11 @@ class Polls(unittest.TestCase):
         data = words(before)
         return Kernel(name, Choice.module).run(data, 40, executor=executor), list(data)
 
-    def test_each_kind_of_wait_stays_on_fibers_and_ends(self):
+    def test_each_kind_of_wait_gets_fibers_and_ends(self):
         for name in ("wait_in_call", "wait_with_fence", "wait_with_sleep", "wait_with_unused_load"):
             with self.subTest(name):
                 executor, data = self.run_kernel(name, [0], Executor.LOOPS)
-                self.assertRegex(executor, "^fibers: it has a loop that may wait")
+                self.assertRegex(executor, "^(warps|fibers: some lanes of a warp may wait)")
                 self.assertEqual(data, [1])
 
     def test_a_poll_that_decides_no_branch_runs_on_either_executor(self):

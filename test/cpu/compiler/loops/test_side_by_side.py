@@ -33,7 +33,7 @@ class Program:
         # The threads with this bit in their numbers take the branch, or one more turn.
         bit = source.choice([1, 8, 32, 64] + [0] * 4 * (kind == "loop"))
         body = [self.step(depth + 1, is_uniform and not bit) for _ in range(source.randrange(2))]
-        body += [self.access("load"), self.access("store")]
+        body += [self.access(source.choice(["load", "store"])), self.access("store")]
         turns = source.randint(1, 3) if kind == "loop" else 0
         return "loop", turns, bit, source.sample(body, len(body))
 
@@ -130,6 +130,23 @@ class SideBySide(unittest.TestCase):
                     self.assertRegex(device.executor_of(kernel, block), f"^{executor.name.lower()}")
                     results = (ctypes.c_uint64 * CELLS).from_address(out.value)
                     self.assertTrue(list(results) == wanted, program.steps)
+
+    @unittest.skipIf(IS_CHECKED, "it is a race")
+    def test_the_later_of_two_stores_wins(self):
+        twice = "st.shared.u32 [%x], 1; st.shared.u32 [%x + 4], 2;"
+        looped = """mov.u32 %i, 1; again: st.shared.u32 [%x], %i; add.u32 %x, %x, 4;
+            add.u32 %i, %i, 1; setp.lt.u32 %p, %i, 3; @%p bra again;"""
+        for stores in (twice, looped):
+            module = driver.load(f""".version 8.0\n.target sm_80\n.address_size 64
+                .entry kernel(.param .u64 unused, .param .u64 p) {{
+                  .shared .b32 cells[65]; .reg .b32 %t, %x, %i, %own; .reg .b64 %out; .reg .pred %p;
+                  mov.u32 %t, %tid.x; mov.u32 %own, cells; mad.lo.u32 %own, %t, 4, %own;
+                  mov.u32 %x, %own; {stores} bar.sync 0; ld.shared.u32 %x, [%own];
+                  ld.param.u64 %out, [p]; mad.wide.u32 %out, %t, 8, %out; st.global.u32 [%out], %x;
+                }}""")
+            for executor in (Executor.FIBERS, Executor.LOOPS):
+                device.use(executor)
+                self.assertEqual(driver.compute(module, "kernel", b"", 64, 64), [1] + [2] * 63)
 
     def test_a_flag_that_is_set_during_the_wait_for_it_orders_the_threads(self):
         text = """.version 8.0\n.target sm_80\n.address_size 64

@@ -39,3 +39,10 @@ class Waits(unittest.TestCase):
 
     def test_a_lane_of_its_own_warp_produces(self):
         self.check("^fibers: some lanes", 1)
+
+    def test_the_others_wait_for_it_and_then_meet(self):
+        early = """setp.eq.u32 %p, %t, 32;
+            @%p st.shared.u32 [cell], 7; @%p mbarrier.arrive.shared.b64 _, [full];"""
+        meeting = """again: mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra again;
+            movmatrix.sync.aligned.m8n8.trans.b16 %x, %t;"""
+        self.check("^warps", 64, guard=early, meeting=meeting)

@@ -1,6 +1,9 @@
 // Plain CUDA C++, for nvcc -ptx. test_cuda.py has the results that each must
 // give.
 
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+#include <cuda/barrier>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
@@ -171,6 +174,41 @@ KERNEL(pipeline) {
   __syncthreads();
   out[2 * threadIdx.x] = staged[63 - threadIdx.x][0];
   out[2 * threadIdx.x + 1] = staged[63 - threadIdx.x][1];
+}
+
+KERNEL(tokens) {
+  __shared__ Word cells[64];
+#pragma nv_diag_suppress static_var_with_dynamic_init
+  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  if (threadIdx.x == 0)
+    init(&barrier, 64);
+  __syncthreads();
+  Word sum = 0;
+  for (int round = 0; round < 3; ++round) {
+    cells[threadIdx.x] = in[64 * round + threadIdx.x];
+    barrier.wait(barrier.arrive());
+    sum += cells[63 - threadIdx.x];
+    barrier.arrive_and_wait();
+  }
+  out[threadIdx.x] = sum;
+}
+
+KERNEL(wide_tiles) {
+  namespace groups = cooperative_groups;
+  const auto tile = groups::tiled_partition<64>(groups::this_thread_block());
+  out[threadIdx.x] =
+      groups::reduce(tile, in[threadIdx.x], groups::plus<Word>());
+}
+
+// Each block waits for the one before it.
+KERNEL(chain) {
+  volatile Word *before = out + 64 * blockIdx.x - 1;
+  if (blockIdx.x != 0 && threadIdx.x == 0)
+    while (*before == 0) {
+    }
+  __syncthreads();
+  static_cast<volatile Word *>(out)[64 * blockIdx.x + threadIdx.x] =
+      (blockIdx.x != 0 ? *before : 0) + threadIdx.x;
 }
 
 KERNEL(small_floats) {

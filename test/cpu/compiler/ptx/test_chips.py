@@ -83,6 +83,12 @@ class Chips(fixture.TestCase):
             self.assertRegex(message, "target is sm_.*cannot run as sm_86")
         self.assertEqual(refusal(module_of(INSTRUCTIONS[90], 70)), "")
 
+    def test_some_instructions_need_sm_90a(self):
+        question = "[refusal(module_of('wgmma.fence.sync.aligned;', each)) for each in (90, '90a')]"
+        plain, specific = as_chip("sm_90", question)
+        self.assertRegex(plain, "it needs sm_90a, but the code is for sm_90$")
+        self.assertEqual(specific, "")
+
     def test_the_chip_rounds_or_else_the_target_does(self):
         self.assertEqual([rounded(80), rounded(90)], [0x3F800000, 0x3F800001])
         self.assertEqual(as_chip("sm_90", "rounded(80)"), 0x3F800001)

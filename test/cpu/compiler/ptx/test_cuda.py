@@ -4,10 +4,13 @@ import functools
 import math
 import operator
 import random
+from ctypes import c_int64
 
 import fixture
+from fixture import cpu
 from formats import Column, words
 from gantry_testing.commands import run_binary
+from gantry_testing.cpu_device import CpuDevice, Executor
 from gantry_testing.places import FULL, TOOLKIT
 
 source = random.Random(1)
@@ -91,6 +94,26 @@ class Cuda(fixture.TestCase):
         self.expect(
             "pipeline", [[DATA[2 * i], DATA[2 * i + 1] * (1 - i % 2)] for i in range(64)][::-1]
         )
+
+    def expect_of_warps(self, kernel, values, blocks=1):
+        device, block = CpuDevice(), (len(values) // blocks, 1, 1)
+        function = cpu.function(cpu.load(compiled(*BUILDS[0])), kernel)
+        self.addCleanup(device.use, Executor.AUTO)
+        for executor, name in [(Executor.FIBERS, "fibers"), (Executor.LOOPS, "warps")]:
+            data, out = (c_int64 * len(DATA))(*DATA), (c_int64 * len(values))()
+            device.use(executor)
+            cpu.run(function, (blocks, 1, 1), block, [data, out])
+            self.assertRegex(device.executor_of(function, block), f"^{name}")
+            self.assertEqual(list(out), values)
+
+    def test_a_barrier_with_tokens(self):
+        self.expect_of_warps("tokens", [sum(DATA[63 - i : 192 : 64]) for i in range(64)])
+
+    def test_blocks_that_spin(self):
+        self.expect_of_warps("chain", [i // 64 * 63 + i % 64 for i in range(256)], blocks=4)
+
+    def test_tiles_of_several_warps(self):
+        self.expect("wide_tiles", [[sum(DATA[i // 64 * 64 :][:64])] for i in range(128)])
 
     def test_small_floats(self):
         values = [int(math.fmod(x, 8)) for x in DATA[:32]]
