@@ -7,6 +7,7 @@ gantry_add_compiler_layer(USES cpu/compiler/jit
     Flow.cpp
     Interleave.cpp
     Memory.cpp
+    Prefetch.cpp
     Private.cpp
     ShapeAnalysis.cpp
     SpinLoops.cpp

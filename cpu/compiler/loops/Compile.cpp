@@ -78,6 +78,8 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
 
   Function &gang = widen(thread, code.gangs);
   jit::removeDeadCode(gang, *target);
+  if (!isOnFibers && block[1] > 1)
+    prefetchRows(gang);
   if (!isOnFibers)
     code.blocksAtOnce = interleaveBlocks(gang, code.gangs);
   Function &run = isOnFibers ? addWarpEntry(gang, privateBytes)

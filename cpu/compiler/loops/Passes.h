@@ -106,6 +106,10 @@ struct NeedsSingleThreads : Error {
 /// lanes that set the flag.
 llvm::Function &widen(llvm::Function &thread, const Gangs &gangs);
 
+/// Makes a gang prefetch the rows of global memory that it will access in a
+/// later block.
+void prefetchRows(llvm::Function &gang);
+
 /// Adds a barrier to each iteration of a grid-stride loop, so that the gangs of
 /// many blocks take turns and sweep through memory together. It applies only to
 /// a kernel with no barrier and no shared or private memory. Returns how many
