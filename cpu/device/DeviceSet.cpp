@@ -9,6 +9,7 @@
 #include "cpu/exec/check/CheckedRun.h"
 #include "cpu/exec/common/Faults.h"
 #include "cpu/exec/common/Interrupts.h"
+#include "cpu/exec/common/Shuffler.h"
 #include "cpu/exec/fibers/Block.h"
 #include "cpu/exec/loops/Runner.h"
 #include "runtime/support/Error.h"
@@ -18,6 +19,7 @@
 #include "runtime/support/process/Settings.h"
 #include "runtime/support/process/WorkerCount.h"
 
+#include <latch>
 #include <thread>
 
 namespace gantry::cpu {
@@ -28,8 +30,8 @@ namespace {
 constexpr unsigned kLeastSpareThreads = 256;
 /// With more running blocks than this for each worker, a stalled one sleeps.
 constexpr unsigned kLeastCrowd = 16;
-constexpr std::chrono::microseconds kSleepForEachInCrowd(20);
-constexpr uint64_t kMaxThreadsInShare = 1 << 20;
+constexpr std::chrono::microseconds kSleepForEachInCrowd(100);
+constexpr uint64_t kMaxThreadsInShare = 1 << 20, kShuffledBlocks = 64;
 constexpr std::chrono::seconds kStallWarningTimeout(3);
 /// Output is flushed when it reaches this size. A GPU would overwrite its
 /// oldest output instead.
@@ -79,9 +81,10 @@ public:
     if (call.isCooperative) {
       const std::lock_guard lock(devices.recruiting);
       recruitAll(devices.cooperativePool);
-    } else {
+    } else if (!call.seed) { // One thread can repeat a schedule.
       recruitAll(devices.workerPool);
     }
+    mayStart.count_down();
     runBlocks();
     std::unique_lock lock(mutex);
     runnerLeft.wait(lock, [&] { return runners == 0; });
@@ -113,7 +116,7 @@ public:
     const uint64_t started = nextBlock.load();
     const auto now = std::chrono::steady_clock::now();
     const std::unique_lock lock(mutex, std::try_to_lock);
-    if (!lock || started >= blocks)
+    if (!lock || started >= blocks || call.isCooperative)
       return;
     if (started != startedAtLastLook) {
       startedAtLastLook = started;
@@ -161,10 +164,22 @@ private:
     return {id[0] * size[0], id[1] * size[1], id[2] * size[2]};
   }
 
+  /// Blocks change places only with their near neighbours. A GPU starts them
+  /// roughly in order, and kernels that wait for earlier blocks count on that.
+  uint64_t shuffled(uint64_t number) const {
+    const uint64_t first = number - number % kShuffledBlocks;
+    return first + Shuffler(*call.seed, first)
+                       .permutation(std::min(kShuffledBlocks,
+                                             blocks - first))[number - first];
+  }
+
   void runBlocks() {
     std::unique_lock lock(mutex);
     ++runners;
     lock.unlock();
+    // Blocks that spin would starve the thread that is making the rest.
+    if (call.isCooperative)
+      mayStart.wait();
     const DefaultFloatEnvironment environment;
     while (nextBlock.load() < blocks && !isCancelled()) {
       const loops::Code *code = choice ? choice->code(*program, call) : nullptr;
@@ -197,7 +212,7 @@ private:
     const uint64_t number = nextBlock++;
     if (number >= blocks)
       return std::nullopt;
-    const Dim3 id = firstOfCluster(number);
+    const Dim3 id = firstOfCluster(call.seed ? shuffled(number) : number);
     if (!choice || choice->isDecided())
       return runBlock(call, id, *this, warpCode);
     const auto start = std::chrono::steady_clock::now();
@@ -220,6 +235,7 @@ private:
   /// How often a spare thread has been wanted.
   std::atomic<unsigned> spares = 0;
   std::atomic<bool> cancelled = false;
+  std::latch mayStart{1};
 
   std::mutex mutex;
   std::condition_variable runnerLeft;
@@ -242,8 +258,10 @@ DeviceSet::DeviceSet()
 void DeviceSet::launch(const std::shared_ptr<Queue> &queue,
                        std::shared_ptr<const Program> program,
                        KernelCall call) {
-  if (program->moduleInfo)
+  if (program->moduleInfo) {
     call.observer = check::observeLaunch(*program, call.kernel, queue->device);
+    call.seed = settings().cpuSeed;
+  }
   queues.submit(queue, [grid = std::make_shared<Grid>(*this, queue->device,
                                                       std::move(program),
                                                       std::move(call))] {

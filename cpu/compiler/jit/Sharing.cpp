@@ -38,15 +38,15 @@ Sharing::Sharing(Module &module) {
   SmallPtrSet<const Value *, 16> seen;
   for (const GlobalVariable &global : module.globals())
     hasGenericAddresses |= isShared(&global) && losesItsSpace(&global, seen);
-  for (Function &function : module)
-    if (any_of(instructions(function), [&](Instruction &instruction) {
-          return accessOf(instruction).has_value();
-        }))
-      functions.insert(&function);
-  for (size_t i = 0; i < functions.size(); ++i)
-    for (const User *user : functions[i]->users())
-      if (const auto *call = dyn_cast<CallInst>(user))
-        functions.insert(call->getFunction());
+  for (bool changed = true; std::exchange(changed, false);)
+    for (Function &function : module)
+      if (!functions.contains(&function) &&
+          any_of(instructions(function), [&](Instruction &instruction) {
+            return accessOf(instruction).has_value();
+          })) {
+        changed = functions.insert(&function);
+        isReachedByPointer |= function.hasAddressTaken();
+      }
 }
 
 std::optional<Access> Sharing::accessOf(Instruction &each) const {
@@ -64,7 +64,8 @@ std::optional<Access> Sharing::accessOf(Instruction &each) const {
     access.reads = mayBeShared(copy->getRawSource());
   if (const auto *fill = dyn_cast<MemIntrinsic>(call))
     access.writes = mayBeShared(fill->getRawDest());
-  if (functions.contains(call->getCalledFunction()))
+  if (call->isIndirectCall() ? isReachedByPointer
+                             : functions.contains(call->getCalledFunction()))
     access.reads = access.writes = true;
   return access.reads || access.writes ? std::optional(access) : std::nullopt;
 }

@@ -36,6 +36,8 @@ private:
 
   /// Whether a generic pointer of unknown origin could be to shared memory.
   bool hasGenericAddresses = false;
+  /// Whether a call through a pointer could be of one of `functions`.
+  bool isReachedByPointer = false;
 };
 
 } // namespace gantry::cpu::jit

@@ -59,6 +59,15 @@ bool isBarrier(const Instruction &instruction) {
   return waits && !waits->isZero();
 }
 
+/// Whether they are atomic updates whose order no thread can tell.
+bool commute(const Instruction &first, const Instruction &second) {
+  const auto *one = dyn_cast<AtomicRMWInst>(&first);
+  const auto *other = dyn_cast<AtomicRMWInst>(&second);
+  return one && other && one->use_empty() && other->use_empty() &&
+         one->getOperation() == other->getOperation() &&
+         one->getOperation() != AtomicRMWInst::Xchg;
+}
+
 class Hazards {
 public:
   Hazards(Function &function, const Sharing &sharing)
@@ -166,10 +175,8 @@ private:
   }
 
   bool mayDepend(const Access &earlier, const Access &later) const {
-    const bool areUpdates = earlier.instruction->isAtomic() && earlier.reads &&
-                            earlier.writes && later.instruction->isAtomic() &&
-                            later.reads && later.writes;
-    if (areUpdates || !(earlier.writes || later.writes) ||
+    if (commute(*earlier.instruction, *later.instruction) ||
+        !(earlier.writes || later.writes) ||
         (earlier.buffer && later.buffer && earlier.buffer != later.buffer))
       return false;
     if (!earlier.reads && !later.reads)

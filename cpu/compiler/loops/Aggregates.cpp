@@ -4,6 +4,9 @@
 
 #include "cpu/compiler/loops/Passes.h"
 
+#include "llvm/Analysis/InstructionSimplify.h"
+#include "llvm/Transforms/Utils/Local.h"
+
 using namespace llvm;
 
 namespace gantry::cpu::loops {
@@ -63,6 +66,16 @@ void splitAggregates(Function &thread) {
     old.replaceAllUsesWith(whole);
     old.eraseFromParent();
   }
+  SmallVector<WeakTrackingVH> unused;
+  for (Instruction &instruction : instructions(thread))
+    if (Value *field =
+            isa<ExtractValueInst>(instruction)
+                ? simplifyInstruction(&instruction, thread.getDataLayout())
+                : nullptr) {
+      instruction.replaceAllUsesWith(field);
+      unused.push_back(&instruction);
+    }
+  RecursivelyDeleteTriviallyDeadInstructions(unused);
 }
 
 } // namespace gantry::cpu::loops

@@ -74,6 +74,7 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
                      whyNarrow);
   const size_t privateBytes = placePrivateMemory(thread, code.gangs.width);
   jit::normalizeThread(thread, *target);
+  splitAggregates(thread); // The exits of loops have new phis.
   relaxLocalAccesses(thread);
 
   Function &gang = widen(thread, code.gangs);

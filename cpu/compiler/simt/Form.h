@@ -7,6 +7,7 @@
 #define GANTRY_CPU_COMPILER_SIMT_FORM_H
 
 #include "cpu/abi/Operations.h"
+#include "runtime/support/process/Checking.h"
 
 #include <functional>
 #include <vector>
@@ -46,6 +47,8 @@ struct Form {
   std::vector<Kernel> kernels = {};
   /// The host functions that the module calls by name.
   HostSymbols symbols = {};
+  /// Whether the module is being compiled for a checked run.
+  bool isChecked = isChecking();
 };
 
 /// Translates one input into a module of the given context.

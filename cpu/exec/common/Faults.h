@@ -17,6 +17,11 @@ inline Dim3 coordinatesOf(uint64_t number, Dim3 size) {
           static_cast<uint32_t>(row / size[1])};
 }
 
+/// The inverse of coordinatesOf.
+inline uint64_t numberOf(Dim3 place, Dim3 size) {
+  return (uint64_t{place[2]} * size[1] + place[1]) * size[0] + place[0];
+}
+
 /// Names a thread as CUDA does: "block: [0,0,0], thread: [1,0,0]".
 std::string describeThread(Dim3 block, Dim3 thread);
 

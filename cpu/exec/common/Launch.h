@@ -41,6 +41,8 @@ struct KernelCall {
   bool isCooperative = false;
   /// It is null unless the run is checked.
   std::shared_ptr<LaunchObserver> observer = {};
+  /// It picks the order of blocks and warps. With none, they go by number.
+  std::optional<unsigned> seed = {};
 
   uint32_t blockThreads() const { return block[0] * block[1] * block[2]; }
   uint32_t clusterBlocks() const {

@@ -46,6 +46,7 @@ uint32_t Barriers::waitForBlock(Scheduler &scheduler, uint32_t flag) {
 void Barriers::openIfFull(Scheduler &scheduler, Block &block) {
   if (block.waiting.size() != block.live)
     return;
+  sortByThread(block.waiting);
   for (Fiber *fiber : block.waiting) {
     fiber->result = block.flags;
     scheduler.makeReady(fiber);

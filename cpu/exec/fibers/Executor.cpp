@@ -53,6 +53,25 @@ void Executor::reset(Dim3 id, const loops::Code *warpCode) {
   barriers.reset(*call, fibersInBlock, observer);
   warps.reset(*call, width, observer);
   prepareBlock(0);
+  shuffler.reset();
+  if (call->seed) {
+    const unsigned warpSize = call->kernel.warpSize;
+    shuffler.emplace(*call->seed, numberOf(id, call->grid));
+    warpsToStart = shuffler->permutation(
+        call->clusterBlocks() * ((fibersInBlock + warpSize - 1) / warpSize));
+    prepareShuffledWarp();
+  }
+}
+
+/// Makes the first thread of the last of `warpsToStart` the next to start.
+void Executor::prepareShuffledWarp() {
+  const uint32_t number = warpsToStart.back();
+  warpsToStart.pop_back();
+  prepareBlock(number % call->clusterBlocks());
+  next.ids[simt::Warp] = number / call->clusterBlocks();
+  const uint32_t first = next.ids[simt::Warp] * call->kernel.warpSize;
+  nextThread += first;
+  std::ranges::copy(coordinatesOf(first, call->block), next.ids);
 }
 
 /// Makes a block's first thread the next to start.
@@ -72,6 +91,9 @@ void Executor::prepareBlock(uint32_t rank) {
 void Executor::schedule() {
   while (cluster.liveThreads() != 0 && !scheduler.isAbandoned()) {
     if (scheduler.hasReady()) {
+      if (shuffler)
+        scheduler.orderWarps(
+            shuffler->permutation(call->clusterBlocks() * kWarpsInBlock));
       scheduler.runReady();
     } else if (unstarted != 0) {
       scheduler.start(fiberMain, this);
@@ -105,6 +127,10 @@ inline void Executor::beginThread() {
       prepareBlock(rank + 1);
     return;
   }
+  if (shuffler && unstarted != 0 &&
+      (ids[simt::Lane] + 1 == call->kernel.warpSize ||
+       fiber.thread % simt::kMaxThreadsPerBlock + 1 == call->blockThreads()))
+    return prepareShuffledWarp();
   if (++ids[simt::Lane] == call->kernel.warpSize) {
     ids[simt::Lane] = 0;
     ++ids[simt::Warp];

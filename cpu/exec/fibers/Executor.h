@@ -4,6 +4,7 @@
 #define GANTRY_CPU_EXEC_FIBERS_EXECUTOR_H
 
 #include "cpu/abi/Loops.h"
+#include "cpu/exec/common/Shuffler.h"
 #include "cpu/exec/fibers/Barriers.h"
 #include "cpu/exec/fibers/Cluster.h"
 
@@ -13,8 +14,8 @@ namespace gantry::cpu::fibers {
 
 /// Each host thread that runs blocks has one Executor, which it reuses for
 /// every cluster. Threads start in the order of their block's rank and their
-/// id. A fiber runs them one after another until one has to wait, so a kernel
-/// with no barrier needs a single fiber.
+/// id, unless a seed shuffles the warps. A fiber runs them one after another
+/// until one has to wait, so a kernel with no barrier needs a single fiber.
 ///
 /// With code that is vectorised for warps, each warp is one such thread, which
 /// has the ids of its first lane.
@@ -68,6 +69,7 @@ public:
 private:
   void reset(Dim3 id, const loops::Code *warpCode);
   void prepareBlock(uint32_t rank);
+  void prepareShuffledWarp();
   void schedule();
   static void fiberMain(Scheduler::Transfer transfer);
   void beginThread();
@@ -88,6 +90,9 @@ private:
   simt::ThreadState next = {};
   uint32_t nextThread = 0;
   unsigned unstarted = 0;
+  /// A launch with a seed has these. The second has the warps yet to start.
+  std::optional<Shuffler> shuffler;
+  std::vector<uint32_t> warpsToStart;
 
   std::optional<std::chrono::steady_clock::time_point> spinningSince;
   /// The host knows that this cluster may be spinning for another.

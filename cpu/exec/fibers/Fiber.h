@@ -8,6 +8,9 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
+#include <algorithm>
+#include <vector>
+
 namespace gantry::cpu::fibers {
 
 /// Threads and warps are numbered through the cluster as if every block had the
@@ -56,6 +59,13 @@ struct Fiber {
   uint32_t lane() const { return state.ids[simt::Lane]; }
   simt::LaneMask laneBit() const { return simt::LaneMask{1} << lane(); }
 };
+
+/// Puts fibers that are to go on together in the order of their threads, as the
+/// loop executor has them.
+inline void sortByThread(std::vector<Fiber *> &fibers) {
+  if (!std::ranges::is_sorted(fibers, {}, &Fiber::thread))
+    std::ranges::sort(fibers, {}, &Fiber::thread);
+}
 
 } // namespace gantry::cpu::fibers
 

@@ -5,6 +5,8 @@
 
 #include "runtime/support/os/AddressSpace.h"
 
+#include <algorithm>
+
 namespace gantry::cpu::fibers {
 namespace {
 
@@ -41,6 +43,12 @@ void Scheduler::runReady() {
       break;
   }
   ready.erase(ready.begin(), ready.begin() + done);
+}
+
+void Scheduler::orderWarps(std::span<const uint32_t> places) {
+  std::ranges::sort(ready, {}, [&](const Fiber *fiber) {
+    return std::pair(places[fiber->warp], fiber->thread);
+  });
 }
 
 void Scheduler::exit() {

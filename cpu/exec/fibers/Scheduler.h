@@ -33,6 +33,8 @@ public:
   void start(void (*main)(Transfer), void *argument);
   /// Gives a turn to the ready fibers, up to a block's worth.
   void runReady();
+  /// Sorts the ready fibers by the places of their warps.
+  void orderWarps(std::span<const uint32_t> places);
   /// Makes every spinning fiber ready.
   void releaseSpinning();
   /// Makes every paused fiber ready, with its pause returning false.

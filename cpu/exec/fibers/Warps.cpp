@@ -169,6 +169,7 @@ void Warps::releaseEarliest(Scheduler &scheduler) {
     releaseConverged(scheduler, earliest);
   if (scheduler.hasReady())
     return;
+  sortByThread(yielded);
   std::erase_if(yielded, [&](Fiber *fiber) {
     if (siteOf(fiber) != earliest)
       return false;

@@ -42,7 +42,9 @@ struct GantryProcess {
   void (*finishTasks)(void);
   /* Nonzero once a library has looked for misspelt settings. */
   uintptr_t hasCheckedSettings;
-  void *reserved[17];
+  /* How many calls of programs that asked for checks are running. */
+  uintptr_t checkedCalls;
+  void *reserved[16];
   /* The writer of the timeline that GANTRY_TRACE asks for. It has the last
    * slot, after `reserved`, and must stay there. */
   const struct GantryTrace *trace;

@@ -98,6 +98,8 @@ constexpr Row kTable[] = {
      showWord<&Settings::onError, kPolicies>},
     {"GANTRY_CHECK", [](Settings &s, std::string_view v) { s.check = flag(v); },
      show<&Settings::check>},
+    {"GANTRY_FINDINGS",
+     [](Settings &s, std::string_view v) { s.findings = v; }},
     {"GANTRY_THREADS",
      [](Settings &s, std::string_view v) { s.threads = number(v, 1, 1024); },
      showOrAuto<&Settings::threads>},
@@ -162,6 +164,10 @@ constexpr Row kTable[] = {
     {"GANTRY_CPU_HOLD",
      [](Settings &s, std::string_view v) { s.cpuHold = flag(v); },
      show<&Settings::cpuHold>},
+    {"GANTRY_CPU_SEED",
+     [](Settings &s, std::string_view v) {
+       s.cpuSeed = number(v, 0, UINT32_MAX);
+     }},
     {"GANTRY_CPU_KERNEL_DELAY_MS",
      [](Settings &s, std::string_view v) {
        s.cpuKernelDelayMs = number(v, 0, 60'000);

@@ -51,6 +51,9 @@ struct Settings {
   std::string cpuAmdChip = "gfx90a";
   bool cpuRemapHost = false;
   bool cpuHold = false;
+  std::optional<unsigned> cpuSeed;
+  /// The path of the file that gets the findings as JSON, or empty.
+  std::string findings;
 };
 
 /// Returns the settings. Each library reads them from the environment once, at

@@ -131,22 +131,36 @@ class SideBySide(unittest.TestCase):
                     results = (ctypes.c_uint64 * CELLS).from_address(out.value)
                     self.assertTrue(list(results) == wanted, program.steps)
 
+    def check(self, steps, wanted, executors=(Executor.FIBERS, Executor.LOOPS)):
+        """Each of 64 threads has %t, and the address of a zero in %own, and leaves %x."""
+        module = driver.load(f""".version 8.0\n.target sm_80\n.address_size 64
+            .func put(.reg .b32 %at) {{ st.volatile.shared.u32 [%at + 4], 5; }}
+            .entry kernel(.param .u64 unused, .param .u64 p) {{
+              .shared .b32 cells[65]; .reg .b32 %t, %x, %i, %own; .reg .b64 %out; .reg .pred %p;
+              mov.u32 %t, %tid.x; mov.u32 %own, cells; mad.lo.u32 %own, %t, 4, %own;
+              st.shared.u32 [%own], 0; st.shared.u32 [cells + 256], 0; bar.sync 0; {steps}
+              ld.param.u64 %out, [p]; mad.wide.u32 %out, %t, 8, %out; st.global.u32 [%out], %x;
+            }}""")
+        for executor in executors:
+            device.use(executor)
+            self.assertEqual(driver.compute(module, "kernel", b"", 64, 64), wanted)
+
     @unittest.skipIf(IS_CHECKED, "it is a race")
     def test_the_later_of_two_stores_wins(self):
-        twice = "st.shared.u32 [%x], 1; st.shared.u32 [%x + 4], 2;"
-        looped = """mov.u32 %i, 1; again: st.shared.u32 [%x], %i; add.u32 %x, %x, 4;
-            add.u32 %i, %i, 1; setp.lt.u32 %p, %i, 3; @%p bra again;"""
+        twice = "st.shared.u32 [%own], 1; st.shared.u32 [%own + 4], 2;"
+        looped = """mov.u32 %i, 1; mov.u32 %x, %own; again: st.shared.u32 [%x], %i;
+            add.u32 %x, %x, 4; add.u32 %i, %i, 1; setp.lt.u32 %p, %i, 3; @%p bra again;"""
         for stores in (twice, looped):
-            module = driver.load(f""".version 8.0\n.target sm_80\n.address_size 64
-                .entry kernel(.param .u64 unused, .param .u64 p) {{
-                  .shared .b32 cells[65]; .reg .b32 %t, %x, %i, %own; .reg .b64 %out; .reg .pred %p;
-                  mov.u32 %t, %tid.x; mov.u32 %own, cells; mad.lo.u32 %own, %t, 4, %own;
-                  mov.u32 %x, %own; {stores} bar.sync 0; ld.shared.u32 %x, [%own];
-                  ld.param.u64 %out, [p]; mad.wide.u32 %out, %t, 8, %out; st.global.u32 [%out], %x;
-                }}""")
-            for executor in (Executor.FIBERS, Executor.LOOPS):
-                device.use(executor)
-                self.assertEqual(driver.compute(module, "kernel", b"", 64, 64), [1] + [2] * 63)
+            self.check(f"{stores} bar.sync 0; ld.shared.u32 %x, [%own];", [1] + [2] * 63)
+
+    def test_an_atomic_sees_all_those_before_it(self):
+        self.check("red.shared.add.u32 [cells], 1; atom.shared.add.u32 %x, [cells], 0;", [64] * 64)
+
+    def test_a_store_in_a_call_through_a_pointer_is_seen(self):
+        steps = """type: .callprototype _ (.reg .b32 _); mov.u64 %out, put; setp.lt.u32 %p, %t, 99;
+            selp.u64 %out, %out, 0, %p; sub.u32 %i, %own, 4; call %out, (%i), type;
+            ld.volatile.shared.u32 %x, [%own + 4];"""
+        self.check(steps, [5] * 63 + [0])
 
     def test_a_flag_that_is_set_during_the_wait_for_it_orders_the_threads(self):
         text = """.version 8.0\n.target sm_80\n.address_size 64

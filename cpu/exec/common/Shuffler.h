@@ -1,0 +1,36 @@
+// Makes the random choices of a schedule that GANTRY_CPU_SEED picks.
+
+#ifndef GANTRY_CPU_EXEC_COMMON_SHUFFLER_H
+#define GANTRY_CPU_EXEC_COMMON_SHUFFLER_H
+
+#include <algorithm>
+#include <cstdint>
+#include <numeric>
+#include <random>
+#include <vector>
+
+namespace gantry::cpu {
+
+class Shuffler {
+public:
+  /// Each `stream` of a seed makes different choices.
+  Shuffler(unsigned seed, uint64_t stream) {
+    std::seed_seq both = {uint64_t{seed}, stream};
+    random.seed(both);
+  }
+
+  /// Returns the numbers below `count` in a new order.
+  std::vector<uint32_t> permutation(size_t count) {
+    std::vector<uint32_t> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::shuffle(order, random);
+    return order;
+  }
+
+private:
+  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed)
+};
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_EXEC_COMMON_SHUFFLER_H
