@@ -36,12 +36,51 @@ constexpr bool acquires(Access access) {
   return access == Access::AtomicRead || access == Access::Exchange;
 }
 
+/// The threads with which an atomic or a fence synchronises. One launch has no
+/// thread outside its device.
+enum class Scope : uint8_t { Warp, Block, Cluster, Device };
+inline constexpr unsigned kScopes = 4;
+
 /// A place in the code. Site 0 is nowhere.
 struct Site {
+  enum Kind : uint8_t {
+    Plain,
+    /// All of a block's threads must reach it.
+    BlockBarrier,
+    /// All of a warp's lanes must reach it together.
+    WholeWarp,
+    Shuffle,
+    /// The rest are asynchronous: wgmma, cp.async, and the bulk copies to and
+    /// from workgroup memory.
+    Product,
+    AsyncCopy,
+    BulkLoad,
+    BulkStore
+  };
+
   /// "file:line:column", or empty with no debug information.
   std::string line = {};
-  /// All of a block's threads must reach it.
-  bool isBlockBarrier = false;
+  Kind kind = Plain;
+  /// These are for an atomic access or a fence.
+  Scope scope = Scope::Device;
+  bool acquires = false, releases = false;
+};
+
+/// An instruction that has no effect unless the run is checked. It has one
+/// integer operand.
+enum class Note : uint32_t {
+  /// For these five, it is how many groups the wait leaves pending.
+  CommitProducts,
+  WaitForProducts,
+  CommitStores,
+  WaitForStoreReads,
+  WaitForStores,
+  AsyncProxyFence,
+  /// The operand is the map's address.
+  TensorMapFence,
+  /// The address of a row of a matrix, or the bytes from one row to the next.
+  MatrixRow,
+  MatrixStride,
 };
 
 /// Static workgroup buffer n is moved up by n + 1 windows, so that an overrun
@@ -71,8 +110,12 @@ struct ModuleInfo {
   /// What the marks of private arrays add to a thread's stack.
   size_t privateShadowBytes = 0;
   bool hasSharedMemory = false;
-  /// Some access observes, so atomics may order the threads of a block.
+  /// Some access observes, so atomics may order threads.
   bool hasAcquires = false;
+  /// Some atomic or fence releases.
+  bool hasReleases = false;
+  /// By Scope, whether any atomic or fence has it.
+  std::array<bool, kScopes> scopes = {};
   /// Keeps the globals in the table of buffers.
   std::shared_ptr<void> registration;
 };
@@ -81,6 +124,9 @@ struct ModuleInfo {
 struct ThreadRecord {
   /// The barrier or other wait that the thread is at, in ModuleInfo::sites.
   uint32_t waitSite;
+  /// Before a shuffle, these get the shadow of the thread's value and the lane
+  /// that it reads. Afterwards the first has the shadow of the result.
+  uint32_t shadow, sourceLane;
 };
 
 /// Compilers move loads to where the program has none, and widen them, so a bad
@@ -110,6 +156,9 @@ enum class Call {
   Exchange,
   /// A Read that the program may not have asked for, so no write races with it.
   SpeculativeRead,
+  /// i64 (): the thread has issued a wgmma. Gives a ticket, which is greater
+  /// than those before it.
+  Product,
   /// i64 (ptr, i64 bytes, i32 site, ptr marks, ptr array, i64 arrayBytes): a
   /// Read of private bytes of which some are marked as never written.
   ReadPoisoned,
@@ -119,9 +168,18 @@ enum class Call {
   Report,
   /// void (i32 origin): returns unless the origin is a race.
   ReportRace,
-  /// void (): after a write that gave an origin. Reports it unless the write
-  /// has changed nothing.
-  ConfirmWrite,
+  /// void (): comes after a Copy, and after a Write that gave anything but
+  /// zero.
+  /// If the write races, it reports that unless the write has changed nothing.
+  AfterWrite,
+  /// void (ptr, i32 site, i32 Access): comes after each atomic access.
+  AfterAtomic,
+  /// void (i32 site)
+  Fence,
+  /// void (i64 ticket, i32 site): the thread uses the accumulator of that
+  /// wgmma,
+  /// or of none if the ticket is zero.
+  UseProduct,
   /// void (ptr, i32 mask): these bytes were copied from ones never written.
   Poison,
   /// void (ptr to, ptr from, i64 bytes, i32 site, i32 alignment - 1,

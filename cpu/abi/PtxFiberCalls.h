@@ -90,6 +90,9 @@ enum class FiberCall {
 
   /// void (ptr map): later copies see what the tensor map holds now.
   AcquireTensorMap,
+
+  /// void (check::Note, i64 operand): only in a checked run.
+  Note,
 };
 
 constexpr simt::OpInfo infoOf(FiberCall call) {
@@ -113,7 +116,8 @@ constexpr simt::OpInfo infoOf(FiberCall call) {
                                     {"fiber.commit_copies", "v"},
                                     {"fiber.wait_for_copies", "vi"},
                                     {"fiber.finish_copies", "v"},
-                                    {"fiber.acquire_tensor_map", "vp"}};
+                                    {"fiber.acquire_tensor_map", "vp"},
+                                    {"fiber.note", "vil"}};
   return table[static_cast<int>(call)];
 }
 

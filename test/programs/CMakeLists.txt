@@ -11,7 +11,7 @@ gantry_add_lit(gpu-programs-loops --param format=llvm --param executor=loops
   --filter-out "mma|printf|spin")
 gantry_add_lit(gpu-programs-loops-gfx90a --param target=rocm --param format=llvm
   --param chip=gfx90a --param executor=loops --param toolkit=${GANTRY_ROCM}
-  --filter "all-reduce|shuffle|workgroup-memory|waves|amdgpu-buffers")
+  --filter "all-reduce|shuffle|workgroup-memory|waves|amdgpu-buffers|printf")
 
 # Waves of 64 and of 32. scripts/setup provides ROCm 6 for the full tests.
 set(deps ${PROJECT_SOURCE_DIR}/build/deps)

@@ -82,15 +82,20 @@ void simplify(Function &function) {
   ScalarizeMaskedMemIntrinPass().run(function, analyses);
 }
 
-Emitter::Emitter(Function &function, ModuleInfo &moduleInfo)
-    : function(function), moduleInfo(moduleInfo) {
+Emitter::Emitter(Function &function, ModuleInfo &moduleInfo, bool isLockstep)
+    : function(function), moduleInfo(moduleInfo), isLockstep(isLockstep) {
   Builder b(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   threadRecord = emit(b, Call::Thread);
 }
 
-uint32_t Emitter::addSite(const Instruction &instruction, bool isBlockBarrier) {
-  moduleInfo.sites.push_back({lineNear(instruction), isBlockBarrier});
+uint32_t Emitter::addSite(const Instruction &instruction, Site::Kind kind) {
+  moduleInfo.sites.push_back({lineNear(instruction), kind});
   return moduleInfo.sites.size() - 1;
+}
+
+bool Emitter::isShuffle(const Instruction &instruction) const {
+  return !isLockstep && simt::operationOf(instruction) == simt::Op::Shuffle &&
+         !simt::isMarked(instruction, simt::kNeedsWholeWarp);
 }
 
 CallInst *Emitter::emit(Builder &b, Call call,

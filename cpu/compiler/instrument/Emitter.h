@@ -14,18 +14,23 @@ class PrivateArrays;
 
 class Emitter {
 public:
-  Emitter(llvm::Function &function, ModuleInfo &moduleInfo);
+  Emitter(llvm::Function &function, ModuleInfo &moduleInfo, bool isLockstep);
 
   /// Adds one with the instruction's line to the outline.
   uint32_t addSite(const llvm::Instruction &instruction,
-                   bool isBlockBarrier = false);
+                   Site::Kind kind = Site::Plain);
 
   /// Pointers among the arguments are made generic.
   llvm::CallInst *emit(simt::Builder &b, Call call,
                        llvm::ArrayRef<llvm::Value *> arguments = {}) const;
 
+  /// Whether it is a shuffle whose result is undefined if its source lane takes
+  /// no part. AMD's are defined then.
+  bool isShuffle(const llvm::Instruction &instruction) const;
+
   llvm::Function &function;
   ModuleInfo &moduleInfo;
+  const bool isLockstep;
   /// The running thread's ThreadRecord.
   llvm::Value *threadRecord = nullptr;
 };
@@ -45,6 +50,15 @@ void simplify(llvm::Function &function);
 /// Makes the code leave its ThreadRecord, and tell of the laps of loops that
 /// may wait.
 void markWaits(Emitter &emitter);
+
+/// Checks each use of a wgmma's accumulator. It must come before any other pass
+/// has added code.
+void followProducts(Emitter &emitter);
+
+/// Fills in the site of an atomic access or a fence, and adds the call that
+/// follows it. `access` means nothing for a fence.
+void followMemoryOrder(Emitter &emitter, llvm::Instruction &instruction,
+                       uint32_t site, Access access = Access::Read);
 
 /// Carries each load's shadow along with its value, and reports it where the
 /// value is used. `verdicts` has what the check of each load has returned.

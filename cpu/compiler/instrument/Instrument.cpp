@@ -88,6 +88,8 @@ public:
       addBulk(*intrinsic);
     else if (auto *call = dyn_cast<CallInst>(&instruction))
       addResults(*call);
+    else if (isa<FenceInst>(instruction))
+      followMemoryOrder(emitter, instruction, emitter.addSite(instruction));
   }
 
   MapVector<LoadInst *, Value *> verdicts;
@@ -106,7 +108,6 @@ private:
       access = Access::AtomicRead;
     const bool isWidened =
         isAtomic(access) && bytes == 4 && isRoundedToWord(pointer);
-    emitter.moduleInfo.hasAcquires |= acquires(access);
     Value *verdict =
         check(instruction, access, pointer,
               ConstantInt::get(Type::getInt64Ty(type->getContext()),
@@ -141,6 +142,8 @@ private:
         {copy->getRawDest(), copy->getRawSource(), bytes,
          b.getInt32(emitter.addSite(*copy)), b.getInt32(alignment.value() - 1),
          shadowOf(copy->getRawDest()), shadowOf(copy->getRawSource())});
+    b.SetInsertPoint(copy->getNextNode());
+    emitter.emit(b, Call::AfterWrite);
   }
 
   /// Host functions, such as sincos, say where they leave results.
@@ -163,14 +166,16 @@ private:
     const bool isSpeculative =
         access == Access::Read && maybeSpeculated(cast<LoadInst>(instruction));
     Builder b(&instruction);
+    const uint32_t site = emitter.addSite(instruction);
     Value *verdict = emitter.emit(
         b, isSpeculative ? Call::SpeculativeRead : static_cast<Call>(access),
-        {pointer, bytes, b.getInt32(emitter.addSite(instruction)),
-         b.getInt32(alignment - 1)});
-    if (access == Access::Write && emitter.moduleInfo.hasSharedMemory) {
+        {pointer, bytes, b.getInt32(site), b.getInt32(alignment - 1)});
+    if (isAtomic(access))
+      followMemoryOrder(emitter, instruction, site, access);
+    if (access == Access::Write) {
       b.SetInsertPoint(insertColdBlock(b.CreateIsNotNull(verdict),
                                        instruction.getNextNode(), true));
-      emitter.emit(b, Call::ConfirmWrite);
+      emitter.emit(b, Call::AfterWrite);
     }
     return verdict;
   }
@@ -227,12 +232,13 @@ void dropInferredAttributes(Function &function) {
   }
 }
 
-void instrument(Function &function, ModuleInfo &moduleInfo) {
+void instrument(Function &function, ModuleInfo &moduleInfo, bool isLockstep) {
   simplify(function);
   SmallVector<Instruction *> original(
       make_pointer_range(instructions(function)));
   const PrivateArrays privateArrays(function, moduleInfo);
-  Emitter emitter(function, moduleInfo);
+  Emitter emitter(function, moduleInfo, isLockstep);
+  followProducts(emitter);
   markWaits(emitter);
   AccessChecks checks(emitter, privateArrays);
   for (Instruction *instruction : original)
@@ -282,7 +288,7 @@ void instrument(simt::Form &form, Program &program) {
       dropInferredAttributes(function);
   for (Function &function : form.module)
     if (!function.isDeclaration())
-      instrument(function, *program.moduleInfo);
+      instrument(function, *program.moduleInfo, form.isLockstep);
   simt::HostSymbols symbols = checkCalls();
   symbols.merge(form.symbols);
   form.symbols = std::move(symbols);

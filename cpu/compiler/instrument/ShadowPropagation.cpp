@@ -7,6 +7,7 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
@@ -67,9 +68,10 @@ public:
         shadows[&instruction] = shadow;
         if (auto *phi = dyn_cast<PHINode>(&instruction))
           phis.push_back(phi);
-        else if (!isa<LoadInst>(instruction) &&
-                 any_of(instruction.operands(),
-                        [&](Value *v) { return isComputed(instruction, v); }))
+        else if (emitter.isShuffle(instruction) ||
+                 (!isa<LoadInst>(instruction) &&
+                  any_of(instruction.operands(),
+                         [&](Value *v) { return isComputed(instruction, v); })))
           computed.insert(&instruction);
       }
     for (PHINode *phi : phis)
@@ -84,6 +86,9 @@ private:
   void findReached() {
     for (const auto &[load, verdict] : verdicts)
       reached.insert(load);
+    for (Instruction &instruction : instructions(emitter.function))
+      if (emitter.isShuffle(instruction))
+        reached.insert(&instruction);
     size_t done = 0;
     while (done < reached.size())
       for (User *user : reached[done++]->users()) {
@@ -180,6 +185,19 @@ private:
                                         shuffle.getShuffleMask()));
   }
 
+  /// The checks pass the shadows from lane to lane, as the shuffle does values.
+  Value *ofExchange(Builder &b, Instruction &shuffle) const {
+    const auto field = [&](size_t offset) {
+      return b.CreatePtrAdd(emitter.threadRecord, b.getInt64(offset));
+    };
+    Value *shadow = field(offsetof(ThreadRecord, shadow));
+    b.CreateStore(b.CreateFreeze(of(shuffle.getOperand(1))), shadow);
+    b.CreateStore(shuffle.getOperand(2),
+                  field(offsetof(ThreadRecord, sourceLane)));
+    b.SetInsertPoint(shuffle.getNextNode());
+    return b.CreateLoad(b.getInt32Ty(), shadow);
+  }
+
   /// A sound operand of a logical and, or an or, can decide it alone.
   Value *ofLogic(Builder &b, Instruction &logic, Value *shadow) const {
     for (Value *operand : logic.operands()) {
@@ -195,6 +213,8 @@ private:
   Value *compute(Builder &b, Instruction &instruction) const {
     Type *type = shadowTypeOf(instruction);
     const auto operand = [&](unsigned i) { return instruction.getOperand(i); };
+    if (emitter.isShuffle(instruction))
+      return ofExchange(b, instruction);
     switch (instruction.getOpcode()) {
     case Instruction::Load:
       return ofLoad(b, cast<LoadInst>(instruction));
@@ -280,15 +300,19 @@ private:
 
   void reportAt(Instruction &user) {
     const auto *call = dyn_cast<CallInst>(&user);
-    if (isa<AssumeInst>(user) || (call && call->getCalledOperand()->getName() ==
-                                              nameOf(Call::PollIteration)))
+    if (isa<AssumeInst>(user) ||
+        (call &&
+         is_contained({nameOf(Call::PollIteration), nameOf(Call::AfterAtomic)},
+                      call->getCalledOperand()->getName())))
       return;
     Builder b(&user);
     Value *shadow = nullptr;
     for (llvm::Use &use : user.operands())
       // The check of an access has already used its address.
-      if (!isa<LoadInst, StoreInst>(user) ||
-          (isa<StoreInst>(user) && use.getOperandNo() == 0))
+      if (emitter.isShuffle(user)
+              ? use.getOperandNo() != 1
+              : !isa<LoadInst, StoreInst>(user) ||
+                    (isa<StoreInst>(user) && use.getOperandNo() == 0))
         shadow = merge(b, shadow, use, b.getInt32Ty());
     if (!shadow)
       return;

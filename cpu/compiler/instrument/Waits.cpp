@@ -1,6 +1,7 @@
 // Finds where a function's threads wait: at barriers, in warp operations, and
 // in loops that can only be waiting.
 
+#include "cpu/abi/PtxFiberCalls.h"
 #include "cpu/compiler/instrument/Emitter.h"
 #include "cpu/compiler/simt/Polls.h"
 
@@ -27,19 +28,41 @@ bool isAnyOf(const Instruction &instruction, std::initializer_list<Op> ops) {
       ops, [&](Op op) { return calls(instruction, simt::infoOf(op).name); });
 }
 
+Site::Kind kindOf(const Emitter &emitter, const Instruction &instruction) {
+  using ptx::FiberCall;
+  const auto isCallOf = [&](std::initializer_list<FiberCall> callees) {
+    return any_of(callees, [&](FiberCall callee) {
+      return calls(instruction, infoOf(callee).name);
+    });
+  };
+  // A front end marks a barrier that threads may reach in different places.
+  if (isAnyOf(instruction, {Op::Barrier}) &&
+      !instruction.hasMetadata(LLVMContext::MD_nosanitize))
+    return Site::BlockBarrier;
+  if (simt::isMarked(instruction, simt::kIsAsynchronous))
+    return Site::Product;
+  if (simt::isMarked(instruction, simt::kNeedsWholeWarp))
+    return Site::WholeWarp;
+  if (isCallOf({FiberCall::StartCopy}))
+    return Site::AsyncCopy;
+  if (isCallOf({FiberCall::CopyToShared, FiberCall::LoadTensor,
+                FiberCall::StoreAsync}))
+    return Site::BulkLoad;
+  if (isCallOf({FiberCall::CopyToGlobal, FiberCall::StoreTensor}))
+    return Site::BulkStore;
+  return emitter.isShuffle(instruction) ? Site::Shuffle : Site::Plain;
+}
+
 void markBarriers(Emitter &emitter) {
   for (Instruction &instruction : instructions(emitter.function)) {
     if (!isAnyOf(instruction, {Op::Barrier, Op::NamedBarrier, Op::Shuffle,
                                Op::Ballot, Op::Reduce, Op::Collective}) &&
         !calls(instruction, "free") && !simt::isFiberCall(instruction))
       continue;
-    // A front end marks a barrier that threads may reach in different places.
-    const bool isBlockBarrier =
-        isAnyOf(instruction, {Op::Barrier}) &&
-        !instruction.hasMetadata(LLVMContext::MD_nosanitize);
     Builder b(&instruction);
-    b.CreateStore(b.getInt32(emitter.addSite(instruction, isBlockBarrier)),
-                  emitter.threadRecord);
+    b.CreateStore(
+        b.getInt32(emitter.addSite(instruction, kindOf(emitter, instruction))),
+        emitter.threadRecord);
   }
 }
 
@@ -56,10 +79,11 @@ Instruction *pollOf(const Loop &loop) {
   for (BasicBlock *block : loop.blocks())
     for (Instruction &instruction : *block) {
       const std::optional<Access> access = accessOf(instruction);
-      const bool isHarmless = access ? *access != Access::Write
-                                     : !instruction.mayReadOrWriteMemory() ||
-                                           isa<FenceInst>(instruction) ||
-                                           isAnyOf(instruction, {Op::Spin});
+      const bool isHarmless =
+          access ? *access != Access::Write
+                 : !instruction.mayReadOrWriteMemory() ||
+                       isa<FenceInst>(instruction) ||
+                       isAnyOf(instruction, {Op::Spin, Op::Yield});
       if (!isHarmless)
         return nullptr;
     }

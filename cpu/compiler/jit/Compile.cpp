@@ -12,7 +12,6 @@
 #include "runtime/image/Globals.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/process/CrashGuard.h"
-#include "runtime/support/process/Settings.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
@@ -141,8 +140,12 @@ void compile(const simt::FrontEnd &frontEnd, Program &program) {
   simt::Form form = frontEnd(context);
   Module &module = form.module;
   insertYields(module);
-  if (settings().check)
+  if (form.isChecked) {
+    // These come first, so that no other thread runs between an access and its
+    // check.
+    insertSpinPoints(module);
     check::instrument(form, program);
+  }
   const std::vector<size_t> sharedBytes =
       placeSharedMemory(form, program.moduleInfo.get());
   for (const auto &[kernel, bytes] : zip(form.kernels, sharedBytes))
@@ -155,9 +158,11 @@ void compile(const simt::FrontEnd &frontEnd, Program &program) {
                                .staticSharedBytes = bytes});
   retarget(module, *target);
   exportGlobals(module, program);
-  raw_string_ostream kept(program.bitcode);
-  WriteBitcodeToFile(module, kept);
-  insertSpinPoints(module);
+  if (!form.isChecked) { // Only such a kernel is ever compiled as loops.
+    raw_string_ostream kept(program.bitcode);
+    WriteBitcodeToFile(module, kept);
+    insertSpinPoints(module);
+  }
   for (auto [index, kernel] : enumerate(program.kernels))
     addEntry(*form.kernels[index].function, entrySymbol(index), kernel);
   lowerThreadState(module);

@@ -5,7 +5,6 @@
 #include "cpu/compiler/jit/Passes.h"
 #include "cpu/compiler/simt/Builder.h"
 #include "cpu/compiler/simt/Polls.h"
-#include "runtime/support/process/Settings.h"
 
 #include "llvm/ADT/SCCIterator.h"
 #include "llvm/IR/CFG.h"
@@ -30,11 +29,7 @@ void insertSpinPoints(Module &module) {
   }
   for (Instruction *point : points)
     if (simt::operationOf(*point) != simt::Op::Spin)
-      // Nothing may run between a poll and its check, which comes before it.
-      simt::Builder(settings().check
-                        ? &*point->getParent()->getFirstNonPHIOrDbgOrAlloca()
-                        : point)
-          .emit(simt::Op::Spin);
+      simt::Builder(point).emit(simt::Op::Spin);
 }
 
 } // namespace gantry::cpu::jit

@@ -34,6 +34,8 @@ constexpr Rule kRules[] = {
     {"barrier.cta.red.(and|or)(.aligned)?.*", R"(barrier.red.\1\2.pred <all>)"},
     {"bar.warp.sync|membar.*|fence.sc.cluster|exit", R"(\0 <all>)"},
     {"fence.proxy.tensormap.generic.acquire.(.*)", R"(fence.proxy.tensormap::generic.acquire.\1 [$0], 128)"},
+    {"fence.proxy.async.global", R"(\0)"},
+    {"fence.proxy.async.*", "fence.proxy.async"},
     {"fence.(proxy|mbarrier_init).*", "fence.proxy.alias"},
     {"fence.(acquire|release).*", "fence.acq_rel.gpu"},
     {"griddepcontrol.*", "griddepcontrol.wait"},
@@ -116,8 +118,8 @@ constexpr Rule kRules[] = {
 
     // Memory.
     {"ldu.global.*", "ld.global.b<bits> $0, [$1]"},
-    {"atomic.(min|max).gen.i.*", R"(atom.\1<space>.s<bits> <all>)"},
-    {"atomic.([a-z]*).gen.*", R"(atom.\1<space>.<type> <all>)"},
+    {"atomic.(min|max).gen.i(.*)", R"(atom.\1\2<space>.s<bits> <all>)"},
+    {"atomic.([a-z]*).gen.[fi](.*)", R"(atom.\1\2<space>.<type> <all>)"},
     {"isspacep.(const|global|local|shared)", R"(\0 $0, $1)"},
     {"(prefetchu?|applypriority|discard).*[.]L[12].*", "prefetch.L2 [$0]"},
     {"(cp.async.c[ag].shared.global)[.]([0-9]*)", R"(\1 [$0], [$1], \2)"},

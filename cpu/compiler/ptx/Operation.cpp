@@ -301,6 +301,15 @@ Value *Operation::call(FiberCall callee, Values arguments) {
   return made;
 }
 
+void Operation::note(check::Note what, Value *operand) {
+  if (!isChecked())
+    return;
+  if (operand && operand->getType()->isPointerTy())
+    operand = b.CreatePtrToInt(operand, b.getInt64Ty());
+  call(FiberCall::Note, {b.getInt32(static_cast<uint32_t>(what)),
+                         operand ? operand : b.getInt64(0)});
+}
+
 Value *Operation::callHost(const char *symbol, void *function, Type *result,
                            Values arguments) {
   const auto parameters =

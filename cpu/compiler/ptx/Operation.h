@@ -5,6 +5,7 @@
 #ifndef GANTRY_CPU_COMPILER_PTX_OPERATION_H
 #define GANTRY_CPU_COMPILER_PTX_OPERATION_H
 
+#include "cpu/abi/Instrumentation.h"
 #include "cpu/abi/PtxFiberCalls.h"
 #include "cpu/compiler/ptx/Body.h"
 
@@ -85,6 +86,11 @@ public:
   /// pointers to the generic address space, and zero-extends narrower integers.
   llvm::Value *call(FiberCall callee, Values arguments);
 
+  bool isChecked() const { return body.unit.form.isChecked; }
+  /// In a checked run, tells the checks of the instruction. The operand is an
+  /// integer, a pointer or null.
+  void note(check::Note what, llvm::Value *operand = nullptr);
+
   Body &body;
   simt::Builder &b;
   const std::string_view name;
@@ -140,9 +146,11 @@ void refuseMissingFeature(const ParsedInstruction &instruction);
 /// zero if every chip that the CPU device can be has it.
 unsigned firstChipOf(const ParsedInstruction &instruction);
 
-/// Emits a wait for all the lanes of the warp.
+/// Emits a wait for all the lanes of the warp, as a part of an instruction that
+/// needs them all.
 inline void syncWarp(simt::Builder &b) {
-  b.emit(simt::Op::Ballot, {b.getInt32(UINT32_MAX), b.getInt32(0)});
+  simt::mark(*b.emit(simt::Op::Ballot, {b.getInt32(UINT32_MAX), b.getInt32(0)}),
+             simt::kNeedsWholeWarp);
 }
 
 /// Emits a read of a special register such as %tid.x. Returns null if none has

@@ -34,6 +34,11 @@ inline constexpr const char *kOnlyObserves = "only-observes";
 /// This goes on a wait whose second argument is the number of an mbarrier's
 /// phase, from the token of an arrival.
 inline constexpr const char *kTakesPhase = "takes-phase";
+/// These two are for checked runs. The first goes on a warp operation that all
+/// lanes must make together, and the second on a collective whose outputs,
+/// which replace its first inputs, may be used only after a wait.
+inline constexpr const char *kNeedsWholeWarp = "needs-whole-warp";
+inline constexpr const char *kIsAsynchronous = "is-asynchronous";
 
 /// Whether the value is a call with one of those attributes.
 bool isMarked(const llvm::Value &value, const char *attribute);

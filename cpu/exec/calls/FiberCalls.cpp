@@ -82,6 +82,9 @@ simt::HostSymbols fiberCalls() {
   add(FiberCall::FinishCopies, tma::finishCopies);
   add(FiberCall::AcquireTensorMap,
       [](const char *map) { executor().blockHost().evictTensorMap(map); });
+  add(FiberCall::Note, [](check::Note note, uint64_t operand) {
+    executor().blockObserver()->note(note, operand);
+  });
   return symbols;
 }
 

@@ -5,9 +5,13 @@ gantry_add_fiber_layer(USES cpu/exec/fibers
     Calls.cpp
     Checker.cpp
     Context.cpp
+    GlobalShadow.cpp
     HappensBefore.cpp
     Origins.cpp
     StreamOrder.cpp
     Transfers.cpp
+    VectorClock.cpp
+    Wording.cpp
     WorkgroupLayout.cpp
-    WorkgroupShadow.cpp)
+    WorkgroupShadow.cpp
+    checks/AsyncOperands.cpp)

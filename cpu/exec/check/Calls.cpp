@@ -52,6 +52,18 @@ void overrun(Thread &thread, const char *address, size_t bytes, uint32_t site,
   });
 }
 
+/// Unless some thread looks at what an atomic reads, atomics order nothing.
+void afterAtomic(Thread &thread, const char *address, uint32_t site,
+                 uint32_t kind) {
+  Context &context = thread.checker->context;
+  const auto access = static_cast<Access>(kind);
+  if (context.moduleInfo->hasAcquires)
+    context.globalShadow.finishAtomic(
+        thread.index, {address, context.moduleInfo->sites[site],
+                       acquires(access), writes(access), nullptr});
+  context.globalShadow.unlock();
+}
+
 void pollIteration(Thread &thread, uint32_t site, uint32_t isFirst,
                    uint64_t hash) {
   Checker &checker = *thread.checker;
@@ -100,7 +112,22 @@ simt::HostSymbols checkCalls() {
       [](Thread &t, uint32_t shadow) { originsOf(t).report(t, shadow); });
   add(Call::ReportRace,
       [](Thread &t, uint32_t shadow) { originsOf(t).reportIfRace(t, shadow); });
-  add(Call::ConfirmWrite, [](Thread &t) { originsOf(t).confirmWrite(t); });
+  add(Call::AfterWrite, [](Thread &t) {
+    originsOf(t).confirmWrite(t);
+    t.checker->context.globalShadow.unlock();
+  });
+  add(Call::AfterAtomic, afterAtomic);
+  add(Call::Fence, [](Thread &t, uint32_t site) {
+    if (Context &context = t.checker->context; context.moduleInfo->hasAcquires)
+      context.order.noteFence(t.index, context.moduleInfo->sites[site]);
+  });
+  add(Call::Product, [](Thread &t) {
+    return t.checker->checks.get<AsyncOperandCheck>().issueProduct(t);
+  });
+  add(Call::UseProduct, [](Thread &t, uint64_t ticket, uint32_t site) {
+    t.checker->checks.get<AsyncOperandCheck>().useProduct(t.checker->context, t,
+                                                          ticket, site);
+  });
   add(Call::Poison, [](Thread &t, const char *address, uint32_t mask) {
     for (; mask != 0; mask &= mask - 1)
       t.checker->poison(address + std::countr_zero(mask), 1);
@@ -108,7 +135,8 @@ simt::HostSymbols checkCalls() {
   add(Call::Copy, [](Thread &t, const char *to, const char *from, size_t bytes,
                      uint32_t site, uint32_t alignMask, char *toShadow,
                      const char *fromShadow) {
-    t.checker->copy(t, to, from, bytes, site, alignMask, toShadow, fromShadow);
+    t.checker->checkCopy(t, to, from, bytes, site, alignMask, toShadow,
+                         fromShadow);
   });
   add(Call::Overrun, overrun);
   add(Call::PollIteration, pollIteration);

@@ -73,8 +73,21 @@ public:
     return true;
   }
 
-  /// Bytes have been given an uninitialised value, or are the destination of a
-  /// copy that is in flight. They count as never written from now on.
+  /// The device has made this access for the thread, and `onAccess` has passed
+  /// it. The kind of its site tells which instruction it is for.
+  void onDeviceAccess(Context &, const KernelAccess &) {}
+  /// A tensor store is about to write `values` past the end of a row. `padding`
+  /// has the bytes there that were never written.
+  void onOverhang(Context &, const KernelAccess &, const char * /*values*/,
+                  const Spans & /*padding*/) {}
+  /// A copy uses a tensor map. The flag says that the device has an older one.
+  void onTensorMap(Context &, Thread &, const char * /*map*/,
+                   bool /*isStale*/) {}
+  /// A thread runs an instruction that only the checks see, at its `waitSite`.
+  void onNote(Context &, Thread &, Note, uint64_t /*operand*/) {}
+
+  /// Bytes have been given an uninitialised value. They count as never written
+  /// from now on.
   void onPoison(Context &, const char * /*start*/, size_t /*bytes*/) {}
   /// Compiled code has found that an access leaves its private array. Some
   /// check must stop the block, because the code cannot go on.

@@ -16,6 +16,11 @@ class CheckSet {
 public:
   static void onLaunchSubmitted() { (Checks::onLaunchSubmitted(), ...); }
 
+  template <typename C>
+  C &get() {
+    return std::get<C>(checks);
+  }
+
   /// Calls `visit(check)` for each check.
   template <typename Visit>
   [[gnu::always_inline]] void forEach(Visit visit) {

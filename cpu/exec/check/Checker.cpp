@@ -3,6 +3,7 @@
 #include "cpu/exec/check/Checker.h"
 
 #include "cpu/exec/check/CheckedRun.h"
+#include "cpu/exec/common/Faults.h"
 #include "cpu/exec/fibers/Executor.h"
 #include "runtime/support/Text.h"
 #include "runtime/support/process/PerThread.h"
@@ -21,15 +22,17 @@ public:
     CheckList::onLaunchSubmitted();
   }
 
-  BlockObserver &beginBlock(const KernelCall &call) override {
+  BlockObserver &beginBlock(const KernelCall &call, Dim3 first) override {
     currentChecker = &PerThread<Checker>::get();
-    currentChecker->beginBlock(call, moduleInfo, operation);
+    currentChecker->beginBlock(call, moduleInfo, operation,
+                               numberOf(first, call.grid), shadow);
     return *currentChecker;
   }
 
 private:
   const ModuleInfo &moduleInfo;
   const Operation operation;
+  LaunchShadow shadow;
 };
 
 } // namespace
@@ -39,24 +42,26 @@ observeLaunch(const Program &program, const Kernel &kernel, int device) {
   return std::make_shared<CheckedLaunch>(*program.moduleInfo, kernel, device);
 }
 
-void Checker::beginLaunch() {
+void Checker::beginLaunch(LaunchShadow &shadow) {
   const KernelCall &call = *context.call;
   context.operation->awaitTurn();
   context.threads.resize((call.clusterBlocks() - 1) *
                              simt::kMaxThreadsPerBlock +
                          call.blockThreads());
   context.layout.place(call, *context.moduleInfo);
+  context.globalShadow.beginLaunch(shadow, *context.moduleInfo);
   checks.forEach([&](auto &check) { check.onLaunchBegin(context); });
   launchSequence = context.operation->sequence;
 }
 
 void Checker::beginBlock(const KernelCall &call, const ModuleInfo &moduleInfo,
-                         const Operation &launch) {
+                         const Operation &launch, uint32_t cluster,
+                         LaunchShadow &shadow) {
   context.call = &call;
   context.moduleInfo = &moduleInfo;
   context.operation = &launch;
   if (launchSequence != launch.sequence)
-    beginLaunch();
+    beginLaunch(shadow);
   else if (call.clusterBlocks() > 1) // The last cluster closed its windows.
     context.layout.place(call, moduleInfo);
   const uint32_t blockThreads = call.blockThreads();
@@ -65,8 +70,10 @@ void Checker::beginBlock(const KernelCall &call, const ModuleInfo &moduleInfo,
     const bool isAbsent = index % simt::kMaxThreadsPerBlock >= blockThreads;
     thread = {{}, index++, this, isAbsent};
   }
-  context.workgroupShadow.beginBlock(call.kernel.warpSize,
-                                     call.clusterBlocks());
+  if (context.order.beginCluster(
+          moduleInfo, cluster,
+          {call.kernel.warpSize, blockThreads, call.clusterBlocks()}))
+    context.workgroupShadow.clear();
   context.origins.beginBlock();
   checks.forEach([&](auto &check) { check.onBlockBegin(context); });
 }
@@ -101,25 +108,28 @@ void Checker::noteAtBarrier(uint32_t thread) {
 }
 
 void Checker::noteBarrierOpened(uint32_t rank) {
-  context.workgroupShadow.order.noteBarrier(rank);
+  context.order.noteBarrier(rank);
   checks.forEach([&](auto &check) { check.onBarrierOpen(context, rank); });
 }
 
-void Checker::noteArrived(uint32_t thread) {
-  context.workgroupShadow.order.release(thread);
+void Checker::noteArrived(uint32_t thread, const void *barrier) {
+  context.order.noteArrival(thread, barrier);
   checks.forEach(
       [&](auto &check) { check.onRelease(context, context.threads[thread]); });
 }
 
-void Checker::noteWoken(uint32_t thread) {
-  context.workgroupShadow.order.acquire(thread);
+void Checker::notePhaseEnded(const void *barrier) {
+  context.order.notePhaseEnd(barrier);
+}
+
+void Checker::noteWoken(uint32_t thread, const void *barrier) {
+  context.order.noteWait(thread, barrier);
   checks.forEach(
       [&](auto &check) { check.onAcquire(context, context.threads[thread]); });
 }
 
 void Checker::noteWarpSync(uint32_t warp, simt::LaneMask lanes, bool isWhole) {
-  if (context.moduleInfo->hasSharedMemory)
-    context.workgroupShadow.order.noteWarpSync(warp, lanes, isWhole);
+  context.order.noteWarpSync(warp, lanes, isWhole);
   checks.forEach([&](auto &check) { check.onWarpSync(context, warp, lanes); });
 }
 
@@ -132,40 +142,99 @@ Issuer Checker::issuer() {
   return {thread.index, thread.waitSite};
 }
 
+void Checker::noteDeviceAccess(Thread &thread, uint32_t site,
+                               MemoryAccess made) {
+  const KernelAccess access = {made,
+                               thread,
+                               site,
+                               /*alignMask=*/0,
+                               context.layout.find(made.address),
+                               /*isSpeculative=*/false};
+  checks.forEach([&](auto &check) { check.onDeviceAccess(context, access); });
+}
+
 void Checker::checkRead(const char *start, size_t bytes) {
   Thread &thread = runningThread();
   if (checkAccess<Access::Read>(thread, start, bytes, thread.waitSite, 0) != 0)
     context.origins.report(thread, thread.waitSite);
+  noteDeviceAccess(thread, thread.waitSite, {Access::Read, start, bytes});
 }
 
 void Checker::checkAtomicWrite(const char *start, size_t bytes) {
   Thread &thread = runningThread();
   checkAccess<Access::AtomicWrite>(thread, start, bytes, thread.waitSite, 0);
+  context.globalShadow.unlock();
 }
 
-/// A race with another write is not confirmed until the copy is made, since the
-/// bytes may turn out to be the same.
 void Checker::checkCopyStart(const char *start, size_t bytes) {
-  if (bytes == 0)
-    return;
   Thread &thread = runningThread();
   checkAccess<Access::Write>(thread, start, bytes, thread.waitSite, 0);
-  poison(start, bytes);
+  context.globalShadow.unlock();
+  context.origins.confirmCopyStart(thread);
+  if (const Window *window = context.layout.find(start))
+    context.workgroupShadow.mark(window->shadowIndexOf(start), bytes,
+                                 kPending | kPoisoned);
 }
 
-void Checker::checkCopy(Issuer issuer, const char *to, const char *from,
-                        size_t bytes) {
-  copy(context.threads[issuer.thread], to, from, bytes, issuer.site, 0, nullptr,
-       nullptr);
+void Checker::noteCopyEnd(const char *start, size_t bytes) {
+  if (const Window *window = context.layout.find(start))
+    context.workgroupShadow.unmark(window->shadowIndexOf(start), bytes,
+                                   kPending);
+}
+
+void Checker::copy(Issuer issuer, char *to, const char *from, size_t bytes) {
+  if (bytes == 0)
+    return;
+  Thread &thread = context.threads[issuer.thread];
+  checkCopy(thread, to, from, bytes, issuer.site, 0, nullptr, nullptr);
+  std::memmove(to, from, bytes);
+  context.globalShadow.unlock();
+  noteDeviceAccess(thread, issuer.site, {Access::Read, from, bytes});
+  noteDeviceAccess(thread, issuer.site, {Access::Write, to, bytes});
+}
+
+/// Padding that the store overwrites stays padding.
+void Checker::copyOverhang(char *to, const char *from, size_t bytes) {
+  Thread &thread = runningThread();
+  const KernelAccess access = {{Access::Write, to, bytes},
+                               thread,
+                               thread.waitSite,
+                               /*alignMask=*/0,
+                               /*window=*/nullptr,
+                               /*isSpeculative=*/false};
+  Spans padding;
+  // A range that leaves its buffer is reported by the copy.
+  if (const std::shared_ptr<Buffer> buffer = findBuffer(to);
+      buffer && buffer == findBuffer(to + bytes - 1)) {
+    ShadowAccessor(buffer, *context.operation)
+        .checkAndRecord({Access::Read, to, bytes}, padding);
+    checks.forEach(
+        [&](auto &check) { check.onOverhang(context, access, from, padding); });
+  }
+  copy(issuer(), to, from, bytes);
+  for (const Span &span : padding)
+    poison(to + span.offset, span.bytes);
+}
+
+void Checker::checkTensorMap(const char *map, bool isStale) {
+  Thread &thread = runningThread();
+  checks.forEach(
+      [&](auto &check) { check.onTensorMap(context, thread, map, isStale); });
+}
+
+void Checker::note(Note note, uint64_t operand) {
+  Thread &thread = runningThread();
+  checks.forEach(
+      [&](auto &check) { check.onNote(context, thread, note, operand); });
 }
 
 std::string Checker::withLine(const std::string &what) {
   return context.withLine(runningThread().waitSite, what);
 }
 
-void Checker::copy(Thread &thread, const char *to, const char *from,
-                   size_t bytes, uint32_t site, uint32_t alignMask,
-                   char *toShadow, const char *fromShadow) {
+void Checker::checkCopy(Thread &thread, const char *to, const char *from,
+                        size_t bytes, uint32_t site, uint32_t alignMask,
+                        char *toShadow, const char *fromShadow) {
   Origins &origins = context.origins;
   Spans carried = poisonedSpans(fromShadow, fromShadow ? bytes : 0);
   if (checkAccess<Access::Read>(thread, from, bytes, site, alignMask) != 0) {

@@ -15,7 +15,8 @@ class Checker final : public BlockObserver {
 public:
   /// Readies the context and the checks for a cluster of this launch.
   void beginBlock(const KernelCall &call, const ModuleInfo &moduleInfo,
-                  const Operation &launch);
+                  const Operation &launch, uint32_t cluster,
+                  LaunchShadow &shadow);
 
   char *sharedMemory() override { return context.layout.start(); }
   size_t sharedStride() override { return context.layout.blockStride(); }
@@ -25,8 +26,9 @@ public:
   void noteThreadEnded(uint32_t thread) override;
   void noteAtBarrier(uint32_t thread) override;
   void noteBarrierOpened(uint32_t rank) override;
-  void noteArrived(uint32_t thread) override;
-  void noteWoken(uint32_t thread) override;
+  void noteArrived(uint32_t thread, const void *barrier) override;
+  void notePhaseEnded(const void *barrier) override;
+  void noteWoken(uint32_t thread, const void *barrier) override;
   void noteWarpSync(uint32_t warp, simt::LaneMask lanes, bool isWhole) override;
   void noteSpinning(std::span<const uint32_t> spinning) override;
   std::string describeWaits() override { return context.describeWaits(); }
@@ -34,8 +36,11 @@ public:
   void checkRead(const char *start, size_t bytes) override;
   void checkAtomicWrite(const char *start, size_t bytes) override;
   void checkCopyStart(const char *start, size_t bytes) override;
-  void checkCopy(Issuer issuer, const char *to, const char *from,
-                 size_t bytes) override;
+  void noteCopyEnd(const char *start, size_t bytes) override;
+  void copy(Issuer issuer, char *to, const char *from, size_t bytes) override;
+  void copyOverhang(char *to, const char *from, size_t bytes) override;
+  void checkTensorMap(const char *map, bool isStale) override;
+  void note(Note note, uint64_t operand) override;
   std::string withLine(const std::string &what) override;
 
   Thread &runningThread();
@@ -46,9 +51,6 @@ public:
   [[gnu::always_inline]] bool tryFastAccess(Thread &thread, const char *address,
                                             size_t bytes, uint32_t site,
                                             uint32_t alignMask) {
-    // It may order threads, which only `checkAccess` records.
-    if (isAtomic(A) && context.moduleInfo->hasAcquires)
-      return false;
     const KernelAccess access = {
         {A, address, bytes},          thread, site, alignMask,
         context.layout.find(address),
@@ -71,17 +73,15 @@ public:
                                  alignMask,
                                  self.context.layout.find(address),
                                  IsSpeculative};
-    const Verdict verdict = self.checks.onAccess<A>(self.context, access);
-    if (isAtomic(A))
-      self.orderByAtomic(thread, A);
-    return verdict;
+    return self.checks.onAccess<A>(self.context, access);
   }
 
   /// Checks both ends of a copy, and carries over which bytes were never
   /// written. The shadows are those of private arrays, and may be null.
-  void copy(Thread &thread, const char *to, const char *from, size_t bytes,
-            uint32_t site, uint32_t alignMask, char *toShadow,
-            const char *fromShadow);
+  /// GlobalShadow::unlock must follow the copy.
+  void checkCopy(Thread &thread, const char *to, const char *from, size_t bytes,
+                 uint32_t site, uint32_t alignMask, char *toShadow,
+                 const char *fromShadow);
   /// Makes bytes count as never written.
   void poison(const char *start, size_t bytes);
 
@@ -89,19 +89,8 @@ public:
   CheckList checks;
 
 private:
-  /// An atomic that writes counts as a release, and one whose result is used as
-  /// an acquire, whatever memory order the program gave it.
-  void orderByAtomic(const Thread &thread, Access kind) {
-    if (!context.moduleInfo->hasAcquires ||
-        !context.moduleInfo->hasSharedMemory)
-      return;
-    if (acquires(kind))
-      context.workgroupShadow.order.acquire(thread.index);
-    if (writes(kind))
-      context.workgroupShadow.order.release(thread.index);
-  }
-
-  void beginLaunch();
+  void noteDeviceAccess(Thread &thread, uint32_t site, MemoryAccess access);
+  void beginLaunch(LaunchShadow &shadow);
 
   /// Identifies the last launch. Its Operation's address may be used again.
   uint64_t launchSequence = 0;

@@ -2,10 +2,24 @@
 
 #include "cpu/exec/check/Context.h"
 
+#include "cpu/exec/common/Faults.h"
 #include "cpu/exec/fibers/Executor.h"
 #include "runtime/support/Text.h"
 
 namespace gantry::cpu::check {
+namespace {
+
+std::string nameInCluster(const KernelCall &call, uint32_t thread,
+                          uint32_t cluster) {
+  constexpr uint32_t each = simt::kMaxThreadsPerBlock;
+  Dim3 block = coordinatesOf(cluster, call.grid);
+  for (size_t axis = 0; axis < 3; ++axis)
+    block[axis] += coordinatesOf(thread / each, call.cluster)[axis];
+  return concat('[', join(coordinatesOf(thread % each, call.block), ","),
+                "] of block [", join(block, ","), ']');
+}
+
+} // namespace
 
 void Context::noteFault(Fault::Kind kind, const Thread &thread, uint32_t site,
                         const std::string &what) const {
@@ -19,9 +33,13 @@ std::string Context::withLine(uint32_t site, const std::string &what) const {
   return line.empty() ? what : concat(line, ": ", what);
 }
 
-std::string Context::nameThread(uint32_t thread, uint32_t site) const {
+std::string Context::nameThread(uint32_t thread, uint32_t site,
+                                std::optional<uint32_t> cluster) const {
   const std::string &line = moduleInfo->sites[site].line;
-  return concat("thread ", fibers::currentExecutor->nameOf(thread),
+  return concat("thread ",
+                cluster.value_or(order.cluster) == order.cluster
+                    ? fibers::currentExecutor->nameOf(thread)
+                    : nameInCluster(*call, thread, *cluster),
                 line.empty() ? "" : concat(" (", line, ')'));
 }
 

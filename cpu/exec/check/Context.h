@@ -3,6 +3,7 @@
 #ifndef GANTRY_CPU_EXEC_CHECK_CONTEXT_H
 #define GANTRY_CPU_EXEC_CHECK_CONTEXT_H
 
+#include "cpu/exec/check/GlobalShadow.h"
 #include "cpu/exec/check/Origins.h"
 #include "cpu/exec/check/StreamOrder.h"
 #include "cpu/exec/check/WorkgroupLayout.h"
@@ -49,7 +50,9 @@ public:
   /// Puts the site's source line, if it has one, before a message.
   std::string withLine(uint32_t site, const std::string &what) const;
   /// Returns, for example, "thread [1,0,0] (a.mlir:3:5)". Site 0 adds no line.
-  std::string nameThread(uint32_t thread, uint32_t site) const;
+  /// The thread is of the running cluster, unless `cluster` numbers another.
+  std::string nameThread(uint32_t thread, uint32_t site,
+                         std::optional<uint32_t> cluster = {}) const;
   /// Says where the live threads wait, as the end of a deadlock's message.
   std::string describeWaits() const;
 
@@ -65,10 +68,10 @@ public:
   /// Indexed by Thread::index. Those that no block has count as ended.
   std::vector<Thread> threads;
   WorkgroupLayout layout;
-  /// Its `order` says which accesses of the cluster's threads happen before
-  /// which. The Checker tells it of warp operations and atomics only if the
-  /// module has workgroup memory.
-  WorkgroupShadow workgroupShadow;
+  /// The Checker tells it of each synchronisation.
+  HappensBefore order;
+  WorkgroupShadow workgroupShadow{order};
+  GlobalShadow globalShadow{order};
   Origins origins{*this};
 
 private:

@@ -1,50 +1,68 @@
-// The happens-before order of the threads in one cluster.
+// The happens-before order of a launch, as the threads of one cluster know it.
+// It follows the PTX memory model, whose scoped releases and acquires are also
+// those of AMD's.
 //
-// An access is summed up by an epoch, a time and a thread, as in FastTrack
-// (Flanagan and Freund, PLDI 2009). A full vector clock for each of up to 8192
-// threads would be too slow, so there is one clock for the cluster, and what a
-// thread knows is kept by block, by warp, and only within its own warp by lane.
+// A dense vector clock for each thread of a grid would be far too slow. So a
+// barrier of a whole block or warp only records its time, and what a thread
+// learns in any other way goes into a sparse clock, which threads share for as
+// long as they know the same.
 
 #ifndef GANTRY_CPU_EXEC_CHECK_HAPPENSBEFORE_H
 #define GANTRY_CPU_EXEC_CHECK_HAPPENSBEFORE_H
 
-#include "cpu/abi/Operations.h"
+#include "cpu/exec/check/VectorClock.h"
 
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 namespace gantry::cpu::check {
 
-/// One access. From the top bit down it has the time, the thread, two flags and
-/// the site. Time moves on at each synchronisation and from block to block, so
-/// old epochs never need clearing.
-using Epoch = uint64_t;
-inline constexpr unsigned kSiteBits = 18, kThreadShift = 20, kTimeShift = 33;
-inline constexpr Epoch kTick = Epoch{1} << kTimeShift, kEndOfTime = -kTick;
-
-constexpr uint32_t siteOf(Epoch epoch) { return epoch % (1 << kSiteBits); }
-constexpr uint32_t threadOf(Epoch epoch) {
-  return (epoch >> kThreadShift) % (1 << (kTimeShift - kThreadShift));
-}
+/// An atomic or volatile access that has just been made.
+struct AtomicAccess {
+  const char *address;
+  const Site &site;
+  /// Whether the thread uses what it has read, and whether it has written.
+  bool observes, writes;
+  /// What has been released at the address for the whole device. It is null if
+  /// only this cluster can reach the address.
+  VectorClock *released;
+};
 
 /// Tells whether an earlier access happens before what a thread does now.
-/// Atomics, mbarriers and all barriers but the block's count as one channel,
-/// whatever their address or number, which can hide a race but not invent one.
 /// Threads are numbered as in BlockObserver. One host thread makes all calls.
 class HappensBefore {
 public:
-  /// Begins a cluster. All earlier accesses count as ordered before it.
-  void beginBlock(unsigned lanesPerWarp, unsigned blockCount);
+  struct Shape {
+    unsigned warpSize, blockThreads, blockCount;
+  };
+
+  /// Begins a cluster, which knows nothing of the others. Returns true if the
+  /// clock has started afresh, so that older epochs must be cleared.
+  bool beginCluster(const ModuleInfo &module, uint32_t number, Shape shape);
+
   /// All the threads of the block of this rank have passed its barrier.
   void noteBarrier(uint32_t rank = 0);
   /// These lanes have synchronised. `isWhole` says that the warp's other lanes
   /// have all ended.
   void noteWarpSync(uint32_t warp, simt::LaneMask lanes, bool isWhole);
-  /// Publishes the thread's accesses so far, and those of its warp and block
-  /// that it has synchronised with.
-  void release(uint32_t thread);
-  /// Orders the thread after everything that has been released so far.
-  void acquire(uint32_t thread);
+
+  /// These three are for any other barrier, which `object` identifies. A wait
+  /// orders the thread after the arrivals of the phases that are complete.
+  void noteArrival(uint32_t thread, const void *object);
+  void notePhaseEnd(const void *object);
+  void noteWait(uint32_t thread, const void *object);
+
+  void noteAtomic(uint32_t thread, const AtomicAccess &access);
+  void noteFence(uint32_t thread, const Site &site);
+  /// The thread has read the value of this atomic write, which orders it after
+  /// that write though after nothing else.
+  void noteObserved(uint32_t thread, Stamp write);
+  /// Makes the writes that the thread knows of visible to the async proxy.
+  void noteProxyFence(uint32_t thread);
+
+  /// Moves the clock on, and returns the new time.
+  Time tick();
 
   /// Returns the epoch of an access made now. A site that does not fit becomes
   /// site 0.
@@ -52,10 +70,26 @@ public:
     return now | Epoch{thread} << kThreadShift | (site >> kSiteBits ? 0 : site);
   }
 
-  /// Whether nothing orders the earlier access before the thread's next.
+  /// Whether nothing orders an access to workgroup memory before the thread's
+  /// next.
   bool isUnordered(Epoch earlier, uint32_t thread) const {
     return !isTriviallyBefore(earlier, thread) &&
-           (hasOnlyBarriers() || !isSynchronized(earlier, thread));
+           (hasOnlyBarriers() || !isSynchronized(earlier, thread, true));
+  }
+  /// The same, for an access to global memory.
+  bool isUnordered(Stamp earlier, uint32_t thread) const {
+    if (earlier.cluster != cluster)
+      return earlier.epoch != 0 && !knows(viewOf(thread).known, earlier);
+    return !isTriviallyBefore(earlier.epoch, thread) &&
+           !isSynchronized(earlier.epoch, thread, false);
+  }
+  /// Whether `noteObserved` has ordered an atomic write before the thread.
+  bool hasObserved(Stamp write, uint32_t thread) const;
+  /// Whether the access would be ordered if the thread made an acquire fence.
+  bool lacksOnlyAcquire(Stamp earlier, uint32_t thread) const;
+  /// Whether a proxy fence lies between a write and the thread's next access.
+  bool isBehindProxyFence(Epoch write, uint32_t thread) const {
+    return knows(viewOf(thread).proxied, {write, cluster});
   }
 
   /// The fast test: the access is the thread's own, or is before the last
@@ -70,48 +104,77 @@ public:
   bool areInOneWarp(Epoch a, Epoch b) const {
     return (threadOf(a) ^ threadOf(b)) < warpSize;
   }
+  /// Returns the narrowest scope that has the threads of both accesses.
+  Scope scopeOf(Stamp a, Stamp b) const;
 
-  /// The time at which the cluster began. No access has this time.
-  Epoch blockStart = 0;
+  /// The running cluster's number, and the time at which it began. No access
+  /// has that time.
+  uint32_t cluster = 0;
+  Time start = 0;
 
 private:
-  /// Every Epoch in these three types is a bare time, and stands for the
-  /// accesses that were made before it.
-  struct Thread {
-    /// Up to when it has released its own accesses, and up to when it has
-    /// acquired released ones.
-    Epoch released, acquired;
-    /// The latest time in `lanes`.
-    Epoch synced;
-    /// A vector clock over its warp: up to when it knows each lane's accesses,
-    /// through operations of a part of the warp.
-    std::array<Epoch, simt::kMaxWarpSize> lanes;
+  /// What a thread knows, beyond the barriers of its own block and warp. Every
+  /// barrier passes all of it on.
+  struct View {
+    View &operator|=(const View &other);
+    bool operator==(const View &) const = default;
+
+    /// The accesses that happen before its next.
+    VectorClock known;
+    /// Those that do so only in workgroup memory. A GPU keeps that memory in
+    /// order, so there even relaxed and volatile accesses synchronise.
+    VectorClock loose;
+    /// Those that a proxy fence has followed.
+    VectorClock proxied;
+    /// By Scope: what fences have made ready for a relaxed write to release,
+    /// and what relaxed reads have made ready for a fence to acquire.
+    std::array<VectorClock, kScopes> fenced, observed;
   };
-  struct Warp {
-    /// Up to when the accesses of all its lanes are known to each lane, and up
-    /// to when one lane has released them.
-    Epoch synced, released;
+  /// Null is the view that knows nothing.
+  using SharedView = std::shared_ptr<const View>;
+
+  /// A warp or a block.
+  struct Group {
+    /// Up to when the accesses of all its threads are known to each.
+    Time synced = 0;
+    /// Whether its threads' views may differ.
+    bool isMixed = false;
+  };
+  struct Barrier {
+    View arrived;
+    SharedView complete;
   };
 
-  /// Only a cluster of several blocks needs these. A lone block has `barrier`.
-  struct Block {
-    /// These are as for a warp, but for all the block's threads.
-    Epoch synced, released;
-    /// The latest acquire by any of its threads, and the latest that a barrier
-    /// has since passed on to all of them.
-    Epoch acquiredByOne, acquired;
-  };
+  const View &viewOf(uint32_t thread) const {
+    static const View &none = *new View;
+    return views[thread] ? *views[thread] : none;
+  }
+  void setView(uint32_t thread, SharedView view);
+  void setView(uint32_t thread, View view);
+  SharedView join(const SharedView &a, const SharedView &b);
 
-  Epoch tick();
-  bool isSynchronized(Epoch earlier, uint32_t thread) const;
+  /// Returns all that the thread has done and learnt, for others to learn.
+  VectorClock pastOf(uint32_t thread);
+  bool knows(const VectorClock &clock, Stamp access) const;
+  bool isSynchronized(Epoch earlier, uint32_t thread, bool isLoose) const;
+  uint64_t keyOf(const char *address, unsigned level, uint32_t thread) const;
+  template <typename Visit>
+  void forEachScope(Scope widest, Visit visit) const;
 
+  const ModuleInfo *moduleInfo = nullptr;
   /// Every access before `barrier` is ordered before every thread's next.
-  Epoch now = 0, barrier = 0;
-  unsigned warpSize = 0;
-  bool isCluster = false;
-  std::vector<Thread> threads;
-  std::vector<Warp> warps;
-  std::array<Block, simt::kMaxClusterBlocks> blocks = {};
+  Time now = 0, barrier = 0;
+  unsigned warpSize = 0, blockThreads = 0;
+  bool isCluster = false, hasViews = false;
+  std::vector<SharedView> views;
+  std::vector<Group> warps;
+  std::array<Group, simt::kMaxClusterBlocks> blocks = {};
+  std::unordered_map<const void *, Barrier> barriers;
+  /// What has been released within the cluster, by `keyOf`.
+  std::unordered_map<uint64_t, VectorClock> released;
+  /// The operands and the result of the last `join`. Threads that wait together
+  /// mostly have the same ones.
+  std::array<SharedView, 3> lastJoin;
 };
 
 } // namespace gantry::cpu::check

@@ -1,10 +1,12 @@
-// Records faulty accesses, and words the reports "race" and "never written".
+// Records faulty accesses, and decides when they are reported.
 
 #include "cpu/exec/check/Origins.h"
 
 #include "cpu/exec/check/Context.h"
+#include "cpu/exec/check/Wording.h"
 #include "cpu/exec/fibers/Executor.h"
-#include "runtime/support/Text.h"
+
+#include <utility>
 
 namespace gantry::cpu::check {
 namespace {
@@ -18,10 +20,12 @@ uint64_t keyOf(const Thread &thread, uint32_t shadow) {
 void Origins::beginBlock() {
   faultyReads.clear();
   earlyReaders.clear();
+  racingWrite.reset();
 }
 
-Verdict Origins::defer(const Thread &thread, uint32_t site,
-                       const Origin &origin) {
+Verdict Origins::defer(const Thread &thread, uint32_t site, Origin origin) {
+  origin.thread = thread.index;
+  origin.remedy = remedyFor(context, origin, site);
   const MemoryAccess &access = origin.access;
   const bool isRace = origin.conflict.epoch != 0;
   if (!writes(access.kind)) {
@@ -38,6 +42,18 @@ Verdict Origins::defer(const Thread &thread, uint32_t site,
   racingWrite = origin;
   replaced.assign(access.address, access.bytes);
   return site;
+}
+
+uint32_t Origins::deferAbsentLane(const Thread &thread, uint32_t lane) {
+  faultyReads[keyOf(thread, thread.waitSite)] = {
+      .access = {}, .absentLane = lane, .thread = thread.index};
+  return kFullyPoisoned | thread.waitSite;
+}
+
+void Origins::pass(const Thread &from, const Thread &to, uint32_t shadow) {
+  if (const auto found = faultyReads.find(keyOf(from, shadow));
+      found != faultyReads.end())
+    faultyReads[keyOf(to, shadow)] = Origin(found->second);
 }
 
 void Origins::report(const Thread &thread, uint32_t shadow) {
@@ -57,27 +73,18 @@ void Origins::reportIfRace(const Thread &thread, uint32_t shadow) {
 }
 
 void Origins::confirmWrite(const Thread &thread, const char *bytes) {
-  if (replaced != std::string_view(bytes ? bytes : racingWrite.access.address,
+  if (const std::optional<Origin> write = std::exchange(racingWrite, {});
+      write &&
+      replaced != std::string_view(bytes ? bytes : write->access.address,
                                    replaced.size()))
-    fail(thread, writeSite, racingWrite);
+    fail(thread, writeSite, *write);
 }
 
-std::string Origins::describe(const Origin &origin) const {
-  const auto &[access, conflict, array] = origin;
-  std::string what = access.describe();
-  if (!array.empty())
-    what =
-        access.describeIn({array.data(), array.size(), Extent::Kind::Private});
-  else if (const Window *window = context.layout.find(access.address))
-    what = access.describeIn(window->extent);
-  else if (const std::shared_ptr<Buffer> buffer = findBuffer(access.address))
-    what = access.describeIn(*buffer);
-  if (!conflict.epoch)
-    return concat("never written: ", what);
-  return concat(
-      "race: ", what, ", with no barrier after the ", nameOf(conflict.access),
-      " by ",
-      context.nameThread(threadOf(conflict.epoch), siteOf(conflict.epoch)));
+void Origins::confirmCopyStart(const Thread &thread) {
+  if (const std::optional<Origin> write = std::exchange(racingWrite, {});
+      write && (siteOf(write->conflict.epoch) != writeSite ||
+                threadOf(write->conflict.epoch) == thread.index))
+    fail(thread, writeSite, *write);
 }
 
 /// A read of workgroup memory that lacks a barrier often runs before the write
@@ -87,10 +94,13 @@ std::string Origins::describe(const Origin &origin) const {
 void Origins::fail(const Thread &thread, uint32_t site, const Origin &origin) {
   fibers::Executor &executor = *fibers::currentExecutor;
   const Epoch other = origin.conflict.epoch;
-  if (other && std::ranges::count(earlyReaders, threadOf(other)) != 0)
+  if (other && !origin.conflict.cluster &&
+      std::ranges::count(earlyReaders, threadOf(other)) != 0)
     executor.dropFault();
-  context.noteFault(Fault::Kind::Stopped, thread, site, describe(origin));
-  if (other || !context.layout.find(origin.access.address))
+  context.noteFault(Fault::Kind::Stopped, context.threads[origin.thread], site,
+                    describe(context, origin));
+  if (other || origin.thread != thread.index ||
+      !context.layout.find(origin.access.address))
     executor.scheduler.abandon();
   earlyReaders.push_back(thread.index);
   executor.exitThread();

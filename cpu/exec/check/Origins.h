@@ -22,6 +22,8 @@ struct Thread;
 /// What the check of an access returns to compiled code: zero if all is well,
 /// and otherwise what check::Call::Read describes.
 using Verdict = uint64_t;
+/// The verdict on a sound write that still needs its Call::AfterWrite.
+inline constexpr Verdict kUnfinishedWrite = 1;
 
 /// What is needed to describe one faulty access.
 struct Origin {
@@ -31,6 +33,12 @@ struct Origin {
   Conflict conflict = {};
   /// The private array that it is in, if any.
   std::span<char> array = {};
+  /// For a shuffle, which has no access, the lane that was not there.
+  std::optional<uint32_t> absentLane = {};
+  /// The thread that made it, and for a race, what would have ordered the two.
+  /// Origins::defer fills in these.
+  uint32_t thread = 0;
+  const char *remedy = "";
 };
 
 /// The faulty accesses of the running cluster. All but `beginBlock` must be
@@ -47,22 +55,30 @@ public:
   /// A read is recorded for `report`. A plain write that races with another is
   /// kept for `confirmWrite`, since threads may all store the same value. Any
   /// other access is reported at once.
-  Verdict defer(const Thread &thread, uint32_t site, const Origin &origin);
+  Verdict defer(const Thread &thread, uint32_t site, Origin origin);
+  /// Returns the shadow of what a shuffle has read from a lane that took no
+  /// part in it.
+  uint32_t deferAbsentLane(const Thread &thread, uint32_t lane);
+  /// A value with this shadow has gone from one thread to another.
+  void pass(const Thread &from, const Thread &to, uint32_t shadow);
 
   /// Reports the read that a nonzero shadow came from.
   [[noreturn]] void report(const Thread &thread, uint32_t shadow);
   /// Reports it only if it was a race.
   void reportIfRace(const Thread &thread, uint32_t shadow);
 
-  /// Reports the write that was last deferred, unless `bytes` are the same as
-  /// those that it was to replace. They are by default those in memory now.
+  /// Reports the write that was last deferred, if any, unless `bytes` are the
+  /// same as those that it was to replace. They are by default those in memory
+  /// now.
   void confirmWrite(const Thread &thread, const char *bytes = nullptr);
+  /// Likewise for the start of a copy, whose bytes are not known yet. They are
+  /// taken to be the same if several threads start it with one instruction.
+  void confirmCopyStart(const Thread &thread);
 
   /// The uninitialised bytes that the last faulty access read.
   Spans unwritten;
 
 private:
-  std::string describe(const Origin &origin) const;
   [[noreturn]] void fail(const Thread &thread, uint32_t site,
                          const Origin &origin);
 
@@ -72,7 +88,7 @@ private:
 
   /// The write that was last deferred, and the bytes that it was to replace.
   uint32_t writeSite = 0;
-  Origin racingWrite = {};
+  std::optional<Origin> racingWrite;
   std::string replaced;
 
   /// The threads that `fail` has ended for reading unwritten workgroup memory.

@@ -1,24 +1,12 @@
-// Makes the shadow of workgroup memory, and splits and poisons its cells.
+// Makes the shadow of workgroup memory, and splits and marks its cells.
 
 #include "cpu/exec/check/WorkgroupShadow.h"
 
 #include <algorithm>
 
 namespace gantry::cpu::check {
-namespace {
 
-/// A block that would begin later than this starts the clock and the shadow
-/// afresh.
-constexpr Epoch kLatestStart = kEndOfTime / 16;
-
-} // namespace
-
-void WorkgroupShadow::beginBlock(unsigned warpSize, unsigned blockCount) {
-  order.beginBlock(warpSize, blockCount);
-  if (wordCells && order.blockStart < kLatestStart)
-    return;
-  order = {};
-  order.beginBlock(warpSize, blockCount);
+void WorkgroupShadow::clear() {
   cells = Mapping((kBytes / 4 + kBytes) * sizeof(Cell));
   wordCells = reinterpret_cast<Cell *>(cells.data());
   byteCells = wordCells + kBytes / 4;
@@ -29,9 +17,26 @@ void WorkgroupShadow::split(size_t word) {
   wordCells[word].write = splitMark();
 }
 
-void WorkgroupShadow::poison(size_t first, size_t bytes) {
+void WorkgroupShadow::mark(size_t first, size_t bytes, Epoch flags) {
   forEachCell(first, bytes,
-              [](Cell &cell, size_t, size_t) { cell.write |= kPoisoned; });
+              [&](Cell &cell, size_t, size_t) { cell.write |= flags; });
+}
+
+void WorkgroupShadow::unmark(size_t first, size_t bytes, Epoch flags) {
+  forEachCell(first, bytes,
+              [&](Cell &cell, size_t, size_t) { cell.write &= ~flags; });
+}
+
+std::pair<Epoch, size_t>
+WorkgroupShadow::findWriteSince(size_t first, size_t bytes, Time time) {
+  std::pair<Epoch, size_t> found = {};
+  forEachCell(first, bytes, [&](const Cell &cell, size_t offset, size_t) {
+    const Epoch latest =
+        std::max({cell.write, cell.updates[0], cell.updates[1]});
+    if (latest >= time && !found.first)
+      found = {latest, offset};
+  });
+  return found;
 }
 
 } // namespace gantry::cpu::check

@@ -8,20 +8,12 @@
 #ifndef GANTRY_CPU_EXEC_CHECK_WORKGROUPSHADOW_H
 #define GANTRY_CPU_EXEC_CHECK_WORKGROUPSHADOW_H
 
-#include "cpu/abi/Instrumentation.h"
 #include "cpu/exec/check/HappensBefore.h"
 #include "runtime/support/os/Mapping.h"
 
 #include <array>
 
 namespace gantry::cpu::check {
-
-/// An earlier access that a new one races with. Its epoch is zero if there is
-/// none.
-struct Conflict {
-  Epoch epoch = 0;
-  Access access = Access::Read;
-};
 
 /// Bytes are named by their index in the shadow (see Window::shadowIndexOf).
 /// One host thread makes all calls.
@@ -32,12 +24,11 @@ public:
   static constexpr size_t kBytesInBlock = simt::kMaxSharedBytes + 4;
   static constexpr size_t kBytes = simt::kMaxClusterBlocks * kBytesInBlock;
 
-  /// The caller must tell it of each synchronisation.
-  HappensBefore order;
+  explicit WorkgroupShadow(const HappensBefore &order) : order(order) {}
 
-  /// Begins a cluster, with every byte unwritten. It normally takes constant
-  /// time, since old epochs are all before the cluster's start.
-  void beginBlock(unsigned warpSize, unsigned blockCount = 1);
+  /// Forgets all epochs. It is needed only when the clock starts afresh, since
+  /// a cluster otherwise finds all old epochs to be before its start.
+  void clear();
 
   /// Records an access, and calls `onRace(Conflict)` for each access that it
   /// races with. If it reads, it also calls `onUnwritten(offset, bytes)` for
@@ -72,7 +63,7 @@ public:
       return isBefore(pair[0]) && isBefore(pair[1]);
     };
     if (!isBefore(cell.write) ||
-        (reads(A) ? !isWritten(cell) : cell.write == splitMark()) ||
+        (reads(A) ? !isWritten(cell) : (cell.write & kPending) != 0) ||
         (writes(A) && !areBefore(cell.reads)) ||
         (!isAtomic(A) && !areBefore(cell.updates)))
       return false;
@@ -88,16 +79,25 @@ public:
     return true;
   }
 
-  /// Makes bytes that were just written count as never written.
-  void poison(size_t first, size_t bytes);
+  /// These set and clear flags of the last write to each byte of a range.
+  void mark(size_t first, size_t bytes, Epoch flags);
+  void unmark(size_t first, size_t bytes, Epoch flags);
+
+  /// Calls `visit(epoch, offset)` for the running cluster's last plain write to
+  /// each part of a range.
+  template <typename Visit>
+  void forEachWrite(size_t first, size_t bytes, Visit visit) {
+    forEachCell(first, bytes, [&](const Cell &cell, size_t offset, size_t) {
+      if (cell.write > order.start)
+        visit(cell.write, offset);
+    });
+  }
+  /// Returns a write of any kind that is no earlier than `time`, and its offset
+  /// in the range. The epoch is zero if there is none.
+  std::pair<Epoch, size_t> findWriteSince(size_t first, size_t bytes,
+                                          Time time);
 
 private:
-  /// The flags in a write's epoch. The first says that it has copied unwritten
-  /// bytes, and the second that an unordered write by another thread has stored
-  /// the same value.
-  static constexpr Epoch kPoisoned = 1 << kSiteBits,
-                         kSameValue = 2 << kSiteBits;
-
   /// Two unordered accesses by different threads can stand for any number,
   /// because whichever thread comes next differs from at least one of them.
   using Pair = std::array<Epoch, 2>;
@@ -109,7 +109,7 @@ private:
 
   /// A word has one cell until the cluster uses a part of it, and from then on
   /// one for each byte. The word's own cell then has this as its write.
-  Epoch splitMark() const { return order.blockStart | kPoisoned | kSameValue; }
+  Epoch splitMark() const { return order.start | kPoisoned | kPending; }
   void split(size_t word);
 
   template <typename Visit>
@@ -128,7 +128,7 @@ private:
   }
 
   bool isWritten(const Cell &cell) const {
-    return cell.write >= order.blockStart && !(cell.write & kPoisoned);
+    return cell.write >= order.start && !(cell.write & kPoisoned);
   }
 
   Epoch unorderedIn(const Pair &pair, uint32_t thread) const {
@@ -150,6 +150,8 @@ private:
   /// Records an access in one cell, and returns what it races with.
   template <Access A>
   Conflict update(Cell &cell, uint32_t thread, Epoch epoch) const {
+    if ((cell.write & kPending) && cell.write >= order.start)
+      return {cell.write, Access::Write};
     Conflict conflict;
     if (order.isUnordered(cell.write, thread) &&
         (writes(A) || !(cell.write & kSameValue)))
@@ -165,13 +167,14 @@ private:
     } else if (writes(A)) {
       add(cell.updates, thread, epoch);
       if (!reads(A) && !isWritten(cell))
-        cell.write = order.blockStart;
+        cell.write = order.start;
     } else if (A == Access::Read && epoch) {
       add(cell.reads, thread, epoch);
     }
     return conflict;
   }
 
+  const HappensBefore &order;
   Mapping cells;
   Cell *wordCells = nullptr, *byteCells = nullptr;
 };

@@ -4,7 +4,8 @@
 #ifndef GANTRY_CPU_EXEC_COMMON_OBSERVER_H
 #define GANTRY_CPU_EXEC_COMMON_OBSERVER_H
 
-#include "cpu/abi/Operations.h"
+#include "cpu/abi/Instrumentation.h"
+#include "cpu/abi/Program.h"
 
 #include <span>
 #include <string>
@@ -44,11 +45,13 @@ public:
   virtual void noteAtBarrier(uint32_t thread) = 0;
   /// All the live threads of a block have reached that barrier.
   virtual void noteBarrierOpened(uint32_t rank) = 0;
-  /// A thread has arrived at any other kind of barrier. This is a release, and
-  /// the thread need not wait.
-  virtual void noteArrived(uint32_t thread) = 0;
+  /// A thread has arrived at any other kind of barrier, which `barrier`
+  /// identifies. This is a release, and the thread need not wait.
+  virtual void noteArrived(uint32_t thread, const void *barrier) = 0;
+  /// All the arrivals that such a barrier was waiting for have come.
+  virtual void notePhaseEnded(const void *barrier) = 0;
   /// A thread's wait at such a barrier is over. This is an acquire.
-  virtual void noteWoken(uint32_t thread) = 0;
+  virtual void noteWoken(uint32_t thread, const void *barrier) = 0;
   /// Lanes have completed a warp operation together. `isWhole` says that they
   /// are all the warp's live lanes.
   virtual void noteWarpSync(uint32_t warp, simt::LaneMask lanes,
@@ -63,16 +66,22 @@ public:
   // mbarriers, asynchronous copies and wgmma. They must be called on a fiber,
   // and do not return from an access that is wrong.
 
-  /// Returns the running thread and its site, for a later `checkCopy`.
+  /// Returns the running thread and its site, for a later `copy`.
   virtual Issuer issuer() = 0;
   virtual void checkRead(const char *start, size_t bytes) = 0;
   virtual void checkAtomicWrite(const char *start, size_t bytes) = 0;
-  /// An asynchronous copy to these bytes has begun, so they count as never
-  /// written until it is made.
+  /// An asynchronous copy to these bytes of workgroup memory has begun. Nothing
+  /// may use them until `noteCopyEnd`, which comes just before it is made.
   virtual void checkCopyStart(const char *start, size_t bytes) = 0;
-  /// Call it just before the bytes move.
-  virtual void checkCopy(Issuer issuer, const char *to, const char *from,
-                         size_t bytes) = 0;
+  virtual void noteCopyEnd(const char *start, size_t bytes) = 0;
+  /// Checks a copy, and makes it.
+  virtual void copy(Issuer issuer, char *to, const char *from,
+                    size_t bytes) = 0;
+  /// Likewise for the bytes that a tensor store writes past the end of a row.
+  virtual void copyOverhang(char *to, const char *from, size_t bytes) = 0;
+  /// A copy uses this map. `isStale` says that the device has an older one.
+  virtual void checkTensorMap(const char *map, bool isStale) = 0;
+  virtual void note(check::Note note, uint64_t operand) = 0;
   /// Puts the running thread's source line, if it is known, before a message.
   virtual std::string withLine(const std::string &what) = 0;
 };
@@ -84,7 +93,8 @@ public:
 
   /// Returns the observer of a cluster that is about to run on this host
   /// thread. It belongs to that thread, which reuses it for its next cluster.
-  virtual BlockObserver &beginBlock(const KernelCall &call) = 0;
+  /// `first` is the id of the cluster's first block.
+  virtual BlockObserver &beginBlock(const KernelCall &call, Dim3 first) = 0;
 };
 
 } // namespace gantry::cpu

@@ -83,7 +83,7 @@ uint32_t Barriers::arriveAt(Scheduler &scheduler, Warps &warps, size_t index,
     warps.exchange(scheduler,
                    {simt::Op::NamedBarrier, ~simt::LaneMask{0}, 0, 0});
   if (observer)
-    observer->noteArrived(self.thread);
+    observer->noteArrived(self.thread, &barrier);
   barrier.arrived[self.warpInBlock()] |= self.laneBit();
   barrier.wanted = threads;
   barrier.flags += flag;
@@ -108,12 +108,14 @@ void Barriers::countWarpIfFull(Scheduler &scheduler, const Warps &warps,
   barrier.counted += warpSize;
   if (barrier.counted < barrier.wanted)
     return;
+  if (observer)
+    observer->notePhaseEnded(&barrier);
   // Lanes of a warp that is still arriving wait for the next round.
   std::erase_if(barrier.waiting, [&](Fiber *fiber) {
     if (barrier.arrived[fiber->warpInBlock()] != 0)
       return false;
     if (observer)
-      observer->noteWoken(fiber->thread);
+      observer->noteWoken(fiber->thread, &barrier);
     fiber->result = barrier.flags;
     scheduler.makeReady(fiber);
     return true;

@@ -59,7 +59,7 @@ char *Cluster::fromLowBits(uint32_t rank, uint32_t low) const {
 void Cluster::arrive(Scheduler &scheduler) {
   Fiber &self = scheduler.running();
   if (observer)
-    observer->noteArrived(self.thread);
+    observer->noteArrived(self.thread, this);
   self.clusterPhase = phase;
   ++arrived;
   completePhaseIfFull(scheduler);
@@ -73,12 +73,14 @@ void Cluster::wait(Scheduler &scheduler) {
   }
   self.clusterPhase = 0;
   if (observer)
-    observer->noteWoken(self.thread);
+    observer->noteWoken(self.thread, this);
 }
 
 void Cluster::completePhaseIfFull(Scheduler &scheduler) {
   if (arrived != live)
     return;
+  if (observer)
+    observer->notePhaseEnded(this);
   ++phase;
   arrived = 0;
   for (Fiber *fiber : waiting)
@@ -89,7 +91,7 @@ void Cluster::completePhaseIfFull(Scheduler &scheduler) {
 void Cluster::leaveBarrier(Scheduler &scheduler, bool isLastOfBlock) {
   const Fiber &self = scheduler.running();
   if (observer && blocks > 1) {
-    observer->noteArrived(self.thread);
+    observer->noteArrived(self.thread, this);
     if (isLastOfBlock)
       observer->noteBlockExited(self.rank());
   }

@@ -47,7 +47,7 @@ void Executor::reset(Dim3 id, const loops::Code *warpCode) {
   scheduler.reset(unstarted,
                   warpCode ? warpCode->frameBytes : call->kernel.frameBytes,
                   !warpCode && call->kernel.checksStack);
-  observer = call->observer ? &call->observer->beginBlock(*call) : nullptr;
+  observer = call->observer ? &call->observer->beginBlock(*call, id) : nullptr;
   cluster.reset(*call, id, fibersInBlock, warpCode ? loops::kSlackBytes : 0,
                 observer);
   barriers.reset(*call, fibersInBlock, observer);

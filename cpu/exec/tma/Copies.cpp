@@ -30,8 +30,9 @@ void transfer(Issuer issuer, char *to, const char *from, size_t bytes,
     return reduce(operation, to, from, bytes);
   }
   if (observer)
-    observer->checkCopy(issuer, to, from, bytes);
-  std::memmove(to, from, bytes);
+    observer->copy(issuer, to, from, bytes);
+  else
+    std::memmove(to, from, bytes);
 }
 
 ptx::DataType elementOf(EncodedMap::Type type) {
@@ -48,17 +49,23 @@ ptx::DataType elementOf(EncodedMap::Type type) {
 
 /// Starts `copy(actor, destination)` for each block that the mask names.
 template <typename Copy>
-void start(char *to, uint32_t bytes, char *mbarrier, uint32_t mask, Copy copy) {
+void start(char *to, uint32_t bytes, char *mbarrier, uint32_t mask, Copy copy,
+           bool reduces = false) {
   const uint32_t owner = requireRankOf(to, "the destination of a copy");
   require(requireRankOf(mbarrier, "an mbarrier") == owner,
           "a copy's mbarrier is not in the block of its destination");
   for (uint32_t ranks = mask == ptx::kNoMulticast ? 1 << owner : mask;
        ranks != 0; ranks &= ranks - 1) {
     char *there = inBlock(std::countr_zero(ranks), to);
-    if (BlockObserver *observer = executor().blockObserver())
+    BlockObserver *observer = executor().blockObserver();
+    if (observer && !reduces)
       observer->checkCopyStart(there, bytes);
     completeLater(inBlock(std::countr_zero(ranks), mbarrier), bytes,
-                  [=](Issuer issuer) { copy(issuer, there); });
+                  [=](Issuer issuer) {
+                    if (observer)
+                      observer->noteCopyEnd(there, bytes);
+                    copy(issuer, there);
+                  });
   }
 }
 
@@ -84,13 +91,19 @@ class Box {
 public:
   Box(const char *encoded, const int32_t *coordinates, uint32_t rank) {
     requireAligned(encoded, kMapAlignment, "a tensor map");
-    if (BlockObserver *observer = executor().blockObserver())
+    BlockObserver *observer = executor().blockObserver();
+    if (observer)
       observer->checkRead(encoded, sizeof map);
     std::memcpy(&map, encoded, sizeof map);
     require(map.mark == EncodedMap::kMark, "there is no tensor map at ",
             static_cast<const void *>(encoded));
     executor().blockHost().cacheTensorMap(
         encoded, {reinterpret_cast<char *>(&map), sizeof map});
+    if (observer)
+      observer->checkTensorMap(
+          encoded,
+          std::string_view(encoded, sizeof map) !=
+              std::string_view(reinterpret_cast<char *>(&map), sizeof map));
     require(map.lastDimension + 1U == rank, "a tensor copy has ", rank,
             " coordinates, but its map has the rank ", map.lastDimension + 1);
     require(map.interleave == 0 && map.swizzle <= 3,
@@ -147,10 +160,15 @@ public:
     forEachChunk(tile, [&](char *chunk, char *inside, size_t size) {
       if (size == 0)
         return;
-      transfer(issuer, inside, chunk, size, {kind, element});
       // A GPU writes the rest of a chunk that the tensor ends in, too.
-      if (kind == ptx::BulkOperation::Copy)
-        std::memcpy(inside + size, chunk + size, kChunkBytes - size);
+      const size_t rest =
+          kind == ptx::BulkOperation::Copy ? kChunkBytes - size : 0;
+      if (BlockObserver *observer = executor().blockObserver();
+          observer && rest != 0)
+        observer->copyOverhang(inside + size, chunk + size, rest);
+      else
+        std::memcpy(inside + size, chunk + size, rest);
+      transfer(issuer, inside, chunk, size, {kind, element});
     });
   }
 
@@ -204,9 +222,12 @@ private:
 void copyToShared(char *to, const char *from, uint32_t bytes, char *mbarrier,
                   uint32_t mask, ptx::BulkOperation operation) {
   checkBulk(to, from, bytes);
-  start(to, bytes, mbarrier, mask, [=](Issuer issuer, char *there) {
-    transfer(issuer, there, from, bytes, operation);
-  });
+  start(
+      to, bytes, mbarrier, mask,
+      [=](Issuer issuer, char *there) {
+        transfer(issuer, there, from, bytes, operation);
+      },
+      operation.kind != ptx::BulkOperation::Copy);
 }
 
 void copyToGlobal(char *to, const char *from, uint32_t bytes,

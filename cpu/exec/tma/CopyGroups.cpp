@@ -1,10 +1,9 @@
-// Implements cp.async for a checked run. A copy's destination counts as never
-// written until the thread waits for the copy's group.
+// Implements cp.async for a checked run. A copy's destination must not be used
+// until the thread waits for the copy's group.
 
 #include "cpu/exec/tma/Tma.h"
 #include "runtime/support/process/PerThread.h"
 
-#include <cstring>
 #include <deque>
 #include <unordered_map>
 
@@ -16,14 +15,8 @@ struct Copy {
     BlockObserver &observer = *executor().blockObserver();
     // The checks allow a read of a fiber's stack, but not of a host constant.
     const std::array<char, kChunkBytes> zeros = {};
-    const auto move = [&](char *target, const char *source, size_t count) {
-      if (count == 0)
-        return;
-      observer.checkCopy(issuer, target, source, count);
-      std::memcpy(target, source, count);
-    };
-    move(to, from, sourceBytes);
-    move(to + sourceBytes, zeros.data(), bytes - sourceBytes);
+    observer.copy(issuer, to, from, sourceBytes);
+    observer.copy(issuer, to + sourceBytes, zeros.data(), bytes - sourceBytes);
   }
 
   Issuer issuer;
@@ -35,8 +28,12 @@ struct Copy {
 
 struct Pending {
   void finishBefore(uint64_t group) {
-    for (; !copies.empty() && copies.front().group < group; copies.pop_front())
-      copies.front().make();
+    for (; !copies.empty() && copies.front().group < group;
+         copies.pop_front()) {
+      const Copy &copy = copies.front();
+      executor().blockObserver()->noteCopyEnd(copy.to, copy.bytes);
+      copy.make();
+    }
   }
 
   std::deque<Copy> copies;

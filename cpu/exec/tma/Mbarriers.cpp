@@ -36,7 +36,7 @@ struct Mbarrier {
       const Copy &copy = copies.front();
       copy.make(copy.issuer);
       if (observer)
-        observer->noteArrived(copy.issuer.thread);
+        observer->noteArrived(copy.issuer.thread, address);
       // A GPU credits a copy piece by piece, so a phase that expects too few
       // bytes ends on the way. A checked run reports that as a deadlock.
       int32_t rest = copy.bytes;
@@ -53,6 +53,8 @@ struct Mbarrier {
     if (pending != 0)
       return executor().scheduler.noteProgress();
     if (bytes == 0) {
+      if (BlockObserver *observer = executor().blockObserver())
+        observer->notePhaseEnded(address);
       ++phase;
       pending = expected;
     }
@@ -71,7 +73,10 @@ struct Mbarrier {
       outstanding -= copy.bytes;
     return concat("whose phase ", phase, " lacks ", pending, " of ", expected,
                   " arrivals and ", outstanding < 0 ? "has an excess of " : "",
-                  std::abs(outstanding), " bytes");
+                  std::abs(outstanding), " bytes",
+                  pending == 0 ? "; the count of bytes that it was told to "
+                                 "expect does not match its copies"
+                               : "");
   }
 
   const char *address = nullptr;
@@ -150,7 +155,7 @@ uint64_t arrive(char *mbarrier, uint32_t count, uint32_t bytes,
               state.bytes != 0,
           "an arrival with .noComplete completes its mbarrier's phase");
   if (BlockObserver *observer = executor().blockObserver())
-    observer->noteArrived(executor().running().thread);
+    observer->noteArrived(executor().running().thread, mbarrier);
   state.noteChange();
   return before;
 }
@@ -160,7 +165,7 @@ void expect(char *mbarrier, int32_t bytes) {
   state.expect(bytes);
   if (BlockObserver *observer = executor().blockObserver();
       observer && bytes < 0)
-    observer->noteArrived(executor().running().thread);
+    observer->noteArrived(executor().running().thread, mbarrier);
   state.noteChange();
 }
 
@@ -192,7 +197,7 @@ uint32_t wait(char *mbarrier, uint32_t parity) {
             observer ? observer->describeWaits() : "");
   }
   if (BlockObserver *observer = executor().blockObserver())
-    observer->noteWoken(executor().running().thread);
+    observer->noteWoken(executor().running().thread, mbarrier);
   return true;
 }
 

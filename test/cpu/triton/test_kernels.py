@@ -148,7 +148,7 @@ class Others(TestCase):
             x = random((9, 256), np.int32, 9).astype(dtype)
             arguments = [x, 0 * x[0], np.full(256, -99, "f4"), np.zeros(1, "i4"), np.zeros(1, "f4")]
             _, sums, largest, _, total = self.launch(
-                kernels.atomics, chip, (9,), arguments, "^fibers: it has a loop", size=256
+                kernels.atomics, chip, (9,), arguments, "^warps", size=256
             )
             np.testing.assert_array_equal(sums, wide(x).sum(0))
             np.testing.assert_array_equal(largest, x.max(0))

@@ -133,6 +133,8 @@ class Copies(fixture.TestCase):
     def check_tensor(self, source, rank, swizzle, blocks):
         tensor = Tensor(source, rank, swizzle)
         data, before = source.randbytes(tensor.bytes), source.randbytes(tensor.bytes)
+        if fixture.CHECKED:  # It would report a ragged store, since the padding holds data.
+            tensor.sizes[0] += -tensor.sizes[0] % (16 // tensor.each)
         corners = [tensor.corner(source, True), tensor.corner(source, False)]
         loaded = list(tensor.elements(corners[0]))
         size, each = len(loaded) * tensor.each, tensor.each

@@ -3,7 +3,6 @@
 
 #include "cpu/abi/PtxFiberCalls.h"
 #include "cpu/compiler/ptx/Operation.h"
-#include "runtime/support/process/Settings.h"
 
 using namespace llvm;
 
@@ -241,12 +240,16 @@ void clusterBarrier(Operation &op) {
           {});
 }
 
-/// A copy from shared memory is made at once, so its groups hold nothing.
+/// A copy from shared memory is made at once, so only the checks follow its
+/// groups.
 void copyBulk(Operation &op, bool reduces) {
   if (op.has("wait_group")) {
-    op.has("read");
-    op.read(0, kB32);
-  } else if (!op.has("commit_group")) {
+    op.note(op.has("read") ? check::Note::WaitForStoreReads
+                           : check::Note::WaitForStores,
+            op.read(0, kB32));
+  } else if (op.has("commit_group")) {
+    op.note(check::Note::CommitStores);
+  } else {
     BulkCopy(op, reduces).emit();
   }
 }
@@ -258,7 +261,7 @@ void arriveAfterCopies(Operation &op) {
   op.requireOneOf({"arrive"});
   if (op.type() != kB64)
     fail("it needs .b64");
-  if (settings().check)
+  if (op.isChecked())
     op.call(FiberCall::FinishCopies, {});
   op.call(FiberCall::Arrive, {mbarrierAt(op, 0), b.getInt32(op.has("noinc")),
                               b.getInt32(0), b.getInt32(0)});

@@ -3,7 +3,6 @@
 
 #include "cpu/abi/PtxMatrices.h"
 #include "cpu/compiler/ptx/Operation.h"
-#include "runtime/support/process/Settings.h"
 
 #include <bit>
 #include <cfenv>
@@ -152,9 +151,9 @@ void emitProduct(Operation &op) {
     inputs.push_back(op.read(*source, kB32));
   registers.finish();
 
-  const SmallVector<Value *> words =
-      b.collective(b.getInt32(kAllLanes), multiplyMatrices,
-                   b.hostConstant(product), inputs, product.d.wordCount());
+  const SmallVector<Value *> words = b.collective(
+      b.getInt32(kAllLanes), multiplyMatrices, b.hostConstant(product), inputs,
+      product.d.wordCount(), simt::kNeedsWholeWarp);
   const unsigned each = product.d.registerBits() / 32;
   for (const auto &[index, target] : enumerate(results))
     op.write(*target, b.fromWords(ArrayRef(words).slice(index * each, each),
@@ -173,6 +172,12 @@ public:
     this->stride =
         stride ? b.CreateSExt(op.read(*stride, kB32), b.getInt64Ty())
                : b.getInt64(isByLines ? fragment.length : fragment.lines);
+    op.note(check::Note::MatrixRow, start);
+    if (stride && op.isChecked())
+      op.note(
+          check::Note::MatrixStride,
+          b.CreateAShr(
+              b.CreateMul(this->stride, b.getInt64(fragment.type.bits)), 3));
   }
 
   Type *pieceType() const { return b.getIntNTy(bits); }
@@ -259,7 +264,9 @@ std::pair<Value *, Value *> placeInSquare(Builder &b, unsigned half,
 }
 
 Value *fromLane(Builder &b, Value *value, Value *lane) {
-  return b.emit(Op::Shuffle, {b.getInt32(kAllLanes), value, lane});
+  CallInst *shuffle = b.emit(Op::Shuffle, {b.getInt32(kAllLanes), value, lane});
+  simt::mark(*shuffle, simt::kNeedsWholeWarp);
+  return shuffle;
 }
 
 /// Moves whole rows with one call for the warp.
@@ -294,9 +301,13 @@ void transferSquares(Operation &op) {
   Value *own = b.CreatePtrToInt(
       op.address(loads ? all.takeOne() : *address, op.space()), b.getInt32Ty());
   all.finish();
-  if (!settings().check)
+  if (!op.isChecked())
     return transferRows(op, own, registers, isTransposed);
 
+  op.note(
+      check::Note::MatrixRow,
+      b.CreateSelect(b.CreateICmpULT(b.id(simt::Lane), b.getInt32(8 * count)),
+                     own, b.getInt32(0)));
   // A checked run follows each element through a load or a store of its own.
   for (const auto &[index, reg] : enumerate(registers)) {
     SmallVector<Value *> halves(2);

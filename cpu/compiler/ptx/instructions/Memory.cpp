@@ -2,7 +2,6 @@
 
 #include "cpu/abi/PtxFiberCalls.h"
 #include "cpu/compiler/ptx/Operation.h"
-#include "runtime/support/process/Settings.h"
 
 using namespace llvm;
 
@@ -57,7 +56,16 @@ bool takeCacheHints(Operation &op) {
   return hasPolicy;
 }
 
-/// Here every scope is the whole system.
+/// Only the checks tell scopes apart. The names are those of LLVM's NVPTX
+/// target.
+SyncScope::ID takeScope(Operation &op) {
+  const std::string_view scope = op.oneOf({"cta", "cluster", "gpu", "sys"});
+  if (scope != "cta" && scope != "cluster")
+    return SyncScope::System;
+  return op.b.getContext().getOrInsertSyncScopeID(scope == "cta" ? "block"
+                                                                 : "cluster");
+}
+
 AtomicOrdering takeOrdering(Operation &op, AtomicOrdering otherwise) {
   using enum AtomicOrdering;
   constexpr std::pair<std::string_view, AtomicOrdering> orderings[] = {
@@ -66,7 +74,6 @@ AtomicOrdering takeOrdering(Operation &op, AtomicOrdering otherwise) {
       {"acquire", Acquire},
       {"release", Release},
       {"acq_rel", AcquireRelease}};
-  op.oneOf({"cta", "cluster", "gpu", "sys"});
   for (const auto &[name, ordering] : orderings)
     if (op.has(name))
       return ordering;
@@ -111,6 +118,7 @@ DataType storedType(Operation &op, const Access &access) {
 
 void load(Operation &op) {
   const Access access(op, 1, 2);
+  const SyncScope::ID scope = takeScope(op);
   const AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::NotAtomic);
   const bool isVolatile = !op.oneOf({"volatile", "mmio", "cv"}).empty();
   op.has("nc");
@@ -120,7 +128,8 @@ void load(Operation &op) {
     LoadInst *loaded = op.b.CreateAlignedLoad(
         op.llvmType(storedType(op, access)), access.pointer(index),
         access.alignment(index), isVolatile);
-    loaded->setAtomic(ordering);
+    if (ordering != AtomicOrdering::NotAtomic)
+      loaded->setAtomic(ordering, scope);
     op.write(target, loaded, op.type().isSigned());
   }
 }
@@ -129,6 +138,7 @@ void store(Operation &op) {
   if (op.has("async"))
     return storeAsync(op);
   const Access access(op, 0, 2);
+  const SyncScope::ID scope = takeScope(op);
   const AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::NotAtomic);
   const bool isVolatile = !op.oneOf({"volatile", "mmio"}).empty();
   if (isAcquireOrStronger(ordering))
@@ -138,9 +148,10 @@ void store(Operation &op) {
       continue;
     Value *value = op.b.CreateBitCast(op.read(source, op.type()),
                                       op.llvmType(storedType(op, access)));
-    op.b.CreateAlignedStore(value, access.pointer(index),
-                            access.alignment(index), isVolatile)
-        ->setAtomic(ordering);
+    StoreInst *stored = op.b.CreateAlignedStore(
+        value, access.pointer(index), access.alignment(index), isVolatile);
+    if (ordering != AtomicOrdering::NotAtomic)
+      stored->setAtomic(ordering, scope);
   }
 }
 
@@ -175,6 +186,7 @@ void atomic(Operation &op) {
   const size_t first = op.name == "atom";
   const bool swaps = first && !op.type().isFloat() && op.has("cas");
   const Access access(op, first, first + 2 + swaps);
+  const SyncScope::ID scope = takeScope(op);
   const AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::Monotonic);
   if (ordering == AtomicOrdering::NotAtomic || access.space == Space::Param)
     fail("it cannot be weak, or on a parameter");
@@ -182,7 +194,7 @@ void atomic(Operation &op) {
     return op.write(b.CreateExtractValue(
         b.CreateAtomicCmpXchg(
             access.start, op.read(2), op.read(3), access.alignment(0), ordering,
-            AtomicCmpXchgInst::getStrongestFailureOrdering(ordering)),
+            AtomicCmpXchgInst::getStrongestFailureOrdering(ordering), scope),
         0));
 
   op.has("noftz");
@@ -196,7 +208,7 @@ void atomic(Operation &op) {
     values.push_back(
         b.CreateAtomicRMW(kind, access.pointer(index),
                           b.CreateBitCast(op.read(source, op.type()), type),
-                          access.alignment(index), ordering));
+                          access.alignment(index), ordering, scope));
   if (first)
     for (auto [target, old] : zip_equal(op.elements(0, access.count), values))
       op.write(target, old);
@@ -207,7 +219,7 @@ bool groupCopies(Operation &op) {
   const std::string_view kind =
       op.oneOf({"commit_group", "wait_group", "wait_all"});
   Value *groupsLeft = kind == "wait_group" ? op.read(0, kB32) : nullptr;
-  if (!kind.empty() && settings().check) {
+  if (!kind.empty() && op.isChecked()) {
     if (!groupsLeft)
       op.call(FiberCall::CommitCopies, {});
     if (kind != "commit_group")
@@ -246,7 +258,7 @@ void copyAsync(Operation &op) {
             ? b.CreateSelect(op.read(3, kPred), b.getInt32(0), all)
             : b.CreateBinaryIntrinsic(Intrinsic::umin, op.read(3, kB32), all);
   }
-  if (settings().check) {
+  if (op.isChecked()) {
     op.call(FiberCall::StartCopy, {target, source, all, length});
     return;
   }
@@ -257,19 +269,22 @@ void copyAsync(Operation &op) {
 
 void fence(Operation &op) {
   const bool isForProxy = op.has("proxy");
-  if (isForProxy) { // Only the tensormap proxy is apart here.
+  if (isForProxy) {
     const std::string_view proxy = op.requireOneOf(
         {"alias", "async", "async::generic", "tensormap::generic"});
-    op.space();
+    if (op.space() != Space::Global && proxy.starts_with("async"))
+      op.note(check::Note::AsyncProxyFence);
     if (proxy == "tensormap::generic" && op.operandCount() != 0) {
-      op.call(FiberCall::AcquireTensorMap,
-              {op.address(op.operand(0), Space::Generic)});
+      Value *map = op.address(op.operand(0), Space::Generic);
+      op.call(FiberCall::AcquireTensorMap, {map});
+      op.note(check::Note::TensorMapFence, map);
       op.operand(1); // The size of the map.
     }
   }
   // These only narrow what it orders.
   const bool isForMbarriers = op.has("mbarrier_init");
   op.oneOf({"sync_restrict::shared::cta", "sync_restrict::shared::cluster"});
+  const SyncScope::ID scope = takeScope(op);
   const bool isTotal = !op.oneOf({"sc", "gl"}).empty() || op.name == "membar";
   const AtomicOrdering ordering =
       takeOrdering(op, isTotal ? AtomicOrdering::SequentiallyConsistent
@@ -278,7 +293,7 @@ void fence(Operation &op) {
     fail("a fence must acquire or release");
   // Those two order nothing that another host thread could see.
   if (!isForProxy && !isForMbarriers)
-    op.b.CreateFence(ordering);
+    op.b.CreateFence(ordering, scope);
 }
 
 /// Accepts an instruction that only advises the caches.

@@ -93,7 +93,8 @@ void emitWarpgroupProduct(Operation &op) {
   for (const auto [sum, word] : zip_equal(
            sums, b.collective(b.getInt32(UINT32_MAX), multiplyInWarpgroup,
                               b.hostConstant(product), inputs, sums.size(),
-                              {simt::kNeedsFiber, simt::kReadsShared})))
+                              {simt::kNeedsFiber, simt::kReadsShared,
+                               simt::kIsAsynchronous})))
     op.write(sum, word);
 }
 
@@ -104,10 +105,12 @@ void wgmma(Operation &op) {
       op.requireOneOf({"mma_async", "fence", "commit_group", "wait_group"});
   if (kind == "mma_async")
     return emitWarpgroupProduct(op);
+  if (kind == "commit_group")
+    op.note(check::Note::CommitProducts);
   if (kind != "wait_group")
     return;
+  op.note(check::Note::WaitForProducts, op.read(0, kB32));
   // After it, one thread may tell others that the whole warpgroup has read.
-  op.read(0, kB32);
   op.call(FiberCall::WaitForWarpgroup, {});
 }
 

@@ -28,7 +28,25 @@ public:
     return 0;
   }
 
+  void onNote(Context &context, Thread &thread, Note note, uint64_t value) {
+    if ((note == Note::MatrixRow || note == Note::MatrixStride) &&
+        value % kRowAlignment != 0)
+      context.stop(Fault::Kind::Misaligned, thread, thread.waitSite, [=] {
+        return concat("misaligned: ",
+                      note == Note::MatrixRow
+                          ? concat("a row of the matrix begins ",
+                                   value % kRowAlignment, " bytes past")
+                          : concat("the matrix's rows are ",
+                                   static_cast<int64_t>(value),
+                                   " bytes apart, which is not"),
+                      " a multiple of ", kRowAlignment);
+      });
+  }
+
 private:
+  /// ldmatrix and stmatrix need this, and wmma's loads and stores use them.
+  static constexpr uint64_t kRowAlignment = 16;
+
   static bool isAligned(const KernelAccess &access) {
     return (reinterpret_cast<uintptr_t>(access.address) & access.alignMask) ==
            0;

@@ -5,11 +5,16 @@
 
 #include "cpu/exec/check/CheckSet.h"
 #include "cpu/exec/check/checks/Alignment.h"
+#include "cpu/exec/check/checks/AsyncOperands.h"
 #include "cpu/exec/check/checks/Bounds.h"
 #include "cpu/exec/check/checks/Deadlocks.h"
 #include "cpu/exec/check/checks/DivergentBarriers.h"
 #include "cpu/exec/check/checks/GlobalMemory.h"
+#include "cpu/exec/check/checks/GlobalRaces.h"
 #include "cpu/exec/check/checks/Heap.h"
+#include "cpu/exec/check/checks/Proxies.h"
+#include "cpu/exec/check/checks/RaggedStores.h"
+#include "cpu/exec/check/checks/Warps.h"
 #include "cpu/exec/check/checks/WorkgroupMemory.h"
 
 namespace gantry::cpu::check {
@@ -23,6 +28,11 @@ using CheckList = CheckSet<
     WorkgroupMemoryCheck,
     GlobalMemoryCheck,
     HeapCheck,
+    GlobalRaceCheck,
+    ProxyCheck,
+    AsyncOperandCheck,
+    RaggedStoreCheck,
+    WarpCheck,
     DivergentBarrierCheck,
     DeadlockCheck>;
 // clang-format on

@@ -1,6 +1,7 @@
-// Reports "race" and "never written" for workgroup memory. One pass over the
-// WorkgroupShadow finds both, since a byte that has no write in the running
-// block is also one that was never written.
+// Reports "race" and "never written" for workgroup memory, and "missing wait"
+// for the destination of a pending copy. One pass over the WorkgroupShadow
+// finds them all, since a byte that has no write in the running block is also
+// one that was never written.
 
 #ifndef GANTRY_CPU_EXEC_CHECK_CHECKS_WORKGROUPMEMORY_H
 #define GANTRY_CPU_EXEC_CHECK_CHECKS_WORKGROUPMEMORY_H
@@ -38,11 +39,7 @@ public:
     context.workgroupShadow.access<A>(
         access.window->shadowIndexOf(access.address), access.bytes,
         access.thread.index, access.isSpeculative ? 0 : access.site,
-        [&](Conflict found) {
-          // A race with a write may yet be excused, so any other comes first.
-          if (!conflict.epoch || conflict.access == Access::Write)
-            conflict = found;
-        },
+        [&](const Conflict &found) { conflict.prefer(found); },
         [&](size_t first, size_t bytes) {
           if (!std::exchange(readsUnwritten, true))
             unwritten.clear();
@@ -56,7 +53,8 @@ public:
 
   void onPoison(Context &context, const char *start, size_t bytes) {
     if (const Window *window = context.layout.find(start))
-      context.workgroupShadow.poison(window->shadowIndexOf(start), bytes);
+      context.workgroupShadow.mark(window->shadowIndexOf(start), bytes,
+                                   kPoisoned);
   }
 };
 

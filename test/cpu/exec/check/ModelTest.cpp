@@ -93,20 +93,23 @@ void meet(Pasts &pasts, unsigned warps, unsigned lanes) {
 }
 
 /// Returns whether the block had a race.
-bool runBlock(WorkgroupShadow &shadow, unsigned seed, bool hasPartialMeetings) {
+bool runBlock(HappensBefore &order, WorkgroupShadow &shadow, unsigned seed,
+              bool hasPartialMeetings) {
   Model model(seed);
   Pasts pasts;
-  shadow.beginBlock(32);
+  static const ModuleInfo module;
+  if (order.beginCluster(module, 0, {32, 64, 1}))
+    shadow.clear();
   while (!model.isFull()) {
     const unsigned warp = model.below(2), lane = model.below(3);
     const unsigned choice = model.below(12), thread = 32 * warp + lane;
     if (choice == 0) {
       meet(pasts, 3, 7);
-      shadow.order.noteBarrier();
+      order.noteBarrier();
     } else if (choice < 6) {
       const unsigned lanes = hasPartialMeetings ? 1 + model.below(7) : 7;
       meet(pasts, 1 << warp, lanes);
-      shadow.order.noteWarpSync(warp, lanes, lanes == 7);
+      order.noteWarpSync(warp, lanes, lanes == 7);
     } else {
       using enum Access;
       constexpr Access kinds[] = {Write, Update, Read, Read, Read, Read};
@@ -124,10 +127,11 @@ bool runBlock(WorkgroupShadow &shadow, unsigned seed, bool hasPartialMeetings) {
 }
 
 TEST(Workgroup, FindsTheFirstRaceAndNoOther) {
-  WorkgroupShadow shadow;
+  HappensBefore order;
+  WorkgroupShadow shadow(order);
   unsigned racy = 0;
   for (unsigned seed = 0; seed < 4000; ++seed)
-    racy += runBlock(shadow, seed, seed % 2 != 0);
+    racy += runBlock(order, shadow, seed, seed % 2 != 0);
   EXPECT_GT(racy, 1000U);
   EXPECT_LT(racy, 3900U);
 }

@@ -1,0 +1,67 @@
+// Records the order and the scope of atomics and fences, and tells the checks
+// when each has been made.
+
+#include "cpu/compiler/instrument/Emitter.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace llvm;
+
+namespace gantry::cpu::check {
+namespace {
+
+using simt::Builder;
+
+/// Reads the names that LLVM's targets for NVIDIA and AMD give to scopes. A
+/// volatile access has the widest.
+Scope scopeOf(const Instruction &instruction) {
+  StringRef name =
+      instruction.getContext()
+          .getSyncScopeName(
+              getAtomicSyncScopeID(&instruction).value_or(SyncScope::System))
+          .value_or("");
+  name.consume_back("-one-as");
+  return StringSwitch<Scope>(name)
+      .Cases({"singlethread", "wavefront"}, Scope::Warp)
+      .Cases({"block", "workgroup"}, Scope::Block)
+      .Case("cluster", Scope::Cluster)
+      .Default(Scope::Device);
+}
+
+AtomicOrdering orderingOf(const Instruction &instruction) {
+  if (const auto *load = dyn_cast<LoadInst>(&instruction))
+    return load->getOrdering();
+  if (const auto *store = dyn_cast<StoreInst>(&instruction))
+    return store->getOrdering();
+  if (const auto *update = dyn_cast<AtomicRMWInst>(&instruction))
+    return update->getOrdering();
+  if (const auto *swap = dyn_cast<AtomicCmpXchgInst>(&instruction))
+    return swap->getMergedOrdering();
+  return cast<FenceInst>(instruction).getOrdering();
+}
+
+} // namespace
+
+void followMemoryOrder(Emitter &emitter, Instruction &instruction,
+                       uint32_t number, Access access) {
+  ModuleInfo &module = emitter.moduleInfo;
+  Site &site = module.sites[number];
+  const AtomicOrdering ordering = orderingOf(instruction);
+  site.scope = scopeOf(instruction);
+  site.acquires = !isa<StoreInst>(instruction) && isAcquireOrStronger(ordering);
+  site.releases = !isa<LoadInst>(instruction) && isReleaseOrStronger(ordering);
+  module.scopes[static_cast<int>(site.scope)] = true;
+  module.hasReleases |= site.releases;
+
+  Builder b(instruction.getNextNode());
+  if (isa<FenceInst>(instruction)) {
+    emitter.emit(b, Call::Fence, {b.getInt32(number)});
+    return;
+  }
+  module.hasAcquires |= acquires(access);
+  emitter.emit(b, Call::AfterAtomic,
+               {instruction.getOperand(isa<StoreInst>(instruction) ? 1 : 0),
+                b.getInt32(number), b.getInt32(static_cast<uint32_t>(access))});
+}
+
+} // namespace gantry::cpu::check

@@ -1,0 +1,132 @@
+// The shadow memory that finds races on global memory within one launch.
+//
+// A location keeps the stamps of its last write, of two reads and of two atomic
+// writes. The shadow is made a page at a time as the launch touches memory, and
+// each kind of stamp only once the page has had such an access.
+
+#ifndef GANTRY_CPU_EXEC_CHECK_GLOBALSHADOW_H
+#define GANTRY_CPU_EXEC_CHECK_GLOBALSHADOW_H
+
+#include "cpu/exec/check/HappensBefore.h"
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+namespace gantry::cpu::check {
+
+/// The pages of one launch, which all its host threads share.
+class LaunchShadow {
+public:
+  static constexpr size_t kPageBytes = 1024;
+
+  struct Page {
+    /// Reads and Updates are each followed by a second plane.
+    enum Plane { Write, Reads, Updates = Reads + 2, PlaneCount = Updates + 2 };
+
+    Stamp get(unsigned plane, size_t cell) const {
+      return planes[plane].empty() ? Stamp() : planes[plane][cell];
+    }
+    void set(unsigned plane, size_t cell, Stamp stamp);
+    /// Makes the cells small enough for a range to be whole cells.
+    void fit(size_t offset, size_t bytes);
+
+    /// A bit for each word that has only been read, by two clusters that cannot
+    /// synchronise. A write would race with one of those, so further reads need
+    /// no record, and no lock.
+    std::array<std::atomic<uint64_t>, kPageBytes / 4 / 64> settled = {};
+
+    /// It guards the rest.
+    std::mutex mutex;
+    /// A cell has 2^shift bytes.
+    unsigned shift = 4;
+    std::array<std::vector<Stamp>, PlaneCount> planes;
+    /// What has been released for the whole device, by the location's offset.
+    std::map<size_t, VectorClock> released;
+  };
+
+  /// Returns the page of this number, which lasts as long as the shadow.
+  Page &pageAt(uintptr_t number);
+
+private:
+  std::mutex mutex;
+  std::unordered_map<uintptr_t, Page> pages;
+};
+
+/// One host thread's access to the shadow of the launch that it is running.
+class GlobalShadow {
+public:
+  explicit GlobalShadow(HappensBefore &order) : order(order) {}
+
+  void beginLaunch(LaunchShadow &launch, const ModuleInfo &module);
+
+  /// The fast path: whether a read of aligned words needs neither a check nor a
+  /// record.
+  [[gnu::always_inline]] bool isSettled(const char *address,
+                                        size_t words) const {
+    const auto bits = reinterpret_cast<uintptr_t>(address);
+    const Recent &entry = recent[bits / kPageBytes % kRecentPages];
+    if (entry.number != bits / kPageBytes)
+      return false;
+    const size_t word = bits % kPageBytes / 4;
+    const uint64_t settled =
+        entry.page->settled[word / 64].load(std::memory_order_relaxed);
+    return (~(settled >> word % 64) & ((1U << words) - 1)) == 0;
+  }
+  /// Whether the address is in a page that this host thread has lately used.
+  bool isRecent(const char *address) const {
+    const uintptr_t number = reinterpret_cast<uintptr_t>(address) / kPageBytes;
+    return recent[number % kRecentPages].number == number;
+  }
+
+  /// Records an access, and returns what it races with. A read with site 0 is
+  /// checked but not recorded.
+  ///
+  /// Any access but a plain read keeps its page locked until `unlock`. So other
+  /// host threads see the access and its record as one step.
+  Conflict access(Access kind, const char *address, size_t bytes,
+                  uint32_t thread, uint32_t site);
+  /// Tells the order of the atomic access that was last recorded, once it has
+  /// been made. That access may also have been to other memory.
+  void finishAtomic(uint32_t thread, AtomicAccess access);
+  void unlock() { held = {}; }
+
+  /// Sets kPending on the writes to a range.
+  void markPending(const char *start, size_t bytes);
+  /// Makes the thread's pending writes to a range count as made now.
+  void finishPending(const char *start, size_t bytes, uint32_t thread);
+  /// Whether the launch has written any byte of the range with a plain write.
+  bool hasWrite(const char *start, size_t bytes);
+  /// Forgets all accesses to a range, whose addresses may be used again.
+  void forget(const char *start, size_t bytes);
+
+private:
+  using Page = LaunchShadow::Page;
+  static constexpr size_t kPageBytes = LaunchShadow::kPageBytes;
+  static constexpr size_t kRecentPages = 1024;
+
+  struct Recent {
+    uintptr_t number = UINTPTR_MAX;
+    Page *page = nullptr;
+  };
+
+  Page &pageOf(const char *address);
+  /// Calls `visit(page, cell)` with the page locked, and leaves the last so.
+  template <typename Visit>
+  void forEachCell(const char *start, size_t bytes, Visit visit);
+  Conflict findConflict(Access kind, const Page &page, size_t cell,
+                        Stamp own) const;
+  bool racesWithUpdate(Access kind, Stamp update, Stamp own) const;
+  void add(Page &page, unsigned pair, size_t cell, Stamp own) const;
+
+  HappensBefore &order;
+  LaunchShadow *shadow = nullptr;
+  const ModuleInfo *moduleInfo = nullptr;
+  std::unique_lock<std::mutex> held;
+  /// A direct-mapped cache of `LaunchShadow::pageAt`.
+  std::array<Recent, kRecentPages> recent;
+};
+
+} // namespace gantry::cpu::check
+
+#endif // GANTRY_CPU_EXEC_CHECK_GLOBALSHADOW_H

@@ -1,0 +1,71 @@
+// Reports "missing fence". wgmma and bulk copies read memory through proxies of
+// their own, which see a thread's ordinary writes only after a proxy fence.
+
+#ifndef GANTRY_CPU_EXEC_CHECK_CHECKS_PROXIES_H
+#define GANTRY_CPU_EXEC_CHECK_CHECKS_PROXIES_H
+
+#include "cpu/abi/EncodedMap.h"
+#include "cpu/exec/check/Check.h"
+#include "cpu/exec/check/Wording.h"
+#include "runtime/support/Text.h"
+
+#include <set>
+
+namespace gantry::cpu::check {
+
+class ProxyCheck : public Check {
+public:
+  void onBlockBegin(Context &) { fencedMaps.clear(); }
+
+  void onNote(Context &context, Thread &thread, Note note, uint64_t value) {
+    if (note == Note::AsyncProxyFence)
+      context.order.noteProxyFence(thread.index);
+    else if (note == Note::TensorMapFence)
+      fencedMaps.insert(value);
+  }
+
+  void onDeviceAccess(Context &context, const KernelAccess &access) {
+    const std::vector<Site> &sites = context.moduleInfo->sites;
+    const Site::Kind kind = sites[access.site].kind;
+    if (!access.window || access.kind != Access::Read ||
+        (kind != Site::Product && kind != Site::BulkStore))
+      return;
+    Epoch last = 0;
+    context.workgroupShadow.forEachWrite(
+        access.window->shadowIndexOf(access.address), access.bytes,
+        [&](Epoch write, size_t) {
+          if (std::exchange(last, write) == write || siteOf(write) == 0 ||
+              sites[siteOf(write)].kind != Site::Plain ||
+              context.order.isBehindProxyFence(write, access.thread.index))
+            return;
+          context.stop(Fault::Kind::Stopped, access.thread, access.site, [&] {
+            return concat("missing fence: the ", nameOf(kind), "'s ",
+                          access.describeIn(access.window->extent),
+                          ", with no fence.proxy.async after the write by ",
+                          context.nameThread(threadOf(write), siteOf(write)));
+          });
+        });
+  }
+
+  void onTensorMap(Context &context, Thread &thread, const char *map,
+                   bool isStale) {
+    if (!isStale &&
+        (context.isPrivate(map) ||
+         fencedMaps.contains(reinterpret_cast<uintptr_t>(map)) ||
+         !context.globalShadow.hasWrite(map, tma::EncodedMap::kOpaqueBytes)))
+      return;
+    context.stop(Fault::Kind::Stopped, thread, thread.waitSite, [&] {
+      return concat("missing fence: the tensor map at ",
+                    static_cast<const void *>(map),
+                    " has been written, and the block has made no "
+                    "fence.proxy.tensormap::generic.acquire on it since");
+    });
+  }
+
+private:
+  std::set<uintptr_t> fencedMaps;
+};
+
+} // namespace gantry::cpu::check
+
+#endif // GANTRY_CPU_EXEC_CHECK_CHECKS_PROXIES_H
