@@ -16,4 +16,6 @@ add_checked_runs(gfx1100 ${rocm} --param chip=gfx1100 --param slow=1)
 
 find_package(Boost REQUIRED COMPONENTS context)
 gantry_layers_in(executors cpu/exec)
-gantry_add_test(check-model-test SOURCES ModelTest.cpp LINK ${executors} Boost::context)
+gantry_add_test(check-model-test SOURCES MemoryModelTest.cpp ModelTest.cpp
+                LINK ${executors} Boost::context)
+gantry_add_python_test(check-planted TESTS test_global_races test_hazards ENVIRONMENT GANTRY_CHECK=1)

@@ -1,0 +1,87 @@
+"""Threads and blocks that share global memory, in the ways that the PTX memory model allows."""
+
+import os
+import subprocess
+import sys
+
+import planted
+
+# Block 0 passes a value to block 1.
+MESSAGE = """setp.ne.u32 %p, %block, 0; @%p bra wait;
+    st.u32 [%g], 7;
+    {release} [%g + 128], 1; ret;
+    wait: {acquire} %r0, [%g + 128]; setp.eq.u32 %p, %r0, 0; @%p bra wait; {after}
+    ld.u32 %r0, [%g]; st.u32 [%g + 4], %r0;"""
+BOTH_LINES = (
+    r"k:5:0: race: read .* after the write by thread \[0,0,0\] of block \[0,0,0\] \(k:2:0\)"
+)
+# Prints the order in which the first lanes of warps take their tickets.
+TICKETS = """and.b32 %r0, %t, 31; setp.ne.u32 %p, %r0, 0; @%p ret; atom.add.u32 %r0, [%g], 1;
+    mad.lo.u32 %r1, %block, 100, %t; mad.wide.u32 %w0, %r0, 4, %g; st.u32 [%w0 + 4], %r1;"""
+
+
+class GlobalRaces(planted.TestCase):
+    def test_release_and_acquire(self):
+        body = MESSAGE.format(release="st.release.gpu.u32", acquire="ld.acquire.gpu.u32", after="")
+        bugs = [
+            ("st.release", "st.relaxed", BOTH_LINES + ".*a release and an acquire"),
+            ("ld.acquire", "ld.relaxed", BOTH_LINES + ".*no acquire or fence"),
+            ("release.gpu", "release.cta", "race: atomic .* the scope of each atomic"),
+            ("st.release.gpu", "st", "race"),
+        ]
+        self.check(body, bugs, blocks=2)
+
+    def test_fences(self):
+        release, after = "membar.gl; st.volatile.u32", "fence.acq_rel.gpu;"
+        body = MESSAGE.format(release=release, acquire="ld.volatile.u32", after=after)
+        bugs = [("membar.gl;", ""), ("membar.gl", "membar.cta"), (after, ""), (".gpu", ".cluster")]
+        self.check(body, [(*bug, BOTH_LINES) for bug in bugs], blocks=2)
+
+    def test_the_last_block_reads_all_and_resets_the_count(self):
+        body = """mad.wide.u32 %w0, %block, 256, %own; st.u32 [%w0 + 4], %t; membar.gl; bar.sync 1;
+            @%first atom.add.u32 %r0, [%g], 1; setp.eq.and.u32 %p, %r0, 3, %first;
+            bar.red.or.pred %p, 0, %p; @!%p ret; fence.acq_rel.gpu;
+            ld.u32 %r1, [%own + 4]; ld.u32 %r2, [%own + 772]; add.u32 %r1, %r1, %r2;
+            st.u32 [%own + 2048], %r1; @%first st.u32 [%g], 0;"""
+        bugs = [(old, "", "race") for old in ("membar.gl;", "bar.sync 1;", "fence.acq_rel.gpu;")]
+        self.check(body, bugs, blocks=4, threads=64)
+
+    def test_a_lock(self):
+        body = """take: atom.acquire.gpu.cas.b32 %r0, [%g], 0, 1; setp.ne.u32 %p, %r0, 0;
+            @%p bra take; ld.u32 %r1, [%g + 4]; add.u32 %r1, %r1, 1; st.u32 [%g + 4], %r1;
+            atom.release.gpu.exch.b32 %r0, [%g], 0;"""
+        bugs = [(old, new, "race") for old, new in [(".acquire", ""), (".release", "")]]
+        self.check(body, [*bugs, (".gpu", ".cta", "race")], blocks=5, threads=40)
+
+    def test_neighbours_need_a_barrier(self):
+        body = """st.u32 [%own], %t; bar.sync 0;
+            xor.b64 %w0, %own, 4; ld.u32 %r0, [%w0]; st.u32 [%own + 512], %r0;"""
+        self.check(body, [("bar.sync 0;", "", "race")], threads=64)
+        by_warps = body.replace("bar.sync 0", "bar.warp.sync -1")
+        self.check(by_warps, [("%own, 4", "%own, 128", "race")], threads=64)
+
+    def test_bytes_of_one_word_and_equal_values_do_not_race(self):
+        body = "mad.wide.u32 %w0, %block, 1, %g; st.u8 [%w0], %block; st.u32 [%g + 512], 9;"
+        self.check(body, [("512], 9", "512], %block", "race: write")], blocks=200, threads=3)
+
+    def test_a_write_after_many_blocks_have_read(self):
+        body = """ld.u32 %r0, [%g]; mad.wide.u32 %w0, %block, 4, %g; st.u32 [%w0 + 4], %r0;
+            setp.eq.u32 %p, %block, 99; @%p st.u32 [%g], 1;"""
+        self.check(body, [("99", "19", "race")], blocks=20)
+
+
+class Schedules(planted.TestCase):
+    def order(self, seed):
+        script = "from test_global_races import *; print(planted.run(TICKETS, 6, 72)[1][1:19])"
+        settings = {"GANTRY_CPU_SEED": seed, "PYTHONPATH": os.pathsep.join(sys.path)}
+        return eval(
+            subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings)
+        )
+
+    def test_a_seed_shuffles_blocks_and_warps_repeatably(self):
+        first = self.order("1")
+        self.assertEqual(sorted(first), [100 * b + t for b in range(6) for t in (0, 32, 64)])
+        self.assertNotEqual([x // 100 for x in first], sorted(x // 100 for x in first))
+        self.assertNotEqual([x % 100 for x in first], [0, 32, 64] * 6)
+        self.assertEqual(self.order("1"), first)
+        self.assertNotEqual(self.order("2"), first)

@@ -1,0 +1,139 @@
+"""Asynchronous instructions that lack a wait or a fence, and warps that break a rule."""
+
+import ctypes
+from ctypes import c_uint32, c_uint64, c_void_p
+
+import planted
+
+SIGNAL = "mbarrier::complete_tx::bytes"
+WAIT = "{{ again: mbarrier.try_wait.parity.shared.b64 %p, [{}], {}; @!%p bra again; }}"
+INIT = """@%first mbarrier.init.shared.b64 [full], 1; @%first mbarrier.init.shared.b64 [empty], 32;
+    bar.sync 0;"""
+
+
+def put_map(address):
+    """Puts a map of 3 words at cell 256, for boxes of 4, in the first cells."""
+    room = ctypes.create_string_buffer(256)
+    place = ctypes.addressof(room) + -ctypes.addressof(room) % 128
+    shape = [(c_uint64 * 1)(3), (c_uint64 * 1)(), (c_uint32 * 1)(4), (c_uint32 * 1)(1)]
+    planted.driver.call(
+        "cuTensorMapEncodeTiled",
+        c_void_p(place),
+        2,
+        1,
+        c_void_p(address + 1024),
+        *shape,
+        0,
+        0,
+        0,
+        0,
+    )
+    ctypes.memmove(address, place, 128)
+
+
+class Products(planted.TestCase):
+    def test_waits_and_fences(self):
+        wait, fence = "wgmma.wait_group.sync.aligned 0;", "fence.proxy.async;"
+        body = f"""st.shared.u32 [%s], 0x3c003c00; {fence} bar.sync 0;
+            mov.u32 %r4, tile; bfe.u32 %r4, %r4, 4, 14; cvt.u64.u32 %w0, %r4;
+            wgmma.fence.sync.aligned; mov.b32 %r0, 0; mov.b32 %r1, 0;
+            wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {{%r0, %r1}}, %w0, %w0, 1, 1, 1, 0, 0;
+            wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {{%r0, %r1}}, %w0, %w0, 1, 1, 1, 0, 0;
+            wgmma.commit_group.sync.aligned; mov.b32 %r2, %r0; {wait}
+            st.shared.u32 [%s], %t;
+            st.u32 [%own], %r2;"""
+        overwrite = "bar.sync 0; st.shared.u32 [%s], 0;"
+        use = r"k:8:0: missing wait: use of the accumulator of .* \(k:5:0\); it needs "
+        bugs = [
+            (f"{wait}\n            st.shared.u32 [%s], %t;", "\n", use + "wgmma.wait_group"),
+            ("0;\n            st.shared.u32 [%s], %t;", "1;\n", use + "wgmma.wait_group"),
+            ("wgmma.commit_group.sync.aligned;", "", "wgmma.commit_group and|race"),
+            ("mov.b32 %r2, %r0", "add.u32 %r2, %r0, 1", "k:6:0: missing wait: use"),
+            (wait, overwrite + wait, r"k:6:0: missing wait: write .* pending wgmma .*\(k:4:0\)"),
+            (fence, "", r"k:4:0: missing fence: .* no fence.proxy.async .*\(k:1:0\)"),
+        ]
+        self.check(body, bugs, threads=128)
+
+
+class BulkCopies(planted.TestCase):
+    def test_a_store(self):
+        wait = "cp.async.bulk.wait_group 0;"
+        body = f"""st.shared.u32 [%s], %t; fence.proxy.async; bar.sync 0;
+            @%first cp.async.bulk.global.shared.bulk_group [%g], [tile], 256;
+            cp.async.bulk.commit_group; {wait} bar.sync 1;
+            st.shared.u32 [%s], 0;
+            ld.u32 %r0, [%own]; st.u32 [%own + 512], %r0;"""
+        source = r"k:4:0: missing wait: write .* pending bulk store .*\(k:2:0\) reads"
+        bugs = [
+            ("wait_group", "wait_group.read", r"k:5:0: missing wait: read .* pending bulk store"),
+            ("bar.sync 1;", "", "race|missing wait"),
+            ("fence.proxy.async;", "", "k:2:0: missing fence"),
+            ("fence.proxy.async;", "fence.proxy.async.global;", "k:2:0: missing fence"),
+        ]
+        self.check(body, bugs, threads=64)
+        bugs = [(wait, "", source), ("group 0", "group 1", source)]
+        self.check(body.rsplit("\n", 1)[0], bugs, threads=64)
+
+    def test_a_pipeline_of_loads(self):
+        def load(offset):
+            return (
+                "@%first mbarrier.arrive.expect_tx.shared.b64 _, [full], 128; "
+                f"@%first cp.async.bulk.shared.global.{SIGNAL} [tile], [%g+{offset}], 128, [full];"
+            )
+
+        use = "ld.shared.u32 %r0, [%s]; st.u32 [%own + 512], %r0;"
+        release = "mbarrier.arrive.shared.b64 _, [empty];"
+        body = f"""{INIT} {load(0)}
+            {WAIT.format("full", 0)} {use} {release}
+            {WAIT.format("empty", 0)} {load(128)}
+            {WAIT.format("full", 1)} {use}"""
+        bugs = [
+            (WAIT.format("full", 1), "", r"k:5:0: missing wait: .* pending bulk copy .*\(k:4:0\)"),
+            (WAIT.format("empty", 0), "", "race|missing wait"),
+            (f"{use} {release}", f"{release} {use}", "race|missing wait"),
+            ("[full], 128", "[full], 256", "deadlock: .* 128 bytes; the count of bytes"),
+        ]
+        self.check(body, bugs, threads=32)
+
+    def test_tensor_maps(self):
+        fence = "fence.proxy.tensormap::generic.acquire.gpu [%g], 128;"
+        body = f"""st.shared.v4.u32 [tile], {{1, 2, 3, 0}}; fence.proxy.async;
+            add.u64 %w0, %g, 2048; tensormap.replace.tile.global_address.global.b1024.b64 [%g], %w0;
+            fence.proxy.tensormap::generic.release.gpu; {fence} mov.u32 %r0, 0;
+            cp.async.bulk.tensor.1d.global.shared.bulk_group [%g, {{%r0}}], [tile];"""
+        bugs = [
+            (fence, "", "k:4:0: missing fence: the tensor map"),
+            ("3, 0}", "3, 4}", "k:4:0: ragged store: write of 4 bytes .* offset 2060"),
+        ]
+        self.check(body, bugs, prepare=put_map)
+
+
+class Warps(planted.TestCase):
+    FILL = "st.shared.v4.u32 [%r7], {0, 0, 0, 0}; bar.warp.sync -1;"
+    ROWS = f"mov.u32 %r7, tile; mad.lo.u32 %r7, %t, 16, %r7; {FILL}"
+
+    def test_ldmatrix(self):
+        body = f"""{self.ROWS} add.u32 %r7, %r7, 0;
+            ldmatrix.sync.aligned.m8n8.x1.shared.b16 {{%r0}}, [%r7]; st.u32 [%own], %r0;"""
+        bugs = [
+            ("%r7, 0;", "%r7, 8;", "k:2:0: misaligned: a row of the matrix begins 8 bytes past"),
+            ("%r7, 0;", "%r7, 0; setp.gt.u32 %p, %t, 23; @%p ret;", "partial warp: only 24"),
+        ]
+        self.check(body, bugs, threads=32)
+
+    def test_wmma(self):
+        body = """wmma.load.c.sync.aligned.row.m16n16k16.f16 {%r0, %r1, %r2, %r3}, [%g + 0], 24;"""
+        bugs = [("24", "20", "rows are 40 bytes apart"), ("+ 0", "+ 4", "begins 4 bytes past")]
+        self.check(body, bugs, threads=32)
+
+    def test_a_value_from_an_absent_lane_counts_once_it_is_used(self):
+        steps = "".join(
+            f"shfl.sync.down.b32 %r1, %r0, {n}, 31, -1; add.u32 %r0, %r0, %r1;"
+            for n in (8, 4, 2, 1)
+        )
+        body = f"mov.u32 %r0, %t; {steps}\n@%first st.u32 [%g], %r0;"
+        self.check(body, [("%r0, 8,", "%r0, 16,", "k:1:0: absent lane: .* lane [123]")], threads=16)
+
+    def test_only_a_whole_warp_may_end_before_a_barrier(self):
+        body = "setp.ge.u32 %p, %t, 32; @%p ret; bar.sync 0;"
+        self.check(body, [("%t, 32", "%t, 33", "divergent barrier")], threads=72)
