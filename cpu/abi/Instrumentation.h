@@ -172,7 +172,8 @@ enum class Call {
   /// zero.
   /// If the write races, it reports that unless the write has changed nothing.
   AfterWrite,
-  /// void (ptr, i32 site, i32 Access): comes after each atomic access.
+  /// void (ptr, i32 site, i32 Access): comes after each atomic access. A
+  /// compare-and-swap that has failed is an AtomicRead.
   AfterAtomic,
   /// void (i32 site)
   Fence,

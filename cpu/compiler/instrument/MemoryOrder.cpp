@@ -59,9 +59,14 @@ void followMemoryOrder(Emitter &emitter, Instruction &instruction,
     return;
   }
   module.hasAcquires |= acquires(access);
+  Value *kind = b.getInt32(static_cast<uint32_t>(access));
+  if (isa<AtomicCmpXchgInst>(instruction) && acquires(access))
+    kind =
+        b.CreateSelect(b.CreateExtractValue(&instruction, 1), kind,
+                       b.getInt32(static_cast<uint32_t>(Access::AtomicRead)));
   emitter.emit(b, Call::AfterAtomic,
                {instruction.getOperand(isa<StoreInst>(instruction) ? 1 : 0),
-                b.getInt32(number), b.getInt32(static_cast<uint32_t>(access))});
+                b.getInt32(number), kind});
 }
 
 } // namespace gantry::cpu::check

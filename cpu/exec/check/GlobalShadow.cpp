@@ -38,7 +38,7 @@ void GlobalShadow::beginLaunch(LaunchShadow &launch, const ModuleInfo &module) {
 
 GlobalShadow::Page &GlobalShadow::pageOf(const char *address) {
   const uintptr_t number = reinterpret_cast<uintptr_t>(address) / kPageBytes;
-  Recent &entry = recent[number % kRecentPages];
+  Recent &entry = recent[slotOf(number)];
   if (entry.number != number)
     entry = {number, &shadow->pageAt(number)};
   return *entry.page;

@@ -65,7 +65,7 @@ public:
   [[gnu::always_inline]] bool isSettled(const char *address,
                                         size_t words) const {
     const auto bits = reinterpret_cast<uintptr_t>(address);
-    const Recent &entry = recent[bits / kPageBytes % kRecentPages];
+    const Recent &entry = recent[slotOf(bits / kPageBytes)];
     if (entry.number != bits / kPageBytes)
       return false;
     const size_t word = bits % kPageBytes / 4;
@@ -76,7 +76,7 @@ public:
   /// Whether the address is in a page that this host thread has lately used.
   bool isRecent(const char *address) const {
     const uintptr_t number = reinterpret_cast<uintptr_t>(address) / kPageBytes;
-    return recent[number % kRecentPages].number == number;
+    return recent[slotOf(number)].number == number;
   }
 
   /// Records an access, and returns what it races with. A read with site 0 is
@@ -103,7 +103,12 @@ public:
 private:
   using Page = LaunchShadow::Page;
   static constexpr size_t kPageBytes = LaunchShadow::kPageBytes;
-  static constexpr size_t kRecentPages = 1024;
+  static constexpr unsigned kRecentBits = 12;
+
+  /// It is a hash, because kernels often stride by a power of two.
+  static size_t slotOf(uintptr_t number) {
+    return number * 0x9e3779b97f4a7c15 >> (64 - kRecentBits);
+  }
 
   struct Recent {
     uintptr_t number = UINTPTR_MAX;
@@ -124,7 +129,7 @@ private:
   const ModuleInfo *moduleInfo = nullptr;
   std::unique_lock<std::mutex> held;
   /// A direct-mapped cache of `LaunchShadow::pageAt`.
-  std::array<Recent, kRecentPages> recent;
+  std::array<Recent, 1 << kRecentBits> recent;
 };
 
 } // namespace gantry::cpu::check

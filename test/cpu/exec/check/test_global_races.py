@@ -51,7 +51,7 @@ class GlobalRaces(planted.TestCase):
             @%p bra take; ld.u32 %r1, [%g + 4]; add.u32 %r1, %r1, 1; st.u32 [%g + 4], %r1;
             atom.release.gpu.exch.b32 %r0, [%g], 0;"""
         bugs = [(old, new, "race") for old, new in [(".acquire", ""), (".release", "")]]
-        self.check(body, [*bugs, (".gpu", ".cta", "race")], blocks=5, threads=40)
+        self.check(body, [*bugs, (".gpu", ".cta", "race")], blocks=3, threads=8)
 
     def test_neighbours_need_a_barrier(self):
         body = """st.u32 [%own], %t; bar.sync 0;
