@@ -7,12 +7,15 @@
 #include "cpu/device/ExecutorChoice.h"
 #include "cpu/device/FloatEnvironment.h"
 #include "cpu/exec/check/CheckedRun.h"
+#include "cpu/exec/check/DevicePages.h"
+#include "cpu/exec/check/StreamOrder.h"
 #include "cpu/exec/common/Faults.h"
 #include "cpu/exec/common/Interrupts.h"
 #include "cpu/exec/common/Shuffler.h"
 #include "cpu/exec/fibers/Block.h"
 #include "cpu/exec/loops/Runner.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/process/Checking.h"
 #include "runtime/support/process/CrashGuard.h"
 #include "runtime/support/process/ErrorPolicy.h"
 #include "runtime/support/process/Output.h"
@@ -88,6 +91,9 @@ public:
     runBlocks();
     std::unique_lock lock(mutex);
     runnerLeft.wait(lock, [&] { return runners == 0; });
+    // The launch must end for the checker before a wait for it returns, though
+    // a late recruit may keep this object for longer.
+    call.observer.reset();
   }
 
   /// Once true, this stays true even if the fault is cleared, because some
@@ -180,16 +186,23 @@ private:
     // Blocks that spin would starve the thread that is making the rest.
     if (call.isCooperative)
       mayStart.wait();
+    claimBlocks();
+    lock.lock();
+    --runners;
+    runnerLeft.notify_one();
+  }
+
+  void claimBlocks() {
+    if (nextBlock.load() >= blocks)
+      return;
     const DefaultFloatEnvironment environment;
+    const check::DeviceScope scope;
     while (nextBlock.load() < blocks && !isCancelled()) {
       const loops::Code *code = choice ? choice->code(*program, call) : nullptr;
       if (std::optional<Fault> fault =
               code && code->run ? runAsLoops(*code) : runOnFibers(code))
         noteFault(std::move(*fault));
     }
-    lock.lock();
-    --runners;
-    runnerLeft.notify_one();
   }
 
   /// Claims blocks by guided self-scheduling: each share is a fraction of
@@ -224,7 +237,7 @@ private:
   DeviceSet &devices;
   const int device;
   const std::shared_ptr<const Program> program;
-  const KernelCall call;
+  KernelCall call;
   const uint64_t blocks;
   const uint64_t interruptsAtLaunch = interruptCount();
   /// This is valid until run() returns, and no block starts after that.
@@ -251,8 +264,7 @@ DeviceSet::DeviceSet()
       faults(deviceCount), workerPool(workers - 1),
       sparePool(std::max(kLeastSpareThreads, residentBlocks(1, 0))),
       cooperativePool(residentBlocks(1, 0)) {
-  if (settings().check)
-    check::listenToWrappers();
+  check::listenToWrappers();
 }
 
 void DeviceSet::launch(const std::shared_ptr<Queue> &queue,
@@ -261,6 +273,8 @@ void DeviceSet::launch(const std::shared_ptr<Queue> &queue,
   if (program->moduleInfo) {
     call.observer = check::observeLaunch(*program, call.kernel, queue->device);
     call.seed = settings().cpuSeed;
+  } else {
+    check::noteUncheckedLaunch();
   }
   queues.submit(queue, [grid = std::make_shared<Grid>(*this, queue->device,
                                                       std::move(program),
@@ -274,8 +288,10 @@ Position DeviceSet::transfer(const std::shared_ptr<Queue> &queue,
                              const void *to, const void *from, size_t bytes,
                              std::function<void()> work) {
   check::TransferCheck check;
-  if (settings().check)
+  if (isChecking())
     check = check::observeTransfer(queue->device, to, from, bytes);
+  else
+    check::noteUncheckedTransfer(to);
   return queues.submit(queue, [this, device = queue->device,
                                check = std::move(check),
                                work = std::move(work)] {
@@ -291,6 +307,8 @@ Position DeviceSet::transfer(const std::shared_ptr<Queue> &queue,
 }
 
 void DeviceSet::noteFault(int device, Fault fault) {
+  // The wait that reports the fault will announce no order.
+  check::trustSubmittedWork();
   const auto *made = new Fault(std::move(fault));
   if (const Fault *none = nullptr;
       !faults[device].compare_exchange_strong(none, made))

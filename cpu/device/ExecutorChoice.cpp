@@ -44,9 +44,9 @@ void useExecutor(CpuExecutor executor) { chosenExecutor().store(executor); }
 
 bool ExecutorChoice::begin(const Program &program, const KernelCall &call) {
   const CpuExecutor chosen = chosenExecutor().load();
-  if (settings().check || chosen == CpuExecutor::Fibers) {
-    explain(call, settings().check ? "fibers: this is a checked run"
-                                   : "fibers: GANTRY_CPU_EXECUTOR says so");
+  if (program.moduleInfo || chosen == CpuExecutor::Fibers) {
+    explain(call, program.moduleInfo ? "fibers: this is a checked run"
+                                     : "fibers: GANTRY_CPU_EXECUTOR says so");
     return false;
   }
   if (needsFibers(call) && isDecided() && compiled.run) {

@@ -1,10 +1,11 @@
-// Maintains the table of regions, and tells a checked run of each change to it.
+// Maintains the table of regions, and tells the checker of each change to it,
+// since a checked program may use memory that an unchecked one has made.
 
 #include "cpu/device/Memory.h"
 
 #include "cpu/exec/check/Buffers.h"
 #include "cpu/exec/check/CheckedRun.h"
-#include "runtime/support/process/Settings.h"
+#include "runtime/support/process/Checking.h"
 
 #include <algorithm>
 
@@ -40,10 +41,12 @@ void *Memory::allocate(int device, size_t bytes, Kind kind) {
   const bool isOnDevice = kind != Kind::Pinned;
   if (bytes > (isOnDevice ? capacity - used[device] : physicalMemoryBytes()))
     return nullptr;
-  Mapping pages = settings().check ? Mapping() : Mapping(bytes);
-  char *start = settings().check
-                    ? check::allocate(bytes, checkedKind(kind), device)
-                    : pages.data();
+  Mapping pages = isChecking() ? Mapping() : Mapping(bytes);
+  char *start = pages.data();
+  if (start)
+    check::addBuffer({start, bytes, checkedKind(kind), device});
+  else
+    start = check::allocate(bytes, checkedKind(kind), device);
   // Forget host ranges that were unmapped while still registered. On a GPU they
   // could not collide with an allocation, which has addresses of its own.
   while (const Region *stale = overlapping(start, bytes))
@@ -60,8 +63,7 @@ bool Memory::addHostRange(int device, char *start, size_t bytes, Kind kind) {
   if (overlapping(start, bytes))
     return false;
   regions.emplace(start, Entry{{start, bytes, kind, device}, {}});
-  if (settings().check)
-    check::addBuffer({start, bytes, checkedKind(kind), device});
+  check::addBuffer({start, bytes, checkedKind(kind), device});
   return true;
 }
 
@@ -73,11 +75,10 @@ void Memory::remove(char *start) {
   const Region &region = node.mapped().region;
   if (region.isOnDevice())
     used[region.device] -= region.bytes;
-  if (!settings().check)
-    return;
-  if (!region.isRegistered())
-    check::checkFree(start);
-  check::removeBuffer(start);
+  if (region.isRegistered() || !isChecking())
+    return check::removeBuffer(start);
+  check::checkFree(start);
+  check::removeBuffer(start, std::move(node.mapped().pages));
 }
 
 std::optional<Memory::Region> Memory::find(const char *start, size_t bytes) {

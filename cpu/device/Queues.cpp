@@ -3,6 +3,8 @@
 
 #include "cpu/device/Queues.h"
 
+#include "cpu/exec/check/DevicePages.h"
+
 #include <atomic>
 #include <thread>
 #include <utility>
@@ -142,8 +144,11 @@ void Queues::runFront(const std::shared_ptr<Queue> &queue, Lock &lock) {
   if (item.work) {
     std::function<void()> work = std::move(item.work);
     lock.unlock();
-    work();
-    work = nullptr;
+    {
+      const check::DeviceScope scope;
+      work();
+      work = nullptr;
+    }
     lock.lock();
   }
   queue->items.pop_front();

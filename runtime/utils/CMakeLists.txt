@@ -8,6 +8,7 @@ gantry_add_layer(USES runtime/support/process
     Float16.cpp
     Float16Classes.cpp
     Format.cpp
+    MemRefCheck.cpp
     PrintMemRef.cpp
     PrintScalar.cpp
     Printer.cpp

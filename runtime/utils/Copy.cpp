@@ -9,7 +9,7 @@
 #include "gantry/utils.h"
 #include "runtime/support/Streaming.h"
 #include "runtime/utils/CopyKernels.h"
-#include "runtime/utils/MemRef.h"
+#include "runtime/utils/MemRefCheck.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -221,10 +221,19 @@ bool copySmallMatrix(int64_t elementBytes, AnyMemRef source, AnyMemRef target) {
     copy.run();
 }
 
+[[gnu::cold, gnu::noinline]] void checkAndCopy(int64_t elementBytes,
+                                               const AnyMemRef *source,
+                                               const AnyMemRef *target) {
+  if (acceptsCopy("memrefCopy", elementBytes, source, target))
+    planAndCopy(elementBytes, source, target);
+}
+
 } // namespace
 
 void memrefCopy(int64_t elementBytes, const GantryUnrankedMemRef *source,
                 const GantryUnrankedMemRef *target) {
-  if (!copySmallMatrix(elementBytes, *asAny(source), *asAny(target)))
+  if (mayBeChecking()) [[unlikely]]
+    checkAndCopy(elementBytes, asAny(source), asAny(target));
+  else if (!copySmallMatrix(elementBytes, *asAny(source), *asAny(target)))
     planAndCopy(elementBytes, asAny(source), asAny(target));
 }

@@ -2,6 +2,7 @@
 
 #include "gantry/utils.h"
 #include "runtime/utils/ElementTypes.h"
+#include "runtime/utils/MemRefCheck.h"
 #include "runtime/utils/Printer.h"
 
 using namespace gantry;
@@ -78,9 +79,12 @@ void printHeading(Printer &printer, Kind kind, AnyMemRef memRef) {
   printer.layout(memRef);
 }
 
-void printShape(AnyMemRef memRef) {
+void printShape(const char *function, const AnyMemRef *memRef) {
+  if (!acceptsMemRefs(function,
+                      {{"memref", memRef, 0, MemRefArgument::Use::None}}))
+    return;
   Printer printer(OutputStream::Out);
-  printHeading(printer, Kind::Unranked, memRef);
+  printHeading(printer, Kind::Unranked, *memRef);
   printer.text("\n");
 }
 
@@ -101,35 +105,61 @@ void printMemRef(Kind kind, AnyMemRef memRef, PrintElement element) {
   flushOutput();
 }
 
+/// Describes an entry point that prints elements.
+struct Entry {
+  const char *name;
+  Kind kind;
+  PrintElement element;
+  int64_t elementBytes;
+
+  void print(const AnyMemRef *memRef) const {
+    if (acceptsMemRefs(name, {{"memref", memRef, elementBytes,
+                               MemRefArgument::Use::Read}}))
+      printMemRef(kind, *memRef, element);
+  }
+  void print(int64_t rank, const void *descriptor) const {
+    const AnyMemRef memRef = {rank, descriptor};
+    print(&memRef);
+  }
+};
+
+template <typename T>
+Entry entryFor(const char *name, Kind kind = Kind::Unranked) {
+  return {name, kind, printElement<T>, sizeof(T)};
+}
+
+constexpr Entry kBits = {"printMemrefI1", Kind::Unranked, printBit, 1};
+
 } // namespace
 
 // Each can be declared with or without llvm.emit_c_interface.
 #define UNRANKED(T)                                                            \
   void _mlir_ciface_printMemref##T(const GantryUnrankedMemRef *memRef) {       \
-    printMemRef(Kind::Unranked, *asAny(memRef), printElement<element::T>);     \
+    entryFor<element::T>("printMemref" #T).print(asAny(memRef));               \
   }                                                                            \
   void printMemref##T(int64_t rank, const void *descriptor) {                  \
-    printMemRef(Kind::Unranked, {rank, descriptor}, printElement<element::T>); \
+    entryFor<element::T>("printMemref" #T).print(rank, descriptor);            \
   }                                                                            \
   void _mlir_ciface_printMemrefShape##T(const GantryUnrankedMemRef *memRef) {  \
-    printShape(*asAny(memRef));                                                \
+    printShape("printMemrefShape" #T, asAny(memRef));                          \
   }                                                                            \
   void printMemrefShape##T(int64_t rank, const void *descriptor) {             \
-    printShape({rank, descriptor});                                            \
+    const AnyMemRef memRef = {rank, descriptor};                               \
+    printShape("printMemrefShape" #T, &memRef);                                \
   }
 GANTRY_ELEMENT_TYPES(UNRANKED)
 
 void _mlir_ciface_printMemrefI1(const GantryUnrankedMemRef *memRef) {
-  printMemRef(Kind::Unranked, *asAny(memRef), printBit);
+  kBits.print(asAny(memRef));
 }
 
 void printMemrefI1(int64_t rank, const void *descriptor) {
-  printMemRef(Kind::Unranked, {rank, descriptor}, printBit);
+  kBits.print(rank, descriptor);
 }
 
 #define RANKED(name, rank, T)                                                  \
   void _mlir_ciface_printMemref##name(const void *descriptor) {                \
-    printMemRef(Kind::Ranked, {rank, descriptor}, printElement<T>);            \
+    entryFor<T>("printMemref" #name, Kind::Ranked).print(rank, descriptor);    \
   }
 RANKED(0dF32, 0, element::F32)
 RANKED(1dF32, 1, element::F32)

@@ -5,7 +5,7 @@
 #include "gantry/utils.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/process/ErrorPolicy.h"
-#include "runtime/utils/MemRef.h"
+#include "runtime/utils/MemRefCheck.h"
 
 #include <algorithm>
 #include <numeric>
@@ -27,6 +27,8 @@ uint64_t rtrand(void *generator, uint64_t most) {
 void rtdrand(void *generator) { delete static_cast<Engine *>(generator); }
 
 void _mlir_ciface_shuffle(const GantryMemRef1d *memRef, void *generator) {
+  if (!acceptsUpdate("shuffle", as<uint64_t>(memRef)))
+    return;
   guarded([&] {
     withContiguous(*as<uint64_t>(memRef), memRef->size,
                    [&](std::span<uint64_t> numbers) {

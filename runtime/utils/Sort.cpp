@@ -3,7 +3,7 @@
 #include "gantry/utils.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/process/ErrorPolicy.h"
-#include "runtime/utils/MemRef.h"
+#include "runtime/utils/MemRefCheck.h"
 #include "runtime/utils/VectorSort.h"
 
 #include <cmath>
@@ -63,7 +63,11 @@ void sortValues(std::span<T> values) {
 }
 
 template <typename T>
-void sortFirst(uint64_t count, const MemRef1d<T> &memRef) {
+void sortFirst(const char *function, uint64_t count,
+               const MemRef1d<T> *descriptor) {
+  if (mayBeChecking() && !acceptsUpdate(function, descriptor))
+    return;
+  const MemRef1d<T> &memRef = *descriptor;
   guarded([&] {
     if (count > uint64_t(memRef.size))
       fail("stdSort is asked to sort ", count,
@@ -75,13 +79,13 @@ void sortFirst(uint64_t count, const MemRef1d<T> &memRef) {
 } // namespace
 
 void _mlir_ciface_stdSortI64(uint64_t count, const GantryMemRef1d *memRef) {
-  sortFirst(count, *as<int64_t>(memRef));
+  sortFirst("stdSortI64", count, as<int64_t>(memRef));
 }
 
 void _mlir_ciface_stdSortF64(uint64_t count, const GantryMemRef1d *memRef) {
-  sortFirst(count, *as<double>(memRef));
+  sortFirst("stdSortF64", count, as<double>(memRef));
 }
 
 void _mlir_ciface_stdSortF32(uint64_t count, const GantryMemRef1d *memRef) {
-  sortFirst(count, *as<float>(memRef));
+  sortFirst("stdSortF32", count, as<float>(memRef));
 }

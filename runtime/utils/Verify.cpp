@@ -2,6 +2,7 @@
 
 #include "gantry/utils.h"
 #include "runtime/utils/ElementTypes.h"
+#include "runtime/utils/MemRefCheck.h"
 #include "runtime/utils/Printer.h"
 
 using namespace gantry;
@@ -82,17 +83,28 @@ int64_t verify(AnyMemRef actual, AnyMemRef expected,
   return comparison.mismatches;
 }
 
+/// Returns the same, or -1 if a checked run finds a memref to be bad.
+template <typename T>
+int64_t checkAndVerify(const char *function, const AnyMemRef *actual,
+                       const AnyMemRef *expected) {
+  constexpr auto use = MemRefArgument::Use::Read;
+  return acceptsMemRefs(function, {{"first memref", actual, sizeof(T), use},
+                                   {"second memref", expected, sizeof(T), use}})
+             ? verify(*actual, *expected, &Comparison::compareRow<T>)
+             : -1;
+}
+
 } // namespace
 
 #define VERIFY(T)                                                              \
   int64_t _mlir_ciface_verifyMemRef##T(const GantryUnrankedMemRef *actual,     \
                                        const GantryUnrankedMemRef *expected) { \
-    return verify(*asAny(actual), *asAny(expected),                            \
-                  &Comparison::compareRow<element::T>);                        \
+    return checkAndVerify<element::T>("verifyMemRef" #T, asAny(actual),        \
+                                      asAny(expected));                        \
   }                                                                            \
   int64_t verifyMemRef##T(int64_t rank, const void *actual,                    \
                           const void *expected) {                              \
-    return verify({rank, actual}, {rank, expected},                            \
-                  &Comparison::compareRow<element::T>);                        \
+    const AnyMemRef first = {rank, actual}, second = {rank, expected};         \
+    return checkAndVerify<element::T>("verifyMemRef" #T, &first, &second);     \
   }
 GANTRY_ELEMENT_TYPES(VERIFY)

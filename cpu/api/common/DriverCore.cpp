@@ -6,6 +6,7 @@
 
 #include "cpu/api/common/Calls.h"
 #include "cpu/device/ExecutorChoice.h"
+#include "cpu/exec/check/CheckedRun.h"
 #include "gantry/cpu_device.h"
 #include "runtime/support/os/Fork.h"
 
@@ -102,6 +103,7 @@ void DriverCore::checkStickyError(int device) {
 
 void DriverCore::synchronize(int device) {
   devices.queues.waitForDevice(device);
+  check::noteDriverWait();
   devices.flushOutput();
   checkStickyError(device);
 }

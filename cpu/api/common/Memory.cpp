@@ -1,7 +1,9 @@
 // Implements DriverCore's allocation, host registration, copies and memsets.
 
 #include "cpu/api/common/DriverCore.h"
+#include "cpu/exec/check/Buffers.h"
 #include "runtime/support/os/AddressSpace.h"
+#include "runtime/support/process/Checking.h"
 
 #include <cstring>
 
@@ -40,6 +42,15 @@ void captureTransfer(DriverCore &driver, const Queue &queue, const void *to,
   driver.captures.add(queue, std::move(command));
 }
 
+/// Throws if a transfer that no region holds is of freed memory or a redzone.
+void refuseStray(const check::MemoryAccess &access) {
+  const auto near = check::findAllocation(access.address, access.bytes);
+  if (near && (near->isFreed || near->extent.kind != check::Extent::Kind::Heap))
+    throw ApiError(Status::InvalidValue,
+                   near->isFreed ? "use after free: " : "out of bounds: ",
+                   access.describeIn(near->extent));
+}
+
 /// Whether a range is pageable host memory, which the device does not know. Any
 /// other range must lie within one region.
 bool isPageable(Memory &memory, const void *start, size_t bytes,
@@ -47,8 +58,12 @@ bool isPageable(Memory &memory, const void *start, size_t bytes,
   const char *first = static_cast<const char *>(start);
   require(start, Status::InvalidValue, "an address is null");
   const auto region = memory.find(first, bytes);
-  if (!region)
+  if (!region) {
+    if (isChecking())
+      refuseStray({isWritten ? check::Access::Write : check::Access::Read,
+                   first, bytes});
     return true;
+  }
   require(region->holds(first, bytes), Status::InvalidValue, "the ", bytes,
           " bytes at ", start, " are only partly inside ",
           region->isRegistered() ? "a registered range" : "an allocation",

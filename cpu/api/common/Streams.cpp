@@ -1,8 +1,19 @@
 // Implements DriverCore's streams and events, and the host's waits for them.
 
 #include "cpu/api/common/DriverCore.h"
+#include "cpu/exec/check/CheckedRun.h"
 
 namespace gantry::cpu {
+namespace {
+
+/// Returns a query's answer, and tells the checker if that is yes.
+bool answer(bool hasFinished) {
+  if (hasFinished)
+    check::noteDriverWait();
+  return hasFinished;
+}
+
+} // namespace
 
 bool DriverCore::isPast(int device, const Position &position) {
   const bool past = devices.queues.isPast(position);
@@ -24,12 +35,13 @@ void DriverCore::destroyStream(const void *stream) {
 
 bool DriverCore::isIdle(const std::shared_ptr<Queue> &queue) {
   captures.checkStreamWait(*queue);
-  return isPast(queue->device, devices.queues.end(queue));
+  return answer(isPast(queue->device, devices.queues.end(queue)));
 }
 
 void DriverCore::waitForStream(const std::shared_ptr<Queue> &queue) {
   captures.checkStreamWait(*queue);
   waitFor(queue->device, devices.queues.end(queue));
+  check::noteDriverWait();
 }
 
 void *DriverCore::createEvent(int device, bool isTimed) {
@@ -99,12 +111,13 @@ Position DriverCore::positionForHost(Event &event) {
 
 bool DriverCore::isEventComplete(const void *handle) {
   const std::shared_ptr<Event> event = events.get(handle);
-  return isPast(event->device, positionForHost(*event));
+  return answer(isPast(event->device, positionForHost(*event)));
 }
 
 void DriverCore::waitForEvent(const void *handle) {
   const std::shared_ptr<Event> event = events.get(handle);
   waitFor(event->device, positionForHost(*event));
+  check::noteDriverWait();
 }
 
 std::optional<float> DriverCore::millisecondsBetween(const void *from,
@@ -124,6 +137,7 @@ std::optional<float> DriverCore::millisecondsBetween(const void *from,
   const auto first = timeOf(from), last = timeOf(to);
   if (!first || !last)
     return std::nullopt;
+  check::noteDriverWait();
   return std::chrono::duration<float, std::milli>(*last - *first).count();
 }
 

@@ -5,8 +5,9 @@
 
 #include "cpu/device/FloatEnvironment.h"
 #include "cpu/exec/check/BufferShadow.h"
+#include "cpu/exec/check/CheckedRun.h"
 #include "runtime/support/os/Fork.h"
-#include "runtime/support/process/Settings.h"
+#include "runtime/support/process/Checking.h"
 
 #include <thread>
 
@@ -155,9 +156,11 @@ Position Job::enqueue(const std::shared_ptr<Queue> &on,
                       std::function<void()> work) const {
   DeviceSet &devices = cuda::driver().devices;
   std::shared_ptr<const check::Operation> operation;
-  if (settings().check)
+  if (isChecking())
     operation = std::make_shared<check::Operation>(
         check::Operation::Kind::Launch, name, on->device);
+  else
+    check::noteUncheckedLaunch();
   auto run = [&devices, operation, name = name, device = on->device,
               ranges = ranges, workspace = workspace, work = std::move(work)] {
     std::this_thread::sleep_for(
@@ -200,6 +203,7 @@ void Job::submit(std::function<void()> work) {
 void Job::submitAndWait(std::function<void()> work) {
   cuda::driver().captures.checkStreamWait(*queue);
   cuda::driver().waitFor(queue->device, enqueue(queue, std::move(work)));
+  check::noteDriverWait();
 }
 
 } // namespace gantry::cpu::cusparse

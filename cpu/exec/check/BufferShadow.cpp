@@ -4,6 +4,7 @@
 #include "cpu/exec/check/BufferShadow.h"
 
 #include "cpu/exec/check/CheckedRun.h"
+#include "cpu/exec/check/PendingResults.h"
 #include "runtime/support/Text.h"
 
 #include <bit>
@@ -32,8 +33,6 @@ bool isUntouched(const char *address) {
   return *word == kUntouched;
 }
 
-bool startsUnwritten(const Extent &extent) { return extent.kind <= Kind::Heap; }
-
 /// Work that runs at once may order itself through atomics, or through a copy
 /// to a flag that a kernel polls.
 bool maySynchronize(const Operation &operation, const Segment &other) {
@@ -60,11 +59,11 @@ void extend(Spans &spans, size_t offset, size_t bytes) {
     spans.push_back({offset, bytes});
 }
 
-Buffer::Buffer(const Extent &extent)
-    : Extent(extent), liveBytes(bytes),
+Buffer::Buffer(const Extent &extent, bool isNew)
+    : Extent(extent), hasUnwritten(isNew), liveBytes(bytes),
       base(start - reinterpret_cast<uintptr_t>(start) % 4),
       wordCount(bytes / 4 + 2) {
-  if (kind == Kind::Managed)
+  if (isNew && kind == Kind::Managed)
     std::fill_n(reinterpret_cast<uint64_t *>(start), (bytes + 7) / 8,
                 kUntouched);
 }
@@ -142,6 +141,25 @@ std::optional<unsigned> Buffer::assignSlot(const Operation &operation) {
   return index;
 }
 
+bool Buffer::isChangedBy(const Segment &segment, size_t offset,
+                         size_t count) const {
+  if (!words || !dirty[offset / 4 / kChunkWords].load())
+    return false;
+  const auto slot = std::ranges::find_if(
+      slots, [&](const Slot &each) { return each.segment.get() == &segment; });
+  if (slot == slots.end())
+    return false;
+  const uint64_t changed = kChanged << (slot - slots.begin());
+  for (size_t done = 0; done < count; done += 4) {
+    const uint64_t wanted =
+        changed >> 16 * (4 - std::min<size_t>(count - done, 4));
+    const std::atomic_ref word(words[(offset + done) / 4]);
+    if ((word.load(std::memory_order_relaxed) & wanted) != wanted)
+      return false;
+  }
+  return true;
+}
+
 ShadowAccessor::ShadowAccessor(std::shared_ptr<Buffer> used,
                                const Operation &operation)
     : buffer(std::move(used)), start(buffer->start), base(buffer->base),
@@ -161,7 +179,7 @@ ShadowAccessor::ShadowAccessor(std::shared_ptr<Buffer> used,
 }
 
 void ShadowAccessor::setRules() {
-  const uint64_t written = startsUnwritten(*buffer) ? Buffer::kWritten : 0;
+  const uint64_t written = buffer->hasUnwritten ? Buffer::kWritten : 0;
   for (size_t i = 0; i < rules.size(); ++i) {
     const auto access = static_cast<Access>(i);
     const uint64_t plain = isAtomic(access) ? 0 : Buffer::kPlain;
@@ -180,6 +198,9 @@ std::optional<std::string>
 ShadowAccessor::checkFirstUse(const MemoryAccess &access) {
   if (writes(access.kind) && buffer->isReadOnly())
     return concat("read-only memory: ", access.describeIn(*buffer));
+  if (writes(access.kind) &&
+      (buffer->kind == Kind::Managed || buffer->isRegistered()))
+    noteWriteForHost(*operation, buffer, access);
   if (Segment *segment = operation->segment.get()) {
     if (isAtomic(access.kind) && writes(access.kind))
       segment->hasReleased = true;
@@ -315,7 +336,10 @@ void ShadowAccessor::poison(const char *address, size_t count) const {
 }
 
 void checkFree(const char *start) {
-  Buffer &buffer = *findBuffer(start);
+  const std::shared_ptr<Buffer> found = findBuffer(start);
+  if (!found)
+    return;
+  Buffer &buffer = *found;
   const Operation free(Operation::Kind::Free, "a free", buffer.device);
   const std::lock_guard lock(buffer.mutex);
   for (const Buffer::Slot &slot : buffer.slots)

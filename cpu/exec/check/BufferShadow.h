@@ -49,13 +49,22 @@ struct Buffer : Extent {
     std::vector<std::string> names;
   };
 
-  explicit Buffer(const Extent &extent);
+  /// The bytes of a buffer that `isNew` start out as never written.
+  explicit Buffer(const Extent &extent, bool isNew = false);
 
   /// Returns the slot of the operation's segment, evicting a finished segment
   /// if need be, or none if no slot can be had. The first call makes the
   /// shadow. The caller must hold `mutex`.
   std::optional<unsigned> assignSlot(const Operation &operation);
 
+  /// Returns whether the segment is known to have written every byte of a
+  /// range. The buffer and `offset` must be aligned to a word, and the caller
+  /// must hold `mutex`.
+  bool isChangedBy(const Segment &segment, size_t offset, size_t count) const;
+
+  /// Whether the shadow says which bytes were written. It is cleared for good
+  /// once unchecked work may have written some.
+  std::atomic<bool> hasUnwritten;
   /// The buffer's size, or zero once it is freed, so that accessors stop
   /// accepting it.
   std::atomic<size_t> liveBytes;

@@ -5,6 +5,9 @@
 
 #include "cpu/exec/check/BufferShadow.h"
 #include "cpu/exec/check/CheckedRun.h"
+#include "cpu/exec/check/DevicePages.h"
+#include "cpu/exec/check/HostAccess.h"
+#include "cpu/exec/check/PendingResults.h"
 #include "runtime/support/Text.h"
 #include "runtime/support/os/AddressSpace.h"
 #include "runtime/support/os/Mapping.h"
@@ -36,6 +39,23 @@ struct Entry {
   /// `addBuffer` owns it.
   Mapping pages = {};
   std::vector<char> small = {};
+  bool isQuarantined = false;
+
+  std::span<char> reach() const {
+    return pages.data() ? std::span(pages.data(), pages.size())
+                        : std::span(extent.start, extent.bytes);
+  }
+
+  /// Makes accessors stop accepting the buffer, and opens its pages.
+  void retire() {
+    if (buffer)
+      buffer->liveBytes = 0;
+    buffer = nullptr;
+    if (extent.kind == Kind::Managed)
+      dropResults(extent.start);
+    if (pages.data())
+      openPages(reach());
+  }
 
   size_t distanceTo(const MemoryAccess &access) const {
     const char *end = extent.start + extent.bytes;
@@ -56,8 +76,9 @@ struct Table {
     for (auto old = firstEndingAfter(extent.start);
          old != entries.end() && old->first < extent.start + extent.bytes;
          old = entries.erase(old))
-      if (old->second.buffer)
-        old->second.buffer->liveBytes = 0;
+      old->second.retire();
+    if (entry.buffer->hasUnwritten)
+      mayHaveUnwritten.store(true);
     entries.insert_or_assign(extent.start, std::move(entry));
   }
 
@@ -91,6 +112,8 @@ struct Table {
   std::mutex mutex;
   Entries entries;
   Mapping spare;
+  /// Unchecked work has nothing to do here unless this is set.
+  std::atomic<bool> mayHaveUnwritten = false;
   /// The host's freed allocations, and then the kernels', each oldest first.
   std::array<std::deque<const char *>, 2> quarantine;
 };
@@ -156,41 +179,107 @@ char *allocate(size_t bytes, Kind kind, int device) {
     storage = entry.pages.data();
   }
   char *start = entry.extent.start = storage + entry.redzoneBytes;
-  entry.buffer = std::make_shared<Buffer>(entry.extent);
+  entry.buffer = std::make_shared<Buffer>(entry.extent, /*isNew=*/true);
+  watchHostAccesses();
+  // With the redzones closed too, neighbours merge into one mapping.
+  if (kind == Kind::Device)
+    closeToHost(entry.reach());
   table().add(std::move(entry));
   return start;
 }
 
 void addBuffer(const Extent &extent) {
-  table().add(
-      {extent, std::make_shared<Buffer>(extent),
-       extent.isRegistered() ? kHostRedzoneBytes : kGlobalRedzoneBytes});
+  table().add({extent, std::make_shared<Buffer>(extent),
+               extent.isRegistered()       ? kHostRedzoneBytes
+               : extent.kind <= Kind::Heap ? kPageBytes
+                                           : kGlobalRedzoneBytes});
 }
 
-void removeBuffer(const char *start) {
+void boundBuffer(const void *start, size_t bytes) {
+  Table &all = table();
+  const std::lock_guard lock(all.mutex);
+  const auto found = all.entries.find(static_cast<const char *>(start));
+  if (found == all.entries.end() || found->second.pages.data() ||
+      found->second.extent.kind > Kind::Managed)
+    return;
+  Entry &entry = found->second;
+  entry.retire();
+  if (bytes == 0)
+    return;
+  entry.extent.bytes = bytes;
+  entry.buffer = std::make_shared<Buffer>(entry.extent);
+}
+
+void removeBuffer(const char *start) { removeBuffer(start, {}); }
+
+void removeBuffer(const char *start, Mapping pages) {
   Table &all = table();
   const std::lock_guard lock(all.mutex);
   const auto found = all.entries.find(start);
-  if (found == all.entries.end() || !found->second.buffer)
+  if (found == all.entries.end() || found->second.isQuarantined)
     return;
   Entry &entry = found->second;
-  const std::shared_ptr<Buffer> buffer = std::move(entry.buffer);
-  buffer->liveBytes = 0;
-  if (entry.extent.kind > Kind::Heap) {
+  entry.retire();
+  if (pages.data())
+    entry.pages = std::move(pages);
+  if (!entry.pages.data() && entry.small.empty()) {
     all.entries.erase(found);
     return;
   }
-  if (const std::lock_guard used(buffer->mutex);
-      buffer->words || buffer->kind == Kind::Managed)
-    entry.pages.discard();
+  entry.isQuarantined = true;
+  entry.pages.discard();
+  if (entry.extent.kind != Kind::Heap) {
+    watchHostAccesses();
+    closeToAll(entry.reach());
+  }
   std::deque<const char *> &kept =
       all.quarantine[entry.extent.kind == Kind::Heap];
   kept.push_back(start);
   if (kept.size() > kQuarantined) {
-    if (auto oldest = all.entries.extract(kept.front()))
-      all.spare = std::move(oldest.mapped().pages);
+    if (const auto oldest = all.entries.find(kept.front());
+        oldest != all.entries.end() && oldest->second.isQuarantined) {
+      oldest->second.retire();
+      all.spare = std::move(oldest->second.pages);
+      all.entries.erase(oldest);
+    }
     kept.pop_front();
   }
+}
+
+void assumeWritten(const void *address) {
+  if (!table().mayHaveUnwritten.load())
+    return;
+  if (const auto buffer = findBuffer(static_cast<const char *>(address)))
+    buffer->hasUnwritten = false;
+}
+
+void assumeAllWritten() {
+  Table &all = table();
+  if (!all.mayHaveUnwritten.load())
+    return;
+  const std::lock_guard lock(all.mutex);
+  for (const auto &[start, entry] : all.entries)
+    if (entry.buffer)
+      entry.buffer->hasUnwritten = false;
+  all.mayHaveUnwritten.store(false);
+}
+
+std::optional<Allocation> findAllocation(const char *address, size_t bytes) {
+  Table &all = table();
+  const std::lock_guard lock(all.mutex);
+  auto each = all.entries.upper_bound(address);
+  if (each != all.entries.begin())
+    --each;
+  for (; each != all.entries.end(); ++each) {
+    const Entry &entry = each->second;
+    const std::span<char> reach = entry.reach();
+    if (reach.data() >= address + bytes)
+      break;
+    if (entry.extent.kind <= Kind::Heap &&
+        address < reach.data() + reach.size())
+      return Allocation{entry.extent, reach, !entry.buffer};
+  }
+  return std::nullopt;
 }
 
 std::shared_ptr<Buffer> findBuffer(const char *address) {
@@ -228,7 +317,8 @@ void registerGlobals(ModuleInfo &moduleInfo, char *const *addresses) {
                global.isConstant ? Kind::Constant : Kind::Global, 0,
                global.name});
   moduleInfo.registration = std::shared_ptr<void>(nullptr, [starts](void *) {
-    std::ranges::for_each(starts, removeBuffer);
+    for (const char *start : starts)
+      removeBuffer(start);
   });
 }
 

@@ -6,8 +6,10 @@
 #define GANTRY_CPU_EXEC_CHECK_BUFFERS_H
 
 #include "cpu/abi/Instrumentation.h"
+#include "runtime/support/os/Mapping.h"
 
 #include <optional>
+#include <span>
 
 namespace gantry::cpu::check {
 
@@ -61,23 +63,44 @@ struct MemoryAccess {
   std::string describeIn(const Extent &extent) const;
 };
 
+/// Memory that the device has allocated, whether it is live or freed.
+struct Allocation {
+  Extent extent;
+  /// The extent and its redzones.
+  std::span<char> reach;
+  bool isFreed;
+};
+
 /// Returns, for example, "atomic read".
 const char *nameOf(Access access);
 
 // The functions below are thread-safe.
 
 /// Allocates memory with a redzone on each side, and adds it to the table,
-/// which owns it. Throws std::bad_alloc.
+/// which owns it. Device memory is closed to the host. Throws std::bad_alloc.
 char *allocate(size_t bytes, Extent::Kind kind, int device);
 /// Adds memory that the caller owns. It replaces any buffers that it overlaps.
+/// All its bytes count as written.
 void addBuffer(const Extent &extent);
+/// Changes the size of an allocation that `addBuffer` was given, up to the size
+/// that it had then. With zero it counts as freed.
+void boundBuffer(const void *start, size_t bytes);
 /// Takes out the buffer that begins at `start`, if there is one. A buffer that
 /// `allocate` made goes into quarantine, so its addresses are not reused for a
-/// long while.
+/// long while. So does any other whose `pages` the caller hands over.
 void removeBuffer(const char *start);
+void removeBuffer(const char *start, Mapping pages);
+
+/// Call these for work that is not checked. They make all the bytes of the
+/// buffer at `address`, or of every buffer, count as written.
+void assumeWritten(const void *address);
+void assumeAllWritten();
 
 /// Returns the live buffer that has this byte, or null.
 std::shared_ptr<Buffer> findBuffer(const char *address);
+
+/// Returns the first allocation whose reach overlaps the range.
+std::optional<Allocation> findAllocation(const char *address, size_t bytes);
 
 /// Returns the message for an access that no buffer holds: out of bounds, use
 /// after free, a bad address, or unregistered host memory.

@@ -5,8 +5,11 @@ gantry_add_fiber_layer(USES cpu/exec/fibers
     Calls.cpp
     Checker.cpp
     Context.cpp
+    DevicePages.cpp
     HappensBefore.cpp
+    HostAccess.cpp
     Origins.cpp
+    PendingResults.cpp
     StreamOrder.cpp
     Transfers.cpp
     WorkgroupLayout.cpp

@@ -1,4 +1,4 @@
-// What the compiler and the device call to make a run checked (GANTRY_CHECK).
+// What the compiler and the device call to make a run checked.
 
 #ifndef GANTRY_CPU_EXEC_CHECK_CHECKEDRUN_H
 #define GANTRY_CPU_EXEC_CHECK_CHECKEDRUN_H
@@ -36,6 +36,16 @@ using TransferCheck = std::function<std::optional<Fault>()>;
 /// Returns the check of a copy, or of a memset if `from` is null.
 TransferCheck observeTransfer(int device, const void *to, const void *from,
                               size_t bytes);
+
+/// Call these in place of observeLaunch and observeTransfer for work that is
+/// not checked, so that what it does leads to no false finding later.
+void noteUncheckedLaunch();
+void noteUncheckedTransfer(const void *to);
+
+/// Call it when a wait or a query tells its caller that work has finished.
+/// Unless the wrapper accounts for that call, the host may then use the results
+/// of all work so far.
+void noteDriverWait();
 
 /// Call it for a free that has waited for the device. Warns if only Gantry's
 /// implicit waits put the free after the memory's uses.

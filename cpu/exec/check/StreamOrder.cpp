@@ -3,6 +3,8 @@
 #include "cpu/exec/check/StreamOrder.h"
 
 #include "cpu/exec/check/CheckedRun.h"
+#include "cpu/exec/check/HostAccess.h"
+#include "cpu/exec/check/PendingResults.h"
 #include "runtime/gpu/order/Listener.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/process/ErrorPolicy.h"
@@ -68,6 +70,7 @@ struct Model {
   }
 
   void await(const Segment::Set &segments, Order order);
+  void forget();
 
   std::mutex mutex;
   uint64_t nextSequence = 1;
@@ -84,7 +87,12 @@ Model &model() {
   return instance;
 }
 
+/// Whether the model has changed since it was last forgotten. Unchecked code
+/// looks no further if it has not.
+std::atomic<bool> isFollowing = false;
 thread_local const void *announcedStream = nullptr;
+/// How many of the wrapper's AccountedWait objects this thread has.
+thread_local int accountedWaits = 0;
 
 void Model::await(const Segment::Set &segments, Order order) {
   forEach(segments, [&](const std::shared_ptr<Segment> &segment) {
@@ -92,6 +100,15 @@ void Model::await(const Segment::Set &segments, Order order) {
     if (!segment->isAwaited(order))
       segment->awaitedAt[order] = nextSequence;
   });
+}
+
+/// Unchecked code may order work in any way. So all work so far counts as
+/// awaited, and each stream and event as one that the host made itself.
+void Model::forget() {
+  for (const Order order : {ByProgram, ByPolicy})
+    await(everything[order], order);
+  everything = {};
+  timelines.clear();
 }
 
 /// An edge of the program's counts for both orders.
@@ -106,11 +123,40 @@ void Model::addEdge(const void *later, const void *earlier, Order order) {
   prune(timeline->past);
 }
 
+void forgetModel() {
+  Model &all = model();
+  std::unique_lock lock(all.mutex);
+  isFollowing.store(false);
+  all.forget();
+  lock.unlock();
+  openAwaitedResults();
+}
+
+/// Returns whether this is checked code. If not, it forgets the model.
+bool shouldFollow() {
+  if (isChecking())
+    return true;
+  if (isFollowing.load()) [[unlikely]]
+    forgetModel();
+  return false;
+}
+
 template <typename Change>
 void changeModel(Change change) {
+  if (!shouldFollow())
+    return;
   Model &all = model();
   const std::lock_guard lock(all.mutex);
+  isFollowing.store(true);
   change(all);
+}
+
+/// Applies a change that may count work as awaited.
+template <typename Change>
+void changeAwaited(Change change) {
+  changeModel(change);
+  if (isFollowing.load())
+    openAwaitedResults();
 }
 
 constexpr gpu::Listener kListener = {
@@ -118,7 +164,11 @@ constexpr gpu::Listener kListener = {
         [](const void *token) {
           changeModel([&](Model &all) { all.timelines[token] = {}; });
         },
-    .submitting = [](const void *stream) { announcedStream = stream; },
+    .submitting =
+        [](const void *stream) {
+          if (shouldFollow())
+            announcedStream = stream;
+        },
     .recorded =
         [](const void *event, const void *stream) {
           changeModel([&](Model &all) {
@@ -136,17 +186,20 @@ constexpr gpu::Listener kListener = {
         },
     .awaited =
         [](const void *token) {
-          changeModel([&](Model &all) {
+          changeAwaited([&](Model &all) {
             for (const Order order : {ByProgram, ByPolicy})
               all.await(all.pastOf(token)[order], order);
           });
         },
     .awaitedAll =
         [] {
-          changeModel([](Model &all) {
+          changeAwaited([](Model &all) {
             all.await(all.everything[ByPolicy], ByPolicy);
           });
-        }};
+        },
+    .waiting = [](bool hasBegun) { accountedWaits += hasBegun ? 1 : -1; },
+    .bounded = boundBuffer,
+    .refusesHost = refusesHost};
 
 std::shared_ptr<Segment> Model::submit(Timeline &stream, Operation::Kind kind) {
   using enum Operation::Kind;
@@ -173,7 +226,8 @@ std::shared_ptr<Segment> Model::submit(Timeline &stream, Operation::Kind kind) {
 } // namespace
 
 Operation::Operation(Kind kind, std::string name, int device)
-    : name(std::move(name)), device(device) {
+    : kind(kind), name(std::move(name)), device(device) {
+  watchHostAccesses();
   Model &all = model();
   const std::lock_guard lock(all.mutex);
   if (Timeline *stream = all.find(std::exchange(announcedStream, nullptr))) {
@@ -186,6 +240,7 @@ Operation::Operation(Kind kind, std::string name, int device)
 }
 
 Operation::~Operation() {
+  closeResults(*this);
   if (segment)
     --segment->unfinished;
   Model &all = model();
@@ -220,13 +275,35 @@ void Operation::awaitTurn() const {
 
 void awaitOnHost(const Operation &operation) {
   if (!operation.segment)
+    return trustSubmittedWork();
+  changeAwaited([&](Model &all) {
+    for (const Order order : {ByProgram, ByPolicy}) {
+      all.await(operation.segment->past[order], order);
+      all.await({operation.segment}, order);
+    }
+  });
+}
+
+void trustSubmittedWork() {
+  if (!isFollowing.load())
     return;
-  Model &all = model();
-  const std::lock_guard lock(all.mutex);
-  for (const Order order : {ByProgram, ByPolicy}) {
-    all.await(operation.segment->past[order], order);
-    all.await({operation.segment}, order);
-  }
+  changeAwaited([](Model &all) {
+    forEach(all.everything[ByPolicy],
+            [](const auto &segment) { segment->isTrusted = true; });
+  });
+}
+
+void noteDriverWait() {
+  if (isFollowing.load() && accountedWaits == 0)
+    trustSubmittedWork();
+}
+
+void noteUncheckedLaunch() {
+  assumeAllWritten();
+  if (!isFollowing.load())
+    return;
+  announcedStream = nullptr;
+  trustSubmittedWork(); // The kernel may set a flag that the host polls.
 }
 
 void listenToWrappers() { gpu::setListener(kListener); }

@@ -37,6 +37,9 @@ struct Segment {
   std::array<std::atomic<uint64_t>, 2> awaitedAt = {UINT64_MAX, UINT64_MAX};
   /// Something has been ordered after it, so no operation may join it.
   bool isClosed = false;
+  /// The host may have learnt of its end in a way that is not modelled, so the
+  /// host's use of its results is not checked.
+  std::atomic<bool> isTrusted = false;
 
   /// How many of its operations have not finished.
   std::atomic<int> unfinished = 0;
@@ -65,6 +68,7 @@ public:
   /// have finished, so that a report does not depend on which stream is faster.
   void awaitTurn() const;
 
+  const Kind kind;
   /// Its name in messages, such as "kernel 'main_kernel'" or "a copy".
   const std::string name;
   const int device;
@@ -78,6 +82,9 @@ public:
 /// Records that the call which submits the operation returns only when it has
 /// finished, so that all later work is ordered after it.
 void awaitOnHost(const Operation &operation);
+
+/// Sets Segment::isTrusted for all the work so far. It is thread-safe.
+void trustSubmittedWork();
 
 /// Warns, unless it has been called with this `key` before. It is thread-safe.
 void warnOnce(const std::string &key, const std::string &message);

@@ -52,6 +52,8 @@ struct Transfer {
 
 } // namespace
 
+void noteUncheckedTransfer(const void *to) { assumeWritten(to); }
+
 TransferCheck observeTransfer(int device, const void *to, const void *from,
                               size_t bytes) {
   const std::shared_ptr<const Transfer> transfer(new Transfer{

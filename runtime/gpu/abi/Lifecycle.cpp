@@ -7,7 +7,6 @@
 #include "runtime/support/process/Control.h"
 #include "runtime/support/process/ErrorPolicy.h"
 #include "runtime/support/process/Output.h"
-#include "runtime/support/process/Settings.h"
 #include "runtime/support/process/TraceSink.h"
 
 #include <thread>
@@ -22,7 +21,8 @@ std::atomic<decltype(DriverChoice::clearFaults)> clearFaults;
 std::atomic<std::thread::id> exitingThread;
 
 void reportLeaks(Runtime &runtime) {
-  if (const Allocator::Usage usage = runtime.allocator.inUse(); usage.blocks)
+  if (const Allocator::Usage usage = runtime.allocator.checkedInUse();
+      usage.blocks)
     warn(concat("device memory was never freed: ", usage.bytes, " bytes in ",
                 usage.blocks,
                 usage.blocks == 1 ? " allocation" : " allocations"));
@@ -44,8 +44,7 @@ void finishAtExit() {
   enterToRelease(theRuntime.load(), [](Caller &caller) {
     Runtime &runtime = caller.runtime;
     runtime.order.waitAtExit();
-    if (settings().check)
-      reportLeaks(runtime);
+    reportLeaks(runtime);
   });
   finishTimeline();
 }

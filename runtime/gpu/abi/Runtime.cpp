@@ -6,8 +6,8 @@
 #include "runtime/gpu/module/LaunchLimits.h"
 #include "runtime/gpu/trace/Labels.h"
 #include "runtime/support/os/Fork.h"
+#include "runtime/support/process/Checking.h"
 #include "runtime/support/process/ErrorPolicy.h"
-#include "runtime/support/process/Settings.h"
 
 namespace gantry::gpu {
 namespace {
@@ -197,11 +197,13 @@ void Caller::submit(const std::string &name, const KernelInfo &kernel,
                     const Launch &launch, const StreamRef &stream,
                     RaiseSharedLimit raise) {
   const int device = stream.state.device;
-  const Settings &options = settings();
-  if (options.logLaunches)
+  const bool isChecked = isChecking();
+  if (settings().logLaunches)
     logLaunch(name, launch);
   if (!checkLaunch(name.c_str(), launch, kernel, runtime.devices.open(device)))
     return;
+  if (isChecked)
+    runtime.allocator.announceBounds();
   const auto issue = [&]() __attribute__((always_inline)) {
     runtime.timeline.enqueue(
         stream, [&] { return launchLabel(name, launch); },
@@ -218,7 +220,7 @@ void Caller::submit(const std::string &name, const KernelInfo &kernel,
       },
       "launch of '", name, '\'');
   counts.launches.increment();
-  if (options.check)
+  if (isChecked)
     runtime.order.pace(stream);
 }
 
@@ -271,7 +273,7 @@ void Caller::callLibrary(const char *name, const StreamRef &stream,
           std::cref(call));
     });
   }
-  if (settings().check)
+  if (isChecking())
     runtime.order.pace(stream);
 }
 
@@ -401,7 +403,7 @@ void Caller::unregisterHost(void *start) {
   const bool wasRegistered = registry.contains(start);
   trace::spanning([&] { return memoryLabel("memory", "unregister", start); },
                   remove);
-  if (!wasRegistered && settings().check)
+  if (!wasRegistered && isChecking())
     warn(concat("unregistering host memory at ", start,
                 ", which is not registered"));
 }

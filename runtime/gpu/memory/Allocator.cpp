@@ -4,7 +4,7 @@
 #include "runtime/gpu/memory/Allocator.h"
 
 #include "runtime/support/os/ControlGroup.h"
-#include "runtime/support/process/Settings.h"
+#include "runtime/support/process/Checking.h"
 
 #include <bit>
 #include <utility>
@@ -14,7 +14,7 @@ namespace {
 
 /// A checked run caches nothing, so that the driver can see overruns and stale
 /// pointers.
-bool isCaching() { return !settings().check; }
+bool isCaching() { return !isChecking(); }
 
 } // namespace
 
@@ -47,9 +47,27 @@ size_t Allocator::limitOf(int device) {
   return *limit;
 }
 
+void Allocator::Block::setBound(size_t bytes) {
+  if (!isChecked && std::exchange(bound, bytes) != bytes)
+    announce(&Listener::bounded, address, bytes);
+}
+
+void Allocator::announceBounds() {
+  const std::lock_guard lock(mutex);
+  if (!std::exchange(hasNewBounds, false))
+    return;
+  for (Block &block : busy)
+    if (block.requested != 0) // Pending work may still use a released block.
+      block.setBound(block.requested);
+  for (Cache &cache : caches)
+    for (Block &block : cache.idle)
+      block.setBound(0);
+}
+
 void Allocator::putInCache(Blocks::iterator block) {
+  hasNewBounds |= !block->isChecked;
   Cache &cache = caches[block->device];
-  cache.ready[static_cast<size_t>(block->kind)][block->capacity].push_back(
+  cache.ready[static_cast<size_t>(block->kind)][block->readyKey()].push_back(
       block);
   cache.idle.splice(cache.idle.end(), busy, block);
   cache.bytes += block->capacity;
@@ -75,12 +93,16 @@ void *Allocator::reuse(int device, size_t bytes, MemoryKind kind) {
   busy.splice(busy.end(), cache.idle, block);
   cache.bytes -= block->capacity;
   block->requested = bytes;
+  // Not every launch passes through announceBounds, so no bound may be too low.
+  if (block->bound < bytes) [[unlikely]]
+    block->setBound(bytes);
+  hasNewBounds = true;
   block->capturedBefore = order.capturedOperations();
   return block->address;
 }
 
 void *Allocator::tryAllocate(int device, size_t capacity, size_t bytes,
-                             MemoryKind kind) {
+                             MemoryKind kind, bool isChecked) {
   void *address = nullptr;
   try {
     address = driver.allocate(device, capacity, kind);
@@ -90,8 +112,9 @@ void *Allocator::tryAllocate(int device, size_t capacity, size_t bytes,
     throw;
   }
   const std::lock_guard lock(mutex);
-  busy.push_back(
-      {address, device, kind, capacity, bytes, order.capturedOperations()});
+  busy.push_back({address, device, kind, capacity, bytes,
+                  order.capturedOperations(), isChecked});
+  hasNewBounds |= !isChecked;
   // The host may have freed an earlier block here through the driver.
   const auto [entry, isNew] = byAddress.try_emplace(address);
   if (!isNew && entry->second->requested != 0)
@@ -132,13 +155,14 @@ void *Allocator::tidyAndAllocate(int device, size_t bytes, MemoryKind kind) {
   if (reused)
     return reused;
 
-  const size_t capacity = isCaching() ? sizeClass(bytes) : bytes;
-  if (void *address = tryAllocate(device, capacity, bytes, kind))
+  const bool isChecked = isChecking();
+  const size_t capacity = isChecked ? bytes : sizeClass(bytes);
+  if (void *address = tryAllocate(device, capacity, bytes, kind, isChecked))
     return address;
   trim();
-  if (void *address = tryAllocate(device, capacity, bytes, kind))
+  if (void *address = tryAllocate(device, capacity, bytes, kind, isChecked))
     return address;
-  return tryAllocate(device, bytes, bytes, kind);
+  return tryAllocate(device, bytes, bytes, kind, isChecked);
 }
 
 void *Allocator::allocate(int device, size_t bytes, MemoryKind kind) {
@@ -189,7 +213,7 @@ size_t Allocator::shrink(int device, size_t limit,
   while (cache.bytes > limit) {
     const auto oldest = cache.idle.begin();
     auto &lists = cache.ready[static_cast<size_t>(oldest->kind)];
-    const auto ready = lists.find(oldest->capacity);
+    const auto ready = lists.find(oldest->readyKey());
     ready->second.pop_front();
     if (ready->second.empty())
       lists.erase(ready);
@@ -220,7 +244,7 @@ void Allocator::free(void *address, const Order::DeviceSource &device) {
   const size_t limit = isCaching() ? limitOf(owner) : 0;
   // A graph's replays do not pass through us, but the driver's free waits for
   // them.
-  if (block->capacity > limit ||
+  if (block->capacity > limit || block->isChecked ||
       block->capturedBefore != order.capturedOperations())
     giveToDriver(block, lock);
   else
@@ -283,6 +307,18 @@ Allocator::Usage Allocator::inUse(std::optional<int> device) {
   Usage usage;
   for (const Block &block : busy) {
     if (device && block.device != *device)
+      continue;
+    usage.blocks += block.requested != 0;
+    usage.bytes += block.requested;
+  }
+  return usage;
+}
+
+Allocator::Usage Allocator::checkedInUse() {
+  const std::lock_guard lock(mutex);
+  Usage usage;
+  for (const Block &block : busy) {
+    if (!block.isChecked)
       continue;
     usage.blocks += block.requested != 0;
     usage.bytes += block.requested;

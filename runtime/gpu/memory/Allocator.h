@@ -67,6 +67,13 @@ public:
   };
   /// Returns what the program holds on one device, or on all.
   Usage inUse(std::optional<int> device = std::nullopt);
+  /// Returns the part of that which checked code has allocated.
+  Usage checkedInUse();
+
+  /// Tells the CPU device's checker what the program may use of each block that
+  /// was allocated unchecked, which rounding and caching hide from it. Call it
+  /// before a checked launch.
+  void announceBounds();
 
 private:
   struct Block {
@@ -80,6 +87,14 @@ private:
     /// The value of Order::capturedOperations() when the block was handed out.
     /// If that has risen since, a graph may use the block.
     uint64_t capturedBefore;
+    /// A checked run's block has the exact size, and is never used again.
+    bool isChecked;
+    /// The size that the checker takes the block to have.
+    size_t bound = capacity;
+
+    /// Returns its key in Cache::ready. No request has the size class zero.
+    size_t readyKey() const { return isChecked ? 0 : capacity; }
+    void setBound(size_t bytes);
   };
 
   /// Blocks move between lists by splicing, which keeps their iterators.
@@ -106,7 +121,8 @@ private:
   Blocks::iterator markFreed(Blocks::iterator block);
 
   void *reuse(int device, size_t bytes, MemoryKind kind);
-  void *tryAllocate(int device, size_t capacity, size_t bytes, MemoryKind kind);
+  void *tryAllocate(int device, size_t capacity, size_t bytes, MemoryKind kind,
+                    bool isChecked);
   void *tidyAndAllocate(int device, size_t bytes, MemoryKind kind);
   void takeBack(const std::vector<void *> &addresses);
   void giveToDriver(Blocks::iterator block, std::unique_lock<std::mutex> &lock);
@@ -126,6 +142,8 @@ private:
   Blocks busy;
   std::map<const void *, Blocks::iterator> byAddress;
   std::vector<Cache> caches;
+  /// Whether announceBounds has anything to tell.
+  bool hasNewBounds = false;
 };
 
 } // namespace gantry::gpu

@@ -3,6 +3,7 @@
 #include "runtime/gpu/module/Module.h"
 
 #include "runtime/image/DynamicShared.h"
+#include "runtime/support/process/Checking.h"
 #include "runtime/trace/Trace.h"
 
 #include <algorithm>
@@ -48,8 +49,9 @@ void *findFunction(Driver &driver, int device, void *module, const char *name,
 
 Module::Module(Driver &driver, Devices &devices, HandleMap<Kernel> &functions,
                int device, std::string_view image, std::optional<int> optLevel)
-    : image(image), optLevel(optLevel), driver(driver), devices(devices),
-      functions(functions), firstDevice(device), loaded(devices.count()) {
+    : image(image), optLevel(optLevel), isChecked(isChecking()), driver(driver),
+      devices(devices), functions(functions), firstDevice(device),
+      loaded(devices.count()) {
   firstHandle = loadedOn(device);
   try {
     reusable = driver.isStateless(device, firstHandle, image);
@@ -69,7 +71,12 @@ void *Module::loadedOn(int device) {
           .with("device", device);
     };
     const auto load = [&] {
-      return driver.loadModule(device, image, optLevel);
+      // Another thread may begin or end a checked call during the load.
+      const bool wasChecking = isChecking();
+      void *module = driver.loadModule(device, image, optLevel);
+      if (wasChecking != isChecked || isChecking() != isChecked)
+        isMixed.store(true);
+      return module;
     };
     loaded[device] = withErrorContext(
         [&] { return trace::spanning(label, load); },

@@ -91,12 +91,14 @@ public:
   /// or be launched later.
   void unload();
 
-  /// Returns whether the module has no mutable globals, so that it can serve a
-  /// later load of the same image.
-  bool isReusable() const { return reusable; }
+  /// Returns whether the module can serve a later load of the same image. It
+  /// must have no mutable globals, and be as `isChecked` says on every device.
+  bool isReusable() const { return reusable && !isMixed.load(); }
 
   const std::string image;
   const std::optional<int> optLevel;
+  /// Whether checked code loaded it. The CPU device compiles its checks in.
+  const bool isChecked;
   /// Whether a graph holds one of the module's kernels, and so may run it at
   /// any time.
   std::atomic<bool> isInGraph = false;
@@ -114,6 +116,7 @@ private:
   const int firstDevice;
   void *firstHandle = nullptr;
   bool reusable = false;
+  std::atomic<bool> isMixed = false;
 
   std::mutex mutex;
   std::vector<void *> loaded;

@@ -5,6 +5,7 @@
 #include "runtime/image/Format.h"
 #include "runtime/support/ScopeExit.h"
 #include "runtime/support/os/AddressSpace.h"
+#include "runtime/support/process/Checking.h"
 
 #include <algorithm>
 #include <cstring>
@@ -43,11 +44,12 @@ std::string_view imageAt(const char *image, size_t hint) {
 
 template <typename Matches>
 Module *ModuleCache::reuse(const void *source, Matches matches) {
+  const bool isChecked = isChecking();
   const std::lock_guard lock(mutex);
   for (const bool sameSource : {true, false}) {
     for (Entry &entry : entries) {
       if ((entry.source == source) != sameSource || entry.isInUse ||
-          !matches(*entry.module))
+          entry.module->isChecked != isChecked || !matches(*entry.module))
         continue;
       entry.source = source;
       entry.isInUse = true;
@@ -117,12 +119,15 @@ Module &ModuleCache::loadTextAs(const DeviceSource &device, const char *text,
 }
 
 void ModuleCache::preloadOn(int device) {
+  const bool isChecked = isChecking();
+  const int index = 2 * device + isChecked;
   const std::lock_guard lock(mutex);
-  if (isPreloaded[device])
+  if (isPreloaded[index])
     return;
-  isPreloaded[device] = true;
+  isPreloaded[index] = true;
   for (const Entry &entry : entries)
-    if (entry.isInUse && handles.find(entry.module->handle()) == &*entry.module)
+    if (entry.isInUse && entry.module->isChecked == isChecked &&
+        handles.find(entry.module->handle()) == &*entry.module)
       entry.module->tryLoadOn(device);
 }
 

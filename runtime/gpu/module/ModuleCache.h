@@ -14,7 +14,8 @@ namespace gantry::gpu {
 /// only says which to try first. Only a module that has been unloaded is handed
 /// out again, since its holder may do anything to it through the driver. One
 /// with mutable globals never is, so each load sees fresh ones. Idle modules
-/// are evicted, the least recently used first.
+/// are evicted, the least recently used first. Checked and unchecked code never
+/// share a module.
 ///
 /// Any thread may use the cache. Except in preloadOn, it holds no lock while
 /// the driver loads or unloads.
@@ -30,7 +31,8 @@ public:
   static constexpr size_t kMaxIdleBytes = size_t{256} << 20;
 
   ModuleCache(Driver &driver, Devices &devices)
-      : driver(driver), devices(devices), isPreloaded(devices.count()) {}
+      : driver(driver), devices(devices),
+        isPreloaded(2 * static_cast<size_t>(devices.count())) {}
 
   /// Each of these loads an image of any format, as the driver does. The
   /// image's own headers say where it ends: `bytes` is only a hint, and may be
@@ -46,7 +48,8 @@ public:
 
   /// Loads the modules that are in use on a further device, as they were loaded
   /// on the first one before main. A load at the first launch could deadlock,
-  /// by waiting for a running kernel that is waiting for that launch.
+  /// by waiting for a running kernel that is waiting for that launch. Checked
+  /// code loads only checked modules, and unchecked code only the others.
   void preloadOn(int device);
 
   /// Takes back a module, and caches or unloads it. The caller must have waited
@@ -80,7 +83,8 @@ private:
 
   std::mutex mutex;
   std::vector<Entry> entries;
-  /// For each device, whether preloadOn has seen every module that is in use.
+  /// For each device, whether preloadOn has seen every unchecked module that is
+  /// in use, and then the same for the checked ones.
   std::vector<bool> isPreloaded;
   size_t idleModules = 0, idleBytes = 0;
   uint64_t clock = 0;

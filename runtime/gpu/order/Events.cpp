@@ -67,6 +67,7 @@ bool Events::isComplete(const Event &event) {
   if (!at.stream ||
       (!at.stream->isHostOwned() && at.stream->hasFinished(at.ticket)))
     return true;
+  const AccountedWait accounted;
   const RelaxedCapture relaxed(driver);
   return driver.isEventComplete(event.device, event.native);
 }
@@ -82,6 +83,7 @@ bool Events::isKnownRecordable(const Event &event) const {
 bool Events::isRecordable(const Event &event) {
   if (isKnownRecordable(event))
     return true;
+  const AccountedWait accounted;
   const RelaxedCapture relaxed(driver);
   return driver.isEventComplete(event.device, event.native);
 }
@@ -104,7 +106,7 @@ bool Events::isReusable(Event &event) {
   const auto isOver = [&](const Event *holder) {
     const Position at = holder ? holder->position.load() : Position();
     // A checked run's verdict must not depend on how soon work finishes.
-    if (at.stream && !at.stream->isHostOwned() && listener())
+    if (at.stream && !at.stream->isHostOwned() && isOrderChecked())
       return at.stream->isAwaited(at.ticket);
     return !holder || isComplete(*holder);
   };

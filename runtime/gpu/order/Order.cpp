@@ -80,6 +80,7 @@ void Order::synchronize(const StreamRef &stream) {
                  ? "an earlier copy or memset on another stream"
                  : "";
     });
+  const AccountedWait accounted;
   // Even if it is known to be idle: the host may have used the handle directly.
   driver.synchronizeStream(stream.state.device, stream.native);
   pending.noteAwaited(stream.state, ticket);
@@ -203,6 +204,7 @@ void Order::synchronizeEvent(Local &local, void *token,
                              const DeviceSource &device) {
   if (Stream *stream = streams.find(local, token))
     return synchronize({*stream, token, streams.isCapturing(*stream)});
+  const AccountedWait accounted;
   if (Event *own = events.find(token); !own)
     driver.synchronizeEvent(device(), token);
   else if (const Event *holder = Events::eventToWaitFor(*own);
@@ -226,6 +228,7 @@ void Order::uploadNow(Local &local, int device, void *to, const void *from,
   // To the checker it is on no stream, and so comes before all later work.
   announce(&Listener::submitting, nullptr);
   driver.copy(device, to, from, bytes, stream.native);
+  const AccountedWait accounted;
   driver.synchronizeStream(device, stream.native);
 }
 
@@ -270,6 +273,7 @@ void Order::waitAtExit() {
 void Order::pace(const StreamRef &stream) {
   if (stream.isCapturing)
     return;
+  const AccountedWait accounted;
   const RelaxedCapture relaxed(driver);
   if (pollFor(std::chrono::seconds(1),
               [&] { return pending.poll(stream.state); }))

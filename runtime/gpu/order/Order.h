@@ -13,7 +13,6 @@
 #include "runtime/gpu/order/Listener.h"
 #include "runtime/gpu/order/Streams.h"
 #include "runtime/gpu/order/Uploads.h"
-#include "runtime/support/process/Settings.h"
 
 #include <set>
 
@@ -82,7 +81,7 @@ public:
   void submitKernel(const StreamRef &stream, const char *name, Issue issue) {
     if (stream.isCapturing) [[unlikely]]
       return submitCaptured(issue);
-    if (beginUse(stream.state) && settings().check)
+    if (beginUse(stream.state) && isChecking())
       warnOfUploads(name);
     uploads.endRun(stream);
     announce(&Listener::submitting, stream.native);

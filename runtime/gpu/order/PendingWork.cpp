@@ -106,6 +106,7 @@ void PendingWork::waitForAll(const char *waiter) {
 }
 
 bool PendingWork::isIdle(const Stream &stream) {
+  const AccountedWait accounted;
   const RelaxedCapture relaxed(driver);
   if (!stream.isHostOwned())
     return driver.isStreamIdle(stream.device, stream.native);

@@ -21,7 +21,7 @@ bool isKnownIdle(const Stream &stream) {
     return false;
   // A checked run's verdict must not depend on how soon work finishes.
   return stream.isAllAwaited() ||
-         (!listener() && stream.hasFinished(stream.submitted.load()));
+         (!isOrderChecked() && stream.hasFinished(stream.submitted.load()));
 }
 
 } // namespace

@@ -1,5 +1,5 @@
-// Asks the operating system what is mapped where in this process. Each call
-// takes about 0.1 ms, so keep these off fast paths.
+// Asks the operating system what is mapped where in this process. A call can
+// take 0.1 ms, so keep these off fast paths.
 
 #ifndef GANTRY_RUNTIME_SUPPORT_OS_ADDRESSSPACE_H
 #define GANTRY_RUNTIME_SUPPORT_OS_ADDRESSSPACE_H
@@ -17,6 +17,10 @@ inline constexpr size_t kPageBytes = 4096;
 /// a fault.
 size_t readableBytes(const void *start);
 size_t writableBytes(const void *start);
+
+/// Returns whether all of a range can be read or, if `isWrite`, written. For a
+/// short range that can, it usually takes under a microsecond.
+bool isAccessible(const void *start, size_t bytes, bool isWrite);
 
 /// Returns the absolute path of the file that is mapped at `address`, or an
 /// empty string.

@@ -9,6 +9,7 @@ if(GANTRY_SANITIZER MATCHES undefined) # Callers match the ABI, not the C++ type
 endif()
 add_dependencies(utils-peers mlir_runner_utils mlir_c_runner_utils)
 
-gantry_add_test(utils-test SOURCES ApFloatTest.cpp CopyTest.cpp NumbersTest.cpp PrintTest.cpp
+gantry_add_test(utils-test
+                SOURCES ApFloatTest.cpp BadMemRefTest.cpp CopyTest.cpp NumbersTest.cpp PrintTest.cpp
                 LINK utils-peers LABELS asan)
 gantry_add_lit(utils-programs)

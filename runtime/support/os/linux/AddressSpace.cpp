@@ -7,6 +7,7 @@
 #include <cinttypes>
 #include <cstdio>
 #include <fstream>
+#include <sys/mman.h>
 
 namespace gantry {
 namespace {
@@ -54,6 +55,19 @@ size_t bytesWithRight(const void *start, char right) {
 
 size_t readableBytes(const void *start) { return bytesWithRight(start, 'r'); }
 size_t writableBytes(const void *start) { return bytesWithRight(start, 'w'); }
+
+bool isAccessible(const void *start, size_t bytes, bool isWrite) {
+  // MADV_POPULATE_READ and MADV_POPULATE_WRITE, new in Linux 5.14, fail where
+  // an access would. They also make the pages resident, hence the limit.
+  constexpr int populateRead = 22, populateWrite = 23;
+  constexpr size_t mostPopulatedBytes = 1 << 20;
+  const auto address = reinterpret_cast<uintptr_t>(start);
+  const size_t skipped = address % kPageBytes;
+  return (bytes <= mostPopulatedBytes &&
+          madvise(reinterpret_cast<void *>(address - skipped), bytes + skipped,
+                  isWrite ? populateWrite : populateRead) == 0) ||
+         bytesWithRight(start, isWrite ? 'w' : 'r') >= bytes;
+}
 
 std::string mappedFile(const void *address) {
   const auto target = reinterpret_cast<uintptr_t>(address);

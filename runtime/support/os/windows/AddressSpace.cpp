@@ -32,6 +32,10 @@ size_t writableBytes(const void *start) {
   return bytesWithRight(start, kWritable);
 }
 
+bool isAccessible(const void *start, size_t bytes, bool isWrite) {
+  return bytesWithRight(start, isWrite ? kWritable : kReadable) >= bytes;
+}
+
 std::string mappedFile(const void *address) {
   const HMODULE module = windows::moduleAt(address);
   if (!module)

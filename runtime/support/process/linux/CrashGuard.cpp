@@ -9,7 +9,10 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/ScopeExit.h"
 #include "runtime/support/process/ErrorPolicy.h"
+#include "runtime/support/process/FaultFilter.h"
 
+#include <atomic>
+#include <cerrno>
 #include <csetjmp>
 #include <csignal>
 #include <pthread.h>
@@ -26,6 +29,20 @@ struct Guard {
 /// signal handler, since its first use in a thread may call malloc.
 pthread_key_t guardKey;
 struct sigaction earlierActions[NSIG];
+std::atomic<FaultFilter> faultFilter;
+
+bool isFiltered(int signal, const siginfo_t *info, void *context) {
+  const FaultFilter filter = faultFilter.load();
+  if (!filter || signal != SIGSEGV ||
+      (info->si_code != SEGV_ACCERR && info->si_code != SEGV_PKUERR))
+    return false;
+  const ScopeExit restore([before = errno] { errno = before; });
+  // This is the bit of x86's page-fault error code that stands for a write.
+  constexpr greg_t writeBit = 2;
+  const mcontext_t &machine = static_cast<ucontext_t *>(context)->uc_mcontext;
+  return filter(static_cast<const char *>(info->si_addr),
+                (machine.gregs[REG_ERR] & writeBit) != 0);
+}
 
 void passOn(int signal, siginfo_t *info, void *context) {
   const struct sigaction &earlier = earlierActions[signal];
@@ -42,6 +59,8 @@ void passOn(int signal, siginfo_t *info, void *context) {
 }
 
 void onSignal(int signal, siginfo_t *info, void *context) {
+  if (isFiltered(signal, info, context))
+    return;
   auto *guard = static_cast<Guard *>(pthread_getspecific(guardKey));
   if (!guard || info->si_code <= 0)
     return passOn(signal, info, context);
@@ -89,6 +108,11 @@ std::optional<Crash> runGuarded(void (*body)(void *), void *argument) {
   if (survives(guard, body, argument))
     return std::nullopt;
   return std::move(guard.crash);
+}
+
+void setFaultFilter(FaultFilter filter) {
+  installHandlers();
+  faultFilter.store(filter);
 }
 
 void abandonGuardedCode(const char *reason) {

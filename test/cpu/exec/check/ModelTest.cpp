@@ -180,8 +180,13 @@ bool runProgram(unsigned seed) {
   return expected;
 }
 
-TEST(Streams, FindsTheFirstUnorderedUseAndNoOther) {
+void beginCheckedRun() {
+  gantry_process_v1.checkedCalls = 1;
   listenToWrappers();
+}
+
+TEST(Streams, FindsTheFirstUnorderedUseAndNoOther) {
+  beginCheckedRun();
   unsigned unordered = 0;
   for (unsigned seed = 0; seed < 2000; ++seed)
     unordered += runProgram(seed);
@@ -192,7 +197,7 @@ TEST(Streams, FindsTheFirstUnorderedUseAndNoOther) {
 /// Long transfers go a chunk of the shadow at a time.
 TEST(Transfers, CarryUnwrittenBytesExactly) {
   constexpr size_t bytes = 9000;
-  listenToWrappers();
+  beginCheckedRun();
   const char stream = 0;
   gpu::announce(&gpu::Listener::created, &stream);
   for (unsigned seed = 0; seed < 50; ++seed) {

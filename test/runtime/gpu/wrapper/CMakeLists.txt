@@ -56,6 +56,17 @@ gantry_add_wrapper_tests(wrapper-model-test
   LINK gantry_cpu
   ENVIRONMENT GANTRY_DEVICE=cpu)
 
+gantry_add_wrapper_tests(wrapper-checked-call-test
+  SOURCES CheckedCallTest.cpp
+  LINK gantry_cpu mlir_runner_utils
+  ENVIRONMENT ${small_devices})
+
+# Without a memory protection key, pages are closed to the host in another way.
+add_test(NAME wrapper-checked-call-test-without-keys
+         COMMAND wrapper-checked-call-test --gtest_brief=1 --gtest_filter=HostAccess.*)
+set_tests_properties(wrapper-checked-call-test-without-keys PROPERTIES
+                     ENVIRONMENT "GANTRY_DEVICE=cpu;TEST_WITHOUT_KEYS=1")
+
 gantry_add_test(hip-wrapper-own-test
   SOURCES HipTest.cpp
   LINK mlir_rocm_runtime gantry_cpu gantry_direct_hip

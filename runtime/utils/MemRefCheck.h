@@ -1,0 +1,57 @@
+// Checks the memrefs that a checked run passes to the utilities, so that a bad
+// one is an error and not a crash.
+
+#ifndef GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
+#define GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
+
+#include "runtime/support/process/Checking.h"
+#include "runtime/utils/MemRef.h"
+
+namespace gantry {
+
+/// One memref that an entry point takes.
+struct MemRefArgument {
+  /// What the entry point does with the elements.
+  enum class Use { None, Read, Write };
+
+  /// Its name in messages, such as "source".
+  const char *role;
+  /// The program's own pointer, which may be invalid.
+  const AnyMemRef *memRef;
+  int64_t elementBytes;
+  Use use;
+};
+
+namespace detail {
+/// Whether GANTRY_CHECK has been found to be off.
+inline constinit std::atomic<bool> isCheckSettingOff = false;
+} // namespace detail
+
+/// Returns false only if the run is not checked. Unlike isChecking it makes no
+/// call, for entry points that take a few nanoseconds.
+inline bool mayBeChecking() {
+  return !detail::isCheckSettingOff.load(std::memory_order_relaxed) ||
+         std::atomic_ref(gantry_process_v1.checkedCalls)
+                 .load(std::memory_order_relaxed) != 0;
+}
+
+/// Returns whether `function` may go on. In a checked run it does not if an
+/// argument is bad, which is reported through the error policy.
+bool acceptsMemRefs(const char *function,
+                    std::initializer_list<MemRefArgument> arguments) noexcept;
+
+/// The same for a memref of rank 1 that `function` changes.
+template <typename T>
+bool acceptsUpdate(const char *function, const MemRef1d<T> *descriptor) {
+  const AnyMemRef memRef = {1, descriptor};
+  return acceptsMemRefs(
+      function, {{"memref", &memRef, sizeof(T), MemRefArgument::Use::Write}});
+}
+
+/// The same for a copy, whose memrefs must also have one shape.
+bool acceptsCopy(const char *function, int64_t elementBytes,
+                 const AnyMemRef *source, const AnyMemRef *target) noexcept;
+
+} // namespace gantry
+
+#endif // GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
