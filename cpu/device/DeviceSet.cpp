@@ -15,9 +15,9 @@
 #include "cpu/exec/fibers/Block.h"
 #include "cpu/exec/loops/Runner.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/process/Checking.h"
 #include "runtime/support/process/CrashGuard.h"
 #include "runtime/support/process/ErrorPolicy.h"
+#include "runtime/support/process/FastChecking.h"
 #include "runtime/support/process/Output.h"
 #include "runtime/support/process/Settings.h"
 #include "runtime/support/process/WorkerCount.h"
@@ -288,7 +288,7 @@ Position DeviceSet::transfer(const std::shared_ptr<Queue> &queue,
                              const void *to, const void *from, size_t bytes,
                              std::function<void()> work) {
   check::TransferCheck check;
-  if (isChecking())
+  if (isCheckingFast())
     check = check::observeTransfer(queue->device, to, from, bytes);
   else
     check::noteUncheckedTransfer(to);

@@ -134,9 +134,7 @@ void checkElements(const MemRefArgument &argument) {
 /// Runs `check` in a checked run, and returns false if it throws.
 template <typename Check>
 bool passesCheck(const char *function, Check check) noexcept {
-  if (!settings().check)
-    detail::isCheckSettingOff.store(true, std::memory_order_relaxed);
-  return !isChecking() || guarded([&] {
+  return !isCheckingFast() || guarded([&] {
     try {
       check();
     } catch (const Error &error) {

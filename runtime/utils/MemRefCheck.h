@@ -4,7 +4,7 @@
 #ifndef GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
 #define GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
 
-#include "runtime/support/process/Checking.h"
+#include "runtime/support/process/FastChecking.h"
 #include "runtime/utils/MemRef.h"
 
 namespace gantry {
@@ -21,19 +21,6 @@ struct MemRefArgument {
   int64_t elementBytes;
   Use use;
 };
-
-namespace detail {
-/// Whether GANTRY_CHECK has been found to be off.
-inline constinit std::atomic<bool> isCheckSettingOff = false;
-} // namespace detail
-
-/// Returns false only if the run is not checked. Unlike isChecking it makes no
-/// call, for entry points that take a few nanoseconds.
-inline bool mayBeChecking() {
-  return !detail::isCheckSettingOff.load(std::memory_order_relaxed) ||
-         std::atomic_ref(gantry_process_v1.checkedCalls)
-                 .load(std::memory_order_relaxed) != 0;
-}
 
 /// Returns whether `function` may go on. In a checked run it does not if an
 /// argument is bad, which is reported through the error policy.

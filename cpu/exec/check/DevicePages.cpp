@@ -2,7 +2,6 @@
 
 #include "cpu/exec/check/DevicePages.h"
 
-#include <atomic>
 #include <map>
 #include <mutex>
 #include <sys/mman.h>
@@ -16,7 +15,6 @@ constexpr size_t kMostClosedRanges = 8192;
 constexpr size_t kMostToggledRanges = 256;
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 
-std::atomic<bool> mayClosePages = false;
 thread_local unsigned scopeDepth = 0;
 
 struct ClosedPages {
@@ -47,8 +45,8 @@ ClosedPages &closedPages() {
 
 } // namespace
 
-DeviceScope::DeviceScope() : isCounted(mayClosePages.load()) {
-  if (!isCounted || scopeDepth++ != 0)
+void DeviceScope::enter() {
+  if (scopeDepth++ != 0)
     return;
   ClosedPages &all = closedPages();
   if (all.hasKey()) {
@@ -60,8 +58,8 @@ DeviceScope::DeviceScope() : isCounted(mayClosePages.load()) {
     all.toggle(kReadWrite);
 }
 
-DeviceScope::~DeviceScope() {
-  if (!isCounted || --scopeDepth != 0)
+void DeviceScope::leave() {
+  if (--scopeDepth != 0)
     return;
   ClosedPages &all = closedPages();
   if (all.hasKey()) {
@@ -74,8 +72,6 @@ DeviceScope::~DeviceScope() {
 }
 
 bool DeviceScope::isEntered() { return scopeDepth != 0; }
-
-void startClosingPages() { mayClosePages.store(true); }
 
 void closeToHost(std::span<char> range) {
   ClosedPages &all = closedPages();
@@ -100,8 +96,6 @@ void closeToAll(std::span<char> range) {
 }
 
 void openPages(std::span<char> range) {
-  if (!mayClosePages.load())
-    return;
   ClosedPages &all = closedPages();
   const std::lock_guard lock(all.mutex);
   for (ClosedPages::Ranges *ranges : {&all.toHost, &all.toAll})

@@ -7,30 +7,42 @@
 #ifndef GANTRY_CPU_EXEC_CHECK_DEVICEPAGES_H
 #define GANTRY_CPU_EXEC_CHECK_DEVICEPAGES_H
 
+#include <atomic>
 #include <span>
 
 namespace gantry::cpu::check {
 
 /// While it lives, this thread does the device's work, and may use the pages
 /// that are closed to the host. Scopes may nest. It costs one load until
-/// startClosingPages has been called.
+/// `enable` has been called.
 class DeviceScope {
 public:
-  DeviceScope();
+  DeviceScope() {
+    if (isCounted) [[unlikely]]
+      enter();
+  }
   DeviceScope(const DeviceScope &) = delete;
-  ~DeviceScope();
+  ~DeviceScope() {
+    if (isCounted) [[unlikely]]
+      leave();
+  }
+
+  /// Makes later scopes take effect. Call it before closing a page, and before
+  /// submitting any work that may use one.
+  static void enable() { isEnabled.store(true); }
 
   /// Whether this thread is in a scope.
   static bool isEntered();
 
 private:
-  const bool isCounted;
+  static void enter();
+  static void leave();
+
+  static inline std::atomic<bool> isEnabled = false;
+  const bool isCounted = isEnabled.load();
 };
 
 // The functions below are thread-safe. Each range begins at a page.
-
-/// Call it before submitting any work that may use a closed page.
-void startClosingPages();
 
 /// Closes a range that does not overlap a closed one. Each range may use up two
 /// of the process's mappings, so past a limit it stays open.

@@ -89,7 +89,7 @@ bool filterHostFault(const char *address, bool isWrite) {
 
 void watchHostAccesses() {
   setFaultFilter(filterHostFault);
-  startClosingPages();
+  DeviceScope::enable();
 }
 
 bool refusesHost(const void *start, size_t bytes, bool isWrite, char *why,

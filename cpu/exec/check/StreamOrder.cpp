@@ -151,6 +151,9 @@ void changeModel(Change change) {
   change(all);
 }
 
+/// It is out of line so that unchecked code never looks the variable up.
+[[gnu::noinline]] bool isWaitAccounted() { return accountedWaits != 0; }
+
 /// Applies a change that may count work as awaited.
 template <typename Change>
 void changeAwaited(Change change) {
@@ -160,6 +163,7 @@ void changeAwaited(Change change) {
 }
 
 constexpr gpu::Listener kListener = {
+    .isFollowing = &isFollowing,
     .created =
         [](const void *token) {
           changeModel([&](Model &all) { all.timelines[token] = {}; });
@@ -294,7 +298,7 @@ void trustSubmittedWork() {
 }
 
 void noteDriverWait() {
-  if (isFollowing.load() && accountedWaits == 0)
+  if (isFollowing.load() && !isWaitAccounted())
     trustSubmittedWork();
 }
 

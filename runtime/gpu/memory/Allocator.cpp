@@ -4,7 +4,7 @@
 #include "runtime/gpu/memory/Allocator.h"
 
 #include "runtime/support/os/ControlGroup.h"
-#include "runtime/support/process/Checking.h"
+#include "runtime/support/process/FastChecking.h"
 
 #include <bit>
 #include <utility>
@@ -14,7 +14,7 @@ namespace {
 
 /// A checked run caches nothing, so that the driver can see overruns and stale
 /// pointers.
-bool isCaching() { return !isChecking(); }
+bool isCaching() { return !isCheckingFast(); }
 
 } // namespace
 
@@ -48,8 +48,8 @@ size_t Allocator::limitOf(int device) {
 }
 
 void Allocator::Block::setBound(size_t bytes) {
-  if (!isChecked && std::exchange(bound, bytes) != bytes)
-    announce(&Listener::bounded, address, bytes);
+  if (listener() && !isChecked && std::exchange(bound, bytes) != bytes)
+    listener()->bounded(address, bytes);
 }
 
 void Allocator::announceBounds() {
@@ -155,7 +155,7 @@ void *Allocator::tidyAndAllocate(int device, size_t bytes, MemoryKind kind) {
   if (reused)
     return reused;
 
-  const bool isChecked = isChecking();
+  const bool isChecked = isCheckingFast();
   const size_t capacity = isChecked ? bytes : sizeClass(bytes);
   if (void *address = tryAllocate(device, capacity, bytes, kind, isChecked))
     return address;

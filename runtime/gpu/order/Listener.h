@@ -7,20 +7,23 @@
 #define GANTRY_RUNTIME_GPU_ORDER_LISTENER_H
 
 #include "runtime/support/process/CheckerHooks.h"
-#include "runtime/support/process/Checking.h"
+#include "runtime/support/process/FastChecking.h"
 
 namespace gantry::gpu {
 
-/// Calls a member of the listener, if there is one. For example:
+/// Calls a member of the listener, if there is one and it needs to know. For
+/// example:
 /// announce(&Listener::recorded, event, stream).
 template <typename Member, typename... Arguments>
 void announce(Member member, Arguments... arguments) {
-  if (const Listener *present = listener()) [[unlikely]]
+  if (const Listener *present = listener();
+      present && (present->isFollowing->load() || isCheckingFast()))
+      [[unlikely]]
     (present->*member)(arguments...);
 }
 
 /// Returns whether this is a checked run on the CPU device.
-inline bool isOrderChecked() { return listener() && isChecking(); }
+inline bool isOrderChecked() { return listener() && isCheckingFast(); }
 
 /// Marks this thread's waits and queries in the driver as ones that order only
 /// what the wrapper announces. The checker takes any other for a wait that lets

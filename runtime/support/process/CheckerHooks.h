@@ -18,10 +18,13 @@ enum class Cause { Program, Wrapper };
 /// A token is the handle of a stream or an event. The wrapper announces only
 /// the edges that hold however fast the device is. It calls `submitting` before
 /// the driver call, and the other edges' callbacks after it. It does so in
-/// unchecked code too, which tells the checker that its order is out of date.
+/// unchecked code too while `isFollowing` is set, which tells the checker that
+/// its order is out of date.
 struct GantryOrderListener {
   using Cause = gantry::gpu::Cause;
 
+  /// Whether the checker holds any order.
+  const std::atomic<bool> *isFollowing;
   /// The token stands for no work, whatever it stood for before.
   void (*created)(const void *token);
   /// This thread's next launch, transfer or free is for the stream.

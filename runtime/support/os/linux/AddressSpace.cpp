@@ -3,10 +3,11 @@
 #include "runtime/support/os/AddressSpace.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/ScopeExit.h"
 
 #include <cinttypes>
 #include <cstdio>
-#include <fstream>
+#include <cstdlib>
 #include <sys/mman.h>
 
 namespace gantry {
@@ -21,16 +22,25 @@ struct Area {
 /// Visits the mappings in address order while `visit` returns true.
 template <typename Visit>
 void forEachArea(Visit visit) {
-  std::ifstream maps("/proc/self/maps");
+  // A C++ stream would triple the size of the utilities, which hold what they
+  // use of libstdc++.
+  FILE *maps = std::fopen("/proc/self/maps", "re");
   if (!maps)
     fail("cannot read /proc/self/maps; mount /proc");
-  for (std::string line; std::getline(maps, line);) {
+  char *text = nullptr;
+  const ScopeExit release([&] {
+    std::free(text);
+    std::fclose(maps);
+  });
+  size_t capacity = 0;
+  for (ssize_t length = 0; (length = getline(&text, &capacity, maps)) > 0;) {
+    const std::string_view line(text, length - 1); // It ends in a newline.
     Area area;
     // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
-    std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR " %4s", &area.begin,
-                &area.end, area.rights);
+    std::sscanf(text, "%" SCNxPTR "-%" SCNxPTR " %4s", &area.begin, &area.end,
+                area.rights);
     if (const size_t slash = line.find('/'); slash != std::string::npos)
-      area.file = std::string_view(line).substr(slash);
+      area.file = line.substr(slash);
     if (!visit(area))
       return;
   }
