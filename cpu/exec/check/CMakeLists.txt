@@ -5,9 +5,12 @@ gantry_add_fiber_layer(USES cpu/exec/fibers
     Calls.cpp
     Checker.cpp
     Context.cpp
+    DevicePages.cpp
     GlobalShadow.cpp
     HappensBefore.cpp
+    HostAccess.cpp
     Origins.cpp
+    PendingResults.cpp
     StreamOrder.cpp
     Transfers.cpp
     VectorClock.cpp
