@@ -15,9 +15,9 @@
 #include "cpu/exec/fibers/Block.h"
 #include "cpu/exec/loops/Runner.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/process/Checking.h"
 #include "runtime/support/process/CrashGuard.h"
 #include "runtime/support/process/ErrorPolicy.h"
-#include "runtime/support/process/FastChecking.h"
 #include "runtime/support/process/Output.h"
 #include "runtime/support/process/Settings.h"
 #include "runtime/support/process/WorkerCount.h"
@@ -172,9 +172,9 @@ private:
 
   /// Blocks change places only with their near neighbours. A GPU starts them
   /// roughly in order, and kernels that wait for earlier blocks count on that.
-  uint64_t shuffled(uint64_t number) const {
+  uint64_t shuffled(uint64_t number, unsigned seed) const {
     const uint64_t first = number - number % kShuffledBlocks;
-    return first + Shuffler(*call.seed, first)
+    return first + Shuffler(seed, first)
                        .permutation(std::min(kShuffledBlocks,
                                              blocks - first))[number - first];
   }
@@ -225,7 +225,8 @@ private:
     const uint64_t number = nextBlock++;
     if (number >= blocks)
       return std::nullopt;
-    const Dim3 id = firstOfCluster(call.seed ? shuffled(number) : number);
+    const Dim3 id =
+        firstOfCluster(call.seed ? shuffled(number, *call.seed) : number);
     if (!choice || choice->isDecided())
       return runBlock(call, id, *this, warpCode);
     const auto start = std::chrono::steady_clock::now();
@@ -288,7 +289,7 @@ Position DeviceSet::transfer(const std::shared_ptr<Queue> &queue,
                              const void *to, const void *from, size_t bytes,
                              std::function<void()> work) {
   check::TransferCheck check;
-  if (isCheckingFast())
+  if (isChecking())
     check = check::observeTransfer(queue->device, to, from, bytes);
   else
     check::noteUncheckedTransfer(to);

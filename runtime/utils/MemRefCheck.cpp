@@ -134,7 +134,7 @@ void checkElements(const MemRefArgument &argument) {
 /// Runs `check` in a checked run, and returns false if it throws.
 template <typename Check>
 bool passesCheck(const char *function, Check check) noexcept {
-  return !isCheckingFast() || guarded([&] {
+  return !isChecking() || guarded([&] {
     try {
       check();
     } catch (const Error &error) {

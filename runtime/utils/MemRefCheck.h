@@ -4,7 +4,7 @@
 #ifndef GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
 #define GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
 
-#include "runtime/support/process/FastChecking.h"
+#include "runtime/support/process/Checking.h"
 #include "runtime/utils/MemRef.h"
 
 namespace gantry {

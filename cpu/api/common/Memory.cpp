@@ -3,7 +3,7 @@
 #include "cpu/api/common/DriverCore.h"
 #include "cpu/exec/check/Buffers.h"
 #include "runtime/support/os/AddressSpace.h"
-#include "runtime/support/process/FastChecking.h"
+#include "runtime/support/process/Checking.h"
 
 #include <cstring>
 
@@ -59,7 +59,7 @@ bool isPageable(Memory &memory, const void *start, size_t bytes,
   require(start, Status::InvalidValue, "an address is null");
   const auto region = memory.find(first, bytes);
   if (!region) {
-    if (isCheckingFast())
+    if (isChecking())
       refuseStray({isWritten ? check::Access::Write : check::Access::Read,
                    first, bytes});
     return true;

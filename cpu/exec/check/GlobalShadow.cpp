@@ -2,32 +2,64 @@
 
 #include "cpu/exec/check/GlobalShadow.h"
 
+#include "runtime/support/process/ErrorPolicy.h"
+
 #include <bit>
 
 namespace gantry::cpu::check {
+namespace {
 
-void LaunchShadow::Page::set(unsigned plane, size_t cell, Stamp stamp) {
-  if (planes[plane].empty())
-    planes[plane].resize(kPageBytes >> shift);
-  planes[plane][cell] = stamp;
+/// Large arenas get huge pages, which saves most of the cost of page faults.
+constexpr size_t kLeastArenaBytes = 64 << 10, kMostArenaBytes = 32 << 20;
+
+size_t offsetOf(const char *address) {
+  return reinterpret_cast<uintptr_t>(address) % LaunchShadow::kPageBytes;
 }
 
-void LaunchShadow::Page::fit(size_t offset, size_t bytes) {
-  const unsigned wanted = std::countr_zero(offset | bytes);
-  if (wanted >= shift)
-    return;
-  const unsigned finer = shift - wanted;
-  for (std::vector<Stamp> &plane : planes) {
-    plane.resize(plane.size() << finer);
-    for (size_t cell = plane.size(); cell-- != 0;)
-      plane[cell] = plane[cell >> finer];
+} // namespace
+
+void *LaunchShadow::allocate(size_t bytes) {
+  if (arenas.empty() || used + bytes > arenas.back().size()) {
+    const size_t size =
+        arenas.empty() ? kLeastArenaBytes
+                       : std::min(8 * arenas.back().size(), kMostArenaBytes);
+    if (!arenas.emplace_back().tryGrow(size))
+      reportFatalError("out of host memory for the shadow of a checked launch");
+    used = 0;
   }
-  shift = wanted;
+  return arenas.back().data() + std::exchange(used, used + bytes);
 }
 
 LaunchShadow::Page &LaunchShadow::pageAt(uintptr_t number) {
   const std::lock_guard lock(mutex);
-  return pages[number];
+  Page *&page = pages[number];
+  if (!page)
+    page = new (allocate(sizeof(Page))) Page();
+  return *page;
+}
+
+Stamp *LaunchShadow::makePlane(unsigned shift) {
+  const std::lock_guard lock(mutex);
+  return static_cast<Stamp *>(allocate((kPageBytes >> shift) * sizeof(Stamp)));
+}
+
+void LaunchShadow::refine(Page &page, unsigned shift) {
+  for (Stamp *&plane : page.planes) {
+    if (!plane)
+      continue;
+    const Stamp *old = std::exchange(plane, makePlane(shift));
+    for (size_t cell = 0; cell < kPageBytes >> shift; ++cell)
+      plane[cell] = old[cell >> (page.shift() - shift)];
+  }
+  page.halvings += page.shift() - shift;
+}
+
+VectorClock &LaunchShadow::releasedAt(Page &page, size_t offset) {
+  if (!page.released) {
+    const std::lock_guard lock(mutex);
+    page.released = &releases.emplace_back();
+  }
+  return (*page.released)[offset];
 }
 
 void GlobalShadow::beginLaunch(LaunchShadow &launch, const ModuleInfo &module) {
@@ -36,7 +68,7 @@ void GlobalShadow::beginLaunch(LaunchShadow &launch, const ModuleInfo &module) {
   recent.fill({});
 }
 
-GlobalShadow::Page &GlobalShadow::pageOf(const char *address) {
+inline GlobalShadow::Page &GlobalShadow::pageOf(const char *address) {
   const uintptr_t number = reinterpret_cast<uintptr_t>(address) / kPageBytes;
   Recent &entry = recent[slotOf(number)];
   if (entry.number != number)
@@ -44,18 +76,50 @@ GlobalShadow::Page &GlobalShadow::pageOf(const char *address) {
   return *entry.page;
 }
 
+inline GlobalShadow::Page &GlobalShadow::lock(const char *start, size_t bytes) {
+  unlock();
+  Page &page = pageOf(start);
+  page.lock();
+  held = &page;
+  if (const unsigned shift = std::countr_zero(offsetOf(start) | bytes);
+      shift < page.shift()) [[unlikely]]
+    shadow->refine(page, shift);
+  return page;
+}
+
 template <typename Visit>
 void GlobalShadow::forEachCell(const char *start, size_t bytes, Visit visit) {
   for (size_t done = 0, size = 0; done < bytes; done += size) {
-    unlock();
-    Page &page = pageOf(start + done);
-    held = std::unique_lock(page.mutex);
-    const size_t first = reinterpret_cast<uintptr_t>(start + done) % kPageBytes;
+    const size_t first = offsetOf(start + done);
     size = std::min(bytes - done, kPageBytes - first);
-    page.fit(first, size);
-    for (size_t at = first; at < first + size; at += size_t{1} << page.shift)
-      visit(page, at >> page.shift);
+    Page &page = lock(start + done, size);
+    for (size_t cell = first >> page.shift();
+         cell < (first + size) >> page.shift(); ++cell)
+      visit(page, cell);
   }
+}
+
+inline bool GlobalShadow::recordAlone(Access kind, const char *address,
+                                      size_t bytes, Stamp own) {
+  if (isAtomic(kind) || siteOf(own.epoch) == 0 ||
+      offsetOf(address) + bytes > kPageBytes)
+    return false;
+  Page &page = lock(address, bytes);
+  const size_t cell = offsetOf(address) >> page.shift();
+  if (bytes >> page.shift() != 1 || page.planes[Page::Updates])
+    return false;
+  const auto isBefore = [&](unsigned plane) {
+    const Stamp stamp = page.get(plane, cell);
+    return stamp.epoch == 0 ||
+           (stamp.cluster == own.cluster && !(stamp.epoch & kPending) &&
+            order.isTriviallyBefore(stamp.epoch, threadOf(own.epoch)));
+  };
+  if (!isBefore(Page::Write) || !isBefore(Page::Reads) ||
+      !isBefore(Page::Reads + 1))
+    return false;
+  shadow->set(page, kind == Access::Read ? Page::Reads : Page::Write, cell,
+              own);
+  return true;
 }
 
 /// Two atomics do not race if the scope of each includes the other's thread.
@@ -94,40 +158,41 @@ Conflict GlobalShadow::findConflict(Access kind, const Page &page, size_t cell,
 
 /// Keeps two unordered accesses whose threads are as far apart as any, since
 /// near ones are the more likely to synchronise together.
-void GlobalShadow::add(Page &page, unsigned pair, size_t cell,
-                       Stamp own) const {
+void GlobalShadow::add(Page &page, unsigned pair, size_t cell, Stamp own) {
   const uint32_t thread = threadOf(own.epoch);
   const Stamp first = page.get(pair, cell), second = page.get(pair + 1, cell);
   if (!order.isUnordered(first, thread))
-    page.set(pair, cell, own);
+    shadow->set(page, pair, cell, own);
   else if (order.scopeOf(first, own) >= order.scopeOf(first, second) ||
            !order.isUnordered(second, thread))
-    page.set(pair + 1, cell, own);
+    shadow->set(page, pair + 1, cell, own);
 }
 
 Conflict GlobalShadow::access(Access kind, const char *address, size_t bytes,
                               uint32_t thread, uint32_t site) {
   const Stamp own = {order.epoch(thread, site), order.cluster};
   Conflict conflict;
-  forEachCell(address, bytes, [&](Page &page, size_t cell) {
+  const auto visit = [&](Page &page, size_t cell) {
     const Conflict found = findConflict(kind, page, cell, own);
     conflict.prefer(found);
     if (kind == Access::Write) {
-      page.set(Page::Write, cell,
-               {own.epoch | (found.epoch ? kSameValue : 0), own.cluster});
+      shadow->set(page, Page::Write, cell,
+                  {own.epoch | (found.epoch ? kSameValue : 0), own.cluster});
     } else if (writes(kind)) {
       add(page, Page::Updates, cell, own);
     } else if (kind == Access::Read && site != 0 && !found.epoch) {
       add(page, Page::Reads, cell, own);
       const Stamp second = page.get(Page::Reads + 1, cell);
-      if (moduleInfo->hasAcquires || page.shift < 2 || second.epoch == 0 ||
+      if (moduleInfo->hasAcquires || page.shift() < 2 || second.epoch == 0 ||
           second.cluster == page.get(Page::Reads, cell).cluster)
         return;
-      const size_t word = cell << (page.shift - 2);
-      page.settled[word / 64] |= ((uint64_t{1} << (1 << (page.shift - 2))) - 1)
-                                 << word % 64;
+      const size_t word = cell << (page.shift() - 2);
+      page.settled[word / 64] |=
+          ((uint64_t{1} << (1 << (page.shift() - 2))) - 1) << word % 64;
     }
-  });
+  };
+  if (!recordAlone(kind, address, bytes, own))
+    forEachCell(address, bytes, visit);
   if (kind == Access::Read)
     unlock();
   return conflict;
@@ -136,13 +201,12 @@ Conflict GlobalShadow::access(Access kind, const char *address, size_t bytes,
 void GlobalShadow::finishAtomic(uint32_t thread, AtomicAccess access) {
   if (!held)
     return order.noteAtomic(thread, access);
-  Page &page = pageOf(access.address);
-  const size_t offset =
-      reinterpret_cast<uintptr_t>(access.address) % kPageBytes;
+  Page &page = *held;
+  const size_t offset = offsetOf(access.address);
   if (moduleInfo->hasReleases)
-    access.released = &page.released[offset];
+    access.released = &shadow->releasedAt(page, offset);
   for (const unsigned plane : {+Page::Updates, Page::Updates + 1})
-    if (const Stamp update = page.get(plane, offset >> page.shift);
+    if (const Stamp update = page.get(plane, offset >> page.shift());
         access.observes && order.isUnordered(update, thread) &&
         !order.hasObserved(update, thread))
       order.noteObserved(thread, update);
@@ -150,9 +214,10 @@ void GlobalShadow::finishAtomic(uint32_t thread, AtomicAccess access) {
 }
 
 void GlobalShadow::markPending(const char *start, size_t bytes) {
-  forEachCell(start, bytes, [](Page &page, size_t cell) {
+  forEachCell(start, bytes, [&](Page &page, size_t cell) {
     const Stamp write = page.get(Page::Write, cell);
-    page.set(Page::Write, cell, {write.epoch | kPending, write.cluster});
+    shadow->set(page, Page::Write, cell,
+                {write.epoch | kPending, write.cluster});
   });
   unlock();
 }
@@ -163,8 +228,8 @@ void GlobalShadow::finishPending(const char *start, size_t bytes,
     const Stamp write = page.get(Page::Write, cell);
     if ((write.epoch & kPending) && write.cluster == order.cluster &&
         threadOf(write.epoch) == thread)
-      page.set(Page::Write, cell,
-               {order.epoch(thread, siteOf(write.epoch)), order.cluster});
+      shadow->set(page, Page::Write, cell,
+                  {order.epoch(thread, siteOf(write.epoch)), order.cluster});
   });
   unlock();
 }
@@ -180,10 +245,10 @@ bool GlobalShadow::hasWrite(const char *start, size_t bytes) {
 
 void GlobalShadow::forget(const char *start, size_t bytes) {
   forEachCell(start, bytes, [](Page &page, size_t cell) {
-    for (std::vector<Stamp> &plane : page.planes)
-      if (!plane.empty())
+    for (Stamp *plane : page.planes)
+      if (plane)
         plane[cell] = {};
-    page.settled[(cell << page.shift) / 4 / 64] = 0;
+    page.settled[(cell << page.shift()) / 4 / 64] = 0;
   });
   unlock();
 }

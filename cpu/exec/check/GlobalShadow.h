@@ -8,10 +8,14 @@
 #define GANTRY_CPU_EXEC_CHECK_GLOBALSHADOW_H
 
 #include "cpu/exec/check/HappensBefore.h"
+#include "runtime/support/os/Mapping.h"
 
 #include <atomic>
+#include <list>
 #include <map>
 #include <mutex>
+#include <thread>
+#include <utility>
 
 namespace gantry::cpu::check {
 
@@ -20,37 +24,61 @@ class LaunchShadow {
 public:
   static constexpr size_t kPageBytes = 1024;
 
+  /// It starts as zeros.
   struct Page {
     /// Reads and Updates are each followed by a second plane.
     enum Plane { Write, Reads, Updates = Reads + 2, PlaneCount = Updates + 2 };
 
     Stamp get(unsigned plane, size_t cell) const {
-      return planes[plane].empty() ? Stamp() : planes[plane][cell];
+      return planes[plane] ? planes[plane][cell] : Stamp();
     }
-    void set(unsigned plane, size_t cell, Stamp stamp);
-    /// Makes the cells small enough for a range to be whole cells.
-    void fit(size_t offset, size_t bytes);
+    /// A cell has 2^shift() bytes.
+    unsigned shift() const { return 4 - halvings; }
 
-    /// A bit for each word that has only been read, by two clusters that cannot
+    /// It is a spin lock, because a mutex would double the cost of an access.
+    void lock() {
+      while (isLocked.exchange(true, std::memory_order_acquire))
+        std::this_thread::yield();
+    }
+    void unlock() { isLocked.store(false, std::memory_order_release); }
+
+    /// The lock guards all but `settled`.
+    std::atomic<bool> isLocked;
+    uint8_t halvings;
+    std::array<Stamp *, PlaneCount> planes;
+    /// What has been released for the whole device, by the location's offset.
+    std::map<size_t, VectorClock> *released;
+    /// A bit for each word that two clusters have read which cannot
     /// synchronise. A write would race with one of those, so further reads need
     /// no record, and no lock.
-    std::array<std::atomic<uint64_t>, kPageBytes / 4 / 64> settled = {};
-
-    /// It guards the rest.
-    std::mutex mutex;
-    /// A cell has 2^shift bytes.
-    unsigned shift = 4;
-    std::array<std::vector<Stamp>, PlaneCount> planes;
-    /// What has been released for the whole device, by the location's offset.
-    std::map<size_t, VectorClock> released;
+    std::array<std::atomic<uint64_t>, kPageBytes / 4 / 64> settled;
   };
 
   /// Returns the page of this number, which lasts as long as the shadow.
   Page &pageAt(uintptr_t number);
 
+  // The caller of these must have locked the page.
+
+  void set(Page &page, unsigned plane, size_t cell, Stamp stamp) {
+    if (!page.planes[plane]) [[unlikely]]
+      page.planes[plane] = makePlane(page.shift());
+    page.planes[plane][cell] = stamp;
+  }
+  /// Divides the cells into those of 2^shift bytes.
+  void refine(Page &page, unsigned shift);
+  VectorClock &releasedAt(Page &page, size_t offset);
+
 private:
+  Stamp *makePlane(unsigned shift);
+  /// Returns zeros. The caller must hold `mutex`.
+  void *allocate(size_t bytes);
+
   std::mutex mutex;
-  std::unordered_map<uintptr_t, Page> pages;
+  std::unordered_map<uintptr_t, Page *> pages;
+  std::list<std::map<size_t, VectorClock>> releases;
+  /// Pages and planes are cut from the last of these, up to `used`.
+  std::vector<Mapping> arenas;
+  size_t used = 0;
 };
 
 /// One host thread's access to the shadow of the launch that it is running.
@@ -89,7 +117,10 @@ public:
   /// Tells the order of the atomic access that was last recorded, once it has
   /// been made. That access may also have been to other memory.
   void finishAtomic(uint32_t thread, AtomicAccess access);
-  void unlock() { held = {}; }
+  void unlock() {
+    if (Page *page = std::exchange(held, nullptr))
+      page->unlock();
+  }
 
   /// Sets kPending on the writes to a range.
   void markPending(const char *start, size_t bytes);
@@ -116,18 +147,25 @@ private:
   };
 
   Page &pageOf(const char *address);
+  /// Locks the page of a range that lies within one, and makes its cells small
+  /// enough for the range to be whole cells.
+  Page &lock(const char *start, size_t bytes);
+  /// Records a plain access to one cell that no other thread has used, and
+  /// returns true, unless it is any other.
+  bool recordAlone(Access kind, const char *address, size_t bytes, Stamp own);
   /// Calls `visit(page, cell)` with the page locked, and leaves the last so.
   template <typename Visit>
   void forEachCell(const char *start, size_t bytes, Visit visit);
   Conflict findConflict(Access kind, const Page &page, size_t cell,
                         Stamp own) const;
   bool racesWithUpdate(Access kind, Stamp update, Stamp own) const;
-  void add(Page &page, unsigned pair, size_t cell, Stamp own) const;
+  void add(Page &page, unsigned pair, size_t cell, Stamp own);
 
   HappensBefore &order;
   LaunchShadow *shadow = nullptr;
   const ModuleInfo *moduleInfo = nullptr;
-  std::unique_lock<std::mutex> held;
+  /// The page that this host thread has locked, or null.
+  Page *held = nullptr;
   /// A direct-mapped cache of `LaunchShadow::pageAt`.
   std::array<Recent, 1 << kRecentBits> recent;
 };

@@ -14,10 +14,7 @@ namespace gantry::cpu {
 class Shuffler {
 public:
   /// Each `stream` of a seed makes different choices.
-  Shuffler(unsigned seed, uint64_t stream) {
-    std::seed_seq both = {uint64_t{seed}, stream};
-    random.seed(both);
-  }
+  Shuffler(unsigned seed, uint64_t stream) : random(mix(seed, stream)) {}
 
   /// Returns the numbers below `count` in a new order.
   std::vector<uint32_t> permutation(size_t count) {
@@ -28,7 +25,13 @@ public:
   }
 
 private:
-  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed)
+  static uint32_t mix(uint64_t seed, uint64_t stream) {
+    uint32_t mixed = 0;
+    std::seed_seq{seed, stream}.generate(&mixed, &mixed + 1);
+    return mixed;
+  }
+
+  std::minstd_rand random;
 };
 
 } // namespace gantry::cpu

@@ -6,8 +6,8 @@
 #include "runtime/gpu/module/LaunchLimits.h"
 #include "runtime/gpu/trace/Labels.h"
 #include "runtime/support/os/Fork.h"
+#include "runtime/support/process/Checking.h"
 #include "runtime/support/process/ErrorPolicy.h"
-#include "runtime/support/process/FastChecking.h"
 
 namespace gantry::gpu {
 namespace {
@@ -197,7 +197,7 @@ void Caller::submit(const std::string &name, const KernelInfo &kernel,
                     const Launch &launch, const StreamRef &stream,
                     RaiseSharedLimit raise) {
   const int device = stream.state.device;
-  const bool isChecked = isCheckingFast();
+  const bool isChecked = isChecking();
   if (settings().logLaunches)
     logLaunch(name, launch);
   if (!checkLaunch(name.c_str(), launch, kernel, runtime.devices.open(device)))
@@ -273,7 +273,7 @@ void Caller::callLibrary(const char *name, const StreamRef &stream,
           std::cref(call));
     });
   }
-  if (isCheckingFast())
+  if (isChecking())
     runtime.order.pace(stream);
 }
 
@@ -403,7 +403,7 @@ void Caller::unregisterHost(void *start) {
   const bool wasRegistered = registry.contains(start);
   trace::spanning([&] { return memoryLabel("memory", "unregister", start); },
                   remove);
-  if (!wasRegistered && isCheckingFast())
+  if (!wasRegistered && isChecking())
     warn(concat("unregistering host memory at ", start,
                 ", which is not registered"));
 }

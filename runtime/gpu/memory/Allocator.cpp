@@ -4,7 +4,7 @@
 #include "runtime/gpu/memory/Allocator.h"
 
 #include "runtime/support/os/ControlGroup.h"
-#include "runtime/support/process/FastChecking.h"
+#include "runtime/support/process/Checking.h"
 
 #include <bit>
 #include <utility>
@@ -14,7 +14,7 @@ namespace {
 
 /// A checked run caches nothing, so that the driver can see overruns and stale
 /// pointers.
-bool isCaching() { return !isCheckingFast(); }
+bool isCaching() { return !isChecking(); }
 
 } // namespace
 
@@ -155,7 +155,7 @@ void *Allocator::tidyAndAllocate(int device, size_t bytes, MemoryKind kind) {
   if (reused)
     return reused;
 
-  const bool isChecked = isCheckingFast();
+  const bool isChecked = isChecking();
   const size_t capacity = isChecked ? bytes : sizeClass(bytes);
   if (void *address = tryAllocate(device, capacity, bytes, kind, isChecked))
     return address;

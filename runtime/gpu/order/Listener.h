@@ -7,7 +7,7 @@
 #define GANTRY_RUNTIME_GPU_ORDER_LISTENER_H
 
 #include "runtime/support/process/CheckerHooks.h"
-#include "runtime/support/process/FastChecking.h"
+#include "runtime/support/process/Checking.h"
 
 namespace gantry::gpu {
 
@@ -17,13 +17,12 @@ namespace gantry::gpu {
 template <typename Member, typename... Arguments>
 void announce(Member member, Arguments... arguments) {
   if (const Listener *present = listener();
-      present && (present->isFollowing->load() || isCheckingFast()))
-      [[unlikely]]
+      present && (present->isFollowing->load() || isChecking())) [[unlikely]]
     (present->*member)(arguments...);
 }
 
 /// Returns whether this is a checked run on the CPU device.
-inline bool isOrderChecked() { return listener() && isCheckingFast(); }
+inline bool isOrderChecked() { return listener() && isChecking(); }
 
 /// Marks this thread's waits and queries in the driver as ones that order only
 /// what the wrapper announces. The checker takes any other for a wait that lets

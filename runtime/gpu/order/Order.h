@@ -81,7 +81,7 @@ public:
   void submitKernel(const StreamRef &stream, const char *name, Issue issue) {
     if (stream.isCapturing) [[unlikely]]
       return submitCaptured(issue);
-    if (beginUse(stream.state) && isCheckingFast())
+    if (beginUse(stream.state) && isChecking())
       warnOfUploads(name);
     uploads.endRun(stream);
     announce(&Listener::submitting, stream.native);

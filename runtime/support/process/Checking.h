@@ -10,11 +10,34 @@
 
 namespace gantry {
 
+namespace detail {
+
+/// Whether GANTRY_CHECK has been found to be off.
+inline constinit std::atomic<bool> isCheckSettingOff = false;
+
+inline bool hasCheckedCall() {
+  return std::atomic_ref(gantry_process_v1.checkedCalls)
+             .load(std::memory_order_relaxed) != 0;
+}
+
+[[gnu::cold, gnu::noinline]] inline bool readCheckSetting() {
+  if (!settings().check)
+    isCheckSettingOff.store(true, std::memory_order_relaxed);
+  return settings().check || hasCheckedCall();
+}
+
+} // namespace detail
+
+/// Returns false only if isChecking would. It makes no call.
+inline bool mayBeChecking() {
+  return !detail::isCheckSettingOff.load(std::memory_order_relaxed) ||
+         detail::hasCheckedCall();
+}
+
 /// It is so under GANTRY_CHECK, and while any program that asked for checks is
-/// running. Any thread may call it.
+/// running. Any thread may call it, and in an unchecked run it costs two loads.
 inline bool isChecking() {
-  return settings().check || std::atomic_ref(gantry_process_v1.checkedCalls)
-                                     .load(std::memory_order_relaxed) != 0;
+  return mayBeChecking() && detail::readCheckSetting();
 }
 
 } // namespace gantry
