@@ -21,6 +21,15 @@ gantry_add_precompiled_header(gantry_test_headers OPTIONS -O0 -fPIC
                               HEADERS <filesystem> <fstream> <random> <gmock/gmock.h>)
 target_link_libraries(gantry_test_headers PRIVATE GTest::gmock)
 
+# gantry_only_in_full(<test>...)
+#
+# Leaves tests to `scripts/test --full`, because they repeat another test in one more setting.
+function(gantry_only_in_full)
+  if(NOT DEFINED ENV{GANTRY_TEST_FULL})
+    set_tests_properties(${ARGN} PROPERTIES DISABLED TRUE)
+  endif()
+endfunction()
+
 # gantry_uses_gtest(<target>)
 function(gantry_uses_gtest target)
   target_link_libraries(${target} PRIVATE Gantry::archive GTest::gmock)

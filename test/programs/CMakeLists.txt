@@ -21,8 +21,10 @@ foreach(chip IN ITEMS gfx90a gfx1100)
   if(EXISTS ${deps}/rocm6/amdgcn)
     gantry_add_lit(gpu-programs-${chip}-rocm-6 ${on_chip} --param toolkit=${deps}/rocm6
                    --param hip_6=${deps}/hip6/lib)
+    gantry_only_in_full(gpu-programs-${chip}-rocm-6)
   endif()
 endforeach()
+gantry_only_in_full(gpu-programs-gfx1100)
 gantry_add_lit(gpu-programs-hsaco --param target=rocm --param format=bin
                --param toolkit=${GANTRY_ROCM})
 set_tests_properties(gpu-programs-hsaco PROPERTIES SKIP_REGULAR_EXPRESSION "does not take format")

@@ -21,6 +21,7 @@ set_target_properties(inspect_parts_Debug_default PROPERTIES EXPORT_COMPILE_COMM
 
 gantry_add_python_test(inspect-matrix TESTS test_matrix ARGUMENTS ${objects}
                        ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} PARALLEL)
+gantry_only_in_full(inspect-matrix)
 gantry_add_python_test(inspect-cases TESTS test_findings test_input test_packages)
 gantry_add_python_test(inspect-wheels TESTS test_wheels)
 add_dependencies(gantry-tests gantry-inspect)

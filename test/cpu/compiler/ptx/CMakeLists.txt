@@ -4,6 +4,7 @@ foreach(name IN ITEMS blackwell chips cuda floats integers intrinsics language l
 endforeach()
 gantry_add_python_test(ptx-matrices-as-loops TESTS test_tensor_cores test_matrices.Matrices.test_ldmatrix
                        ENVIRONMENT GANTRY_CPU_EXECUTOR=loops)
+gantry_only_in_full(ptx-matrices-as-loops)
 
 # The fuzzer needs its own, instrumented copy of the front end, so it is built
 # and run only under GANTRY_TEST_FULL=1.

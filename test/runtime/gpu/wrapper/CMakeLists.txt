@@ -8,6 +8,9 @@ function(gantry_add_wrapper_tests name)
                   LINK mlir_cuda_runtime gantry_calls ${rest})
   gantry_add_test(hip-${name} SOURCES $<TARGET_OBJECTS:${name}-objects>
                   LINK mlir_rocm_runtime gantry_calls_hip ${rest})
+  if(GANTRY_SANITIZER STREQUAL "thread") # The wrappers share all the code that has locks.
+    gantry_only_in_full(hip-${name})
+  endif()
 endfunction()
 
 # The failures are slow under AddressSanitizer, so that is left to the full tests.
