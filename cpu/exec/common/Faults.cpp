@@ -3,6 +3,7 @@
 #include "cpu/exec/common/Faults.h"
 
 #include "runtime/support/Text.h"
+#include "runtime/support/os/AddressSpace.h"
 #include "runtime/support/process/Output.h"
 
 namespace gantry::cpu {
@@ -13,11 +14,16 @@ std::string describeThread(Dim3 block, Dim3 thread) {
 }
 
 Fault describeCrash(const Crash &crash) {
-  if (crash.kind == Crash::Kind::BadAddress)
-    return {Fault::Kind::BadAddress, concat("access to ", crash.address)};
-  if (crash.kind == Crash::Kind::Misaligned)
+  const bool isMisaligned = crash.kind == Crash::Kind::Misaligned;
+  // The processor tests alignment first, but a wild address is the worse fault.
+  if (isMisaligned && readableBytes(crash.address) != 0)
     return {Fault::Kind::Misaligned,
-            "access to a misaligned or impossible address"};
+            concat("access to the misaligned address ", crash.address)};
+  if (isMisaligned || crash.kind == Crash::Kind::BadAddress)
+    return {Fault::Kind::BadAddress, concat("access to ", crash.address)};
+  if (crash.kind == Crash::Kind::NonCanonical)
+    return {Fault::Kind::BadAddress,
+            "access to an address far outside any memory"};
   return {Fault::Kind::Stopped, "a trap, or code marked unreachable"};
 }
 

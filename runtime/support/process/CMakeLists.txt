@@ -10,7 +10,7 @@ gantry_add_layer(USES runtime/support/os
     UnknownSettings.cpp
     WorkerCount.cpp)
 if(NOT WIN32) # Only code that is not built for Windows uses it.
-  target_sources(${layer} PRIVATE linux/CrashGuard.cpp)
+  target_sources(${layer} PRIVATE linux/CrashGuard.cpp linux/ProtectionFault.cpp)
 endif()
 
 # The one object that every library has, so that none is without a source file.

@@ -11,7 +11,9 @@ namespace gantry {
 
 /// Says why guarded code did not return.
 struct Crash {
-  enum class Kind { BadAddress, Misaligned, Trap, Abandoned };
+  /// NonCanonical is an address that the processor cannot even translate, and
+  /// does not report.
+  enum class Kind { BadAddress, NonCanonical, Misaligned, Trap, Abandoned };
   Kind kind;
   const void *address = nullptr;
   /// The text that abandonGuardedCode was given, if the kind is Abandoned.

@@ -1,1 +1,2 @@
-gantry_add_test(support-test SOURCES ErrorTest.cpp OutputTest.cpp SettingsTest.cpp LABELS asan)
+gantry_add_test(support-test
+  SOURCES CrashGuardTest.cpp ErrorTest.cpp OutputTest.cpp SettingsTest.cpp LABELS asan)

@@ -9,6 +9,7 @@
 #include "runtime/support/Error.h"
 #include "runtime/support/ScopeExit.h"
 #include "runtime/support/process/ErrorPolicy.h"
+#include "runtime/support/process/linux/ProtectionFault.h"
 
 #include <csetjmp>
 #include <csignal>
@@ -46,11 +47,14 @@ void onSignal(int signal, siginfo_t *info, void *context) {
   if (!guard || info->si_code <= 0)
     return passOn(signal, info, context);
   using enum Crash::Kind;
-  // SI_KERNEL comes with no address. Its usual cause is an aligned vector move.
-  guard->crash.kind = signal != SIGSEGV && signal != SIGBUS ? Trap
-                      : info->si_code == SI_KERNEL          ? Misaligned
-                                                            : BadAddress;
-  guard->crash.address = info->si_addr;
+  Crash &crash = guard->crash;
+  crash.kind = signal == SIGSEGV || signal == SIGBUS ? BadAddress : Trap;
+  crash.address = info->si_addr;
+  if (crash.kind == BadAddress && info->si_code == SI_KERNEL) {
+    const auto address = misalignedAddress(*static_cast<ucontext_t *>(context));
+    crash.kind = address ? Misaligned : NonCanonical;
+    crash.address = reinterpret_cast<const void *>(address.value_or(0));
+  }
   siglongjmp(guard->resume, 1);
 }
 
