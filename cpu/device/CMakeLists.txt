@@ -1,8 +1,10 @@
-gantry_add_layer(USES cpu/compiler/loops cpu/exec/check cpu/exec/loops
+gantry_add_layer(USES cpu/compiler/loops cpu/exec/check cpu/exec/loops runtime/trace
   SOURCES
     DeviceSet.cpp
+    ElementNames.cpp
     ExecutorChoice.cpp
     Exit.cpp
+    Findings.cpp
     Loader.cpp
     Memory.cpp
     Queues.cpp

@@ -1,4 +1,4 @@
-// Chooses the timeline's file name, and formats events as JSON.
+// Starts the timeline, and formats its events as JSON.
 
 #include "runtime/trace/Trace.h"
 
@@ -8,6 +8,7 @@
 #include "runtime/support/process/Settings.h"
 #include "runtime/support/process/TraceSink.h"
 #include "runtime/trace/File.h"
+#include "runtime/trace/FileName.h"
 #include "runtime/trace/Json.h"
 
 #include <chrono>
@@ -25,18 +26,6 @@ std::atomic<const Profiler *> attached;
 
 thread_local ThreadId threadId;
 thread_local uint64_t switchesSoFar;
-
-/// Returns the path with %p replaced by the process's number, and with
-/// ".rank<N>" before its extension.
-std::string fileName(std::string path, std::optional<unsigned> rank) {
-  for (size_t at = 0; (at = path.find("%p", at)) != std::string::npos;)
-    path.replace(at, 2, concat(currentProcessId()));
-  if (!rank)
-    return path;
-  const size_t last = path.find_last_of("./\\");
-  const bool isExtension = last != std::string::npos && path[last] == '.';
-  return path.insert(isExtension ? last : path.size(), concat(".rank", *rank));
-}
 
 /// Builds the JSON object of one event.
 class Event {

@@ -17,8 +17,22 @@ struct Fault {
   /// The driver API chooses its error code by this. Stopped covers all the
   /// rest, such as a trap, a deadlock or a race.
   enum class Kind { BadAddress, Misaligned, Assertion, StackOverflow, Stopped };
+  /// The parts of the message of a kernel's fault.
+  struct Origin {
+    std::string kernel;
+    /// It has the form "LINE: KIND: text", where either prefix may be missing.
+    std::string what;
+    /// These are set if the fault is known to be one thread's.
+    std::optional<Dim3> block = {}, thread = {};
+  };
+
   Kind kind;
+  /// One line, which the driver API gives as the reason for its error code.
   std::string message;
+  std::optional<Origin> origin = {};
+  /// For a finding of a checked run, what the wrapper shows in place of the
+  /// driver's error.
+  std::string report = {};
 };
 
 /// What all the blocks of a launch share. The device keeps it and its kernel
@@ -64,6 +78,9 @@ public:
   /// The block is spinning yet again after `noteStalled`. The device lets other
   /// host threads run.
   virtual void noteStillStalled() = 0;
+  /// Offers a finding that its thread could run on from. Returns true if the
+  /// device has taken it, as it does under GANTRY_ON_ERROR=continue.
+  virtual bool goesOnAfter(const Fault &) { return false; }
   /// Takes the output of a kernel's printf.
   virtual void print(std::string_view text) = 0;
   /// Passes a tensor map that was just read at `address` through the device's

@@ -212,17 +212,30 @@ void Executor::noteDeadlock() {
   scheduler.markAbandoned();
 }
 
+Fault Executor::faultOf(Fault::Kind kind, std::string_view what,
+                        std::optional<uint32_t> thread) const {
+  constexpr uint32_t each = simt::kMaxThreadsPerBlock;
+  const uint32_t first = thread.value_or(running().thread);
+  const uint32_t left = call->blockThreads() - first % each;
+  const uint32_t others = thread ? 0 : std::min(width, left) - 1;
+  Fault made =
+      faultIn(call->kernel, kind, orOneOfNext(location(first), others), what);
+  if (made.origin && others == 0) {
+    made.origin->block = cluster.blockId(first / each);
+    made.origin->thread = coordinatesOf(first % each, call->block);
+  }
+  return made;
+}
+
 void Executor::noteFault(Fault::Kind kind, std::string_view what,
                          std::optional<uint32_t> thread) {
-  if (fault)
-    return;
-  const uint32_t first = thread.value_or(running().thread);
-  const uint32_t left =
-      call->blockThreads() - first % simt::kMaxThreadsPerBlock;
-  fault = faultIn(
-      call->kernel, kind,
-      orOneOfNext(location(first), thread ? 0 : std::min(width, left) - 1),
-      what);
+  if (!fault)
+    fault = faultOf(kind, what, thread);
+}
+
+bool Executor::goesOnAfter(Fault::Kind kind, std::string_view what,
+                           std::optional<uint32_t> thread) {
+  return host->goesOnAfter(faultOf(kind, what, thread));
 }
 
 void Executor::stop(Fault::Kind kind, const std::string &what) {

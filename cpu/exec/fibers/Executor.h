@@ -47,6 +47,10 @@ public:
   /// cluster has a fault already. The threads go on.
   void noteFault(Fault::Kind kind, std::string_view what,
                  std::optional<uint32_t> thread = {});
+  /// Offers the device a finding of `thread` that does no harm to the checks,
+  /// and returns whether it took it. Otherwise the caller must record it.
+  bool goesOnAfter(Fault::Kind kind, std::string_view what,
+                   std::optional<uint32_t> thread = {});
   /// Forgets the recorded fault, to make room for a better explanation.
   void dropFault() { fault.reset(); }
   /// Records a fault of the running thread, with its source line in a checked
@@ -77,6 +81,8 @@ private:
   void releaseSpinning();
   void releasePaused();
   void noteDeadlock();
+  Fault faultOf(Fault::Kind kind, std::string_view what,
+                std::optional<uint32_t> thread) const;
 
   const KernelCall *call = nullptr;
   BlockHost *host = nullptr;

@@ -1,0 +1,62 @@
+// Turns the faults of a checked run into findings. Usually the first one fails
+// the device, and the wrapper then shows its report. Under
+// GANTRY_ON_ERROR=continue each distinct one is reported here, and the device
+// goes on.
+
+#ifndef GANTRY_CPU_DEVICE_FINDINGS_H
+#define GANTRY_CPU_DEVICE_FINDINGS_H
+
+#include "cpu/exec/common/Launch.h"
+
+#include <atomic>
+#include <mutex>
+#include <set>
+
+namespace gantry::cpu {
+
+/// Takes the faults of one checked launch, from several host threads at once.
+/// It borrows its constructor's arguments.
+class LaunchFindings {
+public:
+  LaunchFindings(const Program &program, const KernelCall &call);
+
+  /// Takes the fault that has ended a block, and returns whether the launch
+  /// goes on. If it does not, the fault has been given its report.
+  bool goesOnAfterBlock(Fault &fault);
+
+  /// Implements BlockHost::goesOnAfter. It runs on a fiber's small stack, so it
+  /// leaves the report to reportDeferred.
+  bool goesOnInBlock(const Fault &fault);
+  void reportDeferred();
+
+  /// Whether a block was cut short, so that others may wait for it in vain.
+  bool hasLostBlock() const { return lostBlock.load(); }
+
+private:
+  bool take(Fault &fault);
+
+  const Program &program;
+  const KernelCall &call;
+  std::atomic<bool> lostBlock = false;
+  std::mutex mutex;
+  bool hasFinding = false;
+  std::vector<Fault> deferred;
+  /// The kinds and lines of all that have ever been in `deferred`.
+  std::set<std::string> deferredBefore;
+};
+
+/// If a checked kernel has printed the report of one of the engine's index
+/// checks, this makes it a fault of the running thread and returns true.
+bool takeIndexReport(std::string_view printed);
+
+/// Takes the fault of a copy or a library call in a checked run, and returns
+/// whether the device goes on. If it does not, and the fault is a finding, the
+/// fault has been given its report.
+bool goesOnAfterCall(Fault &fault);
+
+/// Notes a checked copy, which may spread the results of a faulty kernel.
+void noteCopyOfResults(const void *to, const void *from);
+
+} // namespace gantry::cpu
+
+#endif // GANTRY_CPU_DEVICE_FINDINGS_H
