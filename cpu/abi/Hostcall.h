@@ -17,6 +17,10 @@ void *hostcallBuffer(uint32_t wave);
 /// filled the packet.
 const char *serveHostcall(uint32_t wave);
 
+/// Forgets the packets of this host thread's block. A block that was cut short
+/// may still hold one, for which the next block would wait for ever.
+void resetHostcalls();
+
 } // namespace gantry::cpu::amdgpu
 
 #endif // GANTRY_CPU_ABI_HOSTCALL_H

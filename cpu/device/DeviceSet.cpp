@@ -3,8 +3,10 @@
 
 #include "cpu/device/DeviceSet.h"
 
+#include "cpu/abi/Hostcall.h"
 #include "cpu/abi/NvidiaChips.h"
 #include "cpu/device/ExecutorChoice.h"
+#include "cpu/device/Findings.h"
 #include "cpu/device/FloatEnvironment.h"
 #include "cpu/exec/check/CheckedRun.h"
 #include "cpu/exec/common/Faults.h"
@@ -13,6 +15,7 @@
 #include "cpu/exec/fibers/Block.h"
 #include "cpu/exec/loops/Runner.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/process/Checking.h"
 #include "runtime/support/process/CrashGuard.h"
 #include "runtime/support/process/ErrorPolicy.h"
 #include "runtime/support/process/Output.h"
@@ -73,8 +76,10 @@ public:
     running = &kernel;
     if (kernel.isInterrupted())
       noteFault({});
-    if (isCancelled())
+    if (hasFailed())
       return;
+    if (call.observer)
+      findings = std::make_unique<LaunchFindings>(*program, call);
     if (ExecutorChoice &known = call.kernel.executorChoices->of(call.block);
         known.begin(*program, call))
       choice = &known;
@@ -90,12 +95,11 @@ public:
     runnerLeft.wait(lock, [&] { return runners == 0; });
   }
 
-  /// Once true, this stays true even if the fault is cleared, because some
-  /// blocks have already been abandoned.
   bool isCancelled() override {
-    if (devices.faultOf(device))
-      cancelled.store(true);
-    return cancelled.load();
+    return hasFailed() || (findings && findings->hasLostBlock());
+  }
+  bool goesOnAfter(const Fault &fault) override {
+    return findings && findings->goesOnInBlock(fault);
   }
   /// Each stalled block starts two more, so that thousands are soon running.
   void noteStalled() override {
@@ -129,7 +133,10 @@ public:
           blocks, "; if they wait for each other, the kernel will never end"));
     }
   }
-  void print(std::string_view text) override { devices.print(text); }
+  void print(std::string_view text) override {
+    if (!findings || !takeIndexReport(text))
+      devices.print(text);
+  }
   void cacheTensorMap(const char *address, std::span<char> map) override {
     devices.memory.cacheTensorMap(address, map);
   }
@@ -138,10 +145,20 @@ public:
   }
 
 private:
+  /// Once true, this stays true even if the fault is cleared, because some
+  /// blocks have already been abandoned.
+  bool hasFailed() {
+    if (devices.faultOf(device))
+      cancelled.store(true);
+    return cancelled.load();
+  }
+
   void noteFault(Fault fault) {
     if (running->isInterrupted())
       fault = {Fault::Kind::Stopped,
                concat('\'', call.kernel.name, "' was interrupted")};
+    else if (findings && !hasFailed() && findings->goesOnAfterBlock(fault))
+      return;
     devices.noteFault(device, std::move(fault));
   }
 
@@ -181,10 +198,15 @@ private:
     if (call.isCooperative)
       mayStart.wait();
     const DefaultFloatEnvironment environment;
-    while (nextBlock.load() < blocks && !isCancelled()) {
+    while (nextBlock.load() < blocks && !hasFailed()) {
       const loops::Code *code = choice ? choice->code(*program, call) : nullptr;
-      if (std::optional<Fault> fault =
-              code && code->run ? runAsLoops(*code) : runOnFibers(code))
+      std::optional<Fault> fault =
+          code && code->run ? runAsLoops(*code) : runOnFibers(code);
+      if (fault || isCancelled())
+        amdgpu::resetHostcalls();
+      if (findings)
+        findings->reportDeferred();
+      if (fault)
         noteFault(std::move(*fault));
     }
     lock.lock();
@@ -231,6 +253,8 @@ private:
   const RunningKernel *running = nullptr;
   /// This is null if the launch must stay on fibers.
   ExecutorChoice *choice = nullptr;
+  /// Only a checked launch has this.
+  std::unique_ptr<LaunchFindings> findings;
   std::atomic<uint64_t> nextBlock = 0;
   /// How often a spare thread has been wanted.
   std::atomic<unsigned> spares = 0;
@@ -276,10 +300,12 @@ Position DeviceSet::transfer(const std::shared_ptr<Queue> &queue,
   check::TransferCheck check;
   if (settings().check)
     check = check::observeTransfer(queue->device, to, from, bytes);
-  return queues.submit(queue, [this, device = queue->device,
+  return queues.submit(queue, [this, device = queue->device, to, from,
                                check = std::move(check),
                                work = std::move(work)] {
     delay(settings().cpuCopyDelayMs);
+    if (check)
+      noteCopyOfResults(to, from);
     if (std::optional<Fault> fault = check ? check() : std::nullopt)
       noteFault(device, std::move(*fault));
     if (faultOf(device))
@@ -291,6 +317,8 @@ Position DeviceSet::transfer(const std::shared_ptr<Queue> &queue,
 }
 
 void DeviceSet::noteFault(int device, Fault fault) {
+  if (isChecking() && !faultOf(device) && goesOnAfterCall(fault))
+    return;
   const auto *made = new Fault(std::move(fault));
   if (const Fault *none = nullptr;
       !faults[device].compare_exchange_strong(none, made))

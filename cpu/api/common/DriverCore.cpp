@@ -110,6 +110,16 @@ void DriverCore::synchronize(int device) {
 
 const uint64_t *gantryCpuRecoveries() { return &gantry::cpu::recoveries; }
 
+const char *gantryCpuFinding() {
+  using namespace gantry::cpu;
+  for (const DriverCore *driver : DriverCore::all())
+    for (int device = 0; device < driver->devices.deviceCount; ++device)
+      if (const Fault *fault = driver->devices.faultOf(device);
+          fault && !fault->report.empty())
+        return fault->report.c_str();
+  return nullptr;
+}
+
 void gantryCpuClearFaults() {
   ++std::atomic_ref(gantry::cpu::recoveries);
   for (gantry::cpu::DriverCore *driver : gantry::cpu::DriverCore::all())

@@ -255,11 +255,24 @@ void lowerLaneOperations(Module &module, const Chip &chip) {
     });
 }
 
+/// No AMD GPU has CUDA's vprintf. The engine's index checks report through it
+/// here, since AMD's printf would take far longer to compile than their kernel.
+bool isVprintf(const Function &declaration) {
+  return declaration.getName() == "vprintf" &&
+         declaration.getFunctionType() ==
+             simt::functionType(declaration.getContext(), "ipp");
+}
+
 void resolve(Function &declaration, const Chip &chip, bool hasHostcalls) {
   const std::string name = declaration.getName().str();
   if (const Rewrite rewrite =
           threadRewrite(declaration.getIntrinsicID(), chip, hasHostcalls))
     simt::replaceCalls(declaration, rewrite);
+  else if (isVprintf(declaration))
+    simt::replaceCalls(declaration, [](simt::Builder &b, CallInst &call) {
+      return b.emit(simt::Op::Printf,
+                    {call.getArgOperand(0), call.getArgOperand(1)});
+    });
   else if (declaration.isTargetIntrinsic() || name.starts_with("llvm.amdgcn."))
     fail(simt::firstUserOf(declaration), " calls ", name, kUseGpu);
 }
@@ -292,7 +305,8 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
   bool spansCalls = false;
   for (Function *declaration : declarationsInUse(module)) {
     if (declaration->getIntrinsicID() == Intrinsic::not_intrinsic &&
-        !declaration->getName().starts_with("llvm.amdgcn."))
+        !declaration->getName().starts_with("llvm.amdgcn.") &&
+        !isVprintf(*declaration))
       fail(simt::firstUserOf(*declaration), " calls ",
            declaration->getName().str(), ", which the module does not define");
     spansCalls |=

@@ -98,6 +98,11 @@ void receive(Payload &payload, std::string &message, std::string &text) {
 
 void *hostcallBuffer(uint32_t wave) { return &waveAt(wave).buffer; }
 
+void resetHostcalls() {
+  for (std::unique_ptr<Wave> &wave : PerThread<Waves>::get())
+    wave.reset();
+}
+
 const char *serveHostcall(uint32_t index) {
   Wave &wave = waveAt(index);
   if (wave.buffer.readyStack == 0)

@@ -4,11 +4,13 @@
 #include "runtime/gpu/abi/Lifecycle.h"
 
 #include "runtime/support/os/System.h"
+#include "runtime/support/process/Checking.h"
 #include "runtime/support/process/Control.h"
 #include "runtime/support/process/ErrorPolicy.h"
 #include "runtime/support/process/Output.h"
 #include "runtime/support/process/Settings.h"
 #include "runtime/support/process/TraceSink.h"
+#include "runtime/trace/FindingsFile.h"
 
 #include <thread>
 
@@ -18,6 +20,7 @@ namespace {
 using detail::theRuntime;
 
 std::atomic<decltype(DriverChoice::clearFaults)> clearFaults;
+std::atomic<decltype(DriverChoice::finding)> findingOfDevice;
 /// The thread that runs the exit handlers, once ours has begun.
 std::atomic<std::thread::id> exitingThread;
 
@@ -61,12 +64,15 @@ Runtime &start() {
   if (!theRuntime.compare_exchange_strong(earlier, made.get()))
     return *earlier;
   clearFaults.store(choice.clearFaults);
+  findingOfDevice.store(choice.finding);
   publishCounters(*made);
   const char *none = nullptr;
   std::atomic_ref(gantry_process_v1.gpuWrapper)
       .compare_exchange_strong(none, kWrapperName);
   if (!choice.notice.empty())
     notify(choice.notice);
+  if (choice.isCpuDevice && isChecking())
+    startFindingsFile();
   ForkWatch::start();
   if (trace::hasTimeline())
     trace::sink()->addErrorHook(finishTimeline);
@@ -96,6 +102,19 @@ bool recover(Runtime &runtime) {
     // This is another thread's fault, which stays until a call reports it.
   }
   return true;
+}
+
+/// A checked run's finding says more than the driver's error code does.
+std::string describeFault(Runtime &runtime, const DriverError &error) {
+  if (const auto finding = findingOfDevice.load())
+    if (const char *report = finding())
+      return report;
+  const auto names = runtime.order.pending.unfinishedKernels();
+  return concat(names.empty() ? "a kernel"
+                : names.size() == 1
+                    ? concat("kernel '", names[0], '\'')
+                    : concat("one of the kernels '", join(names, "', '"), '\''),
+                " failed on the device: ", error.what());
 }
 
 /// Handles a call that found the driver gone, and returns whether to report it.
@@ -143,13 +162,7 @@ void detail::reportDriverError(const DriverError &error,
     return;
   if (error.failure != Failure::Fault || !runtime)
     return reportError(error.what());
-  const auto names = runtime->order.pending.unfinishedKernels();
-  const std::string message =
-      concat(names.empty() ? "a kernel"
-             : names.size() == 1
-                 ? concat("kernel '", names[0], '\'')
-                 : concat("one of the kernels '", join(names, "', '"), '\''),
-             " failed on the device: ", error.what());
+  const std::string message = describeFault(*runtime, error);
   if (!recover(*runtime))
     hasStickyError.store(true);
   reportError(message);

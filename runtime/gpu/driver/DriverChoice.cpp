@@ -95,6 +95,7 @@ void chooseDriver(const Vendor &vendor, const std::string &cpuDevicePath,
   const Library library =
       open<Error>(file, false, "cannot open the CPU device: ", choice);
   choice.clearFaults = library.find<void (*)()>("gantryCpuClearFaults");
+  choice.finding = library.find<const char *(*)()>("gantryCpuFinding");
   start(vendor, library, file, choice);
 }
 

@@ -29,6 +29,8 @@ struct DriverChoice {
   /// The CPU device's function that makes it usable again after a fault. It is
   /// null for a GPU.
   void (*clearFaults)() = nullptr;
+  /// The CPU device's gantryCpuFinding, or null on a GPU.
+  const char *(*finding)() = nullptr;
   /// A line that says why GANTRY_DEVICE=auto chose the CPU device, or else
   /// empty.
   std::string notice;

@@ -13,6 +13,10 @@
  * again. Its memory, modules and streams stay. */
 GANTRY_EXPORT void gantryCpuClearFaults(void);
 
+/* If a checked run's finding is the fault of a device, this returns its report,
+ * which lasts as long as the process. Otherwise it returns null. */
+GANTRY_EXPORT const char *gantryCpuFinding(void);
+
 /* Returns the address of a count that grows before each gantryCpuClearFaults. A
  * thread whose work was dropped may see no other sign of that. */
 GANTRY_EXPORT const uint64_t *gantryCpuRecoveries(void);
