@@ -141,4 +141,13 @@ Device chooseDevice(const Target &target, const Options &options,
   return device;
 }
 
+void requireCpuDevice(const Target &target, Libraries &libraries) {
+  const Description found = describe(target, libraries);
+  if (found.contains("error"))
+    fail(found["error"]);
+  if (found["kind"] != "cpu")
+    fail("kernels are checked only on the CPU device, and these would run on ",
+         found["name"], "; set GANTRY_DEVICE=cpu");
+}
+
 } // namespace gantry::engine

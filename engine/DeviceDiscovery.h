@@ -20,6 +20,10 @@ const Target &chooseTarget(const Options &options, const ModuleSummary &summary,
 Device chooseDevice(const Target &target, const Options &options,
                     Libraries &libraries);
 
+/// Throws unless the target's wrapper runs kernels on the CPU device, which
+/// alone can check them.
+void requireCpuDevice(const Target &target, Libraries &libraries);
+
 } // namespace gantry::engine
 
 #endif // GANTRY_ENGINE_DEVICEDISCOVERY_H

@@ -3,6 +3,7 @@
 #include "engine/Program.h"
 
 #include "engine/CompilerThread.h"
+#include "engine/call/Checks.h"
 #include "engine/call/Signatures.h"
 #include "engine/jit/Exports.h"
 #include "engine/jit/Thunks.h"
@@ -10,6 +11,7 @@
 #include "engine/lowering/pipeline/UserPasses.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/process/Settings.h"
+#include "runtime/trace/FindingsFile.h"
 
 #include "llvm-c/ErrorHandling.h"
 
@@ -19,7 +21,8 @@ namespace gantry::engine {
 
 Program::Program(std::string_view source, const std::string &fileName,
                  Options given, MessageSink messages)
-    : options(std::move(given)), sink(std::move(messages)), libraries(options) {
+    : options(std::move(given)), sink(std::move(messages)), libraries(options),
+      callDispatcher(options.check) {
   static std::once_flag once;
   std::call_once(once, [] {
     initializeBackends();
@@ -51,6 +54,7 @@ Program::Program(std::string_view source, const std::string &fileName,
 Program::~Program() {
   if (!isConstructed)
     return;
+  const CheckedScope checks(options.check);
   // A task that is still running may yet launch a kernel.
   libraries.finishOwn();
   timer.finish();
@@ -135,6 +139,10 @@ Addresses Program::resolveImports() {
     std::ranges::copy(Timer::imports(), std::back_inserter(imports));
   if (options.callable)
     callDispatcher.adjust(imports);
+  Addresses hooks = checkHooks();
+  std::erase_if(imports, [&](const Import &import) {
+    return hooks.contains(import.name);
+  });
   const bool usesGpu =
       std::ranges::any_of(imports, isWrapperSymbol, &Import::name);
   Addresses addresses =
@@ -144,12 +152,19 @@ Addresses Program::resolveImports() {
          "not Gantry's\n");
   if (options.callable)
     callDispatcher.bind(addresses);
+  addresses.merge(hooks);
   return addresses;
 }
 
 const LoadedObject &Program::linked() {
   if (!running) {
     const Addresses imports = resolveImports();
+    // Neither a pass nor an empty list of findings may come of a GPU's run.
+    const bool promisesChecks =
+        options.check || (settings().check && !settings().findings.empty());
+    if (promisesChecks && std::ranges::any_of(imports, isWrapperSymbol,
+                                              &Addresses::value_type::first))
+      requireCpuDevice(target(), libraries);
     warnIfMathIsMissing();
     running =
         std::make_unique<LoadedObject>(object(), imports, options.lineTables);
@@ -159,8 +174,12 @@ const LoadedObject &Program::linked() {
 
 const LoadedObject &Program::loaded() {
   const LoadedObject &result = linked();
-  if (!std::exchange(isConstructed, true))
-    result.find<void (*)()>(kConstructSymbol)();
+  if (std::exchange(isConstructed, true))
+    return result;
+  if (options.isChecked())
+    startFindingsFile();
+  const CheckedScope checks(options.check);
+  result.find<void (*)()>(kConstructSymbol)();
   return result;
 }
 
@@ -229,6 +248,9 @@ void Program::writeExecutable(const std::string &path) {
     fail("an executable needs an entry point, and cannot time its kernels");
   if (options.callable)
     fail("a callable program cannot be an executable");
+  if (options.check)
+    fail("an executable cannot ask for checks; make it and run it with "
+         "GANTRY_CHECK=1");
   resolveImports();
   linkExecutable(object(), libraries.paths(chosenTarget), path);
   if (device.format == "llvm" && options.format.empty() &&
@@ -243,6 +265,7 @@ int Program::run() {
   if (options.entry.empty())
     fail("the option 'entry' is not set");
   const auto start = loaded().find<int (*)()>(kStartSymbol);
+  const CheckedScope checks(options.check);
   const auto began = Timer::Clock::now();
   const int status = start();
   if (options.timeKernels)

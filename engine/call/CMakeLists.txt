@@ -1,5 +1,6 @@
-gantry_add_engine_layer(USES engine/jit
+gantry_add_engine_layer(USES engine/jit runtime/trace
   SOURCES
+    Checks.cpp
     Dispatcher.cpp
     Signatures.cpp
     Timer.cpp)

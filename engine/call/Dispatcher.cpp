@@ -4,6 +4,7 @@
 
 #include "engine/call/Dispatcher.h"
 
+#include "engine/call/Checks.h"
 #include "engine/jit/Exports.h"
 #include "engine/jit/Thunks.h"
 #include "runtime/support/Error.h"
@@ -254,9 +255,15 @@ void Dispatcher::bind(Addresses &addresses) {
 
 void Dispatcher::interruptAll() { ++interrupts; }
 
+void Dispatcher::leaveCallIfPossible() {
+  if (canEscape())
+    escape();
+}
+
 bool Dispatcher::call(GantryPackedFunction function, const void *arguments,
                       size_t count, void *result, std::optional<void *> stream,
                       bool isCaptured) const {
+  const CheckedScope checks(isChecked);
   if (isCaptured && !routesStreams && synchronizeStream) {
     reportError("the call cannot be captured into a graph: the program gives "
                 "no stream any work");
@@ -276,6 +283,8 @@ bool Dispatcher::call(GantryPackedFunction function, const void *arguments,
   Call *outer = std::exchange(current, &call);
   const bool finished = finishes(call, function, slots.data());
   current = outer;
+  if (isChecked && !finished) // The packed function did not reach its own.
+    endChecks();
   std::ranges::copy(call.abandoned, std::back_inserter(call.streams));
   // Otherwise the next call would hear of the kernels that were stopped.
   if (stream && synchronizeStream && !isCaptured && call.isInterrupted())

@@ -22,6 +22,9 @@ namespace gantry::engine {
 /// thread may call().
 class Dispatcher {
 public:
+  /// `isChecked` is the option "check".
+  explicit Dispatcher(bool isChecked) : isChecked(isChecked) {}
+
   /// Removes from `imports` the symbols that the Dispatcher defines, and adds
   /// the wrapper's functions that bind() needs.
   void adjust(std::vector<Import> &imports);
@@ -38,7 +41,13 @@ public:
   /// Implements gantryInterruptCalls. A signal handler may call it.
   static void interruptAll();
 
+  /// After an error has been reported, leaves this thread's call. It returns if
+  /// there is none, or if other threads may be using its frames. The caller's
+  /// frames must hold nothing that needs a destructor.
+  static void leaveCallIfPossible();
+
 private:
+  const bool isChecked;
   /// These two are null unless the program uses a GPU.
   void (*synchronizeStream)(void *stream) = nullptr;
   void (*destroyStream)(void *stream) = nullptr;

@@ -22,11 +22,13 @@ public:
   ThunkWriter(llvm::Module &code, const SymbolLocations &locations)
       : IRBuilder(code.getContext()), code(code), locations(locations) {}
 
-  void addPackedFunctions() {
+  void addPackedFunctions(bool isChecked) {
     for (Function *function : definitions()) {
       Argument *slots = define(kPackedPrefix + function->getName().str(),
                                getVoidTy(), {getPtrTy()})
                             ->getArg(0);
+      if (isChecked)
+        callLibrary(kBeginChecksSymbol, getVoidTy(), {});
       if (threaded.contains(function))
         callLibrary(kOwnStreamsSymbol, getVoidTy(), {});
       const auto slot = [&](size_t index) {
@@ -40,6 +42,8 @@ public:
       CallInst *result = callOutOfLine(function, arguments);
       if (!result->getType()->isVoidTy())
         CreateStore(result, slot(arguments.size()));
+      if (isChecked)
+        callLibrary(kEndChecksSymbol, getVoidTy(), {});
       CreateRetVoid();
     }
   }
@@ -365,7 +369,7 @@ void addThunks(llvm::Module &code, const Options &options,
   writer.flushBeforeAborts();
   if (!options.entry.empty())
     writer.addStart(options.entry, options.entryResult);
-  writer.addPackedFunctions();
+  writer.addPackedFunctions(options.check);
   writer.addStructors(kConstructSymbol, "llvm.global_ctors",
                       /*reversed=*/false);
   writer.addStructors(kDestructSymbol, "llvm.global_dtors", /*reversed=*/true);

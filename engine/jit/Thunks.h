@@ -34,6 +34,11 @@ inline constexpr char kTimerSymbol[] = "__gantry_timer";
 inline constexpr char kBeforeLaunchSymbol[] = "__gantry_before_launch";
 inline constexpr char kAfterLaunchSymbol[] = "__gantry_after_launch";
 
+/// With the option "check", each packed function calls these two void() before
+/// and after all else. call/Checks.cpp defines them.
+inline constexpr char kBeginChecksSymbol[] = "__gantry_begin_checks";
+inline constexpr char kEndChecksSymbol[] = "__gantry_end_checks";
+
 /// A callable program imports this and the following symbols, which
 /// Dispatcher.cpp defines. A routed function replaces one of the wrapper's. It
 /// has that function's name after the prefix, and takes its address as an extra

@@ -13,6 +13,10 @@ namespace gantry::engine {
 /// stage that runs on a module that is lowered already.
 void prepareHost(Plan &plan);
 
+/// In a checked program, marks the accesses that the user's passes have made.
+/// The parser has marked the rest (checks/).
+void markUsersAccesses(Plan &plan);
+
 /// Fixes the size of scalable vectors, and rewrites what MLIR's passes would
 /// fold wrongly or crash on (operations/).
 void prepareOperations(Plan &plan);
@@ -27,8 +31,14 @@ void checkSizes(Plan &plan);
 /// Turns linalg operations into loops (tensors/).
 void lowerLinalg(Plan &plan);
 
-/// Moves all device code into gpu.modules, and gives each a chip (kernels/).
+/// Moves all device code into gpu.modules (kernels/).
 void outlineKernels(Plan &plan);
+
+/// In a checked program, tests the indices of each marked access (checks/).
+void checkIndices(Plan &plan);
+
+/// Gives each gpu.module a chip, and expands what depends on that (kernels/).
+void expandKernels(Plan &plan);
 
 /// Puts copies, memsets and launches into the forms that MLIR lowers (host/).
 void lowerGpuCalls(Plan &plan);
@@ -61,6 +71,7 @@ void lowerHost(Plan &plan);
 // Each folder registers its own passes, whose names begin with "gantry-".
 void registerCheckPasses();
 void registerHostPasses();
+void registerIndexPasses();
 void registerKernelPasses();
 void registerOperationPasses();
 void registerTensorPasses();

@@ -1,4 +1,4 @@
-gantry_add_engine_layer(USES runtime/support
+gantry_add_engine_layer(USES runtime/support/process
   SOURCES
     Cuda.cpp
     KernelIr.cpp

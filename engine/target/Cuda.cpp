@@ -46,6 +46,7 @@ constexpr TargetTraits kCudaTraits = {
     .runsInLockstep = false,
     .needsPtxNames = true,
     .maxPrintfArguments = 32,
+    .hasVprintf = true,
     .dynamicSharedSizeIntrinsic = "llvm.nvvm.read.ptx.sreg.dynamic_smem_size",
     .matrixLayout = MatrixLayout::Wmma,
 };

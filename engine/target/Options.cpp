@@ -3,6 +3,7 @@
 #include "engine/target/Options.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/process/Settings.h"
 
 namespace gantry::engine {
 namespace {
@@ -72,6 +73,7 @@ constexpr Row kTable[] = {
        o.optLevel = position(v, {"0", "1", "2", "3"});
      }},
     {"line-tables", flag<&Options::lineTables>},
+    {"check", flag<&Options::check>},
     {"enable-gpu-libgen", flag<&Options::gpuLibgen>},
     {"march", text<&Options::hostArch>},
     {"mcpu", text<&Options::hostCpu>},
@@ -93,6 +95,8 @@ constexpr Row kTable[] = {
 };
 
 } // namespace
+
+bool Options::isChecked() const { return check || settings().check; }
 
 void Options::set(std::string_view name, std::string_view value) {
   const Row *row = std::ranges::find(kTable, name, &Row::name);

@@ -17,6 +17,8 @@ struct Options {
 
   unsigned optLevel = 2;
   bool lineTables = false;
+  /// Whether this program is checked, whatever GANTRY_CHECK says.
+  bool check = false;
   /// Whether products of sparse tensors go to the vendor's sparse library.
   bool gpuLibgen = false;
   std::string hostArch, hostCpu;
@@ -37,6 +39,9 @@ struct Options {
   std::string passPipeline;
   bool implicitModule = true;
   bool linkNestedModules = false;
+
+  /// Whether the option or the setting asks for checks.
+  bool isChecked() const;
 
   /// Sets an option by its public name, or adds an item to one that is a list.
   /// Throws if the name or the value is not understood.

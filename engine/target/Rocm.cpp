@@ -39,6 +39,7 @@ constexpr TargetTraits kRocmTraits = {
     .runsInLockstep = true,
     .needsPtxNames = false,
     .maxPrintfArguments = SIZE_MAX,
+    .hasVprintf = false,
     // The chips have no register for it, and older versions of HIP do not pass
     // it.
     .dynamicSharedSizeIntrinsic = "",

@@ -112,6 +112,8 @@ struct TargetTraits {
   /// Whether a kernel's symbols must be identifiers of PTX.
   bool needsPtxNames;
   size_t maxPrintfArguments;
+  /// Whether a kernel can call vprintf on a GPU. On the CPU device any can.
+  bool hasVprintf;
   /// The intrinsic that gives a launch's bytes of dynamic shared memory. If it
   /// is empty, the size is passed to the kernel as an extra argument.
   std::string_view dynamicSharedSizeIntrinsic;

@@ -219,6 +219,7 @@ def compile(
     toolkit: str | os.PathLike[str] | None = None,
     opt_level: int = 2,
     line_tables: bool = False,
+    check: bool = False,
     pass_pipeline: str | None = None,
     shared_libs: Iterable[str | os.PathLike[str]] = (),
 ) -> Program:
@@ -250,6 +251,7 @@ def compile(
         ("toolkit", None if toolkit is None else os.fspath(toolkit)),
         ("opt-level", opt_level),
         ("line-tables", int(line_tables)),
+        ("check", int(check)),
         ("pass-pipeline", pass_pipeline),
         *(("shared-libs", os.fspath(path)) for path in shared_libs),
     ]

@@ -91,6 +91,10 @@ struct Flags {
                                   clEnumValN(Level::O2, "O2", "The default"),
                                   clEnumValN(Level::O3, "O3", "The most"))};
   Flag lineTables{"g", ours, cl::desc("Give the code line tables")};
+  Flag checks{"check", ours,
+              cl::desc("Find bad accesses, races and deadlocks, on the CPU")};
+  Text findings{"findings", ours, cl::value_desc("file"),
+                cl::desc("Check, and write what is found as JSON")};
   Flag gpuLibgen{"enable-gpu-libgen", ours,
                  cl::desc("Give products of sparse tensors to cuSPARSE")};
   Flag noDefaultLibs{"no-default-libs", ours,
@@ -133,6 +137,8 @@ struct Flags {
 
   bool timed() const { return repeat.getNumOccurrences() != 0; }
 
+  bool checked() const { return checks || findings.getNumOccurrences() != 0; }
+
   bool passesArrays() const {
     return !inputs.empty() || !outputs.empty() || !expectedOutputs.empty();
   }
@@ -172,6 +178,11 @@ void checkFlags(const Flags &flags) {
   if (flags.timed() && (flags.text() || !flags.output.empty()))
     fail("--repeat runs the program, which -o, --emit and --print-pipeline "
          "do not");
+  if (flags.findings.getNumOccurrences() && trim(flags.findings).empty())
+    fail("--findings needs the name of a file");
+  if (!flags.findings.empty() && (flags.text() || !flags.output.empty()))
+    fail("--findings runs the program, which -o, --emit and --print-pipeline "
+         "do not");
   if (flags.printPipeline && flags.emit != Emit::Nothing)
     fail("--print-pipeline and --emit each print and stop; choose one");
   if (flags.output == "-" && !flags.text())
@@ -182,7 +193,7 @@ void checkFlags(const Flags &flags) {
          "'s assembly");
   if (flags.emit >= Emit::Ptx && !flags.format.empty() && flags.format != "isa")
     fail("--format=", flags.format.getValue(), " has no assembly to print");
-  for (const Text *file : {&flags.output, &flags.objectName})
+  for (const Text *file : {&flags.output, &flags.objectName, &flags.findings})
     if (llvm::sys::fs::equivalent(flags.input, *file))
       fail("the output would overwrite the input '", file->getValue(), '\'');
   if (flags.input == "-" && !flags.input.getNumOccurrences() &&
@@ -206,6 +217,7 @@ void setOptions(GantryProgram *program, const Flags &flags) {
       set(flag.ArgStr, item);
   set("opt-level", std::to_string(static_cast<int>(flags.level.getValue())));
   set("line-tables", flags.lineTables ? "1" : "0");
+  set("check", flags.checked() && !flags.text() ? "1" : "0");
   set("enable-gpu-libgen", flags.gpuLibgen ? "1" : "0");
   set("default-libs", flags.noDefaultLibs ? "0" : "1");
   set("implicit-module", flags.noImplicitModule ? "0" : "1");
@@ -316,6 +328,20 @@ void passChipToCpuDevice(const std::string &chip) {
     setenv(setting, chip.c_str(), /*overwrite=*/0);
 }
 
+/// The process has only this program, so the flags become its settings, which
+/// reach every library. A GPU cannot check kernels, so it is not the default.
+void passChecksToLibraries(const Flags &flags) {
+  if (!flags.checked())
+    return;
+  setenv("GANTRY_CHECK", "1", /*overwrite=*/1);
+  if (!flags.findings.empty())
+    setenv("GANTRY_FINDINGS", flags.findings.c_str(), /*overwrite=*/1);
+  std::vector<std::string> errors;
+  if (parseSettings(environmentValue, errors).device == DeviceChoice::Auto &&
+      errors.empty())
+    setenv("GANTRY_DEVICE", "cpu", /*overwrite=*/1);
+}
+
 constexpr const char *kSettingsHelp = R"(
 SETTINGS, which are environment variables (gantry-info lists all of them):
 
@@ -370,6 +396,7 @@ int gantryRunCommand(int argc, char **argv) {
   try {
     checkFlags(flags);
     passChipToCpuDevice(flags.chip);
+    passChecksToLibraries(flags);
     settings(); // A mistake in one is reported even if the program uses none.
     const std::unique_ptr<GantryProgram, void (*)(GantryProgram *)> program(
         gantryProgramCreate(nullptr, nullptr), gantryProgramDestroy);

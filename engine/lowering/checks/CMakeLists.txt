@@ -1,4 +1,8 @@
-gantry_add_engine_layer(USES engine/lowering
+gantry_add_engine_layer(USES engine/lowering runtime/trace
   SOURCES
+    Accesses.cpp
+    Bounds.cpp
+    BufferNames.cpp
+    Indices.cpp
     Nesting.cpp
     Sizes.cpp)

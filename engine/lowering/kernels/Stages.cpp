@@ -4,7 +4,6 @@
 
 #include "engine/lowering/StepsPass.h"
 #include "engine/lowering/kernels/Passes.h"
-#include "runtime/support/process/Settings.h"
 
 using namespace mlir;
 
@@ -26,11 +25,14 @@ void registerKernelPasses() {
 }
 
 void outlineKernels(Plan &plan) {
-  const Device &device = plan.device;
   std::set<std::string_view> dialects = {"gpu"};
   for (const Target *target : allTargets())
     dialects.insert(target->highDialect);
   plan.addIfAny(join(dialects, " "), {"gantry-outline-kernels"});
+}
+
+void expandKernels(Plan &plan) {
+  const Device &device = plan.device;
   if (device.target)
     plan.add(
         {concat("gantry-attach-targets{O=", plan.options.optLevel,
@@ -49,7 +51,7 @@ void compileKernels(Plan &plan) {
   plan.add({"gpu.module(gantry-lower-kernels,convert-scf-to-cf,"
             "gantry-unroll-vectors,gantry-kernels-to-llvm,"
             "gantry-allow-negative-strides)"});
-  if (options.lineTables || settings().check)
+  if (options.lineTables || options.isChecked())
     plan.add({concat("ensure-debug-info-scope-on-llvm-func",
                      device.target->debugInfoOptions(device.format))});
   if (device.format == "llvm" && !device.target->needsToolkit(device.format))

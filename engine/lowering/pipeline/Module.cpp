@@ -2,11 +2,15 @@
 
 #include "engine/lowering/pipeline/Module.h"
 
+#include "engine/lowering/checks/Accesses.h"
 #include "engine/lowering/checks/Nesting.h"
 #include "engine/lowering/pipeline/Pipeline.h"
 #include "engine/lowering/pipeline/SourceMap.h"
 #include "runtime/support/Error.h"
 
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/AsmParser/AsmParserState.h"
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/Action.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Verifier.h"
@@ -82,6 +86,25 @@ std::unique_ptr<llvm::MemoryBuffer> decode(StringRef source,
   return llvm::MemoryBuffer::getMemBufferCopy(source, fileName);
 }
 
+/// Parses text as parseSourceFileForTool does, and keeps the names of values.
+OwningOpRef<Operation *> parseWithNames(const llvm::SourceMgr &sources,
+                                        const ParserConfig &config,
+                                        bool implicitModule,
+                                        AsmParserState &names) {
+  Block block;
+  if (failed(parseAsmSourceFile(sources, &block, config, &names)))
+    return nullptr;
+  MLIRContext *context = config.getContext();
+  const Location file = FileLineColLoc::get(
+      context, sources.getMemoryBuffer(1)->getBufferIdentifier(), 0, 0);
+  using mlir::detail::constructContainerOpForParserIfNecessary;
+  if (implicitModule)
+    return constructContainerOpForParserIfNecessary<ModuleOp>(&block, context,
+                                                              file);
+  return constructContainerOpForParserIfNecessary<Operation *>(&block, context,
+                                                               file);
+}
+
 /// Hands on each diagnostic as one message, with its source line and notes.
 class Diagnostics : SourceMgrDiagnosticHandler {
 public:
@@ -149,10 +172,15 @@ Module::Module(std::string_view source, const std::string &fileName,
   state->context.printOpOnDiagnostic(false);
   loadPlugins(options, state->context);
   state->sources->AddNewSourceBuffer(decode(source, fileName), SMLoc());
-  if (checkNesting(*state->sources->getMemoryBuffer(1), state->context))
-    state->root = parseSourceFileForTool(
-        state->sources, {&state->context, /*verifyAfterParse=*/false},
-        options.implicitModule);
+  const llvm::MemoryBuffer &input = *state->sources->getMemoryBuffer(1);
+  const ParserConfig config(&state->context, /*verifyAfterParse=*/false);
+  const bool needsNames = options.isChecked() && !isBytecode(input);
+  AsmParserState names;
+  if (checkNesting(input, state->context))
+    state->root = needsNames ? parseWithNames(*state->sources, config,
+                                              options.implicitModule, names)
+                             : parseSourceFileForTool(state->sources, config,
+                                                      options.implicitModule);
   if (!state->root || !checkNesting(root()) || failed(verify(root())))
     throw DiagnosedError();
   if (!isa<ModuleOp>(root())) {
@@ -160,6 +188,8 @@ Module::Module(std::string_view source, const std::string &fileName,
     throw DiagnosedError();
   }
   state->sourceMap = std::make_unique<SourceMap>(root());
+  if (needsNames)
+    markAccesses(root(), &names);
   state->context.registerActionHandler(
       [this](function_ref<void()> perform, const tracing::Action &action) {
         const auto outer = state->rewritten;

@@ -15,6 +15,7 @@ void registerEnginePasses() {
   registerTriggerPass();
   registerCheckPasses();
   registerHostPasses();
+  registerIndexPasses();
   registerKernelPasses();
   registerOperationPasses();
   registerTensorPasses();
@@ -35,7 +36,8 @@ std::string choosePasses(const ModuleSummary &summary, const Device &device,
   prepareHost(plan);
   if (!summary.lowered)
     for (const auto stage :
-         {prepareOperations, bufferize, checkSizes, lowerLinalg, outlineKernels,
+         {markUsersAccesses, prepareOperations, bufferize, checkSizes,
+          lowerLinalg, outlineKernels, checkIndices, expandKernels,
           lowerGpuCalls, expandOperations, lowerControlFlow, freeTemporaries,
           lowerTasks, compileKernels, lowerHostArithmetic, lowerHost})
       stage(plan);
