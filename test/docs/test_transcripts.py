@@ -113,7 +113,7 @@ class PlantedFaults(unittest.TestCase):
 
     def test_wrong_report(self):
         (fault,) = self.faults_after("README.md", "thread: [100,0,0]", "thread: [101,0,0]")
-        self.assertIn("It prints:\ngantry: kernel 'main_kernel' failed", fault)
+        self.assertIn("It prints:\ngantry: overrun.mlir:7:5: out of bounds", fault)
 
     def test_kernel_that_lacks_the_bug(self):
         (fault,) = self.faults_after("README.md", "constant 128", "constant 100")

@@ -73,7 +73,7 @@ void readWithoutWaiting() {
 
 TEST_F(OnCpu, CheckedRunsSeeProducts) {
   EXPECT_STOP("GANTRY_CHECK=1", addToUnwritten(),
-              "cusparseSpMV: never written: read of 8 bytes");
+              "gantry: never written: read of 8 bytes.*in cusparseSpMV");
   EXPECT_STOP("GANTRY_CHECK=1", readWithoutWaiting(),
               "unordered streams.*which cusparseSpMV writes");
 }

@@ -2,12 +2,14 @@
 // MLIR 19 cannot lower cf.assert in a kernel.
 // REQUIRES: cuda && mlir-20-or-later
 // RUN: %{lower} > %t
-// RUN: %{run-failing} %t -e deadlock 2>&1 | FileCheck %s --check-prefix=DEADLOCK
-// RUN: %{run-failing} %t -e recursion 2>&1 | FileCheck %s --check-prefix=RECURSION
-// RUN: %{run-failing} %t -e trap 2>&1 | FileCheck %s --check-prefix=TRAP
-// RUN: %{run-failing} %t -e waits_for_failed 2>&1 | FileCheck %s --check-prefix=WAITS
+// RUN: %{run-failing} %t -e deadlock 2>&1 | FileCheck %s --check-prefix=DEADLOCK-%{report}
+// RUN: %{run-failing} %t -e recursion 2>&1 | FileCheck %s --check-prefix=RECURSION-%{report}
+// RUN: %{run-failing} %t -e trap 2>&1 | FileCheck %s --check-prefix=TRAP-%{report}
+// RUN: %{run-failing} %t -e wild 2>&1 | FileCheck %s --check-prefix=WILD-%{report}
+// RUN: %{run-failing} %t -e waits_for_failed 2>&1 | FileCheck %s --check-prefix=WAITS-%{report}
 
-// DEADLOCK: 'deadlock_kernel', {{.*}} deadlock: 1 threads wait at a barrier and 1 in warp operations
+// DEADLOCK-FAULT: 'deadlock_kernel', {{.*}} deadlock: 1 threads wait at a barrier and 1 in warp operations
+// DEADLOCK-FINDING: gantry: deadlock: 1 threads wait at a barrier and 1 in warp operations
 func.func @deadlock() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -43,8 +45,9 @@ func.func @descend(%depth: i32) -> i32 {
   return %result : i32
 }
 
-// RECURSION: gantry: kernel 'recursion_kernel' failed on the device: its stack overflowed
-// RECURSION-NEXT: recursion and variable allocas passed the limit of 262144 bytes
+// RECURSION-FAULT: gantry: kernel 'recursion_kernel' failed on the device: its stack overflowed
+// RECURSION-FAULT-NEXT: recursion and variable allocas passed the limit of 262144 bytes
+// RECURSION-FINDING: gantry: stack overflow: recursion and variable allocas passed the limit
 func.func @recursion() {
   %c1 = arith.constant 1 : index
   %c2 = arith.constant 2 : index
@@ -58,7 +61,8 @@ func.func @recursion() {
   return
 }
 
-// TRAP: 'trap_kernel', block: [0,0,0], thread: [0,0,0]: a trap
+// TRAP-FAULT: 'trap_kernel', block: [0,0,0], thread: [0,0,0]: a trap
+// TRAP-FINDING: gantry: trap: a trap
 func.func @trap() {
   %c1 = arith.constant 1 : index
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
@@ -70,7 +74,8 @@ func.func @trap() {
 }
 
 // Thread 0 fails before it sets the flag for which thread 1 waits.
-// WAITS: gantry: kernel 'waits_for_failed_kernel' failed on the device: an assertion failed
+// WAITS-FAULT: gantry: kernel 'waits_for_failed_kernel' failed on the device: an assertion failed
+// WAITS-FINDING: gantry: {{.*}}: assertion failed:
 func.func @waits_for_failed() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -91,6 +96,21 @@ func.func @waits_for_failed() {
     } do {
       scf.yield
     }
+    gpu.terminator
+  }
+  return
+}
+
+// The processor refuses this address as it would a misaligned one.
+// WILD-FAULT: gantry: kernel 'wild_kernel' failed on the device: it used an invalid address
+// WILD-FINDING: gantry: bad address: write of 8 bytes
+func.func @wild() {
+  %c1 = arith.constant 1 : index
+  %buffer = gpu.alloc () : memref<4xindex>
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+      threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
+    %far = arith.constant 0x4000000000000 : index
+    memref.store %tx, %buffer[%far] : memref<4xindex>
     gpu.terminator
   }
   return

@@ -3,11 +3,12 @@
 // REQUIRES: mlir-20-or-later
 // REQUIRES: cuda
 // RUN: %{lower} > %t
-// RUN: %{run-failing} %t 2>&1 | FileCheck %s --check-prefixes=CHECK,STOP
-// RUN: env GANTRY_COMPAT=1 %{run} %t 2>&1 | FileCheck %s --check-prefixes=CHECK,COMPAT
+// RUN: %{run-failing} %t 2>&1 | FileCheck %s --check-prefixes=CHECK,%{report},STOP
+// RUN: env GANTRY_COMPAT=1 %{run} %t 2>&1 | FileCheck %s --check-prefixes=CHECK,%{report},COMPAT
 
 // CHECK: assert.mlir:{{[0-9]+}}: (unknown): block: [0,0,0], thread: [2,0,0] Assertion `thread id is not 2` failed.
-// CHECK: gantry: kernel 'main_kernel' failed on the device: an assertion failed; {{.*}} CUDA_ERROR_ASSERT (710)
+// FINDING: gantry: {{.*}}assert.mlir:{{[0-9]+}}: assertion failed: thread id is not 2
+// FAULT: gantry: kernel 'main_kernel' failed on the device: an assertion failed; {{.*}} CUDA_ERROR_ASSERT (710)
 // STOP-NOT: after
 // COMPAT: after
 func.func @main() {

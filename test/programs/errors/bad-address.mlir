@@ -2,10 +2,13 @@
 // Before version 7, HIP ends the process itself.
 // UNSUPPORTED: rocm && gpu-device
 // RUN: %{lower} > %t
-// RUN: %{run-failing} %t 2>&1 | FileCheck %s %if cpu-device %{ --check-prefixes=CHECK,CPU %}
+// RUN: %{run-failing} %t 2>&1 | FileCheck %s --check-prefix=%{report} \
+// RUN:   %if cpu-device %{ --check-prefix=CPU-%{report} %}
 
-// CHECK: gantry: kernel 'main_kernel' failed on the device: it used an invalid address
-// CPU-NEXT: 'main_kernel', block: [0,0,0], thread: [0,0,0]: {{access to|bad address: write of 4 bytes at}} 0x40
+// FAULT: gantry: kernel 'main_kernel' failed on the device: it used an invalid address
+// CPU-FAULT-NEXT: 'main_kernel', block: [0,0,0], thread: [0,0,0]: access to 0x40
+// FINDING: gantry: bad address: write of 4 bytes at 0x40
+// CPU-FINDING-NEXT: in kernel 'main_kernel', block: [0,0,0], thread: [0,0,0]
 func.func @main() {
   %c1 = arith.constant 1 : index
   %i1 = arith.constant 1 : i32

@@ -106,7 +106,7 @@ class LitConfig(unittest.TestCase):
         shutil.copy(HERE / "Inputs/overrun.mlir", self.suite)
         self.expect(self.whole(), {"overrun": "PASS"})
         self.expect(self.whole(GANTRY_CHECK="1"), {"overrun": "FAIL"})
-        self.assertIn("thread: [3,0,0]: out of bounds: write", self.output)
+        self.assertRegex(self.output, r"gantry: out of bounds: write.*\n.*thread: \[3,0,0\]")
 
         both = {"GANTRY_CHECK": "1", "GANTRY_COMPAT": "1"}
         self.expect(self.whole(**both), {"overrun": "PASS"})

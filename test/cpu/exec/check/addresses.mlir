@@ -20,7 +20,7 @@ func.func @freed() {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
     memref.store %i1, %new[%c2] : memref<4xi32>
-    // FREED: thread: [0,0,0]: {{.*}}addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: use after free: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 12 of an allocation of 16 bytes
+    // FREED: addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: use after free: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 12 of an allocation of 16 bytes{{.*[[:space:]].*}}thread: [0,0,0]
     memref.store %i2, %old[%c3] : memref<4xi32>
     gpu.terminator
   }
@@ -34,7 +34,7 @@ func.func @unregistered() {
   %host = memref.alloc() : memref<4xi32>
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-    // UNREGISTERED: thread: [0,0,0]: {{.*}}addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: unregistered host memory: write of 4 bytes at 0x{{[0-9a-f]+}}; {{.*}} gpu.host_register
+    // UNREGISTERED: addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: unregistered host memory: write of 4 bytes at 0x{{[0-9a-f]+}}; {{.*}} gpu.host_register{{.*[[:space:]].*}}thread: [0,0,0]
     memref.store %i1, %host[%c0] : memref<4xi32>
     gpu.terminator
   }
@@ -51,7 +51,7 @@ func.func @partly_registered() {
   gpu.host_register %any : memref<*xi32>
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c8, %sy = %c1, %sz = %c1) {
-    // PARTLY-REGISTERED: thread: [4,0,0]: {{.*}}addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 16 of a registered range of 16 bytes
+    // PARTLY-REGISTERED: addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 16 of a registered range of 16 bytes{{.*[[:space:]].*}}thread: [4,0,0]
     memref.store %i1, %host[%tx] : memref<8xi32>
     gpu.terminator
   }
@@ -67,7 +67,7 @@ func.func @misaligned() {
       threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c1, %sz = %c1) {
     %at = arith.muli %tx, %c6 : index
     %ones = arith.constant dense<1> : vector<4xi32>
-    // MISALIGNED: thread: [1,0,0]: {{.*}}addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: misaligned: write of {{16|4}} bytes at 0x{{[0-9a-f]+}}18, which must be a multiple of 16
+    // MISALIGNED: addresses.mlir:[[#@LINE+1]]:{{[0-9]+}}: misaligned: write of {{16|4}} bytes at 0x{{[0-9a-f]+}}18, which must be a multiple of 16{{.*[[:space:]].*}}thread: [1,0,0]
     vector.store %ones, %data[%at] {alignment = 16} : memref<16xi32>, vector<4xi32>
     gpu.terminator
   }

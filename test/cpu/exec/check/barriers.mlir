@@ -15,7 +15,7 @@ func.func @gone_past() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
     %some = arith.cmpi ult, %tx, %c40 : index
     scf.if %some {
-      // GONE-PAST: block: [0,0,0], thread: [0,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [40,0,0] has ended without waiting
+      // GONE-PAST: barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [40,0,0] has ended without waiting{{.*[[:space:]].*}}block: [0,0,0], thread: [0,0,0]
       gpu.barrier
     }
     memref.store %i1, %out[%tx] : memref<64xi32>
@@ -32,7 +32,7 @@ func.func @only_the_barrier() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
     %some = arith.cmpi uge, %tx, %c40 : index
     scf.if %some {
-      // ONLY-THE-BARRIER: thread: [40,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [0,0,0] has ended
+      // ONLY-THE-BARRIER: barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [0,0,0] has ended{{.*[[:space:]].*}}thread: [40,0,0]
       gpu.barrier
     }
     gpu.terminator
@@ -55,7 +55,7 @@ func.func @uneven_loop() {
       gpu.barrier
     }
     memref.store %i2, %out[%tx] : memref<100xi32>
-    // UNEVEN-LOOP: thread: [36,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [0,0,0] ({{.*}}barriers.mlir:[[#@LINE-3]]:{{[0-9]+}}) waits at another barrier
+    // UNEVEN-LOOP: barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [0,0,0] ({{.*}}barriers.mlir:[[#@LINE-3]]:{{[0-9]+}}) waits at another barrier{{.*[[:space:]].*}}thread: [36,0,0]
     gpu.barrier
     memref.store %i3, %out[%tx] : memref<100xi32>
     gpu.terminator
@@ -75,7 +75,7 @@ func.func @returned() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
     %some = arith.cmpi ult, %tx, %c40 : index
     scf.if %some {
-      // RETURNED: thread: [0,0,0]: {{.*}}barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [40,0,0] has ended
+      // RETURNED: barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [40,0,0] has ended{{.*[[:space:]].*}}thread: [0,0,0]
       gpu.barrier
       memref.store %i1, %out[%tx] : memref<40xi32>
     }

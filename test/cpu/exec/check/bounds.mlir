@@ -17,8 +17,9 @@ func.func @past_end() {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c5, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c205, %sy = %c1, %sz = %c1) {
     %i = gpu.global_id x
-    // PAST-END: gantry: kernel 'past_end_kernel' failed on the device
-    // PAST-END-NEXT: 'past_end_kernel', block: [4,0,0], thread: [204,0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 4096 of an allocation of 4096 bytes
+    // PAST-END: gantry: {{.*}}bounds.mlir:[[#@LINE+3]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 4096 of an allocation of 4096 bytes
+    // PAST-END-NEXT: in kernel 'past_end_kernel', block: [4,0,0], thread: [204,0,0]
+    // PAST-END-NOT: failed on the device
     memref.store %i1, %data[%i] : memref<1024xi32>
     gpu.terminator
   }
@@ -34,7 +35,7 @@ func.func @last_byte() {
       threads(%tx, %ty, %tz) in (%sx = %c2, %sy = %c1, %sz = %c1) {
     %at = arith.muli %tx, %c4 : index
     %ones = arith.constant dense<1> : vector<4xi8>
-    // LAST-BYTE: thread: [1,0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of {{4 bytes at .*, offset 4|1 byte at .*, offset 7}} of an allocation of 7 bytes
+    // LAST-BYTE: bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of {{4 bytes at .*, offset 4|1 byte at .*, offset 7}} of an allocation of 7 bytes{{.*[[:space:]].*}}thread: [1,0,0]
     vector.store %ones, %data[%at] : memref<7xi8>, vector<4xi8>
     gpu.terminator
   }
@@ -49,7 +50,7 @@ func.func @before_start() {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c4, %sy = %c1, %sz = %c1) {
     %left = arith.subi %tx, %c1 : index
-    // BEFORE-START: thread: [0,0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: atomic update of 4 bytes at 0x{{[0-9a-f]+}}, offset -4 of a host_shared allocation of 16 bytes
+    // BEFORE-START: bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: atomic update of 4 bytes at 0x{{[0-9a-f]+}}, offset -4 of a host_shared allocation of 16 bytes{{.*[[:space:]].*}}thread: [0,0,0]
     %old = memref.atomic_rmw addi %i1, %data[%left] : (i32, memref<4xi32>) -> i32
     gpu.terminator
   }
@@ -70,7 +71,7 @@ func.func @masked() {
     %places = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7]> : vector<8xi32>
     %mask = arith.cmpi ult, %places, %counts : vector<8xi32>
     %ones = arith.constant dense<1> : vector<8xi32>
-    // MASKED: thread: [1,0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 24 of an allocation of 24 bytes
+    // MASKED: bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 24 of an allocation of 24 bytes{{.*[[:space:]].*}}thread: [1,0,0]
     vector.maskedstore %data[%c0], %mask, %ones : memref<6xi32>, vector<8xi1>, vector<8xi32>
     gpu.terminator
   }
@@ -87,7 +88,7 @@ func.func @private() {
       private(%own : memref<600xi32, #gpu.address_space<private>>) {
     %id = arith.index_cast %tx : index to i32
     memref.store %id, %own[%c1] : memref<600xi32, #gpu.address_space<private>>
-    // PRIVATE: thread: [{{600|602}},0,0]: {{.*}}bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset {{2400|2408}} of a private buffer of {{2400|2408}} bytes
+    // PRIVATE: bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset {{2400|2408}} of a private buffer of {{2400|2408}} bytes{{.*[[:space:]].*}}thread: [{{600|602}},0,0]
     memref.store %i1, %own[%tx] : memref<600xi32, #gpu.address_space<private>>
     %v = memref.load %own[%c1] : memref<600xi32, #gpu.address_space<private>>
     gpu.printf "%d\n", %v : i32

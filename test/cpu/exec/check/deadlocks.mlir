@@ -19,7 +19,7 @@ func.func @workgroup() {
     %first = arith.cmpi eq, %tx, %c0 : index
     scf.if %first {
       scf.while : () -> () {
-        // WORKGROUP: thread: [0,0,0]: {{.*}}deadlocks.mlir:[[#@LINE+1]]:{{[0-9]+}}: deadlock: the thread spins on workgroup memory that no thread can change; waiting are {{.*}}thread [1,0,0] ({{.*}}deadlocks.mlir:[[#@LINE+8]]:{{[0-9]+}}) and 62 more
+        // WORKGROUP: deadlocks.mlir:[[#@LINE+1]]:{{[0-9]+}}: deadlock: the thread spins on workgroup memory that no thread can change; waiting are {{.*}}thread [1,0,0] ({{.*}}deadlocks.mlir:[[#@LINE+8]]:{{[0-9]+}}) and 62 more{{.*[[:space:]].*}}thread: [0,0,0]
         %seen = memref.atomic_rmw addi %i0, %flag[%c0] : (i32, !flag) -> i32
         %unset = arith.cmpi eq, %seen, %i0 : i32
         scf.condition(%unset)
@@ -48,7 +48,7 @@ func.func @global() {
     %first = arith.cmpi eq, %tx, %c0 : index
     scf.if %first {
       scf.while : () -> () {
-        // GLOBAL: thread: [0,0,0]: {{.*}}deadlocks.mlir:[[#@LINE+1]]:{{[0-9]+}}: deadlock: the thread spins on memory that nothing has changed for 10 s; waiting are {{.*}}thread [1,0,0] ({{.*}}deadlocks.mlir:[[#@LINE+8]]:{{[0-9]+}}) and 62 more
+        // GLOBAL: deadlocks.mlir:[[#@LINE+1]]:{{[0-9]+}}: deadlock: the thread spins on memory that nothing has changed for 10 s; waiting are {{.*}}thread [1,0,0] ({{.*}}deadlocks.mlir:[[#@LINE+8]]:{{[0-9]+}}) and 62 more{{.*[[:space:]].*}}thread: [0,0,0]
         %seen = memref.atomic_rmw addi %i0, %flag[%c0] : (i32, memref<1xi32>) -> i32
         %unset = arith.cmpi eq, %seen, %i0 : i32
         scf.condition(%unset)

@@ -62,7 +62,7 @@ gpu.module @kernels {
   gpu.func @release() kernel {
     %kept = llvm.mlir.addressof @kept : !llvm.ptr<1>
     %first = llvm.load %kept : !llvm.ptr<1> -> !llvm.ptr
-    // FREE: 'release', block: [0,0,0], thread: [0,0,0]: {{.*}}pointers.mlir:[[#@LINE+1]]:{{[0-9]+}}: bad free:
+    // FREE: pointers.mlir:[[#@LINE+1]]:{{[0-9]+}}: bad free:{{.*[[:space:]].*}}'release', block: [0,0,0], thread: [0,0,0]
     llvm.call @free(%first) : (!llvm.ptr) -> ()
     gpu.return
   }

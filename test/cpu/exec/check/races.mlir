@@ -19,7 +19,7 @@ func.func @read_after_write() {
     %id = arith.index_cast %tx : index to i32
     memref.store %id, %tile[%tx] : !tile
     %half = arith.divui %tx, %c2 : index
-    // READ-AFTER-WRITE: block: [0,0,0], thread: [1,0,0]: {{.*}}races.mlir:[[#@LINE+1]]:{{[0-9]+}}: race: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 0 of the workgroup buffer '{{.*}}' of 256 bytes, with no barrier after the write by thread [0,0,0] ({{.*}}races.mlir:[[#@LINE-2]]:{{[0-9]+}})
+    // READ-AFTER-WRITE: races.mlir:[[#@LINE+1]]:{{[0-9]+}}: race: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 0 of the workgroup buffer '{{.*}}' of 256 bytes, with no barrier after the write by thread [0,0,0] ({{.*}}races.mlir:[[#@LINE-2]]:{{[0-9]+}}){{.*[[:space:]].*}}block: [0,0,0], thread: [1,0,0]
     %v = memref.load %tile[%half] : !tile
     memref.store %v, %out[%tx] : memref<64xi32>
     gpu.terminator
@@ -37,7 +37,7 @@ func.func @mirror() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1)
       workgroup(%tile : !tile) {
     %id = arith.index_cast %tx : index to i32
-    // MIRROR: thread: [0,0,0]: {{.*}}races.mlir:[[#@LINE+3]]:{{[0-9]+}}: race: read of 4 bytes {{.*}} after the write by thread [63,0,0] ({{.*}}races.mlir:[[#@LINE+1]]:{{[0-9]+}})
+    // MIRROR: races.mlir:[[#@LINE+3]]:{{[0-9]+}}: race: read of 4 bytes {{.*}} after the write by thread [63,0,0] ({{.*}}races.mlir:[[#@LINE+1]]:{{[0-9]+}}){{.*[[:space:]].*}}thread: [0,0,0]
     memref.store %id, %tile[%tx] : !tile
     %mirror = arith.subi %c63, %tx : index
     %v = memref.load %tile[%mirror] : !tile
@@ -79,7 +79,7 @@ func.func @two_writes() {
       workgroup(%tile : !tile) {
     %id = arith.index_cast %tx : index to i32
     %warp = arith.divui %id, %i32 : i32
-    // TWO-WRITES: thread: [32,0,0]: {{.*}}races.mlir:[[#@LINE+1]]:{{[0-9]+}}: race: write of 4 bytes {{.*}} after the write by thread [31,0,0]
+    // TWO-WRITES: races.mlir:[[#@LINE+1]]:{{[0-9]+}}: race: write of 4 bytes {{.*}} after the write by thread [31,0,0]{{.*[[:space:]].*}}thread: [32,0,0]
     memref.store %warp, %tile[%bx] : !tile
     gpu.barrier
     %v = memref.load %tile[%c0] : !tile
@@ -99,7 +99,7 @@ func.func @atomic_before_zeroing() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1)
       workgroup(%tile : !tile) {
     memref.store %i0, %tile[%tx] : !tile
-    // ATOMIC-BEFORE-ZEROING: thread: [1,0,0]: {{.*}}races.mlir:[[#@LINE+1]]:{{[0-9]+}}: race: atomic update of 4 bytes {{.*}} after the write by thread [0,0,0]
+    // ATOMIC-BEFORE-ZEROING: races.mlir:[[#@LINE+1]]:{{[0-9]+}}: race: atomic update of 4 bytes {{.*}} after the write by thread [0,0,0]{{.*[[:space:]].*}}thread: [1,0,0]
     %old = memref.atomic_rmw addi %i1, %tile[%c0] : (i32, !tile) -> i32
     gpu.printf "%d\n", %old : i32
     gpu.terminator

@@ -22,7 +22,7 @@ func.func @two_kernels() {
   }
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c1, %sy = %c1, %sz = %c1) {
-    // TWO-KERNELS: thread: [0,0,0]: {{.*}}streams.mlir:[[#@LINE+1]]:{{[0-9]+}}: unordered streams: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 20 of an allocation of 32 bytes, which kernel 'two_kernels_kernel' writes on another stream
+    // TWO-KERNELS: streams.mlir:[[#@LINE+1]]:{{[0-9]+}}: unordered streams: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 20 of an allocation of 32 bytes, which kernel 'two_kernels_kernel' writes on another stream{{.*[[:space:]].*}}thread: [0,0,0]
     %v = memref.load %data[%c5] : !data
     gpu.printf "%d\n", %v : i32
     gpu.terminator
@@ -44,7 +44,7 @@ func.func @early_download() {
     memref.store %i1, %data[%tx] : !data
     gpu.terminator
   }
-  // EARLY-DOWNLOAD: a copy: unordered streams: read of 32 bytes at 0x{{[0-9a-f]+}}, offset 0 of an allocation of 32 bytes, which kernel 'early_download_kernel' writes on another stream
+  // EARLY-DOWNLOAD: gantry: unordered streams: read of 32 bytes at 0x{{[0-9a-f]+}}, offset 0 of an allocation of 32 bytes, which kernel 'early_download_kernel' writes on another stream{{.*[[:space:]].*}}in a copy
   gpu.memcpy %host, %data : !data, !data
   gpu.wait [%a1]
   %v = memref.load %host[%c0] : !data

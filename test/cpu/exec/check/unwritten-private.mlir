@@ -22,8 +22,8 @@ func.func @stage(%count: index, %used: index) {
       %v = memref.load %in[%i] : memref<8xi32>
       memref.store %v, %own[%i] : !own
     }
-    // UNWRITTEN: thread: [0,0,0]: {{.*}}unwritten-private.mlir:[[#@LINE+2]]:{{[0-9]+}}: never written: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 36 of a private buffer of 2400 bytes
-    // COPIED: thread: [0,0,0]: {{.*}}unwritten-private.mlir:[[#@LINE+1]]:{{[0-9]+}}: never written: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 20 of a private buffer of 2400 bytes
+    // UNWRITTEN: unwritten-private.mlir:[[#@LINE+2]]:{{[0-9]+}}: never written: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 36 of a private buffer of 2400 bytes{{.*[[:space:]].*}}thread: [0,0,0]
+    // COPIED: unwritten-private.mlir:[[#@LINE+1]]:{{[0-9]+}}: never written: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 20 of a private buffer of 2400 bytes{{.*[[:space:]].*}}thread: [0,0,0]
     %found = memref.load %own[%used] : !own
     %square = arith.muli %found, %found : i32
     memref.store %square, %out[%tx] : memref<4xi32>

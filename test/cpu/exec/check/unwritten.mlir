@@ -19,7 +19,7 @@ func.func @device() {
   gpu.memcpy %second, %first : memref<4xi32>, memref<4xi32>
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c4, %sy = %c1, %sz = %c1) {
-    // DEVICE: thread: [3,0,0]: {{.*}}unwritten.mlir:[[#@LINE+1]]:{{[0-9]+}}: never written: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 12 of an allocation of 16 bytes
+    // DEVICE: unwritten.mlir:[[#@LINE+1]]:{{[0-9]+}}: never written: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 12 of an allocation of 16 bytes{{.*[[:space:]].*}}thread: [3,0,0]
     %v = memref.load %second[%tx] : memref<4xi32>
     memref.store %v, %first[%tx] : memref<4xi32>
     gpu.terminator
@@ -37,7 +37,7 @@ func.func @managed() {
   memref.store %i1, %data[%c1] : memref<4xi32>
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
       threads(%tx, %ty, %tz) in (%sx = %c4, %sy = %c1, %sz = %c1) {
-    // MANAGED: thread: [2,0,0]: {{.*}}unwritten.mlir:[[#@LINE+1]]:{{[0-9]+}}: never written: atomic update of 4 bytes at 0x{{[0-9a-f]+}}, offset 8 of a host_shared allocation of 16 bytes
+    // MANAGED: unwritten.mlir:[[#@LINE+1]]:{{[0-9]+}}: never written: atomic update of 4 bytes at 0x{{[0-9a-f]+}}, offset 8 of a host_shared allocation of 16 bytes{{.*[[:space:]].*}}thread: [2,0,0]
     %old = memref.atomic_rmw addi %i1, %data[%tx] : (i32, memref<4xi32>) -> i32
     gpu.terminator
   }
@@ -62,7 +62,7 @@ func.func @workgroup() {
     }
     gpu.barrier
     %other = arith.subi %c3, %tx : index
-    // WORKGROUP: block: [1,0,0], thread: [3,0,0]: {{.*}}unwritten.mlir:[[#@LINE+1]]:{{[0-9]+}}: never written: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 0 of the workgroup buffer
+    // WORKGROUP: unwritten.mlir:[[#@LINE+1]]:{{[0-9]+}}: never written: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 0 of the workgroup buffer{{.*[[:space:]].*}}block: [1,0,0], thread: [3,0,0]
     %v = memref.load %tile[%other] : memref<4xi32, #gpu.address_space<workgroup>>
     %w = arith.addi %v, %i1 : i32
     memref.store %w, %out[%tx] : memref<4xi32>
@@ -92,7 +92,7 @@ func.func @element() {
     %squares = arith.muli %v, %v : vector<4xi32>
     %turned = arith.subi %c3, %tx : index
     %own = vector.extract %squares[%turned] : i32 from vector<4xi32>
-    // ELEMENT: thread: [0,0,0]: {{.*}}: never written: read of {{.*}} of an allocation of 16 bytes
+    // ELEMENT: never written: read of {{.*}} of an allocation of 16 bytes{{.*[[:space:]].*}}thread: [0,0,0]
     gpu.printf "%d\n", %own : i32
     gpu.terminator
   }

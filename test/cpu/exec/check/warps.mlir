@@ -70,7 +70,7 @@ func.func @hand_over(%reader: index) {
 
 func.func @bystander() {
   %c64 = arith.constant 64 : index
-  // BYSTANDER: thread: [64,0,0]: {{.*}} race: read {{.*}} after the write by thread [1,0,0]
+  // BYSTANDER: race: read {{.*}} after the write by thread [1,0,0]{{.*[[:space:]].*}}thread: [64,0,0]
   call @hand_over(%c64) : (index) -> ()
   return
 }
@@ -93,7 +93,7 @@ func.func @main() {
 func.func @other_half() {
   %c16 = arith.constant 16 : index
   %i65535 = arith.constant 65535 : i32
-  // OTHER-HALF: thread: [0,0,0]: {{.*}} race: read {{.*}} after the write by thread [16,0,0]
+  // OTHER-HALF: race: read {{.*}} after the write by thread [16,0,0]{{.*[[:space:]].*}}thread: [0,0,0]
   call @exchange(%c16, %i65535) : (index, i32) -> ()
   return
 }

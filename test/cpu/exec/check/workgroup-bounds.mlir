@@ -12,7 +12,7 @@ func.func @into_next() {
       threads(%tx, %ty, %tz) in (%sx = %c9, %sy = %c1, %sz = %c1)
       workgroup(%a : memref<8xi32, #gpu.address_space<workgroup>>, %b : memref<9xi32, #gpu.address_space<workgroup>>) {
     %id = arith.index_cast %tx : index to i32
-    // INTO-NEXT: block: [0,0,0], thread: [8,0,0]: {{.*}}workgroup-bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 32 of the workgroup buffer '{{.*}}' of 32 bytes
+    // INTO-NEXT: workgroup-bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 32 of the workgroup buffer '{{.*}}' of 32 bytes{{.*[[:space:]].*}}block: [0,0,0], thread: [8,0,0]
     memref.store %id, %a[%tx] : memref<8xi32, #gpu.address_space<workgroup>>
     memref.store %id, %b[%tx] : memref<9xi32, #gpu.address_space<workgroup>>
     gpu.barrier
@@ -35,7 +35,7 @@ func.func @dynamic() {
       dynamic_shared_memory_size %i31 {
     %bytes = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>
     %words = memref.view %bytes[%c0][] : memref<?xi8, #gpu.address_space<workgroup>> to memref<8xi32, #gpu.address_space<workgroup>>
-    // DYNAMIC: thread: [7,0,0]: {{.*}}workgroup-bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 28 of dynamic workgroup memory of 31 bytes
+    // DYNAMIC: workgroup-bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: out of bounds: write of 4 bytes at 0x{{[0-9a-f]+}}, offset 28 of dynamic workgroup memory of 31 bytes{{.*[[:space:]].*}}thread: [7,0,0]
     memref.store %i1, %words[%tx] : memref<8xi32, #gpu.address_space<workgroup>>
     gpu.barrier
     %v = memref.load %words[%bx] : memref<8xi32, #gpu.address_space<workgroup>>
@@ -58,7 +58,7 @@ func.func @misaligned() {
     %bytes = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>
     %at = arith.muli %tx, %c6 : index
     %word = memref.view %bytes[%at][] : memref<?xi8, #gpu.address_space<workgroup>> to memref<1xi32, #gpu.address_space<workgroup>>
-    // MISALIGNED: thread: [1,0,0]: {{.*}}workgroup-bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: misaligned: write of 4 bytes at 0x{{[0-9a-f]+}}6, which must be a multiple of 4
+    // MISALIGNED: workgroup-bounds.mlir:[[#@LINE+1]]:{{[0-9]+}}: misaligned: write of 4 bytes at 0x{{[0-9a-f]+}}6, which must be a multiple of 4{{.*[[:space:]].*}}thread: [1,0,0]
     memref.store %i1, %word[%c0] : memref<1xi32, #gpu.address_space<workgroup>>
     gpu.barrier
     %v = memref.load %word[%bx] : memref<1xi32, #gpu.address_space<workgroup>>
