@@ -3,8 +3,10 @@
 
 #include "cpu/device/DeviceSet.h"
 
+#include "cpu/abi/Hostcall.h"
 #include "cpu/abi/NvidiaChips.h"
 #include "cpu/device/ExecutorChoice.h"
+#include "cpu/device/Findings.h"
 #include "cpu/device/FloatEnvironment.h"
 #include "cpu/exec/check/CheckedRun.h"
 #include "cpu/exec/check/DevicePages.h"
@@ -76,8 +78,10 @@ public:
     running = &kernel;
     if (kernel.isInterrupted())
       noteFault({});
-    if (isCancelled())
+    if (hasFailed())
       return;
+    if (call.observer)
+      findings = std::make_unique<LaunchFindings>(*program, call);
     if (ExecutorChoice &known = call.kernel.executorChoices->of(call.block);
         known.begin(*program, call))
       choice = &known;
@@ -96,12 +100,11 @@ public:
     call.observer.reset();
   }
 
-  /// Once true, this stays true even if the fault is cleared, because some
-  /// blocks have already been abandoned.
   bool isCancelled() override {
-    if (devices.faultOf(device))
-      cancelled.store(true);
-    return cancelled.load();
+    return hasFailed() || (findings && findings->hasLostBlock());
+  }
+  bool goesOnAfter(const Fault &fault) override {
+    return findings && findings->goesOnInBlock(fault);
   }
   /// Each stalled block starts two more, so that thousands are soon running.
   void noteStalled() override {
@@ -135,7 +138,10 @@ public:
           blocks, "; if they wait for each other, the kernel will never end"));
     }
   }
-  void print(std::string_view text) override { devices.print(text); }
+  void print(std::string_view text) override {
+    if (!findings || !takeIndexReport(text))
+      devices.print(text);
+  }
   void cacheTensorMap(const char *address, std::span<char> map) override {
     devices.memory.cacheTensorMap(address, map);
   }
@@ -144,10 +150,20 @@ public:
   }
 
 private:
+  /// Once true, this stays true even if the fault is cleared, because some
+  /// blocks have already been abandoned.
+  bool hasFailed() {
+    if (devices.faultOf(device))
+      cancelled.store(true);
+    return cancelled.load();
+  }
+
   void noteFault(Fault fault) {
     if (running->isInterrupted())
       fault = {Fault::Kind::Stopped,
                concat('\'', call.kernel.name, "' was interrupted")};
+    else if (findings && !hasFailed() && findings->goesOnAfterBlock(fault))
+      return;
     devices.noteFault(device, std::move(fault));
   }
 
@@ -197,10 +213,15 @@ private:
       return;
     const DefaultFloatEnvironment environment;
     const check::DeviceScope scope;
-    while (nextBlock.load() < blocks && !isCancelled()) {
+    while (nextBlock.load() < blocks && !hasFailed()) {
       const loops::Code *code = choice ? choice->code(*program, call) : nullptr;
-      if (std::optional<Fault> fault =
-              code && code->run ? runAsLoops(*code) : runOnFibers(code))
+      std::optional<Fault> fault =
+          code && code->run ? runAsLoops(*code) : runOnFibers(code);
+      if (fault || isCancelled())
+        amdgpu::resetHostcalls();
+      if (findings)
+        findings->reportDeferred();
+      if (fault)
         noteFault(std::move(*fault));
     }
   }
@@ -245,6 +266,8 @@ private:
   const RunningKernel *running = nullptr;
   /// This is null if the launch must stay on fibers.
   ExecutorChoice *choice = nullptr;
+  /// Only a checked launch has this.
+  std::unique_ptr<LaunchFindings> findings;
   std::atomic<uint64_t> nextBlock = 0;
   /// How often a spare thread has been wanted.
   std::atomic<unsigned> spares = 0;
@@ -293,10 +316,12 @@ Position DeviceSet::transfer(const std::shared_ptr<Queue> &queue,
     check = check::observeTransfer(queue->device, to, from, bytes);
   else
     check::noteUncheckedTransfer(to);
-  return queues.submit(queue, [this, device = queue->device,
+  return queues.submit(queue, [this, device = queue->device, to, from,
                                check = std::move(check),
                                work = std::move(work)] {
     delay(settings().cpuCopyDelayMs);
+    if (check)
+      noteCopyOfResults(to, from);
     if (std::optional<Fault> fault = check ? check() : std::nullopt)
       noteFault(device, std::move(*fault));
     if (faultOf(device))
@@ -308,6 +333,8 @@ Position DeviceSet::transfer(const std::shared_ptr<Queue> &queue,
 }
 
 void DeviceSet::noteFault(int device, Fault fault) {
+  if (isChecking() && !faultOf(device) && goesOnAfterCall(fault))
+    return;
   // The wait that reports the fault will announce no order.
   check::trustSubmittedWork();
   const auto *made = new Fault(std::move(fault));
