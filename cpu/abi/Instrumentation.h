@@ -164,7 +164,7 @@ enum class Call {
   ReadPoisoned,
   /// ptr (): the running thread's ThreadRecord.
   Thread,
-  /// void (i32 origin): does not return.
+  /// void (i32 origin): returns only if the run goes on after a race.
   Report,
   /// void (i32 origin): returns unless the origin is a race.
   ReportRace,

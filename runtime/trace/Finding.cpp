@@ -5,6 +5,7 @@
 #include "runtime/support/Text.h"
 #include "runtime/support/os/System.h"
 #include "runtime/support/process/Control.h"
+#include "runtime/support/process/ErrorPolicy.h"
 #include "runtime/support/process/Settings.h"
 #include "runtime/trace/FindingsFile.h"
 #include "runtime/trace/Json.h"
@@ -164,6 +165,15 @@ bool Finding::record() const {
     return false;
   addToFindingsFile(jsonOf(*this));
   return true;
+}
+
+void reportHostFinding(std::string_view text, std::string_view actor) {
+  const size_t colon = text.find(": ");
+  const Finding finding = {.kind = std::string(text.substr(0, colon)),
+                           .message = std::string(text.substr(colon + 2)),
+                           .actor = std::string(actor)};
+  if (finding.record() || !goesOnAfterFindings())
+    reportError(finding.report());
 }
 
 bool goesOnAfterFindings() {

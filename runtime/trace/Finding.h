@@ -53,6 +53,10 @@ struct Finding {
   bool record() const;
 };
 
+/// Records and reports a finding of the host's, whose text is "kind: message".
+/// These have no source line, so they are told apart by their actor.
+void reportHostFinding(std::string_view text, std::string_view actor);
+
 /// Whether a checked run goes on after a finding. It does so under
 /// GANTRY_ON_ERROR=continue, unless an embedder's handler overrides that.
 bool goesOnAfterFindings();

@@ -90,11 +90,10 @@ void startFindingsFile() { addToFindingsFile(""); }
 void addToFindingsFile(std::string_view object) {
   if (settings().findings.empty())
     return;
-  const std::atomic_ref slot(gantry_process_v1.reserved[0]);
-  void *none = nullptr;
+  const std::atomic_ref slot(gantry_process_v1.findings);
+  const GantryFindings *none = nullptr;
   slot.compare_exchange_strong(none, &ownFindings);
-  static_cast<GantryFindings *>(slot.load())
-      ->add(std::to_address(object.begin()), object.size());
+  slot.load()->add(std::to_address(object.begin()), object.size());
 }
 
 } // namespace gantry

@@ -1,4 +1,4 @@
-gantry_add_layer(USES runtime/support/process
+gantry_add_layer(USES runtime/trace
   SOURCES
     Allocation.cpp
     Clock.cpp

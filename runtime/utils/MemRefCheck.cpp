@@ -5,6 +5,7 @@
 #include "runtime/support/os/AddressSpace.h"
 #include "runtime/support/process/CheckerHooks.h"
 #include "runtime/support/process/ErrorPolicy.h"
+#include "runtime/trace/Finding.h"
 
 namespace gantry {
 namespace {
@@ -138,7 +139,9 @@ bool passesCheck(const char *function, Check check) noexcept {
     try {
       check();
     } catch (const Error &error) {
-      fail("bad memref: ", function, ": ", error.what());
+      reportHostFinding(concat("bad memref: ", function, ": ", error.what()),
+                        concat("a call of ", function));
+      return false;
     }
     return true;
   });

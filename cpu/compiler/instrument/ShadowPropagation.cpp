@@ -275,7 +275,8 @@ private:
       return;
     Builder b(store.getNextNode());
     Value *mask = maskIn(b, verdicts.lookup(load));
-    Value *hasAny = b.CreateIsNotNull(mask);
+    // The mask of a race has every bit, and its bytes have been written.
+    Value *hasAny = b.CreateICmpSGT(mask, b.getInt32(0));
     b.SetInsertPoint(insertColdBlock(hasAny, &*b.GetInsertPoint(), true));
     emitter.emit(b, Call::Poison, {store.getPointerOperand(), mask});
   }
@@ -321,7 +322,7 @@ private:
       return carryToArray(cast<StoreInst>(user), shadow);
     Value *counts = isCopy(user) ? isWrongCopy(b, cast<StoreInst>(user), shadow)
                                  : b.CreateIsNotNull(shadow);
-    b.SetInsertPoint(insertColdBlock(counts, &user, false));
+    b.SetInsertPoint(insertColdBlock(counts, &user, true));
     emitter.emit(b, Call::Report, {shadow});
     if (auto *store = dyn_cast<StoreInst>(&user))
       carryMask(*store);

@@ -1,4 +1,4 @@
-gantry_add_fiber_layer(USES cpu/exec/fibers
+gantry_add_fiber_layer(USES cpu/exec/fibers runtime/trace
   SOURCES
     BufferShadow.cpp
     Buffers.cpp

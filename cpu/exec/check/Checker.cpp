@@ -236,6 +236,7 @@ void Checker::checkCopy(Thread &thread, const char *to, const char *from,
                         size_t bytes, uint32_t site, uint32_t alignMask,
                         char *toShadow, const char *fromShadow) {
   Origins &origins = context.origins;
+  origins.unwritten.clear();
   Spans carried = poisonedSpans(fromShadow, fromShadow ? bytes : 0);
   if (checkAccess<Access::Read>(thread, from, bytes, site, alignMask) != 0) {
     origins.reportIfRace(thread, site);

@@ -5,10 +5,11 @@
 
 #include "cpu/exec/check/DevicePages.h"
 #include "cpu/exec/check/PendingResults.h"
+#include "runtime/support/Text.h"
 #include "runtime/support/os/AddressSpace.h"
 #include "runtime/support/process/Checking.h"
-#include "runtime/support/process/ErrorPolicy.h"
 #include "runtime/support/process/FaultFilter.h"
+#include "runtime/trace/Finding.h"
 
 #include <boost/context/fiber.hpp>
 
@@ -50,7 +51,7 @@ std::optional<std::string> explainHostAccess(const Allocation &allocation,
 /// An alternate signal stack is too small for an embedder's error handler, so
 /// the report gets a stack of its own. Other signals would then overwrite this
 /// one's frame, and so are blocked until the signal handler returns.
-void reportFromSignal(const std::string &finding) {
+void reportFromSignal(const std::string &finding, const std::string &actor) {
   namespace context = boost::context;
   sigset_t all;
   sigfillset(&all);
@@ -58,7 +59,7 @@ void reportFromSignal(const std::string &finding) {
   context::fiber(std::allocator_arg,
                  context::fixedsize_stack(kReportStackBytes),
                  [&](context::fiber &&handler) {
-                   reportError(finding);
+                   reportHostFinding(finding, actor);
                    return std::move(handler);
                  })
       .resume();
@@ -81,7 +82,8 @@ bool filterHostFault(const char *address, bool isWrite) {
   dropResults(allocation->extent.start);
   openPages(allocation->reach);
   if (finding)
-    reportFromSignal(*finding);
+    reportFromSignal(*finding, concat("host code that uses ",
+                                      allocation->extent.describe()));
   return true;
 }
 

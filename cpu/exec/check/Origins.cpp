@@ -21,6 +21,7 @@ void Origins::beginBlock() {
   faultyReads.clear();
   earlyReaders.clear();
   racingWrite.reset();
+  passedRaces.clear();
 }
 
 Verdict Origins::defer(const Thread &thread, uint32_t site, Origin origin) {
@@ -36,8 +37,10 @@ Verdict Origins::defer(const Thread &thread, uint32_t site, Origin origin) {
       mask |= maskOf(span.offset, span.bytes);
     return mask << 32 | (isFull ? kFullyPoisoned : 0) | site;
   }
-  if (access.kind != Access::Write || origin.conflict.access != Access::Write)
+  if (access.kind != Access::Write || origin.conflict.access != Access::Write) {
     fail(thread, site, origin);
+    return kUnfinishedWrite;
+  }
   writeSite = site;
   racingWrite = origin;
   replaced.assign(access.address, access.bytes);
@@ -97,6 +100,14 @@ void Origins::fail(const Thread &thread, uint32_t site, const Origin &origin) {
   if (other && !origin.conflict.cluster &&
       std::ranges::count(earlyReaders, threadOf(other)) != 0)
     executor.dropFault();
+  if (other &&
+      (passedRaces.contains({site, siteOf(other)}) ||
+       executor.goesOnAfter(Fault::Kind::Stopped,
+                            context.withLine(site, describe(context, origin)),
+                            origin.thread))) {
+    passedRaces.emplace(site, siteOf(other));
+    return;
+  }
   context.noteFault(Fault::Kind::Stopped, context.threads[origin.thread], site,
                     describe(context, origin));
   if (other || origin.thread != thread.index ||

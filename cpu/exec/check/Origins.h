@@ -11,6 +11,7 @@
 #include "cpu/exec/check/BufferShadow.h"
 #include "cpu/exec/check/WorkgroupShadow.h"
 
+#include <set>
 #include <span>
 #include <unordered_map>
 
@@ -42,7 +43,8 @@ struct Origin {
 };
 
 /// The faulty accesses of the running cluster. All but `beginBlock` must be
-/// called on a fiber, and none returns if it makes a report.
+/// called on a fiber. One that makes a report returns only if that is of a
+/// race, and the error policy lets the run go on.
 class Origins {
 public:
   explicit Origins(const Context &context) : context(context) {}
@@ -63,7 +65,7 @@ public:
   void pass(const Thread &from, const Thread &to, uint32_t shadow);
 
   /// Reports the read that a nonzero shadow came from.
-  [[noreturn]] void report(const Thread &thread, uint32_t shadow);
+  void report(const Thread &thread, uint32_t shadow);
   /// Reports it only if it was a race.
   void reportIfRace(const Thread &thread, uint32_t shadow);
 
@@ -79,8 +81,7 @@ public:
   Spans unwritten;
 
 private:
-  [[noreturn]] void fail(const Thread &thread, uint32_t site,
-                         const Origin &origin);
+  void fail(const Thread &thread, uint32_t site, const Origin &origin);
 
   const Context &context;
   /// The latest faulty read of each thread at each site.
@@ -90,6 +91,9 @@ private:
   uint32_t writeSite = 0;
   std::optional<Origin> racingWrite;
   std::string replaced;
+
+  /// The two sites of each race that the run has gone on after.
+  std::set<std::pair<uint32_t, uint32_t>> passedRaces;
 
   /// The threads that `fail` has ended for reading unwritten workgroup memory.
   std::vector<uint32_t> earlyReaders;

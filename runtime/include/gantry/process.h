@@ -44,7 +44,9 @@ struct GantryProcess {
   uintptr_t hasCheckedSettings;
   /* How many calls of programs that asked for checks are running. */
   uintptr_t checkedCalls;
-  void *reserved[16];
+  /* The writer of the file that GANTRY_FINDINGS asks for. */
+  const struct GantryFindings *findings;
+  void *reserved[15];
   /* The writer of the timeline that GANTRY_TRACE asks for. It has the last
    * slot, after `reserved`, and must stay there. */
   const struct GantryTrace *trace;
