@@ -69,7 +69,8 @@ struct Site {
 /// An instruction that has no effect unless the run is checked. It has one
 /// integer operand.
 enum class Note : uint32_t {
-  /// For these five, it is how many groups the wait leaves pending.
+  /// For the waits among these six, it is how many groups are left pending.
+  FenceProducts,
   CommitProducts,
   WaitForProducts,
   CommitStores,

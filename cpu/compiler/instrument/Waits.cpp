@@ -66,16 +66,16 @@ void markBarriers(Emitter &emitter) {
   }
 }
 
-/// The loop's first observing access, if all that the loop carries from one
-/// turn to the next is in its header's phis and in what it accesses atomically.
-Instruction *pollOf(const Loop &loop) {
+/// Whether all that the loop carries from one turn to the next is in its
+/// header's phis and in what it accesses atomically.
+bool onlyWaits(const Loop &loop) {
   if (!loop.isInnermost() || any_of(loop.getHeader()->phis(), [](auto &phi) {
         return !phi.getType()->isPointerTy() &&
                (phi.getType()->isAggregateType() ||
                 phi.getType()->isVectorTy() ||
                 phi.getType()->getPrimitiveSizeInBits() > 64);
       }))
-    return nullptr;
+    return false;
   for (BasicBlock *block : loop.blocks())
     for (Instruction &instruction : *block) {
       const std::optional<Access> access = accessOf(instruction);
@@ -85,8 +85,13 @@ Instruction *pollOf(const Loop &loop) {
                        isa<FenceInst>(instruction) ||
                        isAnyOf(instruction, {Op::Spin, Op::Yield});
       if (!isHarmless)
-        return nullptr;
+        return false;
     }
+  return true;
+}
+
+/// Returns the loop's first observing access, or null.
+Instruction *pollOf(const Loop &loop) {
   for (Instruction *poll : simt::findPolls(loop.getBlocks()))
     if (accessOf(*poll))
       return poll;
@@ -119,9 +124,15 @@ void markPollIterations(Emitter &emitter, const Loop &loop,
 
 void markWaits(Emitter &emitter) {
   const LoopInfo loops((DominatorTree(emitter.function)));
-  for (const Loop *loop : loops.getLoopsInPreorder())
+  for (const Loop *loop : loops.getLoopsInPreorder()) {
+    if (!onlyWaits(*loop))
+      continue;
+    // A loop that polls with plain loads lets its writer run, and race with it.
     if (const Instruction *poll = pollOf(*loop))
       markPollIterations(emitter, *loop, *poll);
+    else if (loop->getHeader()->phis().empty())
+      Builder(&loop->getHeader()->front()).emit(Op::Spin);
+  }
   markBarriers(emitter);
 }
 

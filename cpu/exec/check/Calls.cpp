@@ -122,7 +122,8 @@ simt::HostSymbols checkCalls() {
       context.order.noteFence(t.index, context.moduleInfo->sites[site]);
   });
   add(Call::Product, [](Thread &t) {
-    return t.checker->checks.get<AsyncOperandCheck>().issueProduct(t);
+    return t.checker->checks.get<AsyncOperandCheck>().issueProduct(
+        t.checker->context, t);
   });
   add(Call::UseProduct, [](Thread &t, uint64_t ticket, uint32_t site) {
     t.checker->checks.get<AsyncOperandCheck>().useProduct(t.checker->context, t,

@@ -160,7 +160,7 @@ void Checker::checkRead(const char *start, size_t bytes) {
   noteDeviceAccess(thread, thread.waitSite, {Access::Read, start, bytes});
 }
 
-void Checker::checkAtomicWrite(const char *start, size_t bytes) {
+void Checker::checkUpdate(const char *start, size_t bytes) {
   Thread &thread = runningThread();
   checkAccess<Access::AtomicWrite>(thread, start, bytes, thread.waitSite, 0);
   context.globalShadow.unlock();

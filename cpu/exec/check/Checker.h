@@ -34,7 +34,7 @@ public:
   std::string describeWaits() override { return context.describeWaits(); }
   Issuer issuer() override;
   void checkRead(const char *start, size_t bytes) override;
-  void checkAtomicWrite(const char *start, size_t bytes) override;
+  void checkUpdate(const char *start, size_t bytes) override;
   void checkCopyStart(const char *start, size_t bytes) override;
   void noteCopyEnd(const char *start, size_t bytes) override;
   void copy(Issuer issuer, char *to, const char *from, size_t bytes) override;

@@ -12,6 +12,9 @@ namespace {
 /// Large arenas get huge pages, which saves most of the cost of page faults.
 constexpr size_t kLeastArenaBytes = 64 << 10, kMostArenaBytes = 32 << 20;
 
+/// It goes with kSameValue. This shadow has no other use for the bit.
+constexpr Epoch kFromSeveralClusters = kPoisoned;
+
 size_t offsetOf(const char *address) {
   return reinterpret_cast<uintptr_t>(address) % LaunchShadow::kPageBytes;
 }
@@ -140,19 +143,25 @@ bool GlobalShadow::racesWithUpdate(Access kind, Stamp update, Stamp own) const {
 Conflict GlobalShadow::findConflict(Access kind, const Page &page, size_t cell,
                                     Stamp own) const {
   const uint32_t thread = threadOf(own.epoch);
-  for (const unsigned which : {0, 1}) {
+  for (const unsigned which : {0, 1})
     if (const Stamp update = page.get(Page::Updates + which, cell);
         racesWithUpdate(kind, update, own))
       return {update.epoch, Access::Update, +update.cluster};
+  const Stamp write = page.get(Page::Write, cell);
+  // Where threads have stored the same value, a reader need follow only one of
+  // them. Only the last is known, so this errs towards true.
+  const bool mayFollowAnother =
+      !writes(kind) && (write.epoch & kSameValue) &&
+      (write.cluster == own.cluster || (write.epoch & kFromSeveralClusters) ||
+       order.hasAcquired(thread));
+  if ((write.epoch & kPending) ||
+      (order.isUnordered(write, thread) && !mayFollowAnother))
+    return {write.epoch, Access::Write, +write.cluster};
+  // A write that repeats an unordered one is harmless to that one's readers.
+  for (const unsigned which : {0, 1})
     if (const Stamp read = page.get(Page::Reads + which, cell);
         writes(kind) && order.isUnordered(read, thread))
       return {read.epoch, Access::Read, +read.cluster};
-  }
-  const Stamp write = page.get(Page::Write, cell);
-  if ((write.epoch & kPending) ||
-      (order.isUnordered(write, thread) &&
-       (writes(kind) || !(write.epoch & kSameValue))))
-    return {write.epoch, Access::Write, +write.cluster};
   return {};
 }
 
@@ -176,8 +185,12 @@ Conflict GlobalShadow::access(Access kind, const char *address, size_t bytes,
     const Conflict found = findConflict(kind, page, cell, own);
     conflict.prefer(found);
     if (kind == Access::Write) {
+      const Epoch same =
+          kSameValue |
+          (found.cluster != order.cluster ? kFromSeveralClusters
+                                          : found.epoch & kFromSeveralClusters);
       shadow->set(page, Page::Write, cell,
-                  {own.epoch | (found.epoch ? kSameValue : 0), own.cluster});
+                  {own.epoch | (found.epoch ? same : 0), own.cluster});
     } else if (writes(kind)) {
       add(page, Page::Updates, cell, own);
     } else if (kind == Access::Read && site != 0 && !found.epoch) {

@@ -101,6 +101,12 @@ public:
   /// fast test exact.
   bool hasOnlyBarriers() const { return now == barrier; }
 
+  /// Whether the thread knows of more than the barriers of its block and warp.
+  bool hasAcquired(uint32_t thread) const {
+    return !viewOf(thread).known.isEmpty() || !viewOf(thread).loose.isEmpty();
+  }
+
+  uint32_t warpOf(uint32_t thread) const { return thread / warpSize; }
   bool areInOneWarp(Epoch a, Epoch b) const {
     return (threadOf(a) ^ threadOf(b)) < warpSize;
   }

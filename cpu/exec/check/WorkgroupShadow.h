@@ -105,6 +105,8 @@ private:
   struct Cell {
     Epoch write;
     Pair reads, updates;
+    /// If the write has kSameValue, a bit for each warp that has stored it.
+    uint32_t warps;
   };
 
   /// A word has one cell until the cluster uses a part of it, and from then on
@@ -147,6 +149,17 @@ private:
       pair[1] = epoch;
   }
 
+  uint32_t warpBitOf(uint32_t thread) const {
+    return 1U << order.warpOf(thread) % 32;
+  }
+
+  /// Where threads have stored the same value, a reader need follow only one of
+  /// them. The cell does not know them all, so this errs towards true.
+  bool mayFollowAnyWriter(const Cell &cell, uint32_t thread) const {
+    return (cell.write & kSameValue) &&
+           ((cell.warps & warpBitOf(thread)) || order.hasAcquired(thread));
+  }
+
   /// Records an access in one cell, and returns what it races with.
   template <Access A>
   Conflict update(Cell &cell, uint32_t thread, Epoch epoch) const {
@@ -154,7 +167,7 @@ private:
       return {cell.write, Access::Write};
     Conflict conflict;
     if (order.isUnordered(cell.write, thread) &&
-        (writes(A) || !(cell.write & kSameValue)))
+        (writes(A) || !mayFollowAnyWriter(cell, thread)))
       conflict = {cell.write, Access::Write};
     else if (const Epoch read = writes(A) ? unorderedIn(cell.reads, thread) : 0)
       conflict = {read, Access::Read};
@@ -163,6 +176,9 @@ private:
       conflict = {update, Access::Update};
 
     if (A == Access::Write) {
+      cell.warps = warpBitOf(thread) |
+                   (cell.write & kSameValue ? cell.warps
+                                            : warpBitOf(threadOf(cell.write)));
       cell.write = epoch | (conflict.epoch ? kSameValue : 0);
     } else if (writes(A)) {
       add(cell.updates, thread, epoch);

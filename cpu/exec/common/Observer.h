@@ -69,7 +69,7 @@ public:
   /// Returns the running thread and its site, for a later `copy`.
   virtual Issuer issuer() = 0;
   virtual void checkRead(const char *start, size_t bytes) = 0;
-  virtual void checkAtomicWrite(const char *start, size_t bytes) = 0;
+  virtual void checkUpdate(const char *start, size_t bytes) = 0;
   /// An asynchronous copy to these bytes of workgroup memory has begun. Nothing
   /// may use them until `noteCopyEnd`, which comes just before it is made.
   virtual void checkCopyStart(const char *start, size_t bytes) = 0;

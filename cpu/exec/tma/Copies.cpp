@@ -25,7 +25,7 @@ void transfer(Issuer issuer, char *to, const char *from, size_t bytes,
   if (operation.kind != ptx::BulkOperation::Copy) {
     if (observer) {
       observer->checkRead(from, bytes);
-      observer->checkAtomicWrite(to, bytes);
+      observer->checkUpdate(to, bytes);
     }
     return reduce(operation, to, from, bytes);
   }

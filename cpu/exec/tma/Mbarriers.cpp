@@ -109,6 +109,23 @@ Mbarrier *find(const char *address) {
   return &found->second;
 }
 
+/// To the checks, the two ends of an mbarrier's life are plain writes, and each
+/// use is an atomic update. So a use must be ordered between them.
+void writeMark(char *address) {
+  // The checks allow a read of a fiber's stack, but not of a host constant.
+  const uint64_t mark = kMark;
+  if (BlockObserver *observer = executor().blockObserver())
+    observer->copy(observer->issuer(), address,
+                   reinterpret_cast<const char *>(&mark), sizeof mark);
+  else
+    std::memcpy(address, &mark, sizeof mark);
+}
+
+void checkUse(const char *address) {
+  if (BlockObserver *observer = executor().blockObserver())
+    observer->checkUpdate(address, sizeof kMark);
+}
+
 /// Programs get by with no barrier after the initialisation, since a GPU starts
 /// their threads together. So the other threads get their turn before an
 /// uninitialised mbarrier counts as a fault.
@@ -118,6 +135,7 @@ Mbarrier &get(const char *address) {
     found = find(address);
   require(found, "the mbarrier at ", static_cast<const void *>(address),
           " is not initialised");
+  checkUse(address);
   return *found;
 }
 
@@ -128,9 +146,7 @@ void init(char *mbarrier, uint32_t count) {
   requireAligned(mbarrier, sizeof kMark, "an mbarrier");
   require(count >= 1 && count <= kMostCount, "an mbarrier's count is ", count,
           "; it must be from 1 to ", kMostCount);
-  if (BlockObserver *observer = executor().blockObserver())
-    observer->checkAtomicWrite(mbarrier, sizeof kMark);
-  std::memcpy(mbarrier, &kMark, sizeof kMark);
+  writeMark(mbarrier);
   const auto expected = static_cast<int32_t>(count);
   mbarriers()[mbarrier] = {mbarrier, expected, expected};
   executor().scheduler.wake(mbarrier);
@@ -139,7 +155,10 @@ void init(char *mbarrier, uint32_t count) {
   executor().warps.converge(executor().scheduler, 0);
 }
 
-void invalidate(char *mbarrier) { mbarriers().erase(mbarrier); }
+void invalidate(char *mbarrier) {
+  if (mbarriers().erase(mbarrier) != 0)
+    writeMark(mbarrier);
+}
 
 uint64_t arrive(char *mbarrier, uint32_t count, uint32_t bytes,
                 uint32_t flags) {
@@ -196,6 +215,7 @@ uint32_t wait(char *mbarrier, uint32_t parity) {
             state ? state->describe() : "that is not initialised",
             observer ? observer->describeWaits() : "");
   }
+  checkUse(mbarrier);
   if (BlockObserver *observer = executor().blockObserver())
     observer->noteWoken(executor().running().thread, mbarrier);
   return true;

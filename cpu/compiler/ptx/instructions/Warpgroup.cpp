@@ -105,10 +105,9 @@ void wgmma(Operation &op) {
       op.requireOneOf({"mma_async", "fence", "commit_group", "wait_group"});
   if (kind == "mma_async")
     return emitWarpgroupProduct(op);
-  if (kind == "commit_group")
-    op.note(check::Note::CommitProducts);
   if (kind != "wait_group")
-    return;
+    return op.note(kind == "fence" ? check::Note::FenceProducts
+                                   : check::Note::CommitProducts);
   op.note(check::Note::WaitForProducts, op.read(0, kB32));
   // After it, one thread may tell others that the whole warpgroup has read.
   op.call(FiberCall::WaitForWarpgroup, {});

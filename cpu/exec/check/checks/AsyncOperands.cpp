@@ -78,7 +78,9 @@ void AsyncOperandCheck::onNote(Context &context, Thread &thread, Note note,
   if (note > Note::WaitForStores)
     return;
   Issuer &own = issuers[thread.index];
-  if (note == Note::CommitProducts) {
+  if (note == Note::FenceProducts) {
+    own.isFenced = true;
+  } else if (note == Note::CommitProducts) {
     own.productGroups.push_back(own.products);
   } else if (note == Note::WaitForProducts) {
     for (; own.productGroups.size() > value; own.productGroups.pop_front())
@@ -105,10 +107,26 @@ void AsyncOperandCheck::onBlockEnd(Context &context) {
     for (const Operands *operands : {&issuer.factors, &issuer.sources})
       for (const Operand &operand : *operands)
         requireUnchanged(context, operand);
+  for (const auto &[thread, issuer] : issuers)
+    if (!issuer.sources.empty() &&
+        std::ranges::all_of(context.threads, &Thread::hasEnded))
+      context.noteFault(
+          Fault::Kind::Stopped, context.threads[thread],
+          issuer.sources.front().site,
+          "missing wait: the block ends while this bulk store may still read "
+          "its workgroup memory; it needs cp.async.bulk.commit_group and "
+          "cp.async.bulk.wait_group first");
 }
 
-uint64_t AsyncOperandCheck::issueProduct(const Thread &thread) {
-  return uint64_t{++issuers[thread.index].products} << 32 | thread.waitSite;
+uint64_t AsyncOperandCheck::issueProduct(Context &context,
+                                         const Thread &thread) {
+  Issuer &own = issuers[thread.index];
+  if (!own.isFenced)
+    context.stop(Fault::Kind::Stopped, thread, thread.waitSite, [] {
+      return "missing fence: no wgmma.fence comes before the thread's first "
+             "wgmma";
+    });
+  return uint64_t{++own.products} << 32 | thread.waitSite;
 }
 
 void AsyncOperandCheck::useProduct(Context &context, const Thread &thread,

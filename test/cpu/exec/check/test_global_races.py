@@ -64,6 +64,19 @@ class GlobalRaces(planted.TestCase):
         body = "mad.wide.u32 %w0, %block, 1, %g; st.u8 [%w0], %block; st.u32 [%g + 512], 9;"
         self.check(body, [("512], 9", "512], %block", "race: write")], blocks=200, threads=3)
 
+    def test_a_reader_must_follow_one_of_the_writers_of_a_value(self):
+        body = """setp.lt.u32 %p, %t, 2; @%p st.shared.u32 [tile], 7; bar.sync 0;
+            ld.shared.u32 %r0, [tile]; st.u32 [%own], %r0;"""
+        self.check(body, [("bar.sync 0", "bar.warp.sync -1", "race")], threads=64)
+        body = """setp.lt.u32 %p, %block, 2; @%p st.u32 [%g], 7;
+            ld.u32 %r0, [%g]; mad.wide.u32 %w0, %block, 8, %own; st.u32 [%w0 + 4], %r0;"""
+        self.check(body, [("%block, 2", "%block, 1", "race")], blocks=2, threads=2)
+
+    def test_a_loop_that_polls_with_plain_loads(self):
+        body = """@!%first st.volatile.u32 [%g], 1;
+            wait: ld.volatile.u32 %r0, [%g]; setp.eq.u32 %p, %r0, 0; @%p bra wait;"""
+        self.check(body, [("ld.volatile", "ld", "race")], threads=2)
+
     def test_a_write_after_many_blocks_have_read(self):
         body = """ld.u32 %r0, [%g]; mad.wide.u32 %w0, %block, 4, %g; st.u32 [%w0 + 4], %r0;
             setp.eq.u32 %p, %block, 99; @%p st.u32 [%g], 1;"""

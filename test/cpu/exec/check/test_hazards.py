@@ -50,6 +50,7 @@ class Products(planted.TestCase):
             ("wgmma.commit_group.sync.aligned;", "", "wgmma.commit_group and|race"),
             ("mov.b32 %r2, %r0", "add.u32 %r2, %r0, 1", "k:6:0: missing wait: use"),
             (wait, overwrite + wait, r"k:6:0: missing wait: write .* pending wgmma .*\(k:4:0\)"),
+            ("wgmma.fence.sync.aligned;", "", "k:4:0: missing fence: no wgmma.fence"),
             (fence, "", r"k:4:0: missing fence: .* no fence.proxy.async .*\(k:1:0\)"),
         ]
         self.check(body, bugs, threads=128)
@@ -73,6 +74,8 @@ class BulkCopies(planted.TestCase):
         self.check(body, bugs, threads=64)
         bugs = [(wait, "", source), ("group 0", "group 1", source)]
         self.check(body.rsplit("\n", 1)[0], bugs, threads=64)
+        bugs = [(wait, "", "k:2:0: missing wait: the block ends")]
+        self.check(body.rsplit("\n", 2)[0], bugs, threads=64)
 
     def test_a_pipeline_of_loads(self):
         def load(offset):
@@ -91,6 +94,7 @@ class BulkCopies(planted.TestCase):
             (WAIT.format("full", 1), "", r"k:5:0: missing wait: .* pending bulk copy .*\(k:4:0\)"),
             (WAIT.format("empty", 0), "", "race|missing wait"),
             (f"{use} {release}", f"{release} {use}", "race|missing wait"),
+            ("bar.sync 0;", "", r"race: atomic .* after the write by .*\(k:1:0\)"),
             ("[full], 128", "[full], 256", "deadlock: .* 128 bytes; the count of bytes"),
         ]
         self.check(body, bugs, threads=32)
@@ -100,12 +104,21 @@ class BulkCopies(planted.TestCase):
         body = f"""st.shared.v4.u32 [tile], {{1, 2, 3, 0}}; fence.proxy.async;
             add.u64 %w0, %g, 2048; tensormap.replace.tile.global_address.global.b1024.b64 [%g], %w0;
             fence.proxy.tensormap::generic.release.gpu; {fence} mov.u32 %r0, 0;
-            cp.async.bulk.tensor.1d.global.shared.bulk_group [%g, {{%r0}}], [tile];"""
+            cp.async.bulk.tensor.1d.global.shared.bulk_group [%g, {{%r0}}], [tile];
+            cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"""
         bugs = [
             (fence, "", "k:4:0: missing fence: the tensor map"),
             ("3, 0}", "3, 4}", "k:4:0: ragged store: write of 4 bytes .* offset 2060"),
         ]
         self.check(body, bugs, prepare=put_map)
+
+
+class Waits(planted.TestCase):
+    def test_sleeping_does_not_hide_a_deadlock(self):
+        body = """mbarrier.init.shared.b64 [full], 1; mbarrier.arrive.shared.b64 _, [full];
+            again: nanosleep.u32 9; mbarrier.test_wait.parity.shared.b64 %p, [full], 0;
+            @!%p bra again;"""
+        self.check(body, [("[full], 1", "[full], 2", "deadlock: it waits for an mbarrier")])
 
 
 class Warps(planted.TestCase):
