@@ -8,6 +8,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -71,6 +72,11 @@ void markRuntimeAccesses(LoadInst &buffer) {
       if (isa<LoadInst, IntToPtrInst, AddrSpaceCastInst, GetElementPtrInst,
               PHINode, SelectInst>(user))
         derived.insert(user);
+      // Code that is not optimised keeps its pointers in variables.
+      if (auto *store = dyn_cast<StoreInst>(user); store && !isAccess)
+        if (auto *variable = dyn_cast<AllocaInst>(
+                getUnderlyingObject(store->getPointerOperand())))
+          derived.insert(variable);
     }
   }
 }

@@ -1,6 +1,7 @@
 // A kernel prints what the host does, and printf gets arguments of the sizes that it reads.
 // RUN: gantry-run %s | FileCheck %s --match-full-lines --strict-whitespace
 // RUN: gantry-run %s --target=rocm | FileCheck %s --match-full-lines --strict-whitespace
+// RUN: gantry-run %s --target=rocm -O0 --check | FileCheck %s --match-full-lines --strict-whitespace
 
 // The driver's printf knows fewer sizes than the CPU device's.
 // RUN: gantry-run %s --chip=sm_80 --mlir-print-ir-after-all --emit=mlir 2>&1 \
