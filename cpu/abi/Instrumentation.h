@@ -64,6 +64,9 @@ struct Site {
   /// These are for an atomic access or a fence.
   Scope scope = Scope::Device;
   bool acquires = false, releases = false;
+  /// An atomic, an arrival or a wait says that it orders nothing by itself. A
+  /// volatile access does not say so.
+  bool isRelaxed = false;
 };
 
 /// An instruction that has no effect unless the run is checked. It has one
@@ -157,8 +160,9 @@ enum class Call {
   Exchange,
   /// A Read that the program may not have asked for, so no write races with it.
   SpeculativeRead,
-  /// i64 (): the thread has issued a wgmma. Gives a ticket, which is greater
-  /// than those before it.
+  /// i64 (i32 isComputed): the thread has issued a wgmma. Gives a ticket, which
+  /// is greater than those before it. The flag says that the accumulator is
+  /// neither constant nor an earlier wgmma's.
   Product,
   /// i64 (ptr, i64 bytes, i32 site, ptr marks, ptr array, i64 arrayBytes): a
   /// Read of private bytes of which some are marked as never written.
@@ -170,8 +174,8 @@ enum class Call {
   /// void (i32 origin): returns unless the origin is a race.
   ReportRace,
   /// void (): comes after a Copy, and after a Write that gave anything but
-  /// zero.
-  /// If the write races, it reports that unless the write has changed nothing.
+  /// zero. If the write races, it reports that unless the write has changed
+  /// nothing.
   AfterWrite,
   /// void (ptr, i32 site, i32 Access): comes after each atomic access. A
   /// compare-and-swap that has failed is an AtomicRead.
@@ -179,8 +183,7 @@ enum class Call {
   /// void (i32 site)
   Fence,
   /// void (i64 ticket, i32 site): the thread uses the accumulator of that
-  /// wgmma,
-  /// or of none if the ticket is zero.
+  /// wgmma, or of none if the ticket is zero.
   UseProduct,
   /// void (ptr, i32 mask): these bytes were copied from ones never written.
   Poison,

@@ -38,6 +38,9 @@ constexpr unsigned kLeastCrowd = 16;
 constexpr std::chrono::microseconds kSleepForEachInCrowd(100);
 constexpr uint64_t kMaxThreadsInShare = 1 << 20, kShuffledBlocks = 64;
 constexpr std::chrono::seconds kStallWarningTimeout(3);
+/// How often a launch gives way, and for how long at most.
+constexpr unsigned kMostGuests = 4;
+constexpr std::chrono::seconds kGuestTimeout(2);
 /// Output is flushed when it reaches this size. A GPU would overwrite its
 /// oldest output instead.
 constexpr size_t kOutputBufferBytes = 1 << 20;
@@ -114,6 +117,27 @@ public:
                                                 call.dynamicSharedBytes));
     for (int i = 0; i < 2 && nextBlock.load() < blocks && spares++ < most; ++i)
       recruit(devices.sparePool);
+    const std::lock_guard lock(mutex);
+    hasStalled = true;
+    runnerLeft.notify_all();
+  }
+  void giveWay() override {
+    if (call.isCooperative || guests.load() >= kMostGuests ||
+        nextBlock.load() >= blocks)
+      return;
+    std::unique_lock lock(mutex);
+    const unsigned guest = guests;
+    if (hasStalled || guest >= kMostGuests)
+      return;
+    ++guests;
+    devices.sparePool.submit([self = shared_from_this(), guest] {
+      self->runBlocks(1);
+      const std::lock_guard held(self->mutex);
+      self->hasGuestEnded[guest] = true;
+      self->runnerLeft.notify_all();
+    });
+    runnerLeft.wait_for(lock, kGuestTimeout,
+                        [&] { return hasGuestEnded[guest] || hasStalled; });
   }
   void noteStillStalled() override {
     // Many threads that only spin would starve those that have work.
@@ -195,25 +219,25 @@ private:
                                              blocks - first))[number - first];
   }
 
-  void runBlocks() {
+  void runBlocks(uint64_t most = UINT64_MAX) {
     std::unique_lock lock(mutex);
     ++runners;
     lock.unlock();
     // Blocks that spin would starve the thread that is making the rest.
     if (call.isCooperative)
       mayStart.wait();
-    claimBlocks();
+    claimBlocks(most);
     lock.lock();
     --runners;
-    runnerLeft.notify_one();
+    runnerLeft.notify_all();
   }
 
-  void claimBlocks() {
+  void claimBlocks(uint64_t most) {
     if (nextBlock.load() >= blocks)
       return;
     const DefaultFloatEnvironment environment;
     const check::DeviceScope scope;
-    while (nextBlock.load() < blocks && !hasFailed()) {
+    for (; most != 0 && nextBlock.load() < blocks && !hasFailed(); --most) {
       const loops::Code *code = choice ? choice->code(*program, call) : nullptr;
       std::optional<Fault> fault =
           code && code->run ? runAsLoops(*code) : runOnFibers(code);
@@ -278,6 +302,10 @@ private:
   std::condition_variable runnerLeft;
   /// How many threads are in runBlocks. It changes only under the mutex.
   std::atomic<unsigned> runners = 0;
+  /// A guest is a block that runs while another gives way.
+  std::atomic<unsigned> guests = 0;
+  std::array<bool, kMostGuests> hasGuestEnded = {};
+  bool hasStalled = false;
   uint64_t startedAtLastLook = 0;
   std::chrono::steady_clock::time_point warnAt;
 };

@@ -50,6 +50,8 @@ void followMemoryOrder(Emitter &emitter, Instruction &instruction,
   site.scope = scopeOf(instruction);
   site.acquires = !isa<StoreInst>(instruction) && isAcquireOrStronger(ordering);
   site.releases = !isa<LoadInst>(instruction) && isReleaseOrStronger(ordering);
+  site.isRelaxed =
+      !isStrongerThanMonotonic(ordering) && !instruction.isVolatile();
   module.scopes[static_cast<int>(site.scope)] = true;
   module.hasReleases |= site.releases;
 

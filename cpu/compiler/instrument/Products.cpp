@@ -40,6 +40,13 @@ public:
         if (auto *user = cast<Instruction>(each); !accumulations.contains(user))
           (isMove(*user) ? holders : uses).insert(user);
     propagate();
+    for (const auto [call, sum] : firstSums) {
+      Builder b(call);
+      Value *ticket = tickets.lookup_or(sum, b.getInt64(0));
+      if (!isa<Constant>(sum))
+        call->setArgOperand(
+            1, b.CreateZExt(b.CreateIsNull(ticket), b.getInt32Ty()));
+    }
     for (Instruction *use : uses) {
       Builder b(use);
       emitter.emit(b, Call::UseProduct,
@@ -61,8 +68,9 @@ private:
       if (at = at->getPrevNode(); isa<StoreInst>(at) && --input < sums)
         accumulations.insert(at);
     Builder b(product.getNextNode());
-    at = emitter.emit(b, Call::Product);
-    Value *ticket = at;
+    CallInst *ticket = emitter.emit(b, Call::Product, {b.getInt32(0)});
+    firstSums.emplace_back(ticket, cast<StoreInst>(at)->getValueOperand());
+    at = ticket;
     for (uint64_t output = 0; output < sums;)
       if (at = at->getNextNode(); isa<LoadInst>(at)) {
         holders.insert(at);
@@ -110,6 +118,8 @@ private:
   DenseMap<const Value *, Value *> tickets;
   /// The stores that give a product its accumulator.
   DenseSet<const Instruction *> accumulations;
+  /// Each Call::Product, with the first register of its accumulator.
+  SmallVector<std::pair<CallInst *, Value *>> firstSums;
 };
 
 } // namespace

@@ -59,16 +59,20 @@ void markBarriers(Emitter &emitter) {
                                Op::Ballot, Op::Reduce, Op::Collective}) &&
         !calls(instruction, "free") && !simt::isFiberCall(instruction))
       continue;
+    const uint32_t site =
+        emitter.addSite(instruction, kindOf(emitter, instruction));
+    if (simt::isMarked(instruction, simt::kIsRelaxed))
+      emitter.moduleInfo.sites[site].isRelaxed =
+          emitter.moduleInfo.hasAcquires = true;
     Builder b(&instruction);
-    b.CreateStore(
-        b.getInt32(emitter.addSite(instruction, kindOf(emitter, instruction))),
-        emitter.threadRecord);
+    b.CreateStore(b.getInt32(site), emitter.threadRecord);
   }
 }
 
 /// Whether all that the loop carries from one turn to the next is in its
-/// header's phis and in what it accesses atomically.
-bool onlyWaits(const Loop &loop) {
+/// header's phis and in what it accesses atomically, or with `mayStore`, in
+/// what it accesses at all.
+bool onlyWaits(const Loop &loop, bool mayStore) {
   if (!loop.isInnermost() || any_of(loop.getHeader()->phis(), [](auto &phi) {
         return !phi.getType()->isPointerTy() &&
                (phi.getType()->isAggregateType() ||
@@ -80,7 +84,7 @@ bool onlyWaits(const Loop &loop) {
     for (Instruction &instruction : *block) {
       const std::optional<Access> access = accessOf(instruction);
       const bool isHarmless =
-          access ? *access != Access::Write
+          access ? mayStore || *access != Access::Write
                  : !instruction.mayReadOrWriteMemory() ||
                        isa<FenceInst>(instruction) ||
                        isAnyOf(instruction, {Op::Spin, Op::Yield});
@@ -125,12 +129,12 @@ void markPollIterations(Emitter &emitter, const Loop &loop,
 void markWaits(Emitter &emitter) {
   const LoopInfo loops((DominatorTree(emitter.function)));
   for (const Loop *loop : loops.getLoopsInPreorder()) {
-    if (!onlyWaits(*loop))
-      continue;
-    // A loop that polls with plain loads lets its writer run, and race with it.
-    if (const Instruction *poll = pollOf(*loop))
+    const Instruction *poll = pollOf(*loop);
+    if (poll && onlyWaits(*loop, /*mayStore=*/false))
       markPollIterations(emitter, *loop, *poll);
-    else if (loop->getHeader()->phis().empty())
+    // A loop that polls with plain loads lets its writer run, and race with it.
+    if (!poll && loop->getHeader()->phis().empty() &&
+        onlyWaits(*loop, /*mayStore=*/true))
       Builder(&loop->getHeader()->front()).emit(Op::Spin);
   }
   markBarriers(emitter);

@@ -39,6 +39,8 @@ inline constexpr const char *kTakesPhase = "takes-phase";
 /// which replace its first inputs, may be used only after a wait.
 inline constexpr const char *kNeedsWholeWarp = "needs-whole-warp";
 inline constexpr const char *kIsAsynchronous = "is-asynchronous";
+/// This goes on an arrival or a wait that orders memory only through a fence.
+inline constexpr const char *kIsRelaxed = "is-relaxed";
 
 /// Whether the value is a call with one of those attributes.
 bool isMarked(const llvm::Value &value, const char *attribute);

@@ -3,6 +3,7 @@
 
 #include "cpu/exec/check/CheckedRun.h"
 #include "cpu/exec/check/Checker.h"
+#include "cpu/exec/fibers/Executor.h"
 
 #include <bit>
 
@@ -62,6 +63,10 @@ void afterAtomic(Thread &thread, const char *address, uint32_t site,
         thread.index, {address, context.moduleInfo->sites[site],
                        acquires(access), writes(access), nullptr});
   context.globalShadow.unlock();
+  // The thread may have taken a lock or a ticket.
+  if (context.call->seed && access == Access::Exchange &&
+      !context.layout.find(address))
+    fibers::currentExecutor->blockHost().giveWay();
 }
 
 void pollIteration(Thread &thread, uint32_t site, uint32_t isFirst,
@@ -121,9 +126,9 @@ simt::HostSymbols checkCalls() {
     if (Context &context = t.checker->context; context.moduleInfo->hasAcquires)
       context.order.noteFence(t.index, context.moduleInfo->sites[site]);
   });
-  add(Call::Product, [](Thread &t) {
+  add(Call::Product, [](Thread &t, uint32_t isComputed) {
     return t.checker->checks.get<AsyncOperandCheck>().issueProduct(
-        t.checker->context, t);
+        t.checker->context, t, isComputed != 0);
   });
   add(Call::UseProduct, [](Thread &t, uint64_t ticket, uint32_t site) {
     t.checker->checks.get<AsyncOperandCheck>().useProduct(t.checker->context, t,

@@ -100,10 +100,8 @@ public:
   void onBarrierArrive(Context &, Thread &) {}
   /// All live threads of the block of this rank have reached that barrier.
   void onBarrierOpen(Context &, uint32_t /*rank*/) {}
-  /// A thread has arrived at an mbarrier, or at a named, warpgroup or cluster
-  /// barrier, or a copy that it issued has signalled its mbarrier.
-  void onRelease(Context &, Thread &) {}
-  /// A thread's wait at one of those is over.
+  /// A thread's wait at an mbarrier, or at a named, warpgroup or cluster
+  /// barrier, is over.
   void onAcquire(Context &, Thread &) {}
   /// These lanes of a warp have completed a warp operation together.
   void onWarpSync(Context &, uint32_t /*warp*/, simt::LaneMask) {}

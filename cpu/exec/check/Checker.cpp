@@ -112,10 +112,19 @@ void Checker::noteBarrierOpened(uint32_t rank) {
   checks.forEach([&](auto &check) { check.onBarrierOpen(context, rank); });
 }
 
+bool Checker::isAtRelaxed(uint32_t thread) const {
+  return context.moduleInfo->sites[context.threads[thread].waitSite].isRelaxed;
+}
+
 void Checker::noteArrived(uint32_t thread, const void *barrier) {
-  context.order.noteArrival(thread, barrier);
-  checks.forEach(
-      [&](auto &check) { check.onRelease(context, context.threads[thread]); });
+  if (isAtRelaxed(thread))
+    context.order.noteRelaxedArrival(thread, barrier);
+  else
+    context.order.noteArrival(thread, barrier);
+}
+
+void Checker::noteSignalled(uint32_t thread, const void *mbarrier) {
+  context.order.noteArrival(thread, mbarrier);
 }
 
 void Checker::notePhaseEnded(const void *barrier) {
@@ -123,7 +132,10 @@ void Checker::notePhaseEnded(const void *barrier) {
 }
 
 void Checker::noteWoken(uint32_t thread, const void *barrier) {
-  context.order.noteWait(thread, barrier);
+  if (isAtRelaxed(thread))
+    context.order.noteRelaxedWait(thread, barrier);
+  else
+    context.order.noteWait(thread, barrier);
   checks.forEach(
       [&](auto &check) { check.onAcquire(context, context.threads[thread]); });
 }

@@ -27,6 +27,7 @@ public:
   void noteAtBarrier(uint32_t thread) override;
   void noteBarrierOpened(uint32_t rank) override;
   void noteArrived(uint32_t thread, const void *barrier) override;
+  void noteSignalled(uint32_t thread, const void *mbarrier) override;
   void notePhaseEnded(const void *barrier) override;
   void noteWoken(uint32_t thread, const void *barrier) override;
   void noteWarpSync(uint32_t warp, simt::LaneMask lanes, bool isWhole) override;
@@ -89,6 +90,8 @@ public:
   CheckList checks;
 
 private:
+  /// Whether the arrival or the wait that the thread is at is a relaxed one.
+  bool isAtRelaxed(uint32_t thread) const;
   void noteDeviceAccess(Thread &thread, uint32_t site, MemoryAccess access);
   void beginLaunch(LaunchShadow &shadow);
 

@@ -125,15 +125,9 @@ inline bool GlobalShadow::recordAlone(Access kind, const char *address,
   return true;
 }
 
-/// Two atomics do not race if the scope of each includes the other's thread.
-/// PTX calls such a pair morally strong.
 bool GlobalShadow::racesWithUpdate(Access kind, Stamp update, Stamp own) const {
-  if (update.epoch == 0)
-    return false;
-  if (isAtomic(kind) &&
-      order.scopeOf(update, own) <=
-          std::min(moduleInfo->sites[siteOf(own.epoch)].scope,
-                   moduleInfo->sites[siteOf(update.epoch)].scope))
+  if (update.epoch == 0 ||
+      (isAtomic(kind) && order.areMorallyStrong(update, own)))
     return false;
   const uint32_t thread = threadOf(own.epoch);
   return order.isUnordered(update, thread) &&

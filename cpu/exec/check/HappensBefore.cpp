@@ -62,6 +62,9 @@ bool HappensBefore::beginCluster(const ModuleInfo &module, uint32_t number,
   warpSize = shape.warpSize;
   blockThreads = shape.blockThreads;
   isCluster = shape.blockCount > 1;
+  hasNarrowScopes =
+      module.scopes[static_cast<int>(Scope::Warp)] ||
+      (isCluster && module.scopes[static_cast<int>(Scope::Block)]);
   if (std::exchange(hasViews, false))
     views.clear();
   views.resize(shape.blockCount * simt::kMaxThreadsPerBlock);
@@ -180,6 +183,24 @@ void HappensBefore::noteWait(uint32_t thread, const void *object) {
   setView(thread, join(views[thread], barriers[object].complete));
 }
 
+void HappensBefore::noteRelaxedArrival(uint32_t thread, const void *object) {
+  View &arrived = barriers[object].arrived;
+  arrived.proxied |= viewOf(thread).proxied;
+  for (const VectorClock &fenced : viewOf(thread).fenced)
+    arrived.known |= fenced;
+}
+
+void HappensBefore::noteRelaxedWait(uint32_t thread, const void *object) {
+  const SharedView &complete = barriers[object].complete;
+  if (!complete)
+    return;
+  View view = viewOf(thread);
+  view.proxied |= complete->proxied;
+  for (VectorClock &observed : view.observed)
+    (observed |= complete->known) |= complete->loose;
+  setView(thread, std::move(view));
+}
+
 /// Visits those of the module's scopes that are within `widest`. A release and
 /// an acquire meet at the narrower of their two scopes, which is one of these.
 template <typename Visit>
@@ -200,6 +221,7 @@ uint64_t HappensBefore::keyOf(const char *address, unsigned level,
 
 void HappensBefore::noteAtomic(uint32_t thread, const AtomicAccess &access) {
   const Site &site = access.site;
+  const bool isLoose = moduleInfo->hasSharedMemory && !site.isRelaxed;
   const auto clockAt = [&](unsigned level) -> VectorClock & {
     return access.released && Scope(level) == Scope::Device
                ? *access.released
@@ -210,20 +232,19 @@ void HappensBefore::noteAtomic(uint32_t thread, const AtomicAccess &access) {
     forEachScope(site.scope, [&](unsigned level) {
       (site.acquires ? view.known : view.observed[level]) |= clockAt(level);
     });
-    if (access.observes && moduleInfo->hasSharedMemory)
+    if (access.observes && isLoose)
       view.loose |= clockAt(kLooseLevel);
     setView(thread, std::move(view));
   }
   if (!access.writes)
     return;
-  const VectorClock past = site.releases || moduleInfo->hasSharedMemory
-                               ? pastOf(thread)
-                               : VectorClock();
+  const VectorClock past =
+      site.releases || isLoose ? pastOf(thread) : VectorClock();
   const View &view = viewOf(thread);
   forEachScope(site.scope, [&](unsigned level) {
     clockAt(level) |= site.releases ? past : view.fenced[level];
   });
-  if (moduleInfo->hasSharedMemory)
+  if (isLoose)
     (clockAt(kLooseLevel) |= past) |= view.loose;
 }
 

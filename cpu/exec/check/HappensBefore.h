@@ -52,6 +52,9 @@ public:
   void noteArrival(uint32_t thread, const void *object);
   void notePhaseEnd(const void *object);
   void noteWait(uint32_t thread, const void *object);
+  /// These order memory only with a fence before the one, or after the other.
+  void noteRelaxedArrival(uint32_t thread, const void *object);
+  void noteRelaxedWait(uint32_t thread, const void *object);
 
   void noteAtomic(uint32_t thread, const AtomicAccess &access);
   void noteFence(uint32_t thread, const Site &site);
@@ -112,11 +115,19 @@ public:
   }
   /// Returns the narrowest scope that has the threads of both accesses.
   Scope scopeOf(Stamp a, Stamp b) const;
+  /// Two atomics do not race if the scope of each includes the other's thread.
+  /// PTX calls such a pair morally strong.
+  bool areMorallyStrong(Stamp a, Stamp b) const {
+    return scopeOf(a, b) <= std::min(moduleInfo->sites[siteOf(a.epoch)].scope,
+                                     moduleInfo->sites[siteOf(b.epoch)].scope);
+  }
 
   /// The running cluster's number, and the time at which it began. No access
   /// has that time.
   uint32_t cluster = 0;
   Time start = 0;
+  /// Whether the scope of some atomic leaves out a thread of the cluster.
+  bool hasNarrowScopes = false;
 
 private:
   /// What a thread knows, beyond the barriers of its own block and warp. Every
@@ -128,7 +139,7 @@ private:
     /// The accesses that happen before its next.
     VectorClock known;
     /// Those that do so only in workgroup memory. A GPU keeps that memory in
-    /// order, so there even relaxed and volatile accesses synchronise.
+    /// order, so there even volatile accesses synchronise.
     VectorClock loose;
     /// Those that a proxy fence has followed.
     VectorClock proxied;

@@ -37,12 +37,12 @@ const char *nameOfWait(Site::Kind kind) {
 const char *remedyFor(const Context &context, const Origin &origin,
                       uint32_t site) {
   const Conflict &conflict = origin.conflict;
+  if (isAtomic(origin.access.kind) && isAtomic(conflict.access))
+    return "; the scope of each atomic must include the other's thread";
   if (!conflict.cluster)
     return "";
   const HappensBefore &order = context.order;
   const Stamp other = {conflict.epoch, *conflict.cluster};
-  if (isAtomic(origin.access.kind) && isAtomic(conflict.access))
-    return "; the scope of each atomic must include the other's thread";
   if (order.lacksOnlyAcquire(other, origin.thread))
     return "; that was released, but no acquire or fence of a wide enough "
            "scope follows the read of the flag";

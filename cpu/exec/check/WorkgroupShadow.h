@@ -65,7 +65,7 @@ public:
     if (!isBefore(cell.write) ||
         (reads(A) ? !isWritten(cell) : (cell.write & kPending) != 0) ||
         (writes(A) && !areBefore(cell.reads)) ||
-        (!isAtomic(A) && !areBefore(cell.updates)))
+        ((!isAtomic(A) || order.hasNarrowScopes) && !areBefore(cell.updates)))
       return false;
     Pair &pair = A == Access::Read ? cell.reads : cell.updates;
     if (A == Access::Write)
@@ -171,9 +171,12 @@ private:
       conflict = {cell.write, Access::Write};
     else if (const Epoch read = writes(A) ? unorderedIn(cell.reads, thread) : 0)
       conflict = {read, Access::Read};
-    if (const Epoch update =
-            isAtomic(A) ? 0 : unorderedIn(cell.updates, thread))
-      conflict = {update, Access::Update};
+    if (!isAtomic(A) || order.hasNarrowScopes)
+      for (const Epoch update : cell.updates)
+        if (order.isUnordered(update, thread) &&
+            !(isAtomic(A) && order.areMorallyStrong({update, order.cluster},
+                                                    {epoch, order.cluster})))
+          conflict = {update, Access::Update};
 
     if (A == Access::Write) {
       cell.warps = warpBitOf(thread) |

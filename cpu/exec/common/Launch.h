@@ -78,6 +78,9 @@ public:
   /// The block is spinning yet again after `noteStalled`. The device lets other
   /// host threads run.
   virtual void noteStillStalled() = 0;
+  /// In a launch with a seed, the device may run another block now, until that
+  /// one ends or spins. So a lock is sometimes found taken.
+  virtual void giveWay() = 0;
   /// Offers a finding that its thread could run on from. Returns true if the
   /// device has taken it, as it does under GANTRY_ON_ERROR=continue.
   virtual bool goesOnAfter(const Fault &fault) = 0;

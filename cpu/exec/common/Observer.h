@@ -48,6 +48,8 @@ public:
   /// A thread has arrived at any other kind of barrier, which `barrier`
   /// identifies. This is a release, and the thread need not wait.
   virtual void noteArrived(uint32_t thread, const void *barrier) = 0;
+  /// A copy that the thread issued has signalled this mbarrier.
+  virtual void noteSignalled(uint32_t thread, const void *mbarrier) = 0;
   /// All the arrivals that such a barrier was waiting for have come.
   virtual void notePhaseEnded(const void *barrier) = 0;
   /// A thread's wait at such a barrier is over. This is an acquire.

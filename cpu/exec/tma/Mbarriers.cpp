@@ -36,7 +36,7 @@ struct Mbarrier {
       const Copy &copy = copies.front();
       copy.make(copy.issuer);
       if (observer)
-        observer->noteArrived(copy.issuer.thread, address);
+        observer->noteSignalled(copy.issuer.thread, address);
       // A GPU credits a copy piece by piece, so a phase that expects too few
       // bytes ends on the way. A checked run reports that as a deadlock.
       int32_t rest = copy.bytes;

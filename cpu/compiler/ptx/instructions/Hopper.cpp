@@ -13,11 +13,17 @@ using simt::Builder;
 
 constexpr const char *kSignal = "mbarrier::complete_tx::bytes";
 
-/// Consumes the modifiers for memory order and scope. The CPU device always
-/// gives the strongest of each.
-void takeOrderAndScope(Operation &op) {
-  op.oneOf({"relaxed", "acquire", "release", "weak"});
+/// Consumes the modifiers for memory order and scope, and returns whether the
+/// order is relaxed. Only a checked run can tell that from the strongest.
+bool takeOrderAndScope(Operation &op) {
   op.oneOf({"cta", "cluster"});
+  return op.oneOf({"relaxed", "acquire", "release", "weak"}) == "relaxed";
+}
+
+Value *withOrder(Value *call, bool isRelaxed) {
+  if (isRelaxed)
+    simt::mark(*cast<CallInst>(call), simt::kIsRelaxed);
+  return call;
 }
 
 Space takeSharedOrGeneric(Operation &op) {
@@ -31,7 +37,7 @@ Value *mbarrierAt(Operation &op, size_t index) {
   return op.address(op.operand(index), takeSharedOrGeneric(op));
 }
 
-void arrive(Operation &op, bool drops) {
+void arrive(Operation &op, bool drops, bool isRelaxed) {
   Builder &b = op.b;
   Value *mbarrier = mbarrierAt(op, 1);
   Value *count = b.getInt32(1), *bytes = b.getInt32(0);
@@ -42,11 +48,12 @@ void arrive(Operation &op, bool drops) {
     count = op.read(2, kB32);
   const uint32_t flags =
       (drops ? Drops : Plain) | (stays ? MustNotComplete : Plain);
-  op.write(
-      op.call(FiberCall::Arrive, {mbarrier, count, bytes, b.getInt32(flags)}));
+  op.write(withOrder(
+      op.call(FiberCall::Arrive, {mbarrier, count, bytes, b.getInt32(flags)}),
+      isRelaxed));
 }
 
-void wait(Operation &op, bool mayHaveLimit) {
+void wait(Operation &op, bool mayHaveLimit, bool isRelaxed) {
   Builder &b = op.b;
   Value *mbarrier = mbarrierAt(op, 1);
   const bool hasToken = !op.has("parity");
@@ -55,7 +62,8 @@ void wait(Operation &op, bool mayHaveLimit) {
                            : op.read(2, kB32);
   if (mayHaveLimit && op.operandCount() > 3)
     op.read(3, kB32);
-  Value *isOver = op.call(FiberCall::Wait, {mbarrier, parity});
+  Value *isOver =
+      withOrder(op.call(FiberCall::Wait, {mbarrier, parity}), isRelaxed);
   if (hasToken)
     simt::mark(*cast<CallInst>(isOver), simt::kTakesPhase);
   op.write(b.CreateIsNotNull(isOver));
@@ -63,15 +71,15 @@ void wait(Operation &op, bool mayHaveLimit) {
 
 void mbarrier(Operation &op) {
   Builder &b = op.b;
-  takeOrderAndScope(op);
+  const bool isRelaxed = takeOrderAndScope(op);
   if (const std::string_view kind = op.oneOf({"arrive", "arrive_drop"});
       !kind.empty())
-    return arrive(op, kind == "arrive_drop");
+    return arrive(op, kind == "arrive_drop", isRelaxed);
   const std::string_view kind =
       op.requireOneOf({"init", "inval", "expect_tx", "complete_tx", "test_wait",
                        "try_wait", "pending_count"});
   if (kind.ends_with("_wait"))
-    wait(op, kind == "try_wait");
+    wait(op, kind == "try_wait", isRelaxed);
   else if (kind == "pending_count")
     op.write(b.CreateTrunc(op.read(1), b.getInt32Ty()));
   else if (kind == "inval")
@@ -232,12 +240,14 @@ constexpr Row kHopperRows[] = {{"getctarank", "u32 u64", rankOf},
 Rows hopperInstructions() { return kHopperRows; }
 
 void clusterBarrier(Operation &op) {
-  op.oneOf({"relaxed", "acquire", "release"});
+  const bool isRelaxed =
+      op.oneOf({"relaxed", "acquire", "release"}) == "relaxed";
   op.has("aligned");
-  op.call(op.requireOneOf({"arrive", "wait"}) == "wait"
-              ? FiberCall::WaitForCluster
-              : FiberCall::ArriveInCluster,
-          {});
+  const bool waits = op.requireOneOf({"arrive", "wait"}) == "wait";
+  withOrder(
+      op.call(waits ? FiberCall::WaitForCluster : FiberCall::ArriveInCluster,
+              {}),
+      isRelaxed);
 }
 
 /// A copy from shared memory is made at once, so only the checks follow its

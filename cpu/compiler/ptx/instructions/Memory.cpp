@@ -187,14 +187,22 @@ void atomic(Operation &op) {
   const bool swaps = first && !op.type().isFloat() && op.has("cas");
   const Access access(op, first, first + 2 + swaps);
   const SyncScope::ID scope = takeScope(op);
-  const AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::Monotonic);
-  if (ordering == AtomicOrdering::NotAtomic || access.space == Space::Param)
+  constexpr AtomicOrdering unnamed = AtomicOrdering::Unordered;
+  const AtomicOrdering named = takeOrdering(op, unnamed);
+  if (named == AtomicOrdering::NotAtomic || access.space == Space::Param)
     fail("it cannot be weak, or on a parameter");
+  const AtomicOrdering ordering =
+      named == unnamed ? AtomicOrdering::Monotonic : named;
+  // A checked run takes an atomic that names no order for a volatile access.
+  const auto finish = [&](auto *made) {
+    made->setVolatile(named == unnamed && op.isChecked());
+    return made;
+  };
   if (swaps)
     return op.write(b.CreateExtractValue(
-        b.CreateAtomicCmpXchg(
+        finish(b.CreateAtomicCmpXchg(
             access.start, op.read(2), op.read(3), access.alignment(0), ordering,
-            AtomicCmpXchgInst::getStrongestFailureOrdering(ordering), scope),
+            AtomicCmpXchgInst::getStrongestFailureOrdering(ordering), scope)),
         0));
 
   op.has("noftz");
@@ -205,10 +213,10 @@ void atomic(Operation &op) {
   SmallVector<Value *> values;
   for (const auto &[index, source] :
        enumerate(op.elements(first + 1, access.count)))
-    values.push_back(
+    values.push_back(finish(
         b.CreateAtomicRMW(kind, access.pointer(index),
                           b.CreateBitCast(op.read(source, op.type()), type),
-                          access.alignment(index), ordering, scope));
+                          access.alignment(index), ordering, scope)));
   if (first)
     for (auto [target, old] : zip_equal(op.elements(0, access.count), values))
       op.write(target, old);
@@ -291,8 +299,9 @@ void fence(Operation &op) {
                                : AtomicOrdering::AcquireRelease);
   if (!isStrongerThanMonotonic(ordering))
     fail("a fence must acquire or release");
-  // Those two order nothing that another host thread could see.
-  if (!isForProxy && !isForMbarriers)
+  // Those two order nothing that another host thread could see. A checked run
+  // needs the second, which makes a relaxed arrival release an mbarrier's init.
+  if (!isForProxy && (!isForMbarriers || op.isChecked()))
     op.b.CreateFence(ordering, scope);
 }
 

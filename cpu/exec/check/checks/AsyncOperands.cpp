@@ -79,10 +79,12 @@ void AsyncOperandCheck::onNote(Context &context, Thread &thread, Note note,
     return;
   Issuer &own = issuers[thread.index];
   if (note == Note::FenceProducts) {
-    own.isFenced = true;
+    own.sinceFence = Issuer::Nothing;
   } else if (note == Note::CommitProducts) {
     own.productGroups.push_back(own.products);
   } else if (note == Note::WaitForProducts) {
+    if (own.sinceFence == Issuer::Nothing)
+      own.sinceFence = Issuer::Wait;
     for (; own.productGroups.size() > value; own.productGroups.pop_front())
       own.productsDone = own.productGroups.front();
     finishReads(context, thread, issuers[firstLaneOf(thread)].factors,
@@ -118,13 +120,18 @@ void AsyncOperandCheck::onBlockEnd(Context &context) {
           "cp.async.bulk.wait_group first");
 }
 
-uint64_t AsyncOperandCheck::issueProduct(Context &context,
-                                         const Thread &thread) {
+uint64_t AsyncOperandCheck::issueProduct(Context &context, const Thread &thread,
+                                         bool isComputed) {
   Issuer &own = issuers[thread.index];
-  if (!own.isFenced)
+  if (own.sinceFence == Issuer::NoFence)
     context.stop(Fault::Kind::Stopped, thread, thread.waitSite, [] {
       return "missing fence: no wgmma.fence comes before the thread's first "
              "wgmma";
+    });
+  if (isComputed && own.sinceFence == Issuer::WaitAndUse)
+    context.stop(Fault::Kind::Stopped, thread, thread.waitSite, [] {
+      return "missing fence: no wgmma.fence comes between the writing of the "
+             "accumulator and this wgmma";
     });
   return uint64_t{++own.products} << 32 | thread.waitSite;
 }
@@ -133,7 +140,9 @@ void AsyncOperandCheck::useProduct(Context &context, const Thread &thread,
                                    uint64_t ticket, uint32_t site) {
   if (ticket == 0)
     return;
-  const Issuer &own = issuers[thread.index];
+  Issuer &own = issuers[thread.index];
+  if (own.sinceFence == Issuer::Wait)
+    own.sinceFence = Issuer::WaitAndUse;
   if (ticket >> 32 <= own.productsDone)
     return;
   context.stop(Fault::Kind::Stopped, thread, site, [&] {

@@ -24,7 +24,8 @@ public:
   void onNote(Context &context, Thread &thread, Note note, uint64_t value);
 
   /// These two implement Call::Product and Call::UseProduct.
-  uint64_t issueProduct(Context &context, const Thread &thread);
+  uint64_t issueProduct(Context &context, const Thread &thread,
+                        bool isComputed);
   void useProduct(Context &context, const Thread &thread, uint64_t ticket,
                   uint32_t site);
 
@@ -41,7 +42,9 @@ private:
     /// These count the products issued and waited for, and the groups of
     /// stores committed. Each kind is numbered from 1.
     uint32_t products = 0, productsDone = 0, storeGroups = 0;
-    bool isFenced = false;
+    /// What has happened since the last wgmma.fence. The compiler moves
+    /// arithmetic across a fence, so a use counts only if a wait came first.
+    enum { NoFence, Nothing, Wait, WaitAndUse } sinceFence = NoFence;
     /// The last product of each committed group that has not been waited for.
     std::list<uint32_t> productGroups;
     /// A warp's first lane keeps the factors for all its lanes.

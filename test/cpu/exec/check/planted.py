@@ -9,11 +9,11 @@ driver = CudaApi()
 CELLS = 1024
 
 
-def kernel_text(body):
+def kernel_text(body, cluster):
     """Each line of `body` is a line of a source file `k`, from 1 on."""
     lines = "".join(f".loc 1 {n} 0\n{line}\n" for n, line in enumerate(body.splitlines(), 1))
-    return f""".version 8.4\n.target sm_90a\n.address_size 64\n.file 1 "k"
-        .entry kernel(.param .u64 cells) {{
+    return f""".version 8.7\n.target sm_90a\n.address_size 64\n.file 1 "k"
+        .entry kernel(.param .u64 cells) {f".reqnctapercluster {cluster}" if cluster else ""} {{
           .shared .align 1024 .b32 tile[{CELLS}]; .shared .align 8 .b64 full, empty;
           .reg .b64 %g, %own, %w<4>; .reg .b32 %t, %block, %s, %r<8>; .reg .pred %p, %first;
           ld.param.u64 %g, [cells]; mov.u32 %t, %tid.x; mov.u32 %block, %ctaid.x;
@@ -23,9 +23,9 @@ def kernel_text(body):
         }}"""
 
 
-def run(body, blocks=1, threads=1, prepare=None):
+def run(body, blocks=1, threads=1, prepare=None, cluster=None):
     """Returns the report, which may be empty, and the cells of global memory at %g."""
-    module, cells = driver.load(kernel_text(body)), driver.allocate(bytes(4 * CELLS))
+    module, cells = driver.load(kernel_text(body, cluster)), driver.allocate(bytes(4 * CELLS))
     if prepare:
         prepare(cells.value)
     report = ""

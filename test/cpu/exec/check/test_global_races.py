@@ -76,6 +76,8 @@ class GlobalRaces(planted.TestCase):
         body = """@!%first st.volatile.u32 [%g], 1;
             wait: ld.volatile.u32 %r0, [%g]; setp.eq.u32 %p, %r0, 0; @%p bra wait;"""
         self.check(body, [("ld.volatile", "ld", "race")], threads=2)
+        plain = "ld.u32 %r0, [%g]; st.u32 [%g], %r0"
+        self.check(body, [("ld.volatile.u32 %r0, [%g]", plain, "race")], threads=2)
 
     def test_a_write_after_many_blocks_have_read(self):
         body = """ld.u32 %r0, [%g]; mad.wide.u32 %w0, %block, 4, %g; st.u32 [%w0 + 4], %r0;
@@ -83,13 +85,62 @@ class GlobalRaces(planted.TestCase):
         self.check(body, [("99", "19", "race")], blocks=20)
 
 
+class WorkgroupRaces(planted.TestCase):
+    FLAG = """st.shared.u32 [tile + 128], 0; bar.sync 0; @%first bra wait;
+        setp.ne.u32 %p, %t, 32; @%p ret; st.shared.u32 [tile], 7; {release} [tile + 128], 1; ret;
+        wait: {acquire} %r0, [tile + 128]; setp.eq.u32 %p, %r0, 0; @%p bra wait;
+        ld.shared.u32 %r0, [tile]; st.u32 [%g], %r0;"""
+    PAIR = """mov.u32 %r1, tile; xor.b32 %r2, %block, 1; mapa.shared::cluster.u32 %r1, %r1, %r2;
+        st.shared.u32 [tile], 7; barrier.cluster.arrive; barrier.cluster.wait;
+        {use} barrier.cluster.arrive.release; barrier.cluster.wait;"""
+
+    def test_a_flag_orders_unless_it_says_that_it_is_relaxed(self):
+        body = self.FLAG.format(release="st.release.cta.shared.u32", acquire="ld.acquire.cta.shared.u32")
+        bugs = [(order, "relaxed", "k:4:0: race") for order in ("release", "acquire")]
+        self.check(body, bugs, threads=64)
+        body = self.FLAG.format(release="red.shared.add.u32", acquire="ld.volatile.shared.u32")
+        self.check(body, [("add.u32", "add.relaxed.cta.u32", "k:4:0: race")], threads=64)
+
+    def test_a_relaxed_arrival_needs_a_fence(self):
+        body = self.PAIR.format(use="ld.shared::cluster.u32 %r0, [%r1]; st.u32 [%g], %r0;")
+        self.check(body, [("arrive;", "arrive.relaxed;", "race|never written")], blocks=2, cluster=2)
+        body = body.replace("barrier.cluster.arrive;", "membar.gl; barrier.cluster.arrive.relaxed;")
+        self.check(body, [("membar.gl;", "", "race|never written")], blocks=2, cluster=2)
+
+    def test_a_relaxed_mbarrier_needs_fences(self):
+        body = """@%first mbarrier.init.shared.b64 [full], 64; bar.sync 0; st.shared.u32 [%s], %t;
+            fence.acq_rel.cta; mbarrier.arrive.relaxed.cta.shared.b64 _, [full];
+            again: mbarrier.try_wait.parity.relaxed.cta.shared.b64 %p, [full], 0; @!%p bra again;
+            membar.cta; ld.shared.u32 %r0, [tile]; st.u32 [%own], %r0;"""
+        bugs = [(fence, "", "k:4:0: race") for fence in ("fence.acq_rel.cta;", "membar.cta;")]
+        self.check(body, bugs, threads=64)
+
+    def test_atomics_of_two_blocks_need_the_scope_of_the_cluster(self):
+        use = "red.cluster.shared::cluster.add.u32 [%r1], 1; red.cluster.shared.add.u32 [tile], 1;"
+        bugs = [("red.cluster", "red.cta", "race: atomic .* the scope of each atomic")]
+        self.check(self.PAIR.format(use=use), bugs, blocks=2, cluster=2)
+
+
 class Schedules(planted.TestCase):
-    def order(self, seed):
-        script = "from test_global_races import *; print(planted.run(TICKETS, 6, 72)[1][1:19])"
+    def evaluate(self, expression, seed):
+        script = f"from test_global_races import *; print(repr({expression}))"
         settings = {"GANTRY_CPU_SEED": seed, "PYTHONPATH": os.pathsep.join(sys.path)}
         return eval(
             subprocess.check_output([sys.executable, "-c", script], env=os.environ | settings)
         )
+
+    def order(self, seed):
+        return self.evaluate("planted.run(TICKETS, 6, 72)[1][1:19]", seed)
+
+    def test_a_seed_makes_a_block_find_a_lock_taken(self):
+        body = """atom.acquire.gpu.cas.b32 %r0, [%g], 0, 1; setp.eq.u32 %p, %r0, 0; @%p bra held;
+            slow: atom.{}.gpu.cas.b32 %r0, [%g], 0, 1; setp.ne.u32 %p, %r0, 0; @%p bra slow;
+            held: ld.u32 %r1, [%g + 4]; add.u32 %r1, %r1, 1; st.u32 [%g + 4], %r1;
+            st.release.gpu.u32 [%g], 0;"""
+        report, cells = self.evaluate(f"planted.run({body.format('acquire')!r}, 4)", "1")
+        self.assertEqual((report, cells[1]), ("", 4))
+        report, _ = self.evaluate(f"planted.run({body.format('relaxed')!r}, 4)", "1")
+        self.assertIn("k:3:0: race", report)
 
     def test_a_seed_shuffles_blocks_and_warps_repeatably(self):
         first = self.order("1")

@@ -55,6 +55,19 @@ class Products(planted.TestCase):
         ]
         self.check(body, bugs, threads=128)
 
+    def test_an_accumulator_that_is_scaled_between_products_needs_a_fence(self):
+        product = (
+            "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %w0, %w0, 1, 1, 1, 0, 0;"
+            "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"
+        )
+        body = f"""st.shared.u32 [%s], 0x3c003c00; fence.proxy.async; bar.sync 0;
+            mov.u32 %r4, tile; bfe.u32 %r4, %r4, 4, 14; cvt.u64.u32 %w0, %r4;
+            mov.b32 %r0, 0; mov.b32 %r1, 0; wgmma.fence.sync.aligned; {product}
+            st.u32 [%own], %r0; {product}
+            add.f16x2 %r0, %r0, %r0; add.f16x2 %r1, %r1, %r1; wgmma.fence.sync.aligned; {product}"""
+        bugs = [("%r1; wgmma.fence.sync.aligned;", "%r1;", "k:5:0: missing fence: no wgmma.fence")]
+        self.check(body, bugs, threads=128)
+
 
 class BulkCopies(planted.TestCase):
     def test_a_store(self):
