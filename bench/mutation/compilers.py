@@ -25,6 +25,8 @@ def cached_output(command: Sequence[str | Path], source: Path) -> str:
 def bare(ptx: str) -> str:
     """Drops comments, blank lines and debug information, which names this machine's paths."""
     ptx = re.sub(r"//.*|^\s*\.(loc|file)\s.*|^\$L__(tmp|func_\w+?)\d+:", "", ptx, flags=re.M)
+    # nvcc puts hashes of the source's path in the names of private variables.
+    ptx = re.sub(r"[0-9a-f]{8}(_\d+_[a-z]+_cu_)[0-9a-f]{8}", r"00000000\g<1>00000000", ptx)
     ptx = re.split(r"^\s*\.section\s", ptx, maxsplit=1, flags=re.M)[0]
     return "".join(f"{line.rstrip()}\n" for line in ptx.splitlines() if line.strip())
 

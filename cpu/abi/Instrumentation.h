@@ -65,7 +65,8 @@ struct Site {
   Scope scope = Scope::Device;
   bool acquires = false, releases = false;
   /// An atomic, an arrival or a wait says that it orders nothing by itself. A
-  /// volatile access does not say so.
+  /// volatile access does not say so. A block's barrier says it only of global
+  /// memory.
   bool isRelaxed = false;
 };
 
@@ -80,11 +81,14 @@ enum class Note : uint32_t {
   WaitForStoreReads,
   WaitForStores,
   AsyncProxyFence,
-  /// The operand is the map's address.
+  TensorMapRelease,
+  /// The acquire. The operand is the map's address.
   TensorMapFence,
   /// The address of a row of a matrix, or the bytes from one row to the next.
   MatrixRow,
   MatrixStride,
+  /// A value that must be the same in all the lanes of the warp.
+  Uniform,
 };
 
 /// Static workgroup buffer n is moved up by n + 1 windows, so that an overrun

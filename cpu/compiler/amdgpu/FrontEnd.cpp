@@ -9,6 +9,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/MemoryModelRelaxationAnnotations.h"
 
 using namespace llvm;
 
@@ -114,6 +115,9 @@ void simplifyLaneIds(Module &module) {
   }
 }
 
+/// The tag that limits a fence to an address space.
+constexpr StringLiteral kFencedSpace = "amdgpu-synchronize-as";
+
 /// Rewrites a barrier, and drops the workgroup fences beside it. The barrier
 /// orders memory by itself, and a fence in a loop would count as a poll (see
 /// simt/Polls.h).
@@ -123,14 +127,22 @@ Value *barrier(Builder &b, CallInst &call) {
     refuse(call, "a named barrier");
   const SyncScope::ID workgroup =
       call.getContext().getOrInsertSyncScopeID("workgroup");
+  bool isForLds = false;
   for (Instruction *beside : {call.getPrevNode(), call.getNextNode()})
     if (auto *fence = dyn_cast_or_null<FenceInst>(beside);
-        fence && fence->getSyncScopeID() == workgroup)
+        fence && fence->getSyncScopeID() == workgroup) {
+      const MMRAMetadata tags(*fence);
+      isForLds = tags.hasTag(kFencedSpace, "local") &&
+                 !tags.hasTag(kFencedSpace, "global");
       fence->eraseFromParent();
+    }
   // gfx12 splits a barrier into a signal and a wait. Here the wait does both.
-  return call.getIntrinsicID() == Intrinsic::amdgcn_s_barrier_signal
-             ? nullptr
-             : b.emit(Op::Barrier, {b.getInt32(0)});
+  if (call.getIntrinsicID() == Intrinsic::amdgcn_s_barrier_signal)
+    return nullptr;
+  CallInst *made = b.emit(Op::Barrier, {b.getInt32(0)});
+  if (isForLds)
+    simt::mark(*made, simt::kIsRelaxed);
+  return made;
 }
 
 Rewrite threadRewrite(Intrinsic::ID id, const Chip &chip, bool hasHostcalls) {

@@ -42,7 +42,7 @@ Type *storedType(Type *type) {
              : StructType::get(type->getContext(), fields, record->isPacked());
 }
 
-Value *widen(Builder &b, Value *low, Type *pointerType) {
+Value *widenPointer(Builder &b, Value *low, Type *pointerType) {
   Value *near = pointerType->getPointerAddressSpace() == kPrivateAddressSpace
                     ? static_cast<Value *>(b.temporary(b.getInt8Ty()))
                     : b.emit(simt::Op::Shared, {b.getInt32(0)});
@@ -59,7 +59,7 @@ Value *convert(Builder &b, Value *value, Type *type) {
   if (value->getType() == type)
     return value;
   if (!type->isAggregateType())
-    return isNarrow(type) ? widen(b, value, type)
+    return isNarrow(type) ? widenPointer(b, value, type)
                           : b.CreatePtrToInt(value, type);
   Value *result = PoisonValue::get(type);
   const unsigned count = type->isArrayTy() ? type->getArrayNumElements()
@@ -100,7 +100,7 @@ Value *replacementOf(Instruction &instruction) {
     stored->setOrdering(load->getOrdering());
     return convert(b, stored, type);
   } else if (isa<IntToPtrInst>(instruction) && isNarrow(type)) {
-    return widen(
+    return widenPointer(
         b, b.CreateZExtOrTrunc(instruction.getOperand(0), storedType(type)),
         type);
   } else if (isa<PtrToIntInst>(instruction) &&

@@ -7,6 +7,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/Loads.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
@@ -294,9 +295,9 @@ void instrument(simt::Form &form, Program &program) {
   form.symbols = std::move(symbols);
 }
 
-size_t relocateSharedBuffer(ModuleInfo &moduleInfo, std::string name,
+size_t relocateSharedBuffer(ModuleInfo &moduleInfo, std::string_view name,
                             size_t offset, size_t bytes) {
-  moduleInfo.sharedBuffers.push_back({std::move(name), offset, bytes});
+  moduleInfo.sharedBuffers.push_back({demangle(name), offset, bytes});
   return moduleInfo.sharedBuffers.size() * kWindowBytes + offset;
 }
 

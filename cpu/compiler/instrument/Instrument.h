@@ -12,7 +12,7 @@ namespace gantry::cpu::check {
 void instrument(simt::Form &form, Program &program);
 
 /// The offset that a checked run gives to a static workgroup buffer.
-size_t relocateSharedBuffer(ModuleInfo &moduleInfo, std::string name,
+size_t relocateSharedBuffer(ModuleInfo &moduleInfo, std::string_view name,
                             size_t offset, size_t bytes);
 
 /// Call it once the program is linked.

@@ -35,8 +35,9 @@ public:
     if (holders.empty())
       return;
     SetVector<Instruction *> uses;
-    for (size_t i = 0; i < holders.size(); ++i)
-      for (User *each : holders[i]->users())
+    size_t done = 0;
+    while (done < holders.size())
+      for (User *each : holders[done++]->users())
         if (auto *user = cast<Instruction>(each); !accumulations.contains(user))
           (isMove(*user) ? holders : uses).insert(user);
     propagate();

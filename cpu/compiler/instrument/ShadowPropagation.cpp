@@ -47,6 +47,33 @@ bool isTakenApart(const LoadInst &load) {
          });
 }
 
+/// Whether two values are computed alike, from the same operands.
+bool areAlike(const Value *a, const Value *b, unsigned depth = 8) {
+  const auto *x = dyn_cast<Instruction>(a), *y = dyn_cast<Instruction>(b);
+  return a == b ||
+         (depth != 0 && x && y && propagates(*x) && !isa<PHINode>(x) &&
+          x->isSameOperationAs(y) &&
+          all_of(zip(x->operand_values(), y->operand_values()), [&](auto pair) {
+            return areAlike(std::get<0>(pair), std::get<1>(pair), depth - 1);
+          }));
+}
+
+/// Whether a value is only masked, merged with others, and stored at `address`.
+/// That is how a bit-field is set, and its neighbours may be uninitialised.
+bool isMergedBack(const Value &value, const Value *address,
+                  bool isMasked = false) {
+  return all_of(value.users(), [&](const User *user) {
+    if (const auto *store = dyn_cast<StoreInst>(user))
+      return isMasked && areAlike(store->getPointerOperand(), address);
+    const unsigned opcode = cast<Instruction>(user)->getOpcode();
+    const bool masks =
+        opcode == Instruction::And && isa<Constant>(user->getOperand(1));
+    return (masks || opcode == Instruction::Or ||
+            isa<ZExtInst, TruncInst>(user)) &&
+           isMergedBack(*user, address, isMasked || masks);
+  });
+}
+
 class ShadowPropagation {
 public:
   ShadowPropagation(Emitter &emitter, const PrivateArrays &privateArrays,
@@ -156,6 +183,8 @@ private:
   Value *ofLoad(Builder &b, LoadInst &load) const {
     Value *verdict = verdicts.lookup(&load);
     Value *shadow = b.CreateTrunc(verdict, b.getInt32Ty());
+    if (isMergedBack(load, load.getPointerOperand()))
+      return onlyIf(b, b.CreateIsNeg(verdict), shadow); // Only a race counts.
     if (isTakenApart(load))
       return onlyIf(b, b.CreateIsNeg(shadow), shadow);
     auto *vector = dyn_cast<FixedVectorType>(load.getType());

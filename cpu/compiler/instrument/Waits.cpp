@@ -53,6 +53,15 @@ Site::Kind kindOf(const Emitter &emitter, const Instruction &instruction) {
   return emitter.isShuffle(instruction) ? Site::Shuffle : Site::Plain;
 }
 
+/// A test of an mbarrier may fail on a GPU, so it orders nothing if its answer
+/// is not used.
+bool isIgnoredTest(const Instruction &instruction) {
+  return calls(instruction, infoOf(ptx::FiberCall::Wait).name) &&
+         all_of(instruction.users(), [](const User *user) {
+           return isa<ICmpInst>(user) && user->use_empty();
+         });
+}
+
 void markBarriers(Emitter &emitter) {
   for (Instruction &instruction : instructions(emitter.function)) {
     if (!isAnyOf(instruction, {Op::Barrier, Op::NamedBarrier, Op::Shuffle,
@@ -61,9 +70,11 @@ void markBarriers(Emitter &emitter) {
       continue;
     const uint32_t site =
         emitter.addSite(instruction, kindOf(emitter, instruction));
-    if (simt::isMarked(instruction, simt::kIsRelaxed))
-      emitter.moduleInfo.sites[site].isRelaxed =
-          emitter.moduleInfo.hasAcquires = true;
+    const bool isRelaxed = simt::isMarked(instruction, simt::kIsRelaxed);
+    emitter.moduleInfo.sites[site].isRelaxed =
+        isRelaxed || isIgnoredTest(instruction);
+    emitter.moduleInfo.hasAcquires |=
+        isRelaxed && simt::isFiberCall(instruction);
     Builder b(&instruction);
     b.CreateStore(b.getInt32(site), emitter.threadRecord);
   }

@@ -5,6 +5,7 @@
 
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/Verifier.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -185,19 +186,37 @@ public:
     LLVMContext &context = body.function.getContext();
     body.b.SetCurrentDebugLocation(DILocation::get(context, 0, 0, routine));
     body.locate = [=, this, &context](const SourceLocation &at) {
-      if (!files.contains(at.file))
-        fail("no .file has the number ", at.file);
+      const auto [file, line, column] = usersPositionOf(at);
+      if (!files.contains(file))
+        fail("no .file has the number ", file);
       return DILocation::get(
-          context, at.line, at.column,
-          builder.createLexicalBlockFile(routine, files[at.file]));
+          context, line, column,
+          builder.createLexicalBlockFile(routine, files[file]));
     };
   }
 
   void finish() { builder.finalize(); }
 
 private:
+  /// Code from NVIDIA's headers or Triton's library is placed at the user's
+  /// call of it.
+  SourceLocation::Position usersPositionOf(const SourceLocation &at) {
+    const auto file = files.find(at.position[0]);
+    if (at.inlinedAt[1] == 0 || file == files.end() ||
+        !library.match(file->second->getFilename()))
+      return at.position;
+    const auto outer = callers.find(at.inlinedAt);
+    return callers[at.position] =
+               outer == callers.end() ? at.inlinedAt : outer->second;
+  }
+
   DIBuilder builder;
   std::map<unsigned, DIFile *> files;
+  const Regex library{
+      "(cuda[^/]*|nvidia|^/usr)/(.*/)?include/|/triton/language/"};
+  /// The user's position for each position in a library, as it was last
+  /// inlined.
+  std::map<SourceLocation::Position, SourceLocation::Position> callers;
 };
 
 } // namespace

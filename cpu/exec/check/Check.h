@@ -76,6 +76,13 @@ public:
   /// The device has made this access for the thread, and `onAccess` has passed
   /// it. The kind of its site tells which instruction it is for.
   void onDeviceAccess(Context &, const KernelAccess &) {}
+  /// The device has copied these bytes, for an instruction that may have
+  /// been issued earlier.
+  void onCopy(Context &, Issuer, const char * /*from*/, size_t /*bytes*/) {}
+  /// An asynchronous copy to workgroup memory has been issued, or has been
+  /// waited for.
+  void onCopyStart(Context &, Thread &, const char * /*to*/) {}
+  void onCopyEnd(Context &, const char * /*to*/) {}
   /// A tensor store is about to write `values` past the end of a row. `padding`
   /// has the bytes there that were never written.
   void onOverhang(Context &, const KernelAccess &, const char * /*values*/,
@@ -100,9 +107,14 @@ public:
   void onBarrierArrive(Context &, Thread &) {}
   /// All live threads of the block of this rank have reached that barrier.
   void onBarrierOpen(Context &, uint32_t /*rank*/) {}
+  /// All live threads have arrived at the cluster's barrier.
+  void onClusterBarrier(Context &) {}
   /// A thread's wait at an mbarrier, or at a named, warpgroup or cluster
   /// barrier, is over.
   void onAcquire(Context &, Thread &) {}
+  /// A thread makes a warp operation, other than a shuffle, whose mask leaves
+  /// it out.
+  void onOutsideMask(Context &, Thread &) {}
   /// These lanes of a warp have completed a warp operation together.
   void onWarpSync(Context &, uint32_t /*warp*/, simt::LaneMask) {}
 

@@ -102,13 +102,16 @@ void Checker::noteThreadEnded(uint32_t thread) {
 }
 
 void Checker::noteAtBarrier(uint32_t thread) {
+  lastAtBarrier = thread;
   checks.forEach([&](auto &check) {
     check.onBarrierArrive(context, context.threads[thread]);
   });
 }
 
 void Checker::noteBarrierOpened(uint32_t rank) {
-  context.order.noteBarrier(rank);
+  // A fence elsewhere may make up for a barrier that leaves out global memory.
+  context.order.noteBarrier(rank, !isAtRelaxed(lastAtBarrier) ||
+                                      context.moduleInfo->hasReleases);
   checks.forEach([&](auto &check) { check.onBarrierOpen(context, rank); });
 }
 
@@ -129,6 +132,8 @@ void Checker::noteSignalled(uint32_t thread, const void *mbarrier) {
 
 void Checker::notePhaseEnded(const void *barrier) {
   context.order.notePhaseEnd(barrier);
+  if (barrier == &fibers::currentExecutor->cluster)
+    checks.forEach([&](auto &check) { check.onClusterBarrier(context); });
 }
 
 void Checker::noteWoken(uint32_t thread, const void *barrier) {
@@ -145,13 +150,19 @@ void Checker::noteWarpSync(uint32_t warp, simt::LaneMask lanes, bool isWhole) {
   checks.forEach([&](auto &check) { check.onWarpSync(context, warp, lanes); });
 }
 
+void Checker::noteOutsideMask(uint32_t thread) {
+  checks.forEach([&](auto &check) {
+    check.onOutsideMask(context, context.threads[thread]);
+  });
+}
+
 void Checker::noteSpinning(std::span<const uint32_t> spinning) {
   checks.forEach([&](auto &check) { check.onAllSpinning(context, spinning); });
 }
 
 Issuer Checker::issuer() {
   const Thread &thread = runningThread();
-  return {thread.index, thread.waitSite};
+  return {thread.index, thread.waitSite, context.order.tick()};
 }
 
 void Checker::noteDeviceAccess(Thread &thread, uint32_t site,
@@ -183,12 +194,15 @@ void Checker::checkCopyStart(const char *start, size_t bytes) {
   checkAccess<Access::Write>(thread, start, bytes, thread.waitSite, 0);
   context.globalShadow.unlock();
   context.origins.confirmCopyStart(thread);
+  checks.forEach(
+      [&](auto &check) { check.onCopyStart(context, thread, start); });
   if (const Window *window = context.layout.find(start))
     context.workgroupShadow.mark(window->shadowIndexOf(start), bytes,
                                  kPending | kPoisoned);
 }
 
 void Checker::noteCopyEnd(const char *start, size_t bytes) {
+  checks.forEach([&](auto &check) { check.onCopyEnd(context, start); });
   if (const Window *window = context.layout.find(start))
     context.workgroupShadow.unmark(window->shadowIndexOf(start), bytes,
                                    kPending);
@@ -201,6 +215,8 @@ void Checker::copy(Issuer issuer, char *to, const char *from, size_t bytes) {
   checkCopy(thread, to, from, bytes, issuer.site, 0, nullptr, nullptr);
   std::memmove(to, from, bytes);
   context.globalShadow.unlock();
+  checks.forEach(
+      [&](auto &check) { check.onCopy(context, issuer, from, bytes); });
   noteDeviceAccess(thread, issuer.site, {Access::Read, from, bytes});
   noteDeviceAccess(thread, issuer.site, {Access::Write, to, bytes});
 }

@@ -31,6 +31,7 @@ public:
   void notePhaseEnded(const void *barrier) override;
   void noteWoken(uint32_t thread, const void *barrier) override;
   void noteWarpSync(uint32_t warp, simt::LaneMask lanes, bool isWhole) override;
+  void noteOutsideMask(uint32_t thread) override;
   void noteSpinning(std::span<const uint32_t> spinning) override;
   std::string describeWaits() override { return context.describeWaits(); }
   Issuer issuer() override;
@@ -96,6 +97,7 @@ private:
   void beginLaunch(LaunchShadow &shadow);
 
   /// Identifies the last launch. Its Operation's address may be used again.
+  uint32_t lastAtBarrier = 0;
   uint64_t launchSequence = 0;
 };
 

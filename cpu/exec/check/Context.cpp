@@ -36,10 +36,11 @@ std::string Context::withLine(uint32_t site, const std::string &what) const {
 std::string Context::nameThread(uint32_t thread, uint32_t site,
                                 std::optional<uint32_t> cluster) const {
   const std::string &line = moduleInfo->sites[site].line;
+  const uint32_t number = cluster.value_or(order.cluster);
   return concat("thread ",
-                cluster.value_or(order.cluster) == order.cluster
+                number == order.cluster
                     ? fibers::currentExecutor->nameOf(thread)
-                    : nameInCluster(*call, thread, *cluster),
+                    : nameInCluster(*call, thread, number),
                 line.empty() ? "" : concat(" (", line, ')'));
 }
 

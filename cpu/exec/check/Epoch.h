@@ -23,7 +23,12 @@ inline constexpr Time kTick = Time{1} << kTimeShift, kEndOfTime = -kTick;
 
 /// The write has copied bytes that were never written.
 inline constexpr Epoch kPoisoned = 1 << kSiteBits;
-/// An unordered write by another thread has stored the same value.
+/// Among a cell's reads, that bit marks an atomic one, with which only a plain
+/// write races.
+inline constexpr Epoch kAtomicRead = kPoisoned;
+/// An unordered write by another thread has stored the same value. Among a
+/// cell's reads, this flag marks that other write, with which a later one can
+/// still race.
 inline constexpr Epoch kSameValue = 2 << kSiteBits;
 /// The write is an asynchronous copy that nobody has waited for, so it is
 /// ordered with nothing.
@@ -32,6 +37,13 @@ inline constexpr Epoch kPending = 4 << kSiteBits;
 constexpr uint32_t siteOf(Epoch epoch) { return epoch % (1 << kSiteBits); }
 constexpr uint32_t threadOf(Epoch epoch) {
   return (epoch >> kThreadShift) % (1 << (kTimeShift - kThreadShift));
+}
+
+/// Returns the kind of an access that a cell keeps among its reads.
+constexpr Access kindAmongReads(Epoch epoch) {
+  return epoch & kSameValue    ? Access::Write
+         : epoch & kAtomicRead ? Access::AtomicRead
+                               : Access::Read;
 }
 
 /// An access by any cluster of a launch. A cluster's number is that of its

@@ -115,7 +115,7 @@ inline bool GlobalShadow::recordAlone(Access kind, const char *address,
     const Stamp stamp = page.get(plane, cell);
     return stamp.epoch == 0 ||
            (stamp.cluster == own.cluster && !(stamp.epoch & kPending) &&
-            order.isTriviallyBefore(stamp.epoch, threadOf(own.epoch)));
+            order.isTriviallyBefore(stamp, threadOf(own.epoch)));
   };
   if (!isBefore(Page::Write) || !isBefore(Page::Reads) ||
       !isBefore(Page::Reads + 1))
@@ -152,11 +152,14 @@ Conflict GlobalShadow::findConflict(Access kind, const Page &page, size_t cell,
       (order.isUnordered(write, thread) && !mayFollowAnother))
     return {write.epoch, Access::Write, +write.cluster};
   // A write that repeats an unordered one is harmless to that one's readers.
+  Conflict conflict;
   for (const unsigned which : {0, 1})
     if (const Stamp read = page.get(Page::Reads + which, cell);
-        writes(kind) && order.isUnordered(read, thread))
-      return {read.epoch, Access::Read, +read.cluster};
-  return {};
+        writes(kind) &&
+        !(isAtomic(kind) && kindAmongReads(read.epoch) == Access::AtomicRead) &&
+        order.isUnordered(read, thread))
+      conflict.prefer({read.epoch, kindAmongReads(read.epoch), +read.cluster});
+  return conflict;
 }
 
 /// Keeps two unordered accesses whose threads are as far apart as any, since
@@ -167,7 +170,8 @@ void GlobalShadow::add(Page &page, unsigned pair, size_t cell, Stamp own) {
   if (!order.isUnordered(first, thread))
     shadow->set(page, pair, cell, own);
   else if (order.scopeOf(first, own) >= order.scopeOf(first, second) ||
-           !order.isUnordered(second, thread))
+           !order.isUnordered(second, thread) ||
+           kindAmongReads(second.epoch) == Access::AtomicRead)
     shadow->set(page, pair + 1, cell, own);
 }
 
@@ -183,10 +187,22 @@ Conflict GlobalShadow::access(Access kind, const char *address, size_t bytes,
           kSameValue |
           (found.cluster != order.cluster ? kFromSeveralClusters
                                           : found.epoch & kFromSeveralClusters);
+      if (const Stamp old = page.get(Page::Write, cell);
+          found.epoch &&
+          order.shouldKeepWrite(old, page.get(Page::Reads + 1, cell), own))
+        shadow->set(page, Page::Reads + 1, cell,
+                    {old.epoch | kSameValue, old.cluster});
       shadow->set(page, Page::Write, cell,
                   {own.epoch | (found.epoch ? same : 0), own.cluster});
     } else if (writes(kind)) {
       add(page, Page::Updates, cell, own);
+    } else if (kind == Access::AtomicRead) {
+      // It takes no plain read's place.
+      if (const Stamp kept = page.get(Page::Reads + 1, cell);
+          kept.epoch == 0 || (kindAmongReads(kept.epoch) == kind &&
+                              !order.isUnordered(kept, thread)))
+        shadow->set(page, Page::Reads + 1, cell,
+                    {own.epoch | kAtomicRead, own.cluster});
     } else if (kind == Access::Read && site != 0 && !found.epoch) {
       add(page, Page::Reads, cell, own);
       const Stamp second = page.get(Page::Reads + 1, cell);
@@ -241,10 +257,16 @@ void GlobalShadow::finishPending(const char *start, size_t bytes,
   unlock();
 }
 
-bool GlobalShadow::hasWrite(const char *start, size_t bytes) {
-  bool found = false;
+Stamp GlobalShadow::findWrite(const char *start, size_t bytes) {
+  const auto rank = [&](Stamp write) {
+    return std::pair(write.epoch != 0 && write.cluster == order.cluster,
+                     +write.epoch);
+  };
+  Stamp found;
   forEachCell(start, bytes, [&](const Page &page, size_t cell) {
-    found |= page.get(Page::Write, cell).epoch != 0;
+    if (const Stamp write = page.get(Page::Write, cell);
+        rank(write) > rank(found))
+      found = write;
   });
   unlock();
   return found;

@@ -126,8 +126,9 @@ public:
   void markPending(const char *start, size_t bytes);
   /// Makes the thread's pending writes to a range count as made now.
   void finishPending(const char *start, size_t bytes, uint32_t thread);
-  /// Whether the launch has written any byte of the range with a plain write.
-  bool hasWrite(const char *start, size_t bytes);
+  /// Returns a plain write of the launch's to the range, or zeros. It is the
+  /// running cluster's latest, if that has made any.
+  Stamp findWrite(const char *start, size_t bytes);
   /// Forgets all accesses to a range, whose addresses may be used again.
   void forget(const char *start, size_t bytes);
 

@@ -51,7 +51,7 @@ HappensBefore::View &HappensBefore::View::operator|=(const View &other) {
 /// among its own threads are found.
 Time HappensBefore::tick() {
   if (now + kTick == kEndOfTime)
-    return barrier = kEndOfTime;
+    return globalBarrier = barrier = kEndOfTime;
   return now += kTick;
 }
 
@@ -77,7 +77,7 @@ bool HappensBefore::beginCluster(const ModuleInfo &module, uint32_t number,
   if (startsAfresh)
     now = 0;
   start = tick();
-  barrier = tick();
+  globalBarrier = barrier = tick();
   return startsAfresh;
 }
 
@@ -109,11 +109,13 @@ HappensBefore::SharedView HappensBefore::join(const SharedView &a,
   return lastJoin[2];
 }
 
-void HappensBefore::noteBarrier(uint32_t rank) {
+void HappensBefore::noteBarrier(uint32_t rank, bool ordersGlobal) {
   Group &block = blocks[rank];
   block.synced = tick();
   if (!isCluster)
     barrier = block.synced;
+  if (ordersGlobal)
+    globalBarrier = barrier;
   if (!std::exchange(block.isMixed, false))
     return;
   const uint32_t first = rank * simt::kMaxThreadsPerBlock;
@@ -126,9 +128,10 @@ void HappensBefore::noteBarrier(uint32_t rank) {
   // The barrier's time now stands for all that they knew of each other.
   for (VectorClock *clock : {&all.known, &all.loose})
     clock->forget(agentOf(cluster, first, WholeBlock), kBitsInBlock);
-  std::ranges::fill(own, all == View()
-                             ? nullptr
-                             : std::make_shared<const View>(std::move(all)));
+  SharedView shared;
+  if (all != View())
+    shared = std::make_shared<const View>(std::move(all));
+  std::ranges::fill(own, shared);
 }
 
 void HappensBefore::noteWarpSync(uint32_t number, simt::LaneMask lanes,

@@ -41,8 +41,9 @@ public:
   /// clock has started afresh, so that older epochs must be cleared.
   bool beginCluster(const ModuleInfo &module, uint32_t number, Shape shape);
 
-  /// All the threads of the block of this rank have passed its barrier.
-  void noteBarrier(uint32_t rank = 0);
+  /// All the threads of the block of this rank have passed its barrier, which
+  /// may order only workgroup memory.
+  void noteBarrier(uint32_t rank = 0, bool ordersGlobal = true);
   /// These lanes have synchronised. `isWhole` says that the warp's other lanes
   /// have all ended.
   void noteWarpSync(uint32_t warp, simt::LaneMask lanes, bool isWhole);
@@ -83,8 +84,20 @@ public:
   bool isUnordered(Stamp earlier, uint32_t thread) const {
     if (earlier.cluster != cluster)
       return earlier.epoch != 0 && !knows(viewOf(thread).known, earlier);
-    return !isTriviallyBefore(earlier.epoch, thread) &&
+    if (earlier.epoch >= globalBarrier && earlier.epoch < barrier)
+      return warpOf(threadOf(earlier.epoch)) != warpOf(thread);
+    return !isTriviallyBefore(earlier, thread) &&
            !isSynchronized(earlier.epoch, thread, false);
+  }
+  /// Whether `old`, which `own` repeats, should take the place of `kept` among
+  /// a cell's reads. The farther thread is the less likely to synchronise with
+  /// the next writer.
+  bool shouldKeepWrite(Stamp old, Stamp kept, Stamp own) const {
+    const uint32_t thread = threadOf(own.epoch);
+    return isUnordered(old, thread) &&
+           (!isUnordered(kept, thread) ||
+            ((kept.epoch & kSameValue) &&
+             scopeOf(old, own) > scopeOf(kept, own)));
   }
   /// Whether `noteObserved` has ordered an atomic write before the thread.
   bool hasObserved(Stamp write, uint32_t thread) const;
@@ -99,6 +112,10 @@ public:
   /// barrier. If it says false, the access may still be ordered.
   bool isTriviallyBefore(Epoch earlier, uint32_t thread) const {
     return earlier < barrier || threadOf(earlier) == thread;
+  }
+  /// The same, for an access of this cluster's to global memory.
+  bool isTriviallyBefore(Stamp earlier, uint32_t thread) const {
+    return earlier.epoch < globalBarrier || threadOf(earlier.epoch) == thread;
   }
   /// Whether nothing has synchronised since the last barrier, which makes the
   /// fast test exact.
@@ -179,8 +196,10 @@ private:
   void forEachScope(Scope widest, Visit visit) const;
 
   const ModuleInfo *moduleInfo = nullptr;
-  /// Every access before `barrier` is ordered before every thread's next.
-  Time now = 0, barrier = 0;
+  /// Every access before `barrier` is ordered before every thread's next. In
+  /// global memory that holds only up to `globalBarrier`, and after it within a
+  /// warp.
+  Time now = 0, barrier = 0, globalBarrier = 0;
   unsigned warpSize = 0, blockThreads = 0;
   bool isCluster = false, hasViews = false;
   std::vector<SharedView> views;

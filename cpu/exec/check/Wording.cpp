@@ -28,9 +28,10 @@ const char *nameOf(Site::Kind kind) {
 }
 
 const char *nameOfWait(Site::Kind kind) {
-  constexpr const char *names[] = {"wgmma.wait_group", "cp.async.wait_group",
-                                   "a wait for its mbarrier",
-                                   "cp.async.bulk.wait_group"};
+  constexpr const char *names[] = {
+      "wgmma.wait_group", "cp.async.commit_group and cp.async.wait_group",
+      "a wait for an mbarrier that expects all its bytes",
+      "cp.async.bulk.commit_group and cp.async.bulk.wait_group"};
   return names[kind - Site::Product];
 }
 

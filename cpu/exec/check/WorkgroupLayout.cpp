@@ -12,7 +12,7 @@ void WorkgroupLayout::place(const KernelCall &call,
   perBlock = moduleInfo.sharedBuffers.size() + 1;
   count = call.clusterBlocks() * perBlock;
   if (memory.size() < count * kWindowBytes)
-    memory = Mapping(count * kWindowBytes);
+    memory = Mapping::withLowBitsZero(count * kWindowBytes, 0, 0);
 
   const size_t staticBytes = call.kernel.staticSharedBytes;
   constexpr size_t step = simt::kDynamicSharedAlignment;

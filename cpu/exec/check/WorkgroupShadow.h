@@ -133,12 +133,6 @@ private:
     return cell.write >= order.start && !(cell.write & kPoisoned);
   }
 
-  Epoch unorderedIn(const Pair &pair, uint32_t thread) const {
-    return order.isUnordered(pair[0], thread)   ? pair[0]
-           : order.isUnordered(pair[1], thread) ? pair[1]
-                                                : 0;
-  }
-
   /// Keeps accesses of two different warps if there are such, since a warp can
   /// synchronise without the others.
   void add(Pair &pair, uint32_t thread, Epoch epoch) const {
@@ -169,8 +163,11 @@ private:
     if (order.isUnordered(cell.write, thread) &&
         (writes(A) || !mayFollowAnyWriter(cell, thread)))
       conflict = {cell.write, Access::Write};
-    else if (const Epoch read = writes(A) ? unorderedIn(cell.reads, thread) : 0)
-      conflict = {read, Access::Read};
+    else if (writes(A))
+      for (const Epoch read : cell.reads)
+        if (order.isUnordered(read, thread))
+          conflict.prefer(
+              {read, read & kSameValue ? Access::Write : Access::Read});
     if (!isAtomic(A) || order.hasNarrowScopes)
       for (const Epoch update : cell.updates)
         if (order.isUnordered(update, thread) &&
@@ -179,6 +176,11 @@ private:
           conflict = {update, Access::Update};
 
     if (A == Access::Write) {
+      if (conflict.epoch && order.isUnordered(cell.write, thread) &&
+          (!order.isUnordered(cell.reads[1], thread) ||
+           ((cell.reads[1] & kSameValue) &&
+            order.areInOneWarp(cell.reads[1], epoch))))
+        cell.reads[1] = cell.write | kSameValue;
       cell.warps = warpBitOf(thread) |
                    (cell.write & kSameValue ? cell.warps
                                             : warpBitOf(threadOf(cell.write)));

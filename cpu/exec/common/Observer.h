@@ -15,9 +15,10 @@ namespace gantry::cpu {
 struct KernelCall;
 
 /// The thread that has issued an asynchronous operation, and the site in its
-/// code at which it did.
+/// code and the observer's time at which it did.
 struct Issuer {
   uint32_t thread, site;
+  uint64_t time;
 };
 
 /// Follows one cluster, or one block if the launch has no clusters. Only the
@@ -58,6 +59,8 @@ public:
   /// are all the warp's live lanes.
   virtual void noteWarpSync(uint32_t warp, simt::LaneMask lanes,
                             bool isWhole) = 0;
+  /// A thread makes a warp operation whose mask leaves it out.
+  virtual void noteOutsideMask(uint32_t thread) = 0;
   /// These threads are spinning, and no other is ready.
   virtual void noteSpinning(std::span<const uint32_t> threads) = 0;
 

@@ -30,10 +30,11 @@ void Cluster::reset(const KernelCall &call, Dim3 first, unsigned fibersInBlock,
     sharedStride = observer->sharedStride();
     return;
   }
+  // As on a GPU, a shared address of 32 bits is an offset from zero.
   sharedStride = kBlockBytes;
   if (const size_t bytes = blocks * kBlockBytes + 2 * slackBytes;
       shared.size() != bytes)
-    shared = Mapping(bytes, kSharedGuardBytes);
+    shared = Mapping::withLowBitsZero(bytes, kSharedGuardBytes, slackBytes);
   sharedStart = shared.data() + slackBytes;
 }
 

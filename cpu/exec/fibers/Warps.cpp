@@ -68,8 +68,11 @@ uint64_t Warps::exchange(Scheduler &scheduler, const WarpOperation &operation) {
   self.operation = operation;
   // A lane that is not in its own mask takes no part. PTX leaves that
   // undefined, but gpu.shuffle does it on the lanes beyond its width.
-  if (!(operation.mask & own))
+  if (!(operation.mask & own)) {
+    if (observer && !isLockstep && operation.op != simt::Op::Shuffle)
+      observer->noteOutsideMask(self.thread);
     self.operation.mask = own;
+  }
   Warp &warp = warps[self.warp];
   warp.waiting |= own;
   completeIfFull(scheduler, warp, self.operation);

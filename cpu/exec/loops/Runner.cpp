@@ -15,12 +15,14 @@ namespace gantry::cpu::loops {
 namespace {
 
 /// Memory with kSlackBytes on each side. It grows to the largest size that its
-/// host thread has needed.
+/// host thread has needed. A shared address of 32 bits must be an offset from
+/// zero.
 class Area {
 public:
   char *reserve(size_t bytes) {
     if (pages.size() < bytes + 2 * kSlackBytes)
-      pages = Mapping(bytes + 2 * kSlackBytes, /*guardBytes=*/1 << 20);
+      pages = Mapping::withLowBitsZero(bytes + 2 * kSlackBytes,
+                                       /*guardBytes=*/1 << 20, kSlackBytes);
     return pages.data() + kSlackBytes;
   }
 

@@ -102,6 +102,7 @@ TypedValue<ShapedType> accessedBuffer(Operation *op) {
                 vector::CompressStoreOp, vector::GatherOp, vector::ScatterOp,
                 vector::TransferReadOp, vector::TransferWriteOp>(
               [](auto typed) { return typed.getBase(); })
+          .Case([](memref::SubViewOp view) { return view.getSource(); })
           .Case([](tensor::ExtractOp read) { return read.getTensor(); })
           .Case([](tensor::InsertOp write) { return write.getDest(); })
           .Case([](gpu::SubgroupMmaLoadMatrixOp load) {

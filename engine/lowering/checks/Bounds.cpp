@@ -45,6 +45,8 @@ public:
         sizes(sizes) {}
 
   BoundsTest build() {
+    if (auto view = dyn_cast<memref::SubViewOp>(op))
+      return testView(view);
     describe();
     if (auto maskable = dyn_cast<vector::MaskableOpInterface>(op);
         maskable && maskable.isMasked())
@@ -146,6 +148,30 @@ private:
     const bool isTransposed = typed.getTransposeAttr() != nullptr;
     box.sides[rank - 2].length = shape[isTransposed];
     box.sides[rank - 1].length = shape[!isTransposed];
+  }
+
+  /// An empty view may be anywhere.
+  BoundsTest testView(memref::SubViewOp view) {
+    Value fits = arith::ConstantIntOp::create(b, 1, 1);
+    Value isEmpty = arith::ConstantIntOp::create(b, 0, 1);
+    SmallVector<Value> corner;
+    for (const auto [range, size] :
+         zip(getOrCreateRanges(view, b, b.getLoc()), sizes)) {
+      const Value start = cast<Value>(range.offset),
+                  length = cast<Value>(range.size);
+      const Value last = b.createOrFold<arith::AddIOp>(
+          start, b.createOrFold<arith::MulIOp>(
+                     b.createOrFold<arith::SubIOp>(length, index(1)),
+                     cast<Value>(range.stride)));
+      const Value beginsInside = compare(Predicate::ult, start, size);
+      fits =
+          both(fits, both(beginsInside, compare(Predicate::ult, last, size)));
+      isEmpty = either(isEmpty, compare(Predicate::sle, length, index(0)));
+      corner.push_back(
+          b.createOrFold<arith::SelectOp>(beginsInside, last, start));
+    }
+    return {either(fits, isEmpty),
+            [corner](ImplicitLocOpBuilder &) { return corner; }};
   }
 
   BoundsTest testCorners() {

@@ -76,9 +76,10 @@ std::string formatFor(Operation *op, MemRefType type, const AccessMark &mark) {
   return concat(
       kBadIndexPrefix, escapeFormat(place), place.empty() ? "" : ": ",
       kBadIndexKind, ": ",
-      isAtomic(op)               ? "atomic update"
-      : op->getNumResults() != 0 ? "read"
-                                 : "write",
+      isAtomic(op)                 ? "atomic update"
+      : isa<memref::SubViewOp>(op) ? "subview"
+      : op->getNumResults() != 0   ? "read"
+                                   : "write",
       " of ",
       isSame && !mark.name.empty() ? escapeFormat(mark.name) : "element ", '[',
       join(SmallVector<const char *>(type.getRank(), "%lld"), ", "), "] of ",

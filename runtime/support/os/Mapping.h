@@ -21,6 +21,12 @@ public:
   /// `guardBytes` before or after them faults. Linux only.
   explicit Mapping(size_t bytes, size_t guardBytes = 0);
 
+  /// The same, but the low 32 bits of the address of byte `zeroAt` are zero, if
+  /// the system has such a place free. `zeroAt` and `guardBytes` are whole
+  /// pages. Linux only.
+  static Mapping withLowBitsZero(size_t bytes, size_t guardBytes,
+                                 size_t zeroAt);
+
   /// Maps pages that are already resident, where the system offers that. One
   /// call costs far less than a page fault for each.
   static Mapping resident(size_t bytes);
@@ -68,6 +74,9 @@ private:
     mapping.bytes = bytes;
     return mapping;
   }
+
+  /// `hint` is where the first guard should begin, or null.
+  Mapping(size_t bytes, size_t guardBytes, void *hint);
 
   void unmap() const;
 

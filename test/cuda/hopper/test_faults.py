@@ -51,13 +51,13 @@ REPORTS = [
     ("out of bounds: write of 256 bytes", LOAD, {"shared": 128}),
     ("out of bounds: read of 16 bytes", LOAD.replace("%r0, 0", "%r0, 224") + wait_text("m"), {}),
     ("out of bounds: write of 16 bytes", "mov.u32 %r0, 224;" + STORE, {}),
-    ("never written: read of 4 bytes", f"{LOAD} bar.sync 0; {USE}", {}),
-    ("never written: read of 4 bytes", f"{COPY} {COMMIT} bar.sync 0; {USE}", {"block": 1}),
-    ("never written: read of 4", f"{COPY} {WAIT} {USE}", {"block": 1}),
-    ("race: read of 4", f"{COPY} {COMMIT} bar.sync 0; {WAIT} @%first bra end; {USE} end:", {}),
+    ("missing wait: read of 4 bytes", f"{LOAD} bar.sync 0; {USE}", {}),
+    ("missing wait: read of 4 bytes", f"{COPY} {COMMIT} bar.sync 0; {USE}", {"block": 1}),
+    ("needs cp.async.commit_group and", f"{COPY} {WAIT} {USE}", {"block": 1}),
+    ("race: ", f"{COPY} {COMMIT} bar.sync 0; {WAIT} @%first bra end; {USE} end:", {}),
     ("out of bounds: read of 8 bytes", COPY.replace("%data", "%data + 1024"), {}),
     ("misaligned: the source of cp.async", COPY.replace("%data", "%data + 4"), {}),
-    ("race: ", f"{LOAD} @%first bra end; {USE} end:", {}),
+    ("missing wait: read", f"{LOAD} @%first bra end; {USE} end:", {}),
     (
         "race: write of 256 bytes",
         f"{LOAD} {wait_text('m')} {USE} {DAWDLE} {LOAD.removeprefix(BARRIER)}",
@@ -67,10 +67,12 @@ REPORTS = [
     ("out of bounds: read of 16 bytes", PRODUCT, {"block": 128, "shared": 8}),
     (
         "after the write by thread [0,0,0] of block [0,0,0]",
-        f"{PEER} @!%p st.shared::cluster.u32 [%r4], 1; bar.sync 0; @!%p bra end; {USE} end: {SYNC}",
+        f"{PEER} {SYNC} @!%p st.shared::cluster.u32 [%r4], 1; bar.sync 0;"
+        f"@!%p bra end; {USE} end: {SYNC}",
         PAIR,
     ),
     ("use after exit: write", f"{PEER} @%p st.shared::cluster.u32 [%r4], 1;", PAIR),
+    ("use before start: write", f"{PEER} st.shared::cluster.u32 [%r4], 1; {SYNC}", PAIR),
     ("out of bounds: write of 4", f"{PEER} {SYNC} st.shared::cluster.u32 [%r4 + 256], 1;", PAIR),
 ]
 
@@ -114,9 +116,10 @@ class Kernels(unittest.TestCase):
 
     def test_a_gpus_threads_may_all_initialise_a_barrier(self):
         body = LOAD.replace("@%first mbarrier.init", "mbarrier.init").replace("bar.sync 0;", "")
-        for check in "01":
-            run = running(body + wait_text("m") + USE, {"block": 64})
-            self.assertEqual(output_of(run, GANTRY_CHECK=check), "")
+        body += wait_text("m") + USE
+        self.assertEqual(output_of(running(body, {"block": 64})), "")
+        # A late warp could initialise it again once it is in use.
+        self.assertIn("race: ", output_of(running(body, {"block": 64}), GANTRY_CHECK="1"))
 
     def test_a_copy_is_credited_in_pieces(self):
         run = running(LOAD.replace("256", "128") + wait_text("m"), {})

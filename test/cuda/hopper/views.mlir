@@ -2,7 +2,8 @@
 // load gives NaN. A store leaves out the rows beyond the view, but writes whole chunks of 16 bytes.
 // RUN: %{lower} > %t
 // RUN: %{run} %t | FileCheck %s --match-full-lines
-// RUN: %{checked} %{run} %t 2>&1 | FileCheck %s --match-full-lines --implicit-check-not=gantry
+// RUN: %{checked} %{run-failing} %t 2>&1 | FileCheck %s --check-prefix=CHECKED
+// CHECKED: ragged store: write of 4 bytes at {{.*}}, offset 28 of
 
 !tile = memref<2x4xf32, 3>
 !view = memref<1x3xf32, strided<[8, 1], offset: ?>>

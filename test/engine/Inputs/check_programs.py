@@ -25,7 +25,7 @@ SPECIAL = {
     "assert": ([], "CHECK", 1),
     "bad-address": ([], "CHECK", 1),
     "fault-in-task": ([], "CHECK", 1),
-    "faults": (["-e", "trap"], "TRAP", 1),
+    "faults": (["-e", "trap"], "TRAP-FAULT", 1),
     "limits": (["-e", "block"], "CHECK,BLOCK", 1),
     "real-hip": ([], "NEWEST", 0),
     "unsupported": ([], "INTRINSIC", 1),

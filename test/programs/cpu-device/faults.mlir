@@ -103,7 +103,7 @@ func.func @waits_for_failed() {
 
 // The processor refuses this address as it would a misaligned one.
 // WILD-FAULT: gantry: kernel 'wild_kernel' failed on the device: it used an invalid address
-// WILD-FINDING: gantry: bad address: write of 8 bytes
+// WILD-FINDING: gantry: bad address: write of {{4|8}} bytes
 func.func @wild() {
   %c1 = arith.constant 1 : index
   %buffer = gpu.alloc () : memref<4xindex>

@@ -173,6 +173,7 @@ public:
         stride ? b.CreateSExt(op.read(*stride, kB32), b.getInt64Ty())
                : b.getInt64(isByLines ? fragment.length : fragment.lines);
     op.note(check::Note::MatrixRow, start);
+    op.note(check::Note::Uniform, start);
     if (stride && op.isChecked())
       op.note(
           check::Note::MatrixStride,

@@ -287,6 +287,8 @@ void fence(Operation &op) {
       op.call(FiberCall::AcquireTensorMap, {map});
       op.note(check::Note::TensorMapFence, map);
       op.operand(1); // The size of the map.
+    } else if (proxy == "tensormap::generic") {
+      op.note(check::Note::TensorMapRelease);
     }
   }
   // These only narrow what it orders.

@@ -77,6 +77,7 @@ void publish(Operation &op) {
   b.CreateStore(b.CreateLoad(b.getInt32Ty(), ownWord(1, Space::Shared)),
                 ownWord(0, Space::Global));
   syncWarp(b);
+  op.note(check::Note::TensorMapRelease);
 }
 
 constexpr Row kTensorMapRows[] = {

@@ -82,6 +82,9 @@ void emitWarpgroupProduct(Operation &op) {
   WarpgroupProduct product = describeProduct(op);
   takeImmediates(op, product);
 
+  op.note(check::Note::Uniform, op.read(2, kB64));
+  if (!product.isAInRegisters)
+    op.note(check::Note::Uniform, op.read(1, kB64));
   const ArrayRef<Operand> sums = op.elements(0, product.d.registerCount());
   SmallVector<Value *> inputs;
   for (const Operand &sum : sums)
@@ -105,6 +108,7 @@ void wgmma(Operation &op) {
       op.requireOneOf({"mma_async", "fence", "commit_group", "wait_group"});
   if (kind == "mma_async")
     return emitWarpgroupProduct(op);
+  op.note(check::Note::Uniform);
   if (kind != "wait_group")
     return op.note(kind == "fence" ? check::Note::FenceProducts
                                    : check::Note::CommitProducts);

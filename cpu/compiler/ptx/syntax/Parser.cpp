@@ -5,11 +5,6 @@
 namespace gantry::cpu::ptx {
 namespace {
 
-void skipRestOfLine(Tokens &in, unsigned line) {
-  while (in.line() == line && !in.peek().empty())
-    in.next();
-}
-
 void skipPragma(Tokens &in) {
   do
     in.string();
@@ -90,9 +85,16 @@ Statements parseUntil(Tokens &in, std::string_view closer) {
         statements.push_back({line, std::move(variable)});
     } else if (in.accept(".loc")) {
       const auto field = [&]() -> unsigned { return in.count("a position"); };
-      statements.push_back({line, SourceLocation{field(), field(), field()}});
-      if (in.peek() == ",") // Where it was inlined.
-        skipRestOfLine(in, line);
+      SourceLocation location = {{field(), field(), field()}};
+      while (in.line() == line && in.peek() == ",") {
+        do
+          in.next();
+        while (in.line() == line && !in.peek().empty() && in.peek() != "," &&
+               in.peek() != "inlined_at");
+        if (in.accept("inlined_at"))
+          location.inlinedAt = {field(), field(), field()};
+      }
+      statements.push_back({line, location});
     } else if (in.accept(".pragma")) {
       skipPragma(in);
     } else if (!in.accept(";")) {

@@ -109,7 +109,11 @@ struct Prototype {
 };
 
 struct SourceLocation {
-  unsigned file, line, column;
+  /// A file's number, a line and a column.
+  using Position = std::array<unsigned, 3>;
+  Position position;
+  /// The call that this code was inlined into, or zeros.
+  Position inlinedAt = {};
 };
 
 struct Statement;

@@ -5,6 +5,7 @@
 
 #include "cpu/exec/check/CheckSet.h"
 #include "cpu/exec/check/checks/Alignment.h"
+#include "cpu/exec/check/checks/AsyncLoads.h"
 #include "cpu/exec/check/checks/AsyncOperands.h"
 #include "cpu/exec/check/checks/Bounds.h"
 #include "cpu/exec/check/checks/Deadlocks.h"
@@ -12,6 +13,7 @@
 #include "cpu/exec/check/checks/GlobalMemory.h"
 #include "cpu/exec/check/checks/GlobalRaces.h"
 #include "cpu/exec/check/checks/Heap.h"
+#include "cpu/exec/check/checks/Peers.h"
 #include "cpu/exec/check/checks/Proxies.h"
 #include "cpu/exec/check/checks/RaggedStores.h"
 #include "cpu/exec/check/checks/Warps.h"
@@ -25,12 +27,14 @@ namespace gantry::cpu::check {
 using CheckList = CheckSet<
     AlignmentCheck,
     BoundsCheck,
+    PeerCheck,
     WorkgroupMemoryCheck,
     GlobalMemoryCheck,
     HeapCheck,
     GlobalRaceCheck,
     ProxyCheck,
     AsyncOperandCheck,
+    AsyncLoadCheck,
     RaggedStoreCheck,
     WarpCheck,
     DivergentBarrierCheck,

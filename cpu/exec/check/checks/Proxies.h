@@ -9,19 +9,24 @@
 #include "cpu/exec/check/Wording.h"
 #include "runtime/support/Text.h"
 
-#include <set>
+#include <map>
 
 namespace gantry::cpu::check {
 
 class ProxyCheck : public Check {
 public:
-  void onBlockBegin(Context &) { fencedMaps.clear(); }
+  void onBlockBegin(Context &) {
+    acquired.clear();
+    released = 0;
+  }
 
   void onNote(Context &context, Thread &thread, Note note, uint64_t value) {
     if (note == Note::AsyncProxyFence)
       context.order.noteProxyFence(thread.index);
     else if (note == Note::TensorMapFence)
-      fencedMaps.insert(value);
+      acquired[value] = context.order.tick();
+    else if (note == Note::TensorMapRelease)
+      released = context.order.tick();
   }
 
   void onDeviceAccess(Context &context, const KernelAccess &access) {
@@ -49,21 +54,30 @@ public:
 
   void onTensorMap(Context &context, Thread &thread, const char *map,
                    bool isStale) {
-    if (!isStale &&
-        (context.isPrivate(map) ||
-         fencedMaps.contains(reinterpret_cast<uintptr_t>(map)) ||
-         !context.globalShadow.hasWrite(map, tma::EncodedMap::kOpaqueBytes)))
+    if (!isStale && context.isPrivate(map))
       return;
-    context.stop(Fault::Kind::Stopped, thread, thread.waitSite, [&] {
-      return concat("missing fence: the tensor map at ",
-                    static_cast<const void *>(map),
-                    " has been written, and the block has made no "
-                    "fence.proxy.tensormap::generic.acquire on it since");
-    });
+    const Stamp write =
+        context.globalShadow.findWrite(map, tma::EncodedMap::kOpaqueBytes);
+    const Epoch own = write.cluster == context.order.cluster ? write.epoch : 0;
+    const auto fence = acquired.find(reinterpret_cast<uintptr_t>(map));
+    const bool lacksAcquire =
+        isStale ||
+        (write.epoch && (fence == acquired.end() || own >= fence->second));
+    if (lacksAcquire || (own && own >= released))
+      context.stop(Fault::Kind::Stopped, thread, thread.waitSite, [&] {
+        return concat("missing fence: the tensor map at ",
+                      static_cast<const void *>(map),
+                      " has been written, and the block has made no "
+                      "fence.proxy.tensormap::generic.",
+                      lacksAcquire ? "acquire on it" : "release", " since");
+      });
   }
 
 private:
-  std::set<uintptr_t> fencedMaps;
+  /// The times of the latest acquire of each tensor map, and of the latest
+  /// release of any.
+  std::map<uintptr_t, Time> acquired;
+  Time released = 0;
 };
 
 } // namespace gantry::cpu::check

@@ -4,6 +4,8 @@
 
 #include "runtime/support/os/AddressSpace.h"
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <new>
 #include <sys/mman.h>
@@ -19,13 +21,13 @@ constexpr int kInstallGuard = 102;
 
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 
-void *tryMap(size_t bytes, int protection, int flags) {
-  return mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags,
-              -1, 0);
+void *tryMap(size_t bytes, int protection, int flags, void *hint = nullptr) {
+  return mmap(hint, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1,
+              0);
 }
 
-void *map(size_t bytes, int protection, int flags) {
-  void *pages = tryMap(bytes, protection, flags);
+void *map(size_t bytes, int protection, int flags, void *hint = nullptr) {
+  void *pages = tryMap(bytes, protection, flags, hint);
   if (pages == MAP_FAILED)
     throw std::bad_alloc();
   return pages;
@@ -34,14 +36,38 @@ void *map(size_t bytes, int protection, int flags) {
 } // namespace
 
 Mapping::Mapping(size_t bytes, size_t guardBytes)
+    : Mapping(bytes, guardBytes, nullptr) {}
+
+Mapping::Mapping(size_t bytes, size_t guardBytes, void *hint)
     : bytes(bytes), guardBytes(guardBytes) {
   const size_t total = bytes + 2 * guardBytes;
-  void *mapped = map(total, PROT_NONE, MAP_NORESERVE);
+  void *mapped = map(total, PROT_NONE, MAP_NORESERVE, hint);
   start = static_cast<char *>(mapped) + guardBytes;
   if (mprotect(start, bytes, kReadWrite) != 0) {
     munmap(mapped, total);
     throw std::bad_alloc();
   }
+}
+
+/// Linux places mappings downwards from near the stack. So the multiples of 4
+/// GiB below are tried in turn, which needs no large reservation.
+Mapping Mapping::withLowBitsZero(size_t bytes, size_t guardBytes,
+                                 size_t zeroAt) {
+  constexpr uintptr_t places = 8192;
+  static std::atomic<uintptr_t> tried;
+  Mapping mapping(bytes, guardBytes);
+  const uintptr_t top = reinterpret_cast<uintptr_t>(mapping.start) >> 32;
+  for (uintptr_t left = std::min(top, places);
+       left > 1 &&
+       static_cast<uint32_t>(reinterpret_cast<uintptr_t>(mapping.start) +
+                             zeroAt) != 0;
+       left /= 2) {
+    const uintptr_t place = top - tried++ % std::min(top, places);
+    mapping =
+        Mapping(bytes, guardBytes,
+                reinterpret_cast<void *>((place << 32) - zeroAt - guardBytes));
+  }
+  return mapping;
 }
 
 Mapping Mapping::resident(size_t bytes) {

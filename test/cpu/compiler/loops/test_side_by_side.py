@@ -153,6 +153,10 @@ class SideBySide(unittest.TestCase):
         for stores in (twice, looped):
             self.check(f"{stores} bar.sync 0; ld.shared.u32 %x, [%own];", [1] + [2] * 63)
 
+    @unittest.skipIf(IS_CHECKED, "each static buffer is moved")
+    def test_a_shared_address_is_a_small_offset(self):
+        self.check("shr.u32 %x, %own, 2;", list(range(64)))
+
     def test_an_atomic_sees_all_those_before_it(self):
         self.check("red.shared.add.u32 [cells], 1; atom.shared.add.u32 %x, [cells], 0;", [64] * 64)
 

@@ -21,7 +21,7 @@ func.func @read(%row: index) {
     %newer = nvgpu.device_async_create_group %second
     nvgpu.device_async_wait %newer {numGroups = 1 : i32}
     gpu.barrier
-    // EARLY: async-copies.mlir:[[#@LINE+1]]:{{[0-9]+}}: missing wait: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 16 of the workgroup buffer {{.*}}pending cp.async of {{.*}}async-copies.mlir:[[#@LINE-4]]:{{.*}}needs cp.async.wait_group
+    // EARLY: async-copies.mlir:[[#@LINE+1]]:{{[0-9]+}}: missing wait: read of 4 bytes at 0x{{[0-9a-f]+}}, offset 16 of the workgroup buffer {{.*}}pending cp.async of {{.*}}async-copies.mlir:[[#@LINE-4]]:{{.*}}needs cp.async.commit_group and cp.async.wait_group
     %v = memref.load %tile[%row, %c0] : !tile
     // SOUND: 7
     gpu.printf "%d\n", %v : i32

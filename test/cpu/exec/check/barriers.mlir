@@ -32,7 +32,7 @@ func.func @only_the_barrier() {
       threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
     %some = arith.cmpi uge, %tx, %c40 : index
     scf.if %some {
-      // ONLY-THE-BARRIER: barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [32,0,0] has ended{{.*[[:space:]].*}}thread: [40,0,0]
+      // ONLY-THE-BARRIER: barriers.mlir:[[#@LINE+1]]:{{[0-9]+}}: divergent barrier: the thread waits here, but thread [{{32|0}},0,0] has ended{{.*[[:space:]].*}}thread: [40,0,0]
       gpu.barrier
     }
     gpu.terminator

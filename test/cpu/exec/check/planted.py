@@ -24,8 +24,12 @@ def kernel_text(body, cluster):
 
 
 def run(body, blocks=1, threads=1, prepare=None, cluster=None):
+    return run_text(kernel_text(body, cluster), blocks, threads, prepare)
+
+
+def run_text(text, blocks=1, threads=1, prepare=None):
     """Returns the report, which may be empty, and the cells of global memory at %g."""
-    module, cells = driver.load(kernel_text(body, cluster)), driver.allocate(bytes(4 * CELLS))
+    module, cells = driver.load(text), driver.allocate(bytes(4 * CELLS))
     if prepare:
         prepare(cells.value)
     report = ""

@@ -72,12 +72,26 @@ class GlobalRaces(planted.TestCase):
             ld.u32 %r0, [%g]; mad.wide.u32 %w0, %block, 8, %own; st.u32 [%w0 + 4], %r0;"""
         self.check(body, [("%block, 2", "%block, 1", "race")], blocks=2, threads=2)
 
+    def test_a_write_must_follow_all_the_writers_of_a_value(self):
+        body = """@%first st.u32 [%g], 0; bar.sync 0;
+            setp.eq.u32 %p, %block, 3; @%p st.u32 [%g], 0;"""
+        bugs = [("%p st.u32 [%g], 0", "%p st.u32 [%g], 1", "race: write")]
+        self.check(body, bugs, blocks=4, threads=2)
+        body = """st.shared.u32 [tile], 0; bar.sync 0;
+            setp.eq.u32 %p, %t, 63; @%p st.shared.u32 [tile], 5;"""
+        self.check(body, [("bar.sync 0", "bar.warp.sync -1", "k:2:0: race: write")], threads=64)
+
     def test_a_loop_that_polls_with_plain_loads(self):
         body = """@!%first st.volatile.u32 [%g], 1;
             wait: ld.volatile.u32 %r0, [%g]; setp.eq.u32 %p, %r0, 0; @%p bra wait;"""
         self.check(body, [("ld.volatile", "ld", "race")], threads=2)
         plain = "ld.u32 %r0, [%g]; st.u32 [%g], %r0"
         self.check(body, [("ld.volatile.u32 %r0, [%g]", plain, "race")], threads=2)
+
+    def test_a_plain_write_races_with_an_earlier_atomic_read(self):
+        body = """@%first ld.relaxed.gpu.u32 %r0, [%g]; @%first st.u32 [%g + 4], %r0;
+            @!%first st.relaxed.gpu.u32 [%g], 1;"""
+        self.check(body, [("st.relaxed.gpu", "st", "k:2:0: race: write")], threads=2)
 
     def test_a_write_after_many_blocks_have_read(self):
         body = """ld.u32 %r0, [%g]; mad.wide.u32 %w0, %block, 4, %g; st.u32 [%w0 + 4], %r0;
@@ -95,7 +109,9 @@ class WorkgroupRaces(planted.TestCase):
         {use} barrier.cluster.arrive.release; barrier.cluster.wait;"""
 
     def test_a_flag_orders_unless_it_says_that_it_is_relaxed(self):
-        body = self.FLAG.format(release="st.release.cta.shared.u32", acquire="ld.acquire.cta.shared.u32")
+        body = self.FLAG.format(
+            release="st.release.cta.shared.u32", acquire="ld.acquire.cta.shared.u32"
+        )
         bugs = [(order, "relaxed", "k:4:0: race") for order in ("release", "acquire")]
         self.check(body, bugs, threads=64)
         body = self.FLAG.format(release="red.shared.add.u32", acquire="ld.volatile.shared.u32")
@@ -103,7 +119,9 @@ class WorkgroupRaces(planted.TestCase):
 
     def test_a_relaxed_arrival_needs_a_fence(self):
         body = self.PAIR.format(use="ld.shared::cluster.u32 %r0, [%r1]; st.u32 [%g], %r0;")
-        self.check(body, [("arrive;", "arrive.relaxed;", "race|never written")], blocks=2, cluster=2)
+        self.check(
+            body, [("arrive;", "arrive.relaxed;", "race|never written")], blocks=2, cluster=2
+        )
         body = body.replace("barrier.cluster.arrive;", "membar.gl; barrier.cluster.arrive.relaxed;")
         self.check(body, [("membar.gl;", "", "race|never written")], blocks=2, cluster=2)
 

@@ -51,6 +51,8 @@ class Products(planted.TestCase):
             ("mov.b32 %r2, %r0", "add.u32 %r2, %r0, 1", "k:6:0: missing wait: use"),
             (wait, overwrite + wait, r"k:6:0: missing wait: write .* pending wgmma .*\(k:4:0\)"),
             ("wgmma.fence.sync.aligned;", "", "k:4:0: missing fence: no wgmma.fence"),
+            (wait, f"@%first {wait} {wait}", "partial warp: .* is elsewhere"),
+            ("%w0, %r4;", "%w0, %r4; @%first add.u64 %w0, %w0, 1;", "partial warp: .* has another"),
             (fence, "", r"k:4:0: missing fence: .* no fence.proxy.async .*\(k:1:0\)"),
         ]
         self.check(body, bugs, threads=128)
@@ -112,6 +114,27 @@ class BulkCopies(planted.TestCase):
         ]
         self.check(body, bugs, threads=32)
 
+    def test_the_source_of_a_load_and_the_end_of_its_block(self):
+        wait, overwrite = WAIT.format("full", 0), "st.u32 [%own], 5;"
+        body = f"""{INIT} @%first mbarrier.arrive.expect_tx.shared.b64 _, [full], 128;
+            @%first cp.async.bulk.shared.global.{SIGNAL} [tile], [%g], 128, [full]; bar.sync 1;
+            {wait} {overwrite}"""
+        test = "mbarrier.test_wait.parity.shared.b64 %p, [full], 0;"
+        bugs = [
+            (
+                f"{wait} {overwrite}",
+                f"{overwrite} bar.sync 0; {wait}",
+                "k:4:0: missing wait: write to",
+            ),
+            (f"{wait} {overwrite}", "", "k:3:0: missing wait: the block ends"),
+            (wait, test, "race"),
+        ]
+        self.check(body, bugs, threads=32)
+        wait = "cp.async.wait_all;"
+        body = f"cp.async.ca.shared.global [%s], [%own], 4; {wait} {overwrite}"
+        bugs = [(f"{wait} {overwrite}", f"{overwrite} {wait}", "source of the pending cp.async")]
+        self.check(body, bugs, threads=32)
+
     def test_tensor_maps(self):
         fence = "fence.proxy.tensormap::generic.acquire.gpu [%g], 128;"
         body = f"""st.shared.v4.u32 [tile], {{1, 2, 3, 0}}; fence.proxy.async;
@@ -121,6 +144,12 @@ class BulkCopies(planted.TestCase):
             cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"""
         bugs = [
             (fence, "", "k:4:0: missing fence: the tensor map"),
+            ("fence.proxy.tensormap::generic.release.gpu;", "", "generic.release since"),
+            (
+                "mov.u32 %r0, 0;",
+                "ld.u32 %r0, [%g]; st.u32 [%g], %r0; mov.u32 %r0, 0;",
+                "generic.acquire on it since",
+            ),
             ("3, 0}", "3, 4}", "k:4:0: ragged store: write of 4 bytes .* offset 2060"),
         ]
         self.check(body, bugs, prepare=put_map)
@@ -151,6 +180,12 @@ class Warps(planted.TestCase):
         body = """wmma.load.c.sync.aligned.row.m16n16k16.f16 {%r0, %r1, %r2, %r3}, [%g + 0], 24;"""
         bugs = [("24", "20", "rows are 40 bytes apart"), ("+ 0", "+ 4", "begins 4 bytes past")]
         self.check(body, bugs, threads=32)
+        body = f"mul.wide.u32 %w0, %t, 0; add.u64 %g, %g, %w0; {body}"
+        self.check(body, [("%t, 0", "%t, 16", "partial warp: .* has another")], threads=32)
+
+    def test_a_mask_must_have_the_lane(self):
+        body = "vote.sync.ballot.b32 %r0, %first, 0xffffffff;"
+        self.check(body, [("0xffffffff", "0xffff", "absent lane: the mask")], threads=32)
 
     def test_a_value_from_an_absent_lane_counts_once_it_is_used(self):
         steps = "".join(
@@ -163,3 +198,23 @@ class Warps(planted.TestCase):
     def test_only_a_whole_warp_may_end_before_a_barrier(self):
         body = "setp.ge.u32 %p, %t, 32; @%p ret; bar.sync 0;"
         self.check(body, [("%t, 32", "%t, 33", "divergent barrier")], threads=72)
+
+
+class Values(planted.TestCase):
+    def test_a_bit_field_may_be_set_beside_uninitialised_ones(self):
+        body = """ld.shared.u32 %r0, [%s]; and.b32 %r0, %r0, -4096; or.b32 %r0, %r0, %t;
+            st.shared.u32 [%s], %r0; ld.shared.u32 %r1, [%s + 128];
+            bfi.b32 %r1, %t, %r1, 12, 20; st.shared.u32 [%s + 128], %r1;"""
+        bugs = [("and.b32 %r0, %r0, -4096;", ""), ("st.shared.u32 [%s],", "st.u32 [%own],")]
+        self.check(body, [(*bug, "k:1:0: never written") for bug in bugs], threads=32)
+
+    def test_a_report_has_the_users_line_for_code_from_nvidias_headers(self):
+        inlined = ".loc 2 {} 0, function_name $L__info_string0+4, inlined_at {} 0\n"
+        body = inlined.format(90, "1 7") + inlined.format(91, "2 90") + "st.u32 [%g + 8192], 0;"
+        text = planted.kernel_text("bar.sync 0;", None).replace("bar.sync 0;", body)
+        for header, line in [
+            ("/opt/cuda-13/include/a.h", "k:7:0"),
+            ("/src/include/a.h", "a.h:91:0"),
+        ]:
+            report, _ = planted.run_text(f'{text}\n.file 2 "{header}"')
+            self.assertIn(f"{line}: out of bounds", report)
