@@ -148,9 +148,11 @@ unsigned firstChipOf(const ParsedInstruction &instruction);
 
 /// Emits a wait for all the lanes of the warp, as a part of an instruction that
 /// needs them all.
-inline void syncWarp(simt::Builder &b) {
-  simt::mark(*b.emit(simt::Op::Ballot, {b.getInt32(UINT32_MAX), b.getInt32(0)}),
-             simt::kNeedsWholeWarp);
+inline llvm::CallInst *syncWarp(simt::Builder &b) {
+  llvm::CallInst *call =
+      b.emit(simt::Op::Ballot, {b.getInt32(UINT32_MAX), b.getInt32(0)});
+  simt::mark(*call, simt::kNeedsWholeWarp);
+  return call;
 }
 
 /// Emits a read of a special register such as %tid.x. Returns null if none has

@@ -39,8 +39,8 @@ inline constexpr const char *kTakesPhase = "takes-phase";
 /// which replace its first inputs, may be used only after a wait.
 inline constexpr const char *kNeedsWholeWarp = "needs-whole-warp";
 inline constexpr const char *kIsAsynchronous = "is-asynchronous";
-/// This goes on an arrival or a wait that orders memory only through a fence,
-/// and on a block's barrier that orders only shared memory.
+/// This goes on an arrival, a wait or a warp operation that orders memory only
+/// through a fence, and on a block's barrier that orders only shared memory.
 inline constexpr const char *kIsRelaxed = "is-relaxed";
 
 /// Whether the value is a call with one of those attributes.

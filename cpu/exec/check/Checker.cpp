@@ -8,6 +8,7 @@
 #include "runtime/support/Text.h"
 #include "runtime/support/process/PerThread.h"
 
+#include <bit>
 #include <cstring>
 
 namespace gantry::cpu::check {
@@ -146,7 +147,10 @@ void Checker::noteWoken(uint32_t thread, const void *barrier) {
 }
 
 void Checker::noteWarpSync(uint32_t warp, simt::LaneMask lanes, bool isWhole) {
-  context.order.noteWarpSync(warp, lanes, isWhole);
+  const Kernel &kernel = context.call->kernel;
+  if (kernel.isLockstep ||
+      !isAtRelaxed(warp * kernel.warpSize + std::countr_zero(lanes)))
+    context.order.noteWarpSync(warp, lanes, isWhole);
   checks.forEach([&](auto &check) { check.onWarpSync(context, warp, lanes); });
 }
 

@@ -23,8 +23,7 @@ inline constexpr Time kTick = Time{1} << kTimeShift, kEndOfTime = -kTick;
 
 /// The write has copied bytes that were never written.
 inline constexpr Epoch kPoisoned = 1 << kSiteBits;
-/// Among a cell's reads, that bit marks an atomic one, with which only a plain
-/// write races.
+/// Among a cell's reads, that bit marks an atomic one.
 inline constexpr Epoch kAtomicRead = kPoisoned;
 /// An unordered write by another thread has stored the same value. Among a
 /// cell's reads, this flag marks that other write, with which a later one can

@@ -153,12 +153,14 @@ Conflict GlobalShadow::findConflict(Access kind, const Page &page, size_t cell,
     return {write.epoch, Access::Write, +write.cluster};
   // A write that repeats an unordered one is harmless to that one's readers.
   Conflict conflict;
-  for (const unsigned which : {0, 1})
-    if (const Stamp read = page.get(Page::Reads + which, cell);
-        writes(kind) &&
-        !(isAtomic(kind) && kindAmongReads(read.epoch) == Access::AtomicRead) &&
-        order.isUnordered(read, thread))
-      conflict.prefer({read.epoch, kindAmongReads(read.epoch), +read.cluster});
+  for (const unsigned which : {0, 1}) {
+    const Stamp read = page.get(Page::Reads + which, cell);
+    const Access earlier = kindAmongReads(read.epoch);
+    const bool areStrong = isAtomic(kind) && isAtomic(earlier) &&
+                           order.areMorallyStrong(read, own);
+    if (writes(kind) && !areStrong && order.isUnordered(read, thread))
+      conflict.prefer({read.epoch, earlier, +read.cluster});
+  }
   return conflict;
 }
 
@@ -175,6 +177,34 @@ void GlobalShadow::add(Page &page, unsigned pair, size_t cell, Stamp own) {
     shadow->set(page, pair + 1, cell, own);
 }
 
+/// A write that races is recorded as one that repeats the value. If it does
+/// not, it is reported.
+void GlobalShadow::addWrite(Page &page, size_t cell, Stamp own,
+                            const Conflict &found) {
+  if (found.epoch) {
+    const Stamp old = page.get(Page::Write, cell);
+    if (order.shouldKeepWrite(old, page.get(Page::Reads + 1, cell), own))
+      shadow->set(page, Page::Reads + 1, cell,
+                  {old.epoch | kSameValue, old.cluster});
+    own.epoch |= kSameValue | (found.cluster != order.cluster
+                                   ? kFromSeveralClusters
+                                   : found.epoch & kFromSeveralClusters);
+  }
+  shadow->set(page, Page::Write, cell, own);
+}
+
+/// It takes the place of no plain read, and of none whose scope is narrower.
+void GlobalShadow::addAtomicRead(Page &page, size_t cell, Stamp own) {
+  const Stamp kept = page.get(Page::Reads + 1, cell);
+  const auto scopeOf = [&](Stamp read) {
+    return moduleInfo->sites[siteOf(read.epoch)].scope;
+  };
+  if (kept.epoch == 0 || (kindAmongReads(kept.epoch) == Access::AtomicRead &&
+                          scopeOf(own) <= scopeOf(kept)))
+    shadow->set(page, Page::Reads + 1, cell,
+                {own.epoch | kAtomicRead, own.cluster});
+}
+
 Conflict GlobalShadow::access(Access kind, const char *address, size_t bytes,
                               uint32_t thread, uint32_t site) {
   const Stamp own = {order.epoch(thread, site), order.cluster};
@@ -183,26 +213,11 @@ Conflict GlobalShadow::access(Access kind, const char *address, size_t bytes,
     const Conflict found = findConflict(kind, page, cell, own);
     conflict.prefer(found);
     if (kind == Access::Write) {
-      const Epoch same =
-          kSameValue |
-          (found.cluster != order.cluster ? kFromSeveralClusters
-                                          : found.epoch & kFromSeveralClusters);
-      if (const Stamp old = page.get(Page::Write, cell);
-          found.epoch &&
-          order.shouldKeepWrite(old, page.get(Page::Reads + 1, cell), own))
-        shadow->set(page, Page::Reads + 1, cell,
-                    {old.epoch | kSameValue, old.cluster});
-      shadow->set(page, Page::Write, cell,
-                  {own.epoch | (found.epoch ? same : 0), own.cluster});
+      addWrite(page, cell, own, found);
     } else if (writes(kind)) {
       add(page, Page::Updates, cell, own);
     } else if (kind == Access::AtomicRead) {
-      // It takes no plain read's place.
-      if (const Stamp kept = page.get(Page::Reads + 1, cell);
-          kept.epoch == 0 || (kindAmongReads(kept.epoch) == kind &&
-                              !order.isUnordered(kept, thread)))
-        shadow->set(page, Page::Reads + 1, cell,
-                    {own.epoch | kAtomicRead, own.cluster});
+      addAtomicRead(page, cell, own);
     } else if (kind == Access::Read && site != 0 && !found.epoch) {
       add(page, Page::Reads, cell, own);
       const Stamp second = page.get(Page::Reads + 1, cell);

@@ -161,6 +161,8 @@ private:
                         Stamp own) const;
   bool racesWithUpdate(Access kind, Stamp update, Stamp own) const;
   void add(Page &page, unsigned pair, size_t cell, Stamp own);
+  void addWrite(Page &page, size_t cell, Stamp own, const Conflict &found);
+  void addAtomicRead(Page &page, size_t cell, Stamp own);
 
   HappensBefore &order;
   LaunchShadow *shadow = nullptr;

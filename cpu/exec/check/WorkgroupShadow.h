@@ -154,27 +154,30 @@ private:
            ((cell.warps & warpBitOf(thread)) || order.hasAcquired(thread));
   }
 
-  /// Records an access in one cell, and returns what it races with.
   template <Access A>
-  Conflict update(Cell &cell, uint32_t thread, Epoch epoch) const {
-    if ((cell.write & kPending) && cell.write >= order.start)
-      return {cell.write, Access::Write};
-    Conflict conflict;
-    if (order.isUnordered(cell.write, thread) &&
-        (writes(A) || !mayFollowAnyWriter(cell, thread)))
-      conflict = {cell.write, Access::Write};
-    else if (writes(A))
-      for (const Epoch read : cell.reads)
-        if (order.isUnordered(read, thread))
-          conflict.prefer(
-              {read, read & kSameValue ? Access::Write : Access::Read});
+  Conflict findConflict(const Cell &cell, uint32_t thread, Epoch epoch) const {
     if (!isAtomic(A) || order.hasNarrowScopes)
       for (const Epoch update : cell.updates)
         if (order.isUnordered(update, thread) &&
             !(isAtomic(A) && order.areMorallyStrong({update, order.cluster},
                                                     {epoch, order.cluster})))
-          conflict = {update, Access::Update};
+          return {update, Access::Update};
+    if (order.isUnordered(cell.write, thread) &&
+        (writes(A) || !mayFollowAnyWriter(cell, thread)))
+      return {cell.write, Access::Write};
+    Conflict conflict;
+    for (const Epoch read : cell.reads)
+      if (writes(A) && order.isUnordered(read, thread))
+        conflict.prefer({read, kindAmongReads(read)});
+    return conflict;
+  }
 
+  /// Records an access in one cell, and returns what it races with.
+  template <Access A>
+  Conflict update(Cell &cell, uint32_t thread, Epoch epoch) const {
+    if ((cell.write & kPending) && cell.write >= order.start)
+      return {cell.write, Access::Write};
+    const Conflict conflict = findConflict<A>(cell, thread, epoch);
     if (A == Access::Write) {
       if (conflict.epoch && order.isUnordered(cell.write, thread) &&
           (!order.isUnordered(cell.reads[1], thread) ||

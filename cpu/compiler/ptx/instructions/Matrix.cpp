@@ -310,6 +310,11 @@ void transferSquares(Operation &op) {
       b.CreateSelect(b.CreateICmpULT(b.id(simt::Lane), b.getInt32(8 * count)),
                      own, b.getInt32(0)));
   // A checked run follows each element through a load or a store of its own.
+  // PTX does not promise that the instruction orders its lanes' other accesses.
+  const auto relaxed = [](Value *call) {
+    simt::mark(*cast<CallInst>(call), simt::kIsRelaxed);
+    return call;
+  };
   for (const auto &[index, reg] : enumerate(registers)) {
     SmallVector<Value *> halves(2);
     if (!loads)
@@ -319,7 +324,7 @@ void transferSquares(Operation &op) {
       const auto [row, column] = placeInSquare(b, half, isTransposed);
       if (!start || isTransposed)
         start = op.body.toPointer(
-            fromLane(b, own, b.CreateAdd(row, b.getInt32(8 * index))),
+            relaxed(fromLane(b, own, b.CreateAdd(row, b.getInt32(8 * index)))),
             simt::kSharedAddressSpace);
       Value *pointer = b.CreateGEP(element, start, column);
       if (loads)
@@ -330,7 +335,7 @@ void transferSquares(Operation &op) {
     if (loads)
       op.write(*reg, op.pack(halves));
   }
-  syncWarp(b);
+  relaxed(syncWarp(b));
 }
 
 void transposeSquare(Operation &op) {

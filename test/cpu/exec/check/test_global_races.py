@@ -92,6 +92,8 @@ class GlobalRaces(planted.TestCase):
         body = """@%first ld.relaxed.gpu.u32 %r0, [%g]; @%first st.u32 [%g + 4], %r0;
             @!%first st.relaxed.gpu.u32 [%g], 1;"""
         self.check(body, [("st.relaxed.gpu", "st", "k:2:0: race: write")], threads=2)
+        body = f"setp.eq.u32 %first, %block, 0; {body}"
+        self.check(body, [("ld.relaxed.gpu", "ld.relaxed.cta", "the scope of each")], blocks=2)
 
     def test_a_write_after_many_blocks_have_read(self):
         body = """ld.u32 %r0, [%g]; mad.wide.u32 %w0, %block, 4, %g; st.u32 [%w0 + 4], %r0;

@@ -173,6 +173,7 @@ class Warps(planted.TestCase):
         bugs = [
             ("%r7, 0;", "%r7, 8;", "k:2:0: misaligned: a row of the matrix begins 8 bytes past"),
             ("%r7, 0;", "%r7, 0; setp.gt.u32 %p, %t, 23; @%p ret;", "partial warp: only 24"),
+            ("bar.warp.sync -1;", "", "k:2:0: race: read"),
         ]
         self.check(body, bugs, threads=32)
 
