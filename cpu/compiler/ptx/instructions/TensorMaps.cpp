@@ -73,7 +73,8 @@ void publish(Operation &op) {
     return b.CreateGEP(b.getInt32Ty(), op.address(op.operand(index), space),
                        b.id(simt::Lane));
   };
-  syncWarp(b);
+  // Like ldmatrix, it does not order the lanes' earlier writes.
+  simt::mark(*syncWarp(b), simt::kIsRelaxed);
   b.CreateStore(b.CreateLoad(b.getInt32Ty(), ownWord(1, Space::Shared)),
                 ownWord(0, Space::Global));
   syncWarp(b);
