@@ -20,4 +20,6 @@ gantry_layers_in(layers cpu/exec cpu/compiler/ptx/syntax cpu/device cpu/api)
 gantry_share_between_builds(gantry_cpu_compiler compiler)
 gantry_add_library(gantry_cpu EXPORTS exports.txt ${api_exports}
                    LINK ${layers} ${compiler} Boost::context ${llvm_archives})
-target_link_options(gantry_cpu PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit)
+# The build id is the version in the keys of the disk cache.
+target_link_options(gantry_cpu PRIVATE LINKER:--wrap=__cxa_atexit LINKER:--wrap=atexit
+                    LINKER:--build-id=sha1)

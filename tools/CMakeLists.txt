@@ -1,6 +1,9 @@
 # The commands, which go to bin/.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_subdirectory(info)
+if(TARGET gantry_libcuda)
+  add_subdirectory(exec)
+endif()
 if(NOT GANTRY_USE_LLVM)
   return()
 endif()

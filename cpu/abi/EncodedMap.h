@@ -16,8 +16,10 @@ struct EncodedMap {
   static constexpr size_t kMaxRank = 5;
   /// The size of a CUtensorMap.
   static constexpr size_t kOpaqueBytes = 128;
-  /// Tells an encoded map from any other bytes.
-  static constexpr uint64_t kMark = 0x70616d726f736e74;
+  /// Tells an encoded map from any other bytes. Triton and CUTLASS clear bit 21
+  /// of a map's second word, to work around a fault of the driver's. So this is
+  /// that word, and has that bit clear.
+  static constexpr uint64_t kMark = 0x70616d726f536e74;
 
   /// These are PTX's numbers, of which some differ from cuda.h's.
   enum Type : uint8_t {
@@ -36,8 +38,8 @@ struct EncodedMap {
     Tf32Ftz
   };
 
-  uint64_t mark;
   char *address;
+  uint64_t mark;
   /// The strides are in bytes, and begin with that of the second dimension.
   int64_t sizes[kMaxRank], strides[kMaxRank];
   /// A copy spans `box` elements along each dimension, and takes those that are

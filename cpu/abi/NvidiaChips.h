@@ -23,11 +23,15 @@ struct NvidiaChip {
   /// Whether it has clusters and tensor maps.
   bool isHopper = false;
 
+  /// From sm_80 on, each block also takes shared memory for the system.
+  constexpr unsigned reservedSharedBytes() const {
+    return number >= 80 ? 1024 : 0;
+  }
+
   /// Returns how many such blocks one multiprocessor holds. Their registers,
   /// which could only lower that, are not known here.
   constexpr unsigned occupancy(unsigned threads, size_t blockBytes) const {
-    // From sm_80 on, each block also takes shared memory for the system.
-    const size_t reserved = number >= 80 ? 1024 : 0;
+    const size_t reserved = reservedSharedBytes();
     const unsigned warps = (threads + 31) / 32;
     return std::min<size_t>({residentBlocks, residentThreads / 32 / warps,
                              (sharedBytes + reserved) /

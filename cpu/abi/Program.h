@@ -68,6 +68,8 @@ struct Program {
   /// addresses of its globals and of the host functions that it calls.
   std::string bitcode;
   simt::HostSymbols symbols;
+  /// What identifies it in the disk cache, or empty if it is not there.
+  std::string cacheKey;
 };
 
 } // namespace gantry::cpu

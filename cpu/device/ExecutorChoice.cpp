@@ -12,6 +12,9 @@ namespace {
 
 /// A launch this large spends about as long on fibers as it takes to compile.
 constexpr double kManyThreads = 1 << 18;
+/// A smaller launch is not worth a look in the disk cache, and the linking of
+/// what is there.
+constexpr double kSomeThreads = 1 << 9;
 
 /// How long a kernel must run on fibers before it is compiled as loops. This is
 /// roughly a quarter of what compiling would take. Most kernels of a test suite
@@ -61,7 +64,11 @@ bool ExecutorChoice::begin(const Program &program, const KernelCall &call) {
   if (!isDecided() &&
       (chosen == CpuExecutor::Loops || threads >= kManyThreads)) {
     const std::lock_guard lock(deciding);
-    decide(program, call);
+    decide(program, call, /*mayCompile=*/true);
+  } else if (!isDecided() && threads >= kSomeThreads &&
+             !hasLookedInCache.exchange(true)) {
+    const std::lock_guard lock(deciding);
+    decide(program, call, /*mayCompile=*/false);
   }
   explain(call, isDecided() ? decision.c_str()
                             : "fibers: it has had too little work to be worth "
@@ -75,7 +82,7 @@ const loops::Code *ExecutorChoice::code(const Program &program,
       nanosecondsOnFibers.load() >= worthCompiling(call.kernel).count()) {
     // Other threads go on with fibers meanwhile.
     if (const std::unique_lock lock(deciding, std::try_to_lock); lock) {
-      decide(program, call);
+      decide(program, call, /*mayCompile=*/true);
       explain(call, decision.c_str());
     }
   }
@@ -85,12 +92,20 @@ const loops::Code *ExecutorChoice::code(const Program &program,
              : nullptr;
 }
 
-void ExecutorChoice::decide(const Program &program, const KernelCall &call) {
+void ExecutorChoice::decide(const Program &program, const KernelCall &call,
+                            bool mayCompile) {
   if (isDecided())
     return;
   try {
-    compiled = loops::compile(program, call.kernel, call.block,
-                              needsFibers(call), loops::failureCalls());
+    std::optional<loops::Code> code =
+        mayCompile
+            ? loops::compile(program, call.kernel, call.block,
+                             needsFibers(call), loops::failureCalls())
+            : loops::findCompiled(program, call.kernel, call.block,
+                                  needsFibers(call), loops::failureCalls());
+    if (!code)
+      return;
+    compiled = std::move(*code);
     decision = describe(compiled);
   } catch (const std::exception &why) {
     decision = concat("fibers: ", why.what());

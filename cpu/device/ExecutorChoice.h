@@ -24,7 +24,8 @@ class ExecutorChoice {
 public:
   /// Call this before each launch. Returns false if the whole launch must run
   /// with a fiber for each thread. It compiles the loops first if the launch is
-  /// large or the settings ask for loops.
+  /// large or the settings ask for loops, and takes them if the disk cache has
+  /// them.
   bool begin(const Program &program, const KernelCall &call);
 
   /// Returns the loops to run the next blocks with, or null for fibers. The
@@ -44,11 +45,12 @@ public:
   const char *executor() const { return explanation.load(); }
 
 private:
-  void decide(const Program &program, const KernelCall &call);
+  void decide(const Program &program, const KernelCall &call, bool mayCompile);
   void explain(const KernelCall &call, const char *text);
 
   std::atomic<int64_t> nanosecondsOnFibers = 0;
   std::atomic<const char *> explanation = nullptr;
+  std::atomic<bool> hasLookedInCache = false;
   std::mutex deciding;
   /// Once this is set, `compiled` and `decision` never change, and may be read
   /// without the lock.

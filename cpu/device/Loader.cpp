@@ -7,9 +7,9 @@
 
 namespace gantry::cpu {
 
-std::shared_ptr<const Program> loadProgram(std::string_view inputName,
+std::shared_ptr<const Program> loadProgram(const simt::Input &input,
                                            const simt::FrontEnd &frontEnd) {
-  std::shared_ptr<Program> program = jit::compileProgram(inputName, frontEnd);
+  std::shared_ptr<Program> program = jit::compileProgram(input, frontEnd);
   for (Kernel &kernel : program->kernels)
     kernel.executorChoices = std::make_shared<ExecutorChoices>();
   return program;

@@ -9,11 +9,11 @@
 
 namespace gantry::cpu {
 
-/// Runs `frontEnd` and compiles its module for fibers, on the calling thread.
-/// The kernels are then ready to launch; ExecutorChoice may later compile them
-/// again as loops. Throws an Error that says what is wrong with the input,
-/// which it calls `inputName`. Any thread may call it.
-std::shared_ptr<const Program> loadProgram(std::string_view inputName,
+/// Runs `frontEnd`, which reads `input`, and compiles its module for fibers, on
+/// the calling thread. The kernels are then ready to launch; ExecutorChoice may
+/// later compile them again as loops. Throws an Error that says what is wrong
+/// with the input. Any thread may call it.
+std::shared_ptr<const Program> loadProgram(const simt::Input &input,
                                            const simt::FrontEnd &frontEnd);
 
 } // namespace gantry::cpu

@@ -24,3 +24,7 @@ def info() -> NoReturn:
 
 def inspect() -> NoReturn:
     _become("gantry-inspect")
+
+
+def execute() -> NoReturn:
+    _become("gantry-exec")

@@ -104,7 +104,7 @@ void printSettings(const std::vector<SettingInForce> &table,
 
 bool printReport(const std::string &folder) {
   // A library would exit at a value that it does not understand.
-  const std::vector<SettingInForce> table = listSettings(std::getenv);
+  const std::vector<SettingInForce> table = listSettings(settingInEnvironment);
   bool understood = true;
   for (const SettingInForce &row : table)
     if (!row.error.empty()) {

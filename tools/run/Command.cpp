@@ -337,7 +337,8 @@ void passChecksToLibraries(const Flags &flags) {
   if (!flags.findings.empty())
     setenv("GANTRY_FINDINGS", flags.findings.c_str(), /*overwrite=*/1);
   std::vector<std::string> errors;
-  if (parseSettings(environmentValue, errors).device == DeviceChoice::Auto &&
+  if (parseSettings(settingInEnvironment, errors).device ==
+          DeviceChoice::Auto &&
       errors.empty())
     setenv("GANTRY_DEVICE", "cpu", /*overwrite=*/1);
 }

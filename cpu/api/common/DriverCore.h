@@ -34,6 +34,11 @@ struct Function {
   std::shared_ptr<const Program> program;
   const Kernel *kernel = nullptr;
   std::atomic<int> dynamicSharedLimit = 0;
+  /// What a thread would use on a GPU, if the module was a cubin.
+  unsigned registers = 0, localBytes = 0;
+  /// The share of the cache that the program would like as shared memory, or
+  /// -1.
+  std::atomic<int> carveout = -1;
 };
 
 /// The object behind a module handle.
@@ -148,6 +153,8 @@ public:
   /// captured.
   void copy(const std::shared_ptr<Queue> &queue, void *to, const void *from,
             size_t bytes);
+  void fill(const std::shared_ptr<Queue> &queue, void *to, uint8_t value,
+            size_t count);
   void fill(const std::shared_ptr<Queue> &queue, void *to, uint16_t value,
             size_t count);
   void fill(const std::shared_ptr<Queue> &queue, void *to, uint32_t value,
@@ -158,6 +165,8 @@ public:
   /// dynamic together, a kernel may use until the program raises its limit.
   void *addModule(int device, std::shared_ptr<const Program> program,
                   int sharedLimit);
+  /// Whether the range lies within a global of a loaded module.
+  bool isInGlobal(const char *start, size_t bytes);
   /// Waits for the whole device first.
   void unloadModule(const void *module);
   /// Checks a launch against the vendor's rules, and packs the kernel's
@@ -209,10 +218,13 @@ private:
 /// module take no size, so the image's own headers must say where it ends.
 std::string_view imageAt(const void *start);
 
+/// Returns the bitcode at the start of `image`, or throws Status::InvalidImage.
+std::string_view wholeBitcode(std::string_view image);
+
 /// Compiles the bitcode at the start of `image`, with the given compiler front
 /// end. Any failure is thrown as Status::InvalidImage.
 std::shared_ptr<const Program> compileBitcode(
-    std::string_view image,
+    std::string_view language, std::string_view image,
     const std::function<simt::Form(std::string_view, llvm::LLVMContext &)>
         &frontEnd);
 

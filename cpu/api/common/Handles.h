@@ -6,6 +6,7 @@
 
 #include "cpu/api/common/ApiError.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <memory>
@@ -61,6 +62,13 @@ public:
     if (reusesHandles)
       spare.push_back(const_cast<void *>(handle));
     return std::move(node.mapped());
+  }
+
+  template <typename Predicate>
+  bool hasAny(Predicate holds) {
+    const std::lock_guard lock(mutex);
+    return std::ranges::any_of(
+        live, [&](const auto &entry) { return holds(*entry.second); });
   }
 
   size_t count() {

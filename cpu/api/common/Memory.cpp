@@ -80,9 +80,11 @@ void fillWith(DriverCore &driver, const std::shared_ptr<Queue> &queue, void *to,
     return;
   require(reinterpret_cast<uintptr_t>(to) % sizeof(T) == 0,
           Status::InvalidValue, to, " is not aligned to ", sizeof(T), " bytes");
-  require(count <= SIZE_MAX / sizeof(T) &&
-              !isPageable(driver.devices.memory, to, count * sizeof(T), true),
-          Status::InvalidValue, to, " is neither device memory nor registered");
+  require(
+      count <= SIZE_MAX / sizeof(T) &&
+          (!isPageable(driver.devices.memory, to, count * sizeof(T), true) ||
+           driver.isInGlobal(static_cast<char *>(to), count * sizeof(T))),
+      Status::InvalidValue, to, " is neither device memory nor registered");
   const auto work = [=] { std::fill_n(static_cast<T *>(to), count, value); };
   if (driver.captures.intercepts(*queue))
     captureTransfer(driver, *queue, to, nullptr, count * sizeof(T), work);
@@ -160,6 +162,11 @@ void DriverCore::copy(const std::shared_ptr<Queue> &queue, void *to,
   const Position done = devices.transfer(queue, to, from, bytes, work);
   if (toPageable || fromPageable)
     waitFor(queue->device, done);
+}
+
+void DriverCore::fill(const std::shared_ptr<Queue> &queue, void *to,
+                      uint8_t value, size_t count) {
+  fillWith(*this, queue, to, value, count);
 }
 
 void DriverCore::fill(const std::shared_ptr<Queue> &queue, void *to,

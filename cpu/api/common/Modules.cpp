@@ -68,16 +68,21 @@ std::string_view imageAt(const void *start) {
   return {static_cast<const char *>(start), readableBytes(start)};
 }
 
-std::shared_ptr<const Program> compileBitcode(
-    std::string_view image,
-    const std::function<simt::Form(std::string_view, llvm::LLVMContext &)>
-        &frontEnd) {
+std::string_view wholeBitcode(std::string_view image) {
   const std::optional<size_t> size = image::declaredSize(image);
   if (!size)
     throw ApiError(Status::InvalidImage, "the bitcode is cut short or corrupt");
+  return image.substr(0, *size);
+}
+
+std::shared_ptr<const Program> compileBitcode(
+    std::string_view language, std::string_view image,
+    const std::function<simt::Form(std::string_view, llvm::LLVMContext &)>
+        &frontEnd) {
+  const std::string_view bitcode = wholeBitcode(image);
   try {
-    return loadProgram("bitcode", [&](llvm::LLVMContext &context) {
-      return frontEnd(image.substr(0, *size), context);
+    return loadProgram({language, bitcode}, [&](llvm::LLVMContext &context) {
+      return frontEnd(bitcode, context);
     });
   } catch (const std::exception &error) {
     throw ApiError(Status::InvalidImage, error.what());
@@ -106,6 +111,17 @@ void *DriverCore::addModule(int device, std::shared_ptr<const Program> program,
   module->device = device;
   module->program = std::move(program);
   return modules.add(std::move(module));
+}
+
+bool DriverCore::isInGlobal(const char *start, size_t bytes) {
+  return modules.hasAny([&](const Module &module) {
+    return std::ranges::any_of(module.program->globals, [&](const auto &named) {
+      const Program::Global &global = named.second;
+      const size_t offset = reinterpret_cast<uintptr_t>(start) -
+                            reinterpret_cast<uintptr_t>(global.address);
+      return offset < global.bytes && bytes <= global.bytes - offset;
+    });
+  });
 }
 
 void DriverCore::unloadModule(const void *handle) {

@@ -8,6 +8,7 @@
 
 #include "cpu/abi/NvidiaChips.h"
 #include "cpu/api/common/DriverCore.h"
+#include "cpu/api/cuda/Images.h"
 #include "runtime/support/process/Settings.h"
 
 #include <cuda.h>
@@ -15,12 +16,24 @@
 
 namespace gantry::cpu::cuda {
 
+// CUDA 12's headers lack these.
+// NOLINTBEGIN(readability-identifier-naming)
+using PFN_cuCtxGetDevice_v13000 = CUresult (*)(CUdevice *, CUcontext);
+using PFN_cuCtxSynchronize_v13000 = CUresult (*)(CUcontext);
+// NOLINTEND(readability-identifier-naming)
+
 /// Declares the body of each driver function, such as cuMemAllocBody, which
 /// Exports.cpp wraps. A body throws an ApiError for a mistake of the caller's.
 /// It may return a code that is no mistake, such as CUDA_ERROR_NOT_READY.
-#define X(name, version, required)                                             \
+#define X(name, version, ...)                                                  \
   std::remove_pointer_t<PFN_##name##_v##version> name##Body;
+#define LATER(name, version)                                                   \
+  std::remove_pointer_t<PFN_##name##_v##version> name##V##version##Body;
+#define SAME(name, version)
+#include "cpu/api/cuda/ClientEntryPoints.def"
 #include "cuda/api/EntryPoints.def"
+#undef SAME
+#undef LATER
 #undef X
 
 /// Stands for this API in DriverCore.
@@ -39,7 +52,9 @@ int currentDevice();
 /// is allowed. `noun` names the object that is on `device`.
 void requireNoOtherContext(int device, CUresult otherwise, const char *noun);
 
-/// Returns the device's primary context, which is the only kind there is here.
+/// Returns the current context if it is on the device, or else the device's
+/// primary context. All the contexts of a device share its memory, its modules
+/// and its streams.
 CUcontext contextOf(int device);
 
 /// Returns the queue behind a stream handle. Only a default stream needs a
@@ -53,6 +68,26 @@ std::shared_ptr<Queue> usableQueueOf(CUstream stream);
 /// Like usableQueueOf, but also throws if another device's context is current.
 /// Use it for launches.
 std::shared_ptr<Queue> currentQueueOf(CUstream stream);
+
+inline void *asPointer(CUdeviceptr address) {
+  return reinterpret_cast<void *>(address);
+}
+
+/// Returns the function behind a function's handle, or behind a library
+/// kernel's on `device`, which by default is the current one.
+std::shared_ptr<Function> functionOf(CUfunction handle,
+                                     std::optional<int> device = {});
+void setAttribute(Function &function, CUfunction_attribute attribute,
+                  int value);
+CUresult describeParameter(std::span<const Kernel::Parameter> parameters,
+                           size_t index, size_t *offset, size_t *bytes);
+int blocksOnMultiprocessor(const Kernel &kernel, unsigned threads,
+                           size_t dynamicBytes);
+
+/// Logs why a call has failed, and prints that if the client would not.
+void noteFailure(std::string_view function, const ApiError &error);
+/// Stands for each function that the device lacks. It says the name once.
+CUresult refuseFunction(std::string_view function);
 
 /// Adds a line to the error log that cuLogsDumpToMemory reads.
 void log(std::string line);

@@ -92,16 +92,20 @@ CUresult cuGetErrorNameBody(CUresult result, const char **name) {
       ROW(CUDA_SUCCESS),
       ROW(CUDA_ERROR_ASSERT),
       ROW(CUDA_ERROR_CAPTURED_EVENT),
+      ROW(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE),
       ROW(CUDA_ERROR_DEINITIALIZED),
+      ROW(CUDA_ERROR_FILE_NOT_FOUND),
       ROW(CUDA_ERROR_HARDWARE_STACK_ERROR),
       ROW(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED),
       ROW(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED),
       ROW(CUDA_ERROR_ILLEGAL_ADDRESS),
       ROW(CUDA_ERROR_ILLEGAL_STATE),
+      ROW(CUDA_ERROR_INVALID_CLUSTER_SIZE),
       ROW(CUDA_ERROR_INVALID_CONTEXT),
       ROW(CUDA_ERROR_INVALID_DEVICE),
       ROW(CUDA_ERROR_INVALID_HANDLE),
       ROW(CUDA_ERROR_INVALID_IMAGE),
+      ROW(CUDA_ERROR_INVALID_PTX),
       ROW(CUDA_ERROR_INVALID_VALUE),
       ROW(CUDA_ERROR_LAUNCH_FAILED),
       ROW(CUDA_ERROR_MISALIGNED_ADDRESS),
@@ -118,13 +122,19 @@ CUresult cuGetErrorNameBody(CUresult result, const char **name) {
       ROW(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED),
       ROW(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED),
       ROW(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD),
-      ROW(CUDA_ERROR_UNKNOWN)};
+      ROW(CUDA_ERROR_UNKNOWN),
+      ROW(CUDA_ERROR_UNSUPPORTED_LIMIT)};
 #undef ROW
   output(name) = nullptr;
   for (const auto &[code, text] : names)
     if (code == result)
       *name = text;
   return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/// The name stands for the description. The reason for a failure is in the log.
+CUresult cuGetErrorStringBody(CUresult result, const char **text) {
+  return cuGetErrorNameBody(result, text);
 }
 
 } // namespace gantry::cpu::cuda

@@ -10,9 +10,23 @@
 namespace gantry::cpu::cuda {
 namespace {
 
-struct Row {
-  const char *name;
+struct Signature {
+  std::string_view name;
+  /// The version of CUDA that brought it.
   int version;
+
+  bool operator==(const Signature &) const = default;
+};
+
+/// All that the vendor's header has. Those of one name go from old to new.
+constexpr Signature kSignatures[] = {
+#define X(name, version) {#name, version},
+#include <DriverFunctions.def>
+#undef X
+};
+
+struct Row {
+  Signature signature;
   void *function;
 };
 
@@ -29,8 +43,7 @@ struct Entry<Body> {
       counter->count();
       return Body(arguments...);
     } catch (const ApiError &error) {
-      if (!ForkWatch::inChild())
-        log(error.what());
+      noteFailure(counter->name, error);
       return static_cast<CUresult>(error.result);
     } catch (const std::bad_alloc &) {
       return CUDA_ERROR_OUT_OF_MEMORY;
@@ -38,48 +51,94 @@ struct Entry<Body> {
   }
 
   static Row row(const char *name, int version) {
-    counter = new CallCounter(name);
-    return {name, version, reinterpret_cast<void *>(call)};
+    if (!counter)
+      counter = new CallCounter(name);
+    return {{name, version}, reinterpret_cast<void *>(call)};
   }
 };
 
-const Row *findRow(std::string_view name) {
+/// It can stand for any signature, since the caller removes the arguments.
+template <size_t Index>
+CUresult refuse() noexcept {
+  return refuseFunction(kSignatures[Index].name);
+}
+
+template <size_t... Indices>
+void *refusalOf(size_t index, std::index_sequence<Indices...>) {
+  static constexpr CUresult (*all[])() = {refuse<Indices>...};
+  return reinterpret_cast<void *>(all[index]);
+}
+
+void *entryOf(const Signature &signature) {
   static const Row rows[] = {
-#define X(name, version, required) Entry<name##Body>::row(#name, version),
+#define X(name, version, ...) Entry<name##Body>::row(#name, version),
+#define SAME(name, version) Entry<name##Body>::row(#name, version),
+#define LATER(name, version) Entry<name##V##version##Body>::row(#name, version),
+#include "cpu/api/cuda/ClientEntryPoints.def"
 #include "cuda/api/EntryPoints.def"
+#undef LATER
+#undef SAME
 #undef X
   };
-  const Row *found = std::ranges::find(rows, name, &Row::name);
-  return found == std::end(rows) ? nullptr : found;
+  const Row *found = std::ranges::find(rows, signature, &Row::signature);
+  return found != std::end(rows)
+             ? found->function
+             : refusalOf(&signature - kSignatures,
+                         std::make_index_sequence<std::size(kSignatures)>());
 }
 
 } // namespace
 
-} // namespace gantry::cpu::cuda
-
-using namespace gantry::cpu::cuda;
-
-GANTRY_EXPORT CUresult cuInit(unsigned flags) {
+CUresult cuInitBody(unsigned flags) {
   if (flags != 0)
     return CUDA_ERROR_INVALID_VALUE;
-  if (gantry::ForkWatch::inChild())
+  if (ForkWatch::inChild())
     return CUDA_ERROR_NOT_INITIALIZED;
-  gantry::cpu::DriverCore::start<gantry::cpu::cuda::CudaApi>();
+  DriverCore::start<CudaApi>();
   return CUDA_SUCCESS;
 }
 
-/// cuda.h renames this to cuGetProcAddress_v2. Each function has only the one
-/// signature here, so asking for an older one finds nothing.
-GANTRY_EXPORT CUresult cuGetProcAddress(
-    const char *symbol, void **pfn, int cudaVersion, cuuint64_t /*flags*/,
-    CUdriverProcAddressQueryResult *symbolStatus) {
+/// It gives the newest signature that `cudaVersion` has. The flags choose
+/// between the default streams, which are one here.
+CUresult
+cuGetProcAddressV12000Body(const char *symbol, void **pfn, int cudaVersion,
+                           cuuint64_t /*flags*/,
+                           CUdriverProcAddressQueryResult *symbolStatus) {
   if (!symbol || !pfn || cudaVersion > CUDA_VERSION)
     return CUDA_ERROR_INVALID_VALUE;
-  const Row *row = findRow(symbol);
-  *pfn = row && cudaVersion >= row->version ? row->function : nullptr;
+  const std::string_view name = symbol;
+  const Signature *newest = nullptr;
+  bool isKnown = false;
+  for (const Signature &signature : kSignatures) {
+    isKnown |= signature.name == name;
+    if (signature.name == name && signature.version <= cudaVersion)
+      newest = &signature;
+  }
+  *pfn = newest ? entryOf(*newest) : nullptr;
   if (symbolStatus)
-    *symbolStatus = *pfn  ? CU_GET_PROC_ADDRESS_SUCCESS
-                    : row ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT
-                          : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    *symbolStatus = newest    ? CU_GET_PROC_ADDRESS_SUCCESS
+                    : isKnown ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT
+                              : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddressBody(const char *symbol, void **pfn, int cudaVersion,
+                              cuuint64_t flags) {
+  const CUresult result =
+      cuGetProcAddressV12000Body(symbol, pfn, cudaVersion, flags, nullptr);
+  return result == CUDA_SUCCESS && !*pfn ? CUDA_ERROR_NOT_FOUND : result;
+}
+
+} // namespace gantry::cpu::cuda
+
+GANTRY_EXPORT CUresult cuInit(unsigned flags) {
+  return gantry::cpu::cuda::cuInitBody(flags);
+}
+
+/// cuda.h renames this to cuGetProcAddress_v2.
+GANTRY_EXPORT CUresult cuGetProcAddress(
+    const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
+    CUdriverProcAddressQueryResult *symbolStatus) {
+  return gantry::cpu::cuda::cuGetProcAddressV12000Body(symbol, pfn, cudaVersion,
+                                                       flags, symbolStatus);
 }

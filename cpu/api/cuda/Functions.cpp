@@ -1,4 +1,4 @@
-// Implements CUDA's kernel attributes, occupancy and launches, including
+// Implements CUDA's kernel attributes and launches, including
 // cluster and cooperative launches.
 
 #include "cpu/abi/Operations.h"
@@ -8,13 +8,6 @@
 
 namespace gantry::cpu::cuda {
 namespace {
-
-int blocksOnMultiprocessor(const Kernel &kernel, unsigned threads,
-                           size_t dynamicBytes) {
-  if (threads > kernel.maxThreads || dynamicBytes > ownChip().sharedBytes)
-    return 0;
-  return ownChip().occupancy(threads, kernel.staticSharedBytes + dynamicBytes);
-}
 
 void applyAttribute(const CUlaunchAttribute &attribute, KernelCall &call) {
   const CUlaunchAttributeValue &value = attribute.value;
@@ -26,7 +19,10 @@ void applyAttribute(const CUlaunchAttribute &attribute, KernelCall &call) {
   case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
     call.isCooperative = value.cooperative != 0;
     break;
+  // These only allow or prefer a schedule.
   case CU_LAUNCH_ATTRIBUTE_IGNORE:
+  case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+  case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
   case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
     break;
   default:
@@ -76,7 +72,7 @@ CUresult launch(CUfunction handle, CUstream stream,
                 const LaunchRequest &request,
                 std::span<const CUlaunchAttribute> attributes) {
   const std::shared_ptr<Queue> queue = currentQueueOf(stream);
-  const std::shared_ptr<Function> function = driver().functions.get(handle);
+  const std::shared_ptr<Function> function = functionOf(handle, queue->device);
   KernelCall call =
       driver().prepareLaunch(*queue, *function, request, kLaunchRules);
   for (const CUlaunchAttribute &attribute : attributes)
@@ -91,18 +87,18 @@ CUresult launch(CUfunction handle, CUstream stream,
 } // namespace
 
 CUresult cuFuncLoadBody(CUfunction handle) {
-  driver().functions.get(handle); // It was compiled with its module.
+  functionOf(handle); // It was compiled with its module.
   return CUDA_SUCCESS;
 }
 
 CUresult cuFuncGetNameBody(const char **name, CUfunction handle) {
-  output(name) = driver().functions.get(handle)->kernel->name.c_str();
+  output(name) = functionOf(handle)->kernel->name.c_str();
   return CUDA_SUCCESS;
 }
 
 CUresult cuFuncGetAttributeBody(int *value, CUfunction_attribute attribute,
                                 CUfunction handle) {
-  const std::shared_ptr<Function> function = driver().functions.get(handle);
+  const std::shared_ptr<Function> function = functionOf(handle);
   switch (attribute) {
   case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     output(value) = function->kernel->maxThreads;
@@ -112,6 +108,19 @@ CUresult cuFuncGetAttributeBody(int *value, CUfunction_attribute attribute,
     return CUDA_SUCCESS;
   case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
     output(value) = function->dynamicSharedLimit.load();
+    return CUDA_SUCCESS;
+  case CU_FUNC_ATTRIBUTE_NUM_REGS:
+    output(value) = function->registers;
+    return CUDA_SUCCESS;
+  case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
+    output(value) = function->localBytes;
+    return CUDA_SUCCESS;
+  case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: // Constants are ordinary globals
+                                           // here.
+    output(value) = 0;
+    return CUDA_SUCCESS;
+  case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+    output(value) = function->carveout.load();
     return CUDA_SUCCESS;
   case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
   case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
@@ -129,8 +138,12 @@ CUresult cuFuncGetAttributeBody(int *value, CUfunction_attribute attribute,
 
 CUresult cuFuncGetParamInfoBody(CUfunction handle, size_t index, size_t *offset,
                                 size_t *bytes) {
-  const std::shared_ptr<Function> function = driver().functions.get(handle);
-  const auto &parameters = function->kernel->parameters;
+  return describeParameter(functionOf(handle)->kernel->parameters, index,
+                           offset, bytes);
+}
+
+CUresult describeParameter(std::span<const Kernel::Parameter> parameters,
+                           size_t index, size_t *offset, size_t *bytes) {
   require(index < parameters.size(), CUDA_ERROR_INVALID_VALUE,
           "the kernel has ", parameters.size(), " parameters");
   output(offset) = parameters[index].offset;
@@ -139,30 +152,53 @@ CUresult cuFuncGetParamInfoBody(CUfunction handle, size_t index, size_t *offset,
   return CUDA_SUCCESS;
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorBody(int *blocks,
-                                                         CUfunction handle,
-                                                         int threads,
-                                                         size_t dynamicBytes) {
-  currentDevice();
-  require(threads > 0, CUDA_ERROR_INVALID_VALUE, "the block has no threads");
-  output(blocks) = blocksOnMultiprocessor(
-      *driver().functions.get(handle)->kernel, threads, dynamicBytes);
-  return CUDA_SUCCESS;
+void setAttribute(Function &function, CUfunction_attribute attribute,
+                  int value) {
+  if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) {
+    require(value >= -1 && value <= 100, CUDA_ERROR_INVALID_VALUE,
+            "the carveout is ", value, " per cent");
+    return function.carveout.store(value);
+  }
+  require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+          attribute < CU_FUNC_ATTRIBUTE_MAX ? CUDA_ERROR_NOT_SUPPORTED
+                                            : CUDA_ERROR_INVALID_VALUE,
+          "the CPU device cannot set function attribute ",
+          static_cast<int>(attribute));
+  const int most = ownChip().sharedBytes - function.kernel->staticSharedBytes;
+  require(value >= 0 && value <= most, CUDA_ERROR_INVALID_VALUE,
+          "dynamic shared memory can be at most ", most, " bytes, not ", value);
+  function.dynamicSharedLimit.store(value);
 }
 
 CUresult cuFuncSetAttributeBody(CUfunction handle,
                                 CUfunction_attribute attribute, int value) {
-  currentDevice();
-  const std::shared_ptr<Function> function = driver().functions.get(handle);
-  require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-          CUDA_ERROR_NOT_SUPPORTED,
-          "the CPU device cannot set function attribute ",
-          static_cast<int>(attribute));
-  const int most = ownChip().sharedBytes - function->kernel->staticSharedBytes;
-  require(value >= 0 && value <= most, CUDA_ERROR_INVALID_VALUE,
-          "dynamic shared memory can be at most ", most, " bytes, not ", value);
-  function->dynamicSharedLimit.store(value);
+  setAttribute(*functionOf(handle, currentDevice()), attribute, value);
   return CUDA_SUCCESS;
+}
+
+/// It is only a preference, which cuda.h lets a device ignore.
+CUresult cuFuncSetCacheConfigBody(CUfunction handle, CUfunc_cache preference) {
+  functionOf(handle);
+  require(preference <= CU_FUNC_CACHE_PREFER_EQUAL, CUDA_ERROR_INVALID_VALUE,
+          "unknown preference ", static_cast<int>(preference));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchCooperativeKernelBody(CUfunction handle, unsigned gridX,
+                                       unsigned gridY, unsigned gridZ,
+                                       unsigned blockX, unsigned blockY,
+                                       unsigned blockZ, unsigned sharedBytes,
+                                       CUstream stream, void **params) {
+  CUlaunchAttribute attribute = {};
+  attribute.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+  attribute.value.cooperative = 1;
+  return launch(handle, stream,
+                {{gridX, gridY, gridZ},
+                 {blockX, blockY, blockZ},
+                 sharedBytes,
+                 params,
+                 nullptr},
+                {&attribute, 1});
 }
 
 CUresult cuLaunchKernelBody(CUfunction handle, unsigned gridX, unsigned gridY,

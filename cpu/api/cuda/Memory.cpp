@@ -1,14 +1,10 @@
-// Implements CUDA's calls for allocation, host registration, copies and
-// memsets.
+// Implements CUDA's calls for allocation and host registration, and its
+// questions about addresses.
 
 #include "cpu/api/cuda/DriverApi.h"
 
 namespace gantry::cpu::cuda {
 namespace {
-
-void *asPointer(CUdeviceptr address) {
-  return reinterpret_cast<void *>(address);
-}
 
 CUresult allocate(CUdeviceptr *address, size_t bytes, Memory::Kind kind) {
   CUdeviceptr &result = output(address);
@@ -115,26 +111,75 @@ CUresult cuMemHostUnregisterBody(void *start) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpyAsyncBody(CUdeviceptr target, CUdeviceptr source, size_t bytes,
-                           CUstream stream) {
-  // The driver looks the addresses up in the current context
-  // (NVIDIA/cccl#9997).
-  const std::shared_ptr<Queue> queue = usableQueueOf(stream);
-  requireNoOtherContext(queue->device, CUDA_ERROR_INVALID_VALUE, "stream");
-  driver().copy(queue, asPointer(target), asPointer(source), bytes);
+/// An address that the driver does not know is no error here, and gives zeros.
+CUresult cuPointerGetAttributesBody(unsigned count,
+                                    CUpointer_attribute *attributes,
+                                    void **data, CUdeviceptr address) {
+  require(count == 0 || (attributes && data), CUDA_ERROR_INVALID_VALUE,
+          "the attributes or their places are null");
+  const auto region =
+      driver().devices.memory.find(static_cast<char *>(asPointer(address)), 1);
+  for (unsigned i = 0; i < count; ++i) {
+    const CUpointer_attribute attribute = attributes[i];
+    if (region && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER ||
+                   region->kind != Memory::Kind::Device))
+      cuPointerGetAttributeBody(data[i], attribute, address);
+    else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+      output(static_cast<int *>(data[i])) = CU_DEVICE_INVALID;
+    else if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE ||
+             attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+      output(static_cast<unsigned *>(data[i])) = 0;
+    else if (attribute <= CU_POINTER_ATTRIBUTE_HOST_POINTER ||
+             attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR ||
+             attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+      output(static_cast<uint64_t *>(data[i])) = 0;
+    else
+      throw ApiError(CUDA_ERROR_NOT_SUPPORTED,
+                     "the CPU device has no pointer attribute ",
+                     static_cast<int>(attribute));
+  }
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemsetD16AsyncBody(CUdeviceptr address, unsigned short value,
-                              size_t count, CUstream stream) {
-  driver().fill(usableQueueOf(stream), asPointer(address), value, count);
+CUresult cuMemGetAddressRangeBody(CUdeviceptr *start, size_t *bytes,
+                                  CUdeviceptr address) {
+  currentDevice();
+  const auto region =
+      driver().devices.memory.find(static_cast<char *>(asPointer(address)), 1);
+  if (!region)
+    return CUDA_ERROR_NOT_FOUND;
+  if (start)
+    *start = reinterpret_cast<CUdeviceptr>(region->start);
+  if (bytes)
+    *bytes = region->bytes;
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemsetD32AsyncBody(CUdeviceptr address, unsigned value, size_t count,
-                              CUstream stream) {
-  driver().fill(usableQueueOf(stream), asPointer(address), value, count);
+CUresult cuMemHostGetDevicePointerBody(CUdeviceptr *address, void *host,
+                                       unsigned flags) {
+  const auto region =
+      driver().devices.memory.find(static_cast<char *>(host), 1);
+  require(flags == 0 && region && !region->isOnDevice(),
+          CUDA_ERROR_INVALID_VALUE, host, " is neither pinned nor registered");
+  output(address) = reinterpret_cast<CUdeviceptr>(host);
   return CUDA_SUCCESS;
+}
+
+/// The allocation is made at once, and the free waits for the device. Both keep
+/// the stream's order.
+CUresult cuMemAllocAsyncBody(CUdeviceptr *address, size_t bytes,
+                             CUstream stream) {
+  const int device = usableQueueOf(stream)->device;
+  output(address) =
+      bytes == 0 ? 0
+                 : reinterpret_cast<CUdeviceptr>(
+                       driver().allocate(device, bytes, Memory::Kind::Device));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeAsyncBody(CUdeviceptr address, CUstream stream) {
+  usableQueueOf(stream);
+  return address ? cuMemFreeBody(address) : CUDA_SUCCESS;
 }
 
 } // namespace gantry::cpu::cuda

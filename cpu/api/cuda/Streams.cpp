@@ -1,11 +1,26 @@
 // Implements CUDA's calls for streams and events.
 
 #include "cpu/api/cuda/DriverApi.h"
+#include "cpu/exec/check/CheckedRun.h"
 
 namespace gantry::cpu::cuda {
 namespace {
 
 Queues &queues() { return driver().devices.queues; }
+
+/// Calls `function` in the stream's order, with the device's sticky error or
+/// success.
+void callOnHost(CUstream stream, std::function<void(CUresult)> function) {
+  const std::shared_ptr<Queue> queue = usableQueueOf(stream);
+  require(!driver().captures.intercepts(*queue), CUDA_ERROR_NOT_SUPPORTED,
+          "the CPU device cannot capture a host function");
+  queues().submit(queue, [&core = driver(), device = queue->device,
+                          function = std::move(function)] {
+    check::noteDriverWait();
+    function(core.devices.faultOf(device) ? CUDA_ERROR_LAUNCH_FAILED
+                                          : CUDA_SUCCESS);
+  });
+}
 
 } // namespace
 
@@ -33,6 +48,48 @@ CUresult cuStreamCreateBody(CUstream *stream, unsigned flags) {
   CUstream &result = output(stream);
   result = static_cast<CUstream>(driver().streams.add(
       std::make_shared<Queue>(currentDevice(), flags == 0)));
+  return CUDA_SUCCESS;
+}
+
+/// The priority is clamped to the device's range, which has only zero.
+CUresult cuStreamCreateWithPriorityBody(CUstream *stream, unsigned flags,
+                                        int /*priority*/) {
+  return cuStreamCreateBody(stream, flags);
+}
+
+CUresult cuStreamGetPriorityBody(CUstream stream, int *priority) {
+  queueOf(stream);
+  output(priority) = 0;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetFlagsBody(CUstream stream, unsigned *flags) {
+  const std::shared_ptr<Queue> queue = queueOf(stream);
+  const bool isDefault = queue == queues().defaultQueue(queue->device);
+  output(flags) = queue->isBlocking || isDefault ? CU_STREAM_DEFAULT
+                                                 : CU_STREAM_NON_BLOCKING;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetDeviceBody(CUstream stream, CUdevice *device) {
+  output(device) = queueOf(stream)->device;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFuncBody(CUstream stream, CUhostFn function, void *data) {
+  require(function, CUDA_ERROR_INVALID_VALUE, "the function is null");
+  callOnHost(stream, [=](CUresult status) {
+    if (status == CUDA_SUCCESS)
+      function(data);
+  });
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamAddCallbackBody(CUstream stream, CUstreamCallback callback,
+                                 void *data, unsigned flags) {
+  require(callback && flags == 0, CUDA_ERROR_INVALID_VALUE,
+          "it needs a callback, and no flags");
+  callOnHost(stream, [=](CUresult status) { callback(stream, status, data); });
   return CUDA_SUCCESS;
 }
 
@@ -88,6 +145,13 @@ CUresult cuEventDestroyBody(CUevent event) {
 CUresult cuEventRecordBody(CUevent event, CUstream stream) {
   driver().record(event, usableQueueOf(stream));
   return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecordWithFlagsBody(CUevent event, CUstream stream,
+                                    unsigned flags) {
+  require(flags == CU_EVENT_RECORD_DEFAULT, CUDA_ERROR_NOT_SUPPORTED,
+          "the CPU device has no external events");
+  return cuEventRecordBody(event, stream);
 }
 
 CUresult cuEventQueryBody(CUevent event) {

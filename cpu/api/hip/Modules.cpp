@@ -20,7 +20,8 @@ std::shared_ptr<const Program> compile(std::string_view image) {
           "the CPU device runs only AMDGPU bitcode: lower with "
           "gpu-module-to-binary{format=llvm}");
   return compileBitcode(
-      image, [](std::string_view bitcode, llvm::LLVMContext &context) {
+      "AMDGPU bitcode", image,
+      [](std::string_view bitcode, llvm::LLVMContext &context) {
         return amdgpu::translate(bitcode, context,
                                  amdgpu::Chip(settings().cpuAmdChip));
       });

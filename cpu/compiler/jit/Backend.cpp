@@ -8,7 +8,6 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/ADCE.h"
@@ -92,8 +91,7 @@ void optimizeLoops(Function &loops, TargetMachine &target) {
       hoistInvariants(), ADCEPass());
 }
 
-std::unique_ptr<MemoryBuffer> emitObject(Module &module,
-                                         TargetMachine &target) {
+std::string emitObject(Module &module, TargetMachine &target) {
   SmallVector<char, 0> bytes;
   {
     raw_svector_ostream stream(bytes);
@@ -104,7 +102,7 @@ std::unique_ptr<MemoryBuffer> emitObject(Module &module,
     protectBf16Signs(module);
     passes.run(module);
   }
-  return std::make_unique<SmallVectorMemoryBuffer>(std::move(bytes), false);
+  return {bytes.begin(), bytes.end()};
 }
 
 } // namespace gantry::cpu::jit

@@ -4,6 +4,8 @@
 
 #include "cpu/abi/Instrumentation.h"
 #include "cpu/compiler/instrument/Instrument.h"
+#include "cpu/compiler/jit/Archive.h"
+#include "cpu/compiler/jit/DiskCache.h"
 #include "cpu/compiler/jit/Jit.h"
 #include "cpu/compiler/jit/Passes.h"
 #include "cpu/compiler/simt/Builder.h"
@@ -19,7 +21,6 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -111,7 +112,7 @@ void sizeStacks(const Module &module, const StringMap<size_t> &frames,
   }
 }
 
-void link(std::unique_ptr<MemoryBuffer> object, simt::HostSymbols imports,
+void link(std::string_view object, simt::HostSymbols imports,
           Program &program) {
   imports.merge(fiberOperations());
   imports.merge(ptx::fiberCalls());
@@ -119,7 +120,7 @@ void link(std::unique_ptr<MemoryBuffer> object, simt::HostSymbols imports,
   for (size_t index = 0; index < program.kernels.size(); ++index)
     exports[entrySymbol(index)] = nullptr;
 
-  program.code = linkObject(std::move(object), imports, exports);
+  program.code = linkObject(object, imports, exports);
   for (auto [index, kernel] : enumerate(program.kernels))
     kernel.entry =
         reinterpret_cast<decltype(kernel.entry)>(exports[entrySymbol(index)]);
@@ -128,9 +129,31 @@ void link(std::unique_ptr<MemoryBuffer> object, simt::HostSymbols imports,
       global.address = exports[globalSymbol(name)];
   program.symbols = std::move(exports);
   program.symbols.merge(imports);
+  if (program.moduleInfo)
+    check::finishInstrumentation(program);
 }
 
-void compile(const simt::FrontEnd &frontEnd, Program &program) {
+/// Returns whether the cache has the program. If not, the program is left as it
+/// was.
+bool loadFromCache(Program &program) {
+  const std::optional<std::string> entry = findInCache(program.cacheKey);
+  if (!entry)
+    return false;
+  Archive archive(*entry);
+  Program stored;
+  std::string object;
+  simt::HostSymbols imports;
+  archive(stored, object, imports);
+  if (!archive.isWhole)
+    return false;
+  stored.cacheKey = program.cacheKey;
+  program = std::move(stored);
+  link(object, std::move(imports), program);
+  return true;
+}
+
+void compile(const simt::FrontEnd &frontEnd, bool keyIsChecked,
+             Program &program) {
   LLVMContext context;
   auto handler = std::make_unique<Diagnostics>();
   const Diagnostics &diagnostics = *handler;
@@ -158,6 +181,7 @@ void compile(const simt::FrontEnd &frontEnd, Program &program) {
                                .staticSharedBytes = bytes});
   retarget(module, *target);
   exportGlobals(module, program);
+  simt::nameHostAddresses(module, form.symbols);
   if (!form.isChecked) { // Only such a kernel is ever compiled as loops.
     raw_string_ostream kept(program.bitcode);
     WriteBitcodeToFile(module, kept);
@@ -176,19 +200,26 @@ void compile(const simt::FrontEnd &frontEnd, Program &program) {
   }
   for (Function &function : module)
     function.addFnAttr("warn-stack-size", "0");
-  std::unique_ptr<MemoryBuffer> object = emitObject(module, *target);
+  std::string object = emitObject(module, *target);
   if (!diagnostics.firstError.empty())
     fail("LLVM cannot compile the module for the CPU: ",
          diagnostics.firstError);
   sizeStacks(module, diagnostics.frameBytes, program);
-  link(std::move(object), std::move(form.symbols), program);
-  if (program.moduleInfo)
-    check::finishInstrumentation(program);
+
+  // Another thread may have begun or ended a checked call since the key was
+  // made.
+  Archive archive;
+  if (!program.cacheKey.empty())
+    archive(program, object, form.symbols);
+  if (!archive.isWhole || form.isChecked != keyIsChecked)
+    program.cacheKey.clear();
+  link(object, std::move(form.symbols), program);
+  storeInCache(program.cacheKey, archive.written);
 }
 
 } // namespace
 
-std::shared_ptr<Program> compileProgram(std::string_view inputName,
+std::shared_ptr<Program> compileProgram(const simt::Input &input,
                                         const simt::FrontEnd &frontEnd) {
   // LLVM trusts its input, and may abort on corrupt bitcode. This library has a
   // private copy of LLVM, so it is free to replace the fatal handlers.
@@ -201,8 +232,15 @@ std::shared_ptr<Program> compileProgram(std::string_view inputName,
     return true;
   }();
   auto program = std::make_shared<Program>();
-  if (const auto crash = runGuarded([&] { compile(frontEnd, *program); }))
-    fail("the ", inputName,
+  const bool isChecked = isChecking();
+  program->cacheKey =
+      cacheKey({input.language, input.bytes, isChecked ? "checked" : "",
+                concat(settings().cpuNvidiaChip), settings().cpuAmdChip});
+  if (const auto crash = runGuarded([&] {
+        if (!loadFromCache(*program))
+          compile(frontEnd, isChecked, *program);
+      }))
+    fail("the ", input.language.substr(input.language.find(' ') + 1),
          " is corrupt, or LLVM cannot compile it for the CPU: ",
          crash->reason.empty() ? "LLVM crashed" : crash->reason);
   return program;

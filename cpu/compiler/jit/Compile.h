@@ -11,10 +11,10 @@ namespace gantry::cpu::jit {
 
 /// Runs the front end, the passes of Passes.h and the linker, and in a checked
 /// run also the instrumentation. Throws an Error that says what is wrong with
-/// the input, which it calls `inputName`, or what in it the CPU device cannot
+/// the input, or what in it the CPU device cannot
 /// run. A crash in LLVM becomes such an Error too. Any thread may call it,
 /// since each call has its own LLVMContext.
-std::shared_ptr<Program> compileProgram(std::string_view inputName,
+std::shared_ptr<Program> compileProgram(const simt::Input &input,
                                         const simt::FrontEnd &frontEnd);
 
 } // namespace gantry::cpu::jit

@@ -121,7 +121,7 @@ std::unique_ptr<TargetMachine> createHostTarget() {
   return checked(builder.createTargetMachine());
 }
 
-std::shared_ptr<void> linkObject(std::unique_ptr<MemoryBuffer> object,
+std::shared_ptr<void> linkObject(std::string_view object,
                                  const simt::HostSymbols &imports,
                                  simt::HostSymbols &exports) {
   auto owner = std::make_shared<Session>();
@@ -142,7 +142,7 @@ std::shared_ptr<void> linkObject(std::unique_ptr<MemoryBuffer> object,
         checked(DynamicLibrarySearchGenerator::Load(file, '\0')));
   const auto pages = std::make_shared<CodeFinder>();
   owner->linker.addPlugin(pages);
-  check(owner->linker.add(library, std::move(object)));
+  check(owner->linker.add(library, MemoryBuffer::getMemBufferCopy(object)));
 
   for (auto &[name, address] : exports) {
     auto found = session.lookup({&library}, name);

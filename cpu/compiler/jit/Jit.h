@@ -9,7 +9,6 @@
 #include <memory>
 
 namespace llvm {
-class MemoryBuffer;
 class TargetMachine;
 } // namespace llvm
 
@@ -22,7 +21,7 @@ std::unique_ptr<llvm::TargetMachine> createHostTarget();
 /// LLVM's code generator calls. Fills in the address of each name in `exports`.
 /// The code and its globals live as long as the result does. Throws an Error if
 /// linking fails.
-std::shared_ptr<void> linkObject(std::unique_ptr<llvm::MemoryBuffer> object,
+std::shared_ptr<void> linkObject(std::string_view object,
                                  const simt::HostSymbols &imports,
                                  simt::HostSymbols &exports);
 

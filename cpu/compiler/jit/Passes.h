@@ -9,7 +9,6 @@
 #include "cpu/compiler/simt/Form.h"
 
 namespace llvm {
-class MemoryBuffer;
 class TargetMachine;
 } // namespace llvm
 
@@ -68,8 +67,7 @@ void removeDeadCode(llvm::Function &gang, llvm::TargetMachine &target);
 /// Optimises the finished loops over blocks and gangs.
 void optimizeLoops(llvm::Function &run, llvm::TargetMachine &target);
 
-std::unique_ptr<llvm::MemoryBuffer> emitObject(llvm::Module &module,
-                                               llvm::TargetMachine &target);
+std::string emitObject(llvm::Module &module, llvm::TargetMachine &target);
 
 } // namespace gantry::cpu::jit
 

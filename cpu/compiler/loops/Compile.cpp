@@ -2,6 +2,8 @@
 // the kernel cannot be vectorised, it tries again with gangs of one thread.
 
 #include "cpu/compiler/loops/Compile.h"
+#include "cpu/compiler/jit/Archive.h"
+#include "cpu/compiler/jit/DiskCache.h"
 #include "cpu/compiler/jit/Jit.h"
 #include "cpu/compiler/jit/Passes.h"
 #include "cpu/compiler/loops/Passes.h"
@@ -41,9 +43,41 @@ void noteDiagnostic(const DiagnosticInfo *info, void *frameBytes) {
     abandonGuardedCode("the code generator found an error");
 }
 
-Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
-               bool wantsFibers, const simt::HostSymbols &calls,
-               const std::string &whyNarrow) {
+/// A kernel's loops before they are linked, as the disk cache keeps them.
+struct Unlinked {
+  void transfer(jit::Archive &archive) {
+    archive(code, isOnFibers, entry, object);
+  }
+
+  Code link(const Program &program, const simt::HostSymbols &calls) && {
+    // The program's symbols have the fiber executor's versions of those calls.
+    simt::HostSymbols imports = isOnFibers ? simt::HostSymbols() : calls;
+    imports.insert(program.symbols.begin(), program.symbols.end());
+    simt::HostSymbols exports = {{entry, nullptr}};
+    code.owner = jit::linkObject(object, imports, exports);
+    if (isOnFibers)
+      code.runWarp = reinterpret_cast<decltype(code.runWarp)>(exports[entry]);
+    else
+      code.run = reinterpret_cast<decltype(code.run)>(exports[entry]);
+    return std::move(code);
+  }
+
+  Code code = {};
+  bool isOnFibers = false;
+  std::string entry, object;
+};
+
+std::string keyOfLoops(const Program &program, const Kernel &kernel, Dim3 block,
+                       bool wantsFibers) {
+  return program.cacheKey.empty()
+             ? ""
+             : jit::cacheKey({program.cacheKey, kernel.name,
+                              gantry::join(block, "x"),
+                              wantsFibers ? "warps" : ""});
+}
+
+Unlinked compileAs(const Program &program, const Kernel &kernel, Dim3 block,
+                   bool wantsFibers, const std::string &whyNarrow) {
   size_t frameBytes = 0;
   LLVMContext context;
   context.setDiscardValueNames(true);
@@ -70,8 +104,7 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
   splitAggregates(thread);
   jit::simplifyThread(thread, *target);
   if (markSpinLoops(thread) && !isOnFibers)
-    return compileAs(program, kernel, block, /*wantsFibers=*/true, calls,
-                     whyNarrow);
+    return compileAs(program, kernel, block, /*wantsFibers=*/true, whyNarrow);
   const size_t privateBytes = placePrivateMemory(thread, code.gangs.width);
   jit::normalizeThread(thread, *target);
   splitAggregates(thread); // The exits of loops have new phis.
@@ -91,37 +124,48 @@ Code compileAs(const Program &program, const Kernel &kernel, Dim3 block,
   run.addFnAttr("warn-stack-size", "0");
   jit::optimizeLoops(run, *target);
 
-  // The program's symbols have the fiber executor's versions of those calls.
-  simt::HostSymbols imports = isOnFibers ? simt::HostSymbols() : calls;
-  imports.insert(program.symbols.begin(), program.symbols.end());
-  simt::HostSymbols exports = {{run.getName().str(), nullptr}};
-  code.owner =
-      jit::linkObject(jit::emitObject(*module, *target), imports, exports);
-  void *address = exports.begin()->second;
-  if (isOnFibers)
-    code.runWarp = reinterpret_cast<decltype(code.runWarp)>(address);
-  else
-    code.run = reinterpret_cast<decltype(code.run)>(address);
+  std::string object = jit::emitObject(*module, *target);
   code.frameBytes = frameBytes;
-  return code;
+  return {code, isOnFibers, run.getName().str(), std::move(object)};
 }
 
 } // namespace
 
 Code compile(const Program &program, const Kernel &kernel, Dim3 block,
              bool wantsFibers, const simt::HostSymbols &calls) {
-  Code code = {};
+  if (std::optional<Code> cached =
+          findCompiled(program, kernel, block, wantsFibers, calls))
+    return std::move(*cached);
+  Unlinked made;
   const auto crash = runGuarded([&] {
     try {
-      code = compileAs(program, kernel, block, wantsFibers, calls, "");
+      made = compileAs(program, kernel, block, wantsFibers, "");
     } catch (const NeedsSingleThreads &why) {
-      code = compileAs(program, kernel, block, wantsFibers, calls, why.what());
+      made = compileAs(program, kernel, block, wantsFibers, why.what());
     }
   });
   if (crash)
     fail("LLVM cannot compile its loops: ",
          crash->reason.empty() ? "LLVM crashed" : crash->reason);
+  jit::Archive archive;
+  made.transfer(archive);
+  Code code = std::move(made).link(program, calls);
+  jit::storeInCache(keyOfLoops(program, kernel, block, wantsFibers),
+                    archive.written);
   return code;
+}
+
+std::optional<Code> findCompiled(const Program &program, const Kernel &kernel,
+                                 Dim3 block, bool wantsFibers,
+                                 const simt::HostSymbols &calls) {
+  const std::optional<std::string> entry =
+      jit::findInCache(keyOfLoops(program, kernel, block, wantsFibers));
+  if (!entry)
+    return std::nullopt;
+  jit::Archive archive(*entry);
+  Unlinked stored;
+  stored.transfer(archive);
+  return std::move(stored).link(program, calls);
 }
 
 } // namespace gantry::cpu::loops

@@ -6,6 +6,8 @@
 
 #include "cpu/abi/Loops.h"
 
+#include <optional>
+
 namespace gantry::cpu::loops {
 
 /// Compiles the kernel for one shape of block, from the bitcode that `program`
@@ -16,6 +18,11 @@ namespace gantry::cpu::loops {
 /// loops. Any thread may call it.
 Code compile(const Program &program, const Kernel &kernel, Dim3 block,
              bool wantsFibers, const simt::HostSymbols &calls);
+
+/// The same, but only if the disk cache has the result.
+std::optional<Code> findCompiled(const Program &program, const Kernel &kernel,
+                                 Dim3 block, bool wantsFibers,
+                                 const simt::HostSymbols &calls);
 
 } // namespace gantry::cpu::loops
 

@@ -94,9 +94,32 @@ AllocaInst *Builder::temporary(Type *type) {
   return IRBuilder<>(&entry, entry.begin()).CreateAlloca(type, 0U, nullptr);
 }
 
+/// The module lists its host addresses in metadata of this name.
+static constexpr const char *kHostAddresses = "host.addresses";
+
 Constant *Builder::hostAddress(void *address) {
-  return ConstantExpr::getIntToPtr(
-      getInt64(reinterpret_cast<uintptr_t>(address)), getPtrTy());
+  Constant *number = getInt64(reinterpret_cast<uintptr_t>(address));
+  NamedMDNode *list =
+      GetInsertBlock()->getModule()->getOrInsertNamedMetadata(kHostAddresses);
+  if (MDNode *entry =
+          MDNode::get(getContext(), ConstantAsMetadata::get(number));
+      !is_contained(list->operands(), entry))
+    list->addOperand(entry);
+  return ConstantExpr::getIntToPtr(number, getPtrTy());
+}
+
+void nameHostAddresses(Module &module, HostSymbols &symbols) {
+  NamedMDNode *list = module.getOrInsertNamedMetadata(kHostAddresses);
+  LLVMContext &context = module.getContext();
+  for (const auto [index, entry] : enumerate(list->operands())) {
+    auto *number = mdconst::extract<ConstantInt>(entry->getOperand(0));
+    const std::string name = "host." + std::to_string(index);
+    symbols[name] = reinterpret_cast<void *>(number->getZExtValue());
+    ConstantExpr::getIntToPtr(number, PointerType::getUnqual(context))
+        ->replaceAllUsesWith(module.getOrInsertGlobal(
+            name, ArrayType::get(Type::getInt8Ty(context), 0)));
+  }
+  list->eraseFromParent();
 }
 
 SmallVector<Value *> Builder::toWords(Value *value) {

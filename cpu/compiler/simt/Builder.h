@@ -5,11 +5,9 @@
 #define GANTRY_CPU_COMPILER_SIMT_BUILDER_H
 
 #include "cpu/abi/Operations.h"
+#include "cpu/compiler/simt/HostConstants.h"
 
 #include "llvm/IR/IRBuilder.h"
-
-#include <mutex>
-#include <set>
 
 namespace gantry::cpu::simt {
 
@@ -69,14 +67,13 @@ public:
   /// Makes a constant pointer to a function or a table of this library.
   llvm::Constant *hostAddress(void *address);
 
-  /// Makes a constant pointer to a copy of `value`. Equal values share one
-  /// copy, which is never freed.
+  /// Makes a constant pointer to a copy of `value`, which must hold no pointer.
   template <typename T>
   llvm::Constant *hostConstant(const T &value) {
-    static std::mutex mutex;
-    static auto &all = *new std::set<T>;
-    const std::lock_guard lock(mutex);
-    return hostAddress(const_cast<T *>(&*all.insert(value).first));
+    static_assert(std::is_trivially_copyable_v<T> &&
+                  alignof(T) <= alignof(void *));
+    return hostAddress(keepHostConstant(
+        {reinterpret_cast<const char *>(&value), sizeof value}));
   }
 
   /// These split a value of whole words into them, and join them again.
@@ -93,6 +90,10 @@ public:
   /// Emits a read of a simt::Id, such as ThreadId + 1 for the thread's y.
   llvm::Value *id(uint32_t which) { return emit(Op::Id, {getInt32(which)}); }
 };
+
+/// Replaces each result of Builder::hostAddress with a symbol, and adds those
+/// to `symbols`. The module's code then holds in any process.
+void nameHostAddresses(llvm::Module &module, HostSymbols &symbols);
 
 /// Returns the SIMT operation that `value` calls, if it is such a call.
 std::optional<Op> operationOf(const llvm::Value &value);

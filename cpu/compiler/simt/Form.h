@@ -51,6 +51,14 @@ struct Form {
   bool isChecked = isChecking();
 };
 
+/// What a front end reads. With the settings, it must decide all that the front
+/// end makes.
+struct Input {
+  /// "PTX", "NVVM bitcode" or "AMDGPU bitcode". Messages use its last word.
+  std::string_view language;
+  std::string_view bytes;
+};
+
 /// Translates one input into a module of the given context.
 using FrontEnd = std::function<Form(llvm::LLVMContext &)>;
 

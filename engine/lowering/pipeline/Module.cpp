@@ -86,6 +86,17 @@ std::unique_ptr<llvm::MemoryBuffer> decode(StringRef source,
   return llvm::MemoryBuffer::getMemBufferCopy(source, fileName);
 }
 
+/// PTX begins with its .version, after any comments. No MLIR begins with a dot.
+void refusePtx(StringRef text, const std::string &fileName) {
+  for (text = text.ltrim(); text.starts_with("//") || text.starts_with("/*");
+       text = text.ltrim())
+    text = text.split(text[1] == '/' ? "\n" : "*/").second;
+  if (text.starts_with(".version"))
+    fail(fileName,
+         " is PTX, and not MLIR; launch its kernels from Python with "
+         "gantry.load, or run a program that loads it with gantry-exec");
+}
+
 /// Parses text as parseSourceFileForTool does, and keeps the names of values.
 OwningOpRef<Operation *> parseWithNames(const llvm::SourceMgr &sources,
                                         const ParserConfig &config,
@@ -173,6 +184,7 @@ Module::Module(std::string_view source, const std::string &fileName,
   loadPlugins(options, state->context);
   state->sources->AddNewSourceBuffer(decode(source, fileName), SMLoc());
   const llvm::MemoryBuffer &input = *state->sources->getMemoryBuffer(1);
+  refusePtx(input.getBuffer(), fileName);
   const ParserConfig config(&state->context, /*verifyAfterParse=*/false);
   const bool needsNames = options.isChecked() && !isBytecode(input);
   AsmParserState names;

@@ -35,6 +35,7 @@ void start(const Vendor &vendor, const Library &library,
     throw;
   }
   choice.tried.push_back(file + ": in use");
+  choice.file = file;
 }
 
 /// Starts the vendor's driver. Only the first file that opens is started,

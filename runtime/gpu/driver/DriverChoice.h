@@ -25,6 +25,8 @@ struct NoDevice : Error {
 struct DriverChoice {
   /// The libraries that were tried, each as "<file>: <what came of it>".
   std::vector<std::string> tried;
+  /// The library that was started.
+  std::string file;
   bool isCpuDevice = false;
   /// The CPU device's function that makes it usable again after a fault. It is
   /// null for a GPU.

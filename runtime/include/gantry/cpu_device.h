@@ -17,6 +17,16 @@ GANTRY_EXPORT void gantryCpuClearFaults(void);
  * which lasts as long as the process. Otherwise it returns null. */
 GANTRY_EXPORT const char *gantryCpuFinding(void);
 
+/* Says that the client is not Gantry's wrapper, as libcuda.so.1 does. The
+ * device then prints why calls fail, and a checked run's finding makes the exit
+ * status 1. */
+GANTRY_EXPORT void gantryCpuServeAsDriver(void);
+
+/* Gives two limits of the chip with this number, such as 90 for sm_90. Returns
+ * 0 if the device cannot be that chip. */
+GANTRY_EXPORT int gantryCpuDescribeChip(unsigned number, int *sharedBytes,
+                                        int *multiprocessors);
+
 /* Returns the address of a count that grows before each gantryCpuClearFaults. A
  * thread whose work was dropped may see no other sign of that. */
 GANTRY_EXPORT const uint64_t *gantryCpuRecoveries(void);

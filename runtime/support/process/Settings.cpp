@@ -116,6 +116,13 @@ constexpr Row kTable[] = {
      [](const Settings &s) {
        return s.cacheMib ? spell(*s.cacheMib) : "auto";
      }},
+    {"GANTRY_KERNEL_CACHE",
+     [](Settings &s, std::string_view v) { s.kernelCache = v; }},
+    {"GANTRY_KERNEL_CACHE_MIB",
+     [](Settings &s, std::string_view v) {
+       s.kernelCacheMib = number(v, 0, 1U << 30);
+     },
+     show<&Settings::kernelCacheMib>},
     {"GANTRY_TRACE", [](Settings &s, std::string_view v) { s.trace = v; }},
     {"NVTX_INJECTION64_PATH",
      [](Settings &s, std::string_view) { s.nvtx = true; }},
@@ -188,7 +195,7 @@ std::atomic<const Settings *> current;
 [[gnu::cold]] const Settings &readEnvironment() {
   std::vector<std::string> errors;
   auto parsed =
-      std::make_unique<Settings>(parseSettings(environmentValue, errors));
+      std::make_unique<Settings>(parseSettings(settingInEnvironment, errors));
   const Settings *earlier = nullptr;
   if (!current.compare_exchange_strong(earlier, parsed.get()))
     return *earlier;
@@ -202,6 +209,22 @@ std::atomic<const Settings *> current;
 }
 
 } // namespace
+
+const char *settingInEnvironment(const char *name) {
+  if (const char *value = environmentValue(name))
+    return value;
+  const char *path = environmentValue("LD_LIBRARY_PATH");
+  const std::string_view folders = path ? path : "";
+  const std::string prefix = concat(':', kSettingInLibraryPath, name, '=');
+  const size_t at = folders.find(prefix);
+  if (at == std::string_view::npos)
+    return nullptr;
+  thread_local std::array<char, 32> value;
+  const std::string_view rest =
+      folders.substr(at + prefix.size(), value.size() - 1);
+  value[rest.substr(0, rest.find(':')).copy(value.data(), value.size())] = 0;
+  return value.data();
+}
 
 Settings parseSettings(const std::function<const char *(const char *)> &lookUp,
                        std::vector<std::string> &errors) {

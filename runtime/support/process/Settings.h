@@ -54,7 +54,19 @@ struct Settings {
   std::optional<unsigned> cpuSeed;
   /// The path of the file that gets the findings as JSON, or empty.
   std::string findings;
+  /// The folder of compiled kernels, or empty for the default, and its size.
+  std::string kernelCache;
+  unsigned kernelCacheMib = 1024;
 };
+
+/// Test runners such as lit clear the environment, but keep LD_LIBRARY_PATH. So
+/// gantry-exec also puts each setting there, as a folder whose name is this and
+/// then NAME=value.
+inline constexpr std::string_view kSettingInLibraryPath = "/nonexistent/";
+
+/// Returns a setting's text from the environment, or null. It is valid until
+/// the thread's next call.
+const char *settingInEnvironment(const char *name);
 
 /// Returns the settings. Each library reads them from the environment once, at
 /// its first use. Any thread may call it.

@@ -22,8 +22,8 @@ CHIP = next((flag.removeprefix("--chip=") for flag in FLAGS if flag.startswith("
 # The programs that do not just print their CHECK lines: flags, the lines' prefix, and the status.
 SPECIAL = {
     "amdgpu-unsupported": ([], "INTRINSIC", 1),
-    "assert": ([], "CHECK", 1),
-    "bad-address": ([], "CHECK", 1),
+    "assert": ([], "CHECK,FAULT", 1),
+    "bad-address": ([], "FAULT", 1),
     "fault-in-task": ([], "CHECK", 1),
     "faults": (["-e", "trap"], "TRAP-FAULT", 1),
     "limits": (["-e", "block"], "CHECK,BLOCK", 1),

@@ -55,7 +55,8 @@ void replaceField(Operation &op) {
                                     b.getIntNTy(field->bits)),
                 b.CreatePtrAdd(map, b.getInt64(offset)));
   // A kernel may begin with a map of zeros.
-  b.CreateStore(b.getInt64(EncodedMap::kMark), map);
+  b.CreateStore(b.getInt64(EncodedMap::kMark),
+                b.CreatePtrAdd(map, b.getInt64(offsetof(EncodedMap, mark))));
 }
 
 /// Each lane of the warp copies one word of the map.

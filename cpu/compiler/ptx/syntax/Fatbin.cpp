@@ -2,6 +2,7 @@
 
 #include "cpu/compiler/ptx/syntax/Fatbin.h"
 
+#include "cpu/compiler/ptx/syntax/Cubin.h"
 #include "cpu/compiler/ptx/syntax/Syntax.h"
 #include "runtime/image/Compression.h"
 #include "runtime/support/Error.h"
@@ -28,14 +29,20 @@ std::optional<std::string> ptxOfFatbin(std::string_view image, unsigned chip) {
   auto entries = image::fatbinEntries(image);
   if (!entries)
     fail("the fatbin is cut short or corrupt");
-  std::erase_if(*entries, [](const FatbinEntry &entry) {
-    return entry.kind != FatbinEntry::Kind::Ptx;
+  // PTX is better than a cubin's copy of it, and an earlier chip's than a later
+  // one's.
+  std::ranges::sort(*entries, {}, [&](const FatbinEntry &entry) {
+    return std::pair(entry.kind,
+                     entry.chip <= chip ? chip - entry.chip : entry.chip);
   });
-  if (entries->empty())
-    return std::nullopt;
-  return textOf(std::ranges::min(*entries, {}, [&](const FatbinEntry &entry) {
-    return entry.chip <= chip ? chip - entry.chip : entry.chip;
-  }));
+  for (const FatbinEntry &entry : *entries) {
+    if (entry.kind == FatbinEntry::Kind::Ptx)
+      return textOf(entry);
+    if (entry.kind == FatbinEntry::Kind::Elf)
+      if (std::optional<std::string> text = ptxOfCubin(textOf(entry)))
+        return text;
+  }
+  return std::nullopt;
 }
 
 } // namespace gantry::cpu::ptx

@@ -202,7 +202,9 @@ def shuffle(k, mode, type):
         text = f"gpu.shuffle {mode} {value}, {', '.join(numbers)}"
     name = next(k.names)
     k.lines.append(f"{name}:2 = {text} : {type}")
-    moved, valid = k.store(f"{name}#0", type), k.store(f"{name}#1", "i1")
+    # A checked run would report the use of a value from a lane that does not exist.
+    defined = k.let(f"arith.select {name}#1, {name}#0, {value} : {type}")
+    moved, valid = k.store(defined, type), k.store(f"{name}#1", "i1")
 
     def check(rows, threads):
         for t in range(threads):

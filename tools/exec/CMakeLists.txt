@@ -1,0 +1,5 @@
+gantry_declare_layer(USES runtime/support/process)
+add_executable(gantry-exec Main.cpp)
+target_compile_definitions(gantry-exec PRIVATE GANTRY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gantry-exec PRIVATE Gantry::archive)
+add_dependencies(gantry-exec gantry_libcuda gantry_cpu)
