@@ -28,6 +28,7 @@ function(gantry_list_driver_functions folder)
     list(APPEND names ${name})
     set(versions_${name} 4000)
   endforeach()
+  set(twin_cuGetProcAddress _ptsz) # cuda.h declares it, though it has no type.
   list(REMOVE_DUPLICATES names)
 
   set(index 0)

@@ -30,6 +30,7 @@ if mlir_version in (19, 24):  # Scripts stand in for their tools.
     folders.insert(0, Path(__file__).parent / f"ports/mlir-{mlir_version}")
 config.environment["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
 config.environment["MLIR_TOOLS"] = str(mlir_tools)
+config.environment["GANTRY_KERNEL_CACHE"] = os.environ.get("GANTRY_KERNEL_CACHE", "")
 # A crash should fail at once, without a slow symbolised backtrace.
 config.environment["LLVM_DISABLE_SYMBOLIZATION"] = "1"
 

@@ -8,7 +8,7 @@ import functools
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from ctypes import c_char_p, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,8 +33,7 @@ class Cuda:
     def __init__(self) -> None:
         path = path_of("mlir_cuda_runtime")
         self.wrapper: Wrapper = open_wrapper(path)
-        self.library = ctypes.CDLL(path)
-        function = functools.partial(declare, self.library)
+        function = functools.partial(declare, ctypes.CDLL(path))
         self.load = function("mgpuModuleLoad", c_void_p, c_char_p, c_size_t)
         self.unload = function("mgpuModuleUnload", None, c_void_p)
         self.find = function("mgpuModuleGetFunction", c_void_p, c_void_p, c_char_p)
@@ -49,18 +48,37 @@ class Cuda:
         self.facts: dict[str, str] = dict(line.split("=", 1) for line in lines)
         if "error" in self.facts:
             raise Error(self.facts["error"])
+        self.is_cpu = self.facts["kind"] == "cpu"
 
     def require_checks(self) -> None:
-        if self.facts["kind"] != "cpu":
+        if not self.is_cpu:
             raise Error("a GPU cannot check kernels; set GANTRY_DEVICE=cpu")
 
     def call(self, name: str, *arguments: Any) -> None:
-        """Calls a function of the driver's."""
-        if status := self.library[name](*arguments):
+        """Calls a function of the driver that the wrapper uses, as CUDA 12 declares it."""
+        driver = ctypes.CDLL(path_of("gantry_cpu") if self.is_cpu else "libcuda.so.1")
+
+        def attempt(function: str, *values: Any, version: int = 12000) -> int:
+            address = c_void_p()
+            driver.cuGetProcAddress_v2(function.encode(), byref(address), version, c_int64(), None)
+            return int(ctypes.CFUNCTYPE(c_int32)(address.value)(*values)) if address.value else -1
+
+        if status := attempt(name, *arguments):
             log = ctypes.create_string_buffer(25600)
-            self.library.cuLogsDumpToMemory(None, log, ctypes.byref(c_size_t(len(log))), 0)
+            attempt("cuLogsDumpToMemory", None, log, byref(c_size_t(len(log))), 0, version=12090)
             reason = log.value.decode(errors="replace").splitlines()[-1:]
             raise Error(": ".join([f"{name} returned {status}", *reason]))
+
+    @contextmanager
+    def in_context(self) -> Iterator[None]:
+        """The wrapper leaves no context current, and some functions of the driver need one."""
+        context = c_void_p()
+        self.call("cuDevicePrimaryCtxRetain", byref(context), max(self.wrapper.device_of(None), 0))
+        self.call("cuCtxPushCurrent", context)
+        try:
+            yield
+        finally:
+            self.call("cuCtxPopCurrent", None)
 
 
 cuda = functools.cache(Cuda)
@@ -157,7 +175,9 @@ class LoadedModule:
             handle: int = self._cuda.find(self._handle, name.encode())
         return handle
 
-    def launch(self, kernel: int, shape: Shape, encode: Callable[[HostMemory], list[bytes]]) -> None:
+    def launch(
+        self, kernel: int, shape: Shape, encode: Callable[[HostMemory], list[bytes]]
+    ) -> None:
         """`encode` returns the bytes of each of the kernel's parameters."""
         call = Call()
         wrapper = call.wrapper = self._cuda.wrapper

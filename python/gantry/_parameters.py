@@ -46,7 +46,9 @@ class Parameter(NamedTuple):
             return value.tobytes()
         if isinstance(value, numbers.Integral | np.bool_):
             self._require("an integer", "integer", "float", "bits")
-            return self._encode_float(value) if self.kind == "float" else self._encode_integer(value)
+            return (
+                self._encode_float(value) if self.kind == "float" else self._encode_integer(value)
+            )
         if isinstance(value, float):
             self._require("a float", "float", "bits")
             return self._encode_float(value)

@@ -21,7 +21,9 @@ def _dim3(value: Any, what: str, least: int) -> Dim3:
     except TypeError:
         raise TypeError(f"the {what} is an integer or a tuple of them, not {value!r}") from None
     if not 1 <= len(sizes) <= 3 or not all(least <= size < 2**32 for size in sizes):
-        raise ValueError(f"the {what} must be 1 to 3 sizes from {least} to 2**32 - 1, not {value!r}")
+        raise ValueError(
+            f"the {what} must be 1 to 3 sizes from {least} to 2**32 - 1, not {value!r}"
+        )
     x, y, z, *_ = *sizes, 1, 1
     return x, y, z
 

@@ -117,21 +117,37 @@ std::optional<size_t> elfSize(std::string_view image) {
   return elf ? std::optional(elf->size) : std::nullopt;
 }
 
-std::optional<NamedSection> elfSection(std::string_view image,
-                                       std::string_view name) {
+static std::vector<NamedSection> findSections(std::string_view image,
+                                              const auto &isWanted) {
   const auto header = readAt<ElfHeader>(image, 0);
   const auto elf = readElf(image);
   if (!header || !elf || header->namesSection >= elf->sections.size())
-    return std::nullopt;
+    return {};
   const auto contents = [&](const ElfSection &of) {
     const size_t size = of.type == ElfSection::kNoBits ? 0 : of.size;
     return slice(image, of.offset, size).value_or("");
   };
   const std::string_view names = contents(elf->sections[header->namesSection]);
+  std::vector<NamedSection> found;
   for (const ElfSection &section : elf->sections)
-    if (stringAt(names, section.name) == name)
-      return NamedSection{section, contents(section)};
-  return std::nullopt;
+    if (isWanted(stringAt(names, section.name)))
+      found.push_back({section, contents(section)});
+  return found;
+}
+
+std::optional<NamedSection> elfSection(std::string_view image,
+                                       std::string_view name) {
+  const auto found =
+      findSections(image, [&](std::string_view each) { return each == name; });
+  return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
+std::vector<NamedSection> elfSectionsUnder(std::string_view image,
+                                           std::string_view name) {
+  return findSections(image, [&](std::string_view each) {
+    return each.starts_with(name) &&
+           (each.size() == name.size() || each[name.size()] == '.');
+  });
 }
 
 std::optional<size_t> fatbinSize(std::string_view image) {

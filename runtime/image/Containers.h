@@ -33,6 +33,10 @@ struct NamedSection {
 std::optional<NamedSection> elfSection(std::string_view image,
                                        std::string_view name);
 
+/// Returns the sections whose names are this one, or this one, a dot and more.
+std::vector<NamedSection> elfSectionsUnder(std::string_view image,
+                                           std::string_view name);
+
 /// Describes one build of a fatbin's module.
 struct FatbinEntry {
   enum class Kind : uint16_t { Ptx = 1, Elf = 2 };

@@ -3,7 +3,8 @@
 add_dependencies(gantry-tests capi-tests gantry-info gantry-inspect gantry-run)
 
 get_property(lists GLOBAL PROPERTY GANTRY_LIBRARIES)
-list(REMOVE_ITEM lists gantry_relay) # Only the Python package calls it.
+# Only the Python package calls the first, and NVIDIA's header declares the second.
+list(REMOVE_ITEM lists gantry_relay gantry_libcuda)
 list(TRANSFORM lists REPLACE ".+" "$<TARGET_PROPERTY:\\0,GANTRY_EXPORTS>")
 gantry_add_python_test(install-headers TESTS test_headers
                        ARGUMENTS ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${lists})

@@ -95,7 +95,7 @@ def test_the_licences_are_there():
         assert words in (ROOT / f"share/gantry/licenses/{name}.txt").read_text("utf-8"), name
 
 
-@pytest.mark.parametrize("name", ["gantry-info", "gantry-inspect", "gantry-run"])
+@pytest.mark.parametrize("name", ["gantry-exec", "gantry-info", "gantry-inspect", "gantry-run"])
 def test_each_command_has_the_version(name):
     version = importlib.metadata.version("gantry-mlir")
     assert command(name, "--version").startswith(f"{name} {version}")

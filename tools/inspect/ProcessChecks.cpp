@@ -102,7 +102,15 @@ enum class Sharing { Clash, ByDesign, StandardTemplate };
 
 Sharing classify(const std::vector<Definition> &definitions) {
   const std::string_view name = definitions.front().symbol->name;
-  if (isSharedByDesign(name))
+  // Gantry's CUDA wrapper has the driver's functions, and passes their calls
+  // on.
+  const auto others =
+      std::ranges::count_if(definitions, [](const Definition &one) {
+        const std::string &path = one.file->binary.path;
+        return !path.ends_with("libmlir_cuda_runtime.so") &&
+               !path.ends_with("libgantry_cpu.so");
+      });
+  if (isSharedByDesign(name) || (name.starts_with("cu") && others <= 1))
     return Sharing::ByDesign;
   // Link-time optimisation can make a vtable or a constant strong.
   const bool isInline =

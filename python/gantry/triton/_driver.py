@@ -60,9 +60,10 @@ class Driver(DriverBase):  # type: ignore[misc]
             raise ValueError(f"the chip is a name such as 'sm_90', not {chip!r}")
         self._check, self._chip, self._number = check, int(name[1]), next(_numbers)
         self._properties = {
-            key: _attribute("cuDeviceGetAttribute", number, 0) for key, number in _PROPERTIES.items()
+            key: _attribute("cuDeviceGetAttribute", number, 0)
+            for key, number in _PROPERTIES.items()
         }
-        if facts["kind"] == "cpu":
+        if cuda().is_cpu:
             self._take_limits_of_chip()
         elif self._chip != int(re.sub(r"\D", "", facts["chip"])):
             raise ValueError(f"the GPU is {facts['chip']}; for {chip}, set GANTRY_DEVICE=cpu")
@@ -102,7 +103,9 @@ class Driver(DriverBase):  # type: ignore[misc]
         return torch.device("cpu")
 
     def get_device_interface(self) -> Any:
-        raise RuntimeError("Gantry cannot time Triton's kernels; that takes a GPU and its own driver")
+        raise RuntimeError(
+            "Gantry cannot time Triton's kernels; that takes a GPU and its own driver"
+        )
 
     def get_benchmarker(self) -> Callable[..., list[float]]:
         return _run_once
@@ -112,7 +115,9 @@ class Driver(DriverBase):  # type: ignore[misc]
     def get_device_properties(self, device: int | None = None) -> dict[str, int]:
         return dict(self._properties)
 
-    def load_binary(self, name: str, cubin: bytes, shared_bytes: int, device: int) -> tuple[Any, ...]:
+    def load_binary(
+        self, name: str, cubin: bytes, shared_bytes: int, device: int
+    ) -> tuple[Any, ...]:
         """The CPU device runs the PTX that ptxas has kept in the cubin."""
         module = LoadedModule(cubin, self._check)
         handle = module.find(name)

@@ -11,6 +11,7 @@ import numpy as np
 from triton.runtime import _allocation
 
 from .._launch import HostMemory, LoadedModule, Shape, cuda
+from .._types import Array, address_of
 
 _FORMATS = {"fp16": "e", "fp32": "f", "f32": "f", "fp64": "d"}
 _MAP_BYTES = 128
@@ -59,21 +60,22 @@ def _tensor_map(descriptor: Any, address: int, layout: dict[str, Any]) -> bytes:
     strides = [stride * layout["elem_size"] for stride in descriptor.strides[:-1]]
     room = ctypes.create_string_buffer(2 * _MAP_BYTES)
     start = ctypes.addressof(room) + -ctypes.addressof(room) % _MAP_BYTES
-    cuda().call(
-        "cuTensorMapEncodeTiled",
-        c_void_p(start),
-        _TF32 if getattr(descriptor, "round_f32_to_tf32", False) else element,
-        rank,
-        c_void_p(address),
-        (c_uint64 * rank)(*reversed(descriptor.shape)),
-        (c_uint64 * rank)(*reversed(strides)),
-        (c_uint32 * rank)(*reversed(layout["block_size"])),
-        (c_uint32 * rank)(*[1] * rank),
-        0,
-        layout["swizzle"],
-        _L2_128_BYTES,
-        int(descriptor.padding == "nan"),
-    )
+    with cuda().in_context():
+        cuda().call(
+            "cuTensorMapEncodeTiled",
+            c_void_p(start),
+            _TF32 if getattr(descriptor, "round_f32_to_tf32", False) else element,
+            rank,
+            c_void_p(address),
+            (c_uint64 * rank)(*reversed(descriptor.shape)),
+            (c_uint64 * rank)(*reversed(strides)),
+            (c_uint32 * rank)(*reversed(layout["block_size"])),
+            (c_uint32 * rank)(*[1] * rank),
+            0,
+            layout["swizzle"],
+            _L2_128_BYTES,
+            int(descriptor.padding == "nan"),
+        )
     return ctypes.string_at(start, _MAP_BYTES)
 
 
@@ -88,6 +90,16 @@ def _descriptor_cells(descriptor: Any, address: int, layout: dict[str, Any] | No
         if hasattr(descriptor, "round_f32_to_tf32"):
             cells.append(_scalar("i1", descriptor.round_f32_to_tf32))
     return cells + [_scalar("i32", x) for x in shape] + [_scalar("i64", x) for x in strides]
+
+
+def _scratch(size: int, alignment: int) -> Array | None:
+    """A program's allocator usually asks for a GPU's memory, so it only has to be there."""
+    if not size:
+        return None
+    if isinstance(allocator := _allocation._allocator.get(), _allocation.NullAllocator):
+        allocator(size, alignment, None)  # This raises Triton's own error.
+    room = np.empty(size + alignment, np.uint8)
+    return room[-address_of(room) % alignment :][:size]
 
 
 def _flatten(name: str, spelling: Any, value: Any) -> Iterator[tuple[str, str, Any]]:
@@ -123,20 +135,20 @@ class Launcher:
         block = (32 * metadata.num_warps, 1, 1)
         shape = Shape(grid, block, metadata.shared, cluster, metadata.launch_cooperative_grid)
         blocks = math.prod(grid)
-        scratch = [
-            allocator.get()(blocks * size, alignment, stream) if size else None
-            for allocator, size, alignment in (
-                (_allocation._allocator, metadata.global_scratch_size, metadata.global_scratch_align),
-                (_allocation._profile_allocator, metadata.profile_scratch_size, metadata.profile_scratch_align),
-            )
-        ]
+        if metadata.profile_scratch_size:
+            raise RuntimeError("gantry.triton cannot run a kernel that a profiler has instrumented")
+        scratch = _scratch(blocks * metadata.global_scratch_size, metadata.global_scratch_align)
         if on_enter:
             on_enter(launch_metadata)
-        function.module.launch(function.handle, shape, lambda memory: self._encode(arguments, scratch, memory))
+        function.module.launch(
+            function.handle, shape, lambda memory: self._encode(arguments, scratch, memory)
+        )
         if on_exit:
             on_exit(launch_metadata)
 
-    def _encode(self, arguments: Sequence[Any], scratch: list[Any], memory: HostMemory) -> list[bytes]:
+    def _encode(
+        self, arguments: Sequence[Any], scratch: Array | None, memory: HostMemory
+    ) -> list[bytes]:
         layouts = iter(getattr(self._metadata, "tensordesc_meta", None) or ())
         cells = []
         for (whole, spellings), argument in zip(self._signature.items(), arguments, strict=True):
@@ -152,7 +164,5 @@ class Launcher:
                         cells.append(_scalar(spelling, value))
                 except (TypeError, ValueError) as error:
                     raise type(error)(f"{subject}: {error}") from None
-        return cells + [self._scratch_cell(each, memory) for each in scratch]
-
-    def _scratch_cell(self, buffer: Any, memory: HostMemory) -> bytes:
-        return struct.pack("Q", _lend(buffer, memory, "the scratch memory"))
+        # The last parameter is for a profiler's memory.
+        return [*cells, struct.pack("Q", _lend(scratch, memory, "scratch memory")), bytes(8)]

@@ -1,4 +1,4 @@
-"""Triton kernels of the kinds that people write. The benchmark of tensor cores uses them too."""
+"""Triton kernels of the kinds that people write. The benchmarks use them too."""
 
 import triton
 import triton.language as tl
@@ -62,6 +62,21 @@ def softmax(x, out, length, room: tl.constexpr):
     row = tl.load(x + places, cells < length, -float("inf"))
     shares = tl.exp(row - tl.max(row))
     tl.store(out + places, shares / tl.sum(shares), cells < length)
+
+
+@triton.jit
+def add(x, y, out, count, room: tl.constexpr):
+    places = tl.program_id(0) * room + tl.arange(0, room)
+    inside = places < count
+    tl.store(out + places, tl.load(x + places, inside) + tl.load(y + places, inside), inside)
+
+
+@triton.jit
+def layer_norm(x, out, length: tl.constexpr):
+    places = tl.program_id(0) * length + tl.arange(0, length)
+    row = tl.load(x + places)
+    centred = row - tl.sum(row) / length
+    tl.store(out + places, centred / tl.sqrt(tl.sum(centred * centred) / length + 1e-5))
 
 
 @triton.jit

@@ -74,8 +74,9 @@ void publish(Operation &op) {
     return b.CreateGEP(b.getInt32Ty(), op.address(op.operand(index), space),
                        b.id(simt::Lane));
   };
-  // Like ldmatrix, it does not order the lanes' earlier writes.
-  simt::mark(*syncWarp(b), simt::kIsRelaxed);
+  // PTX does not promise that this orders the lanes' earlier writes, but
+  // Triton 3.6 relies on it.
+  syncWarp(b);
   b.CreateStore(b.CreateLoad(b.getInt32Ty(), ownWord(1, Space::Shared)),
                 ownWord(0, Space::Global));
   syncWarp(b);

@@ -61,9 +61,14 @@ bool beginsInstruction(std::string_view text, std::string_view before) {
 std::optional<std::string> ptxOfCubin(std::string_view image) {
   if (!image::elfSize(image))
     fail("the cubin is cut short or corrupt");
-  std::string_view rest = sectionOf(image, ".nv_debug_ptx_txt");
-  if (rest.empty())
+  // A linker keeps a section for each of its inputs.
+  const auto parts = image::elfSectionsUnder(image, ".nv_debug_ptx_txt");
+  if (parts.empty())
     return std::nullopt;
+  if (parts.size() > 1)
+    fail("the cubin was linked from ", parts.size(),
+         " modules, and the CPU device cannot link PTX; link them with LTO");
+  std::string_view rest = parts[0].contents;
   const LineTable source = readLineTable(sectionOf(image, ".debug_line"));
   const auto rows = joinTables(
       readLineTable(sectionOf(image, ".nv_debug_line_sass")), source);

@@ -184,12 +184,6 @@ class Warps(planted.TestCase):
         body = f"mul.wide.u32 %w0, %t, 0; add.u64 %g, %g, %w0; {body}"
         self.check(body, [("%t, 0", "%t, 16", "partial warp: .* has another")], threads=32)
 
-    def test_publishing_a_tensor_map(self):
-        copy = "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu"
-        body = f"""xor.b32 %r0, %s, 4; st.shared.u32 [%r0], %t; bar.warp.sync -1;
-            {copy}.sync.aligned [%g], [tile], 128;"""
-        self.check(body, [("bar.warp.sync -1;", "", "k:2:0: race: read")], threads=32)
-
     def test_a_mask_must_have_the_lane(self):
         body = "vote.sync.ballot.b32 %r0, %first, 0xffffffff;"
         self.check(body, [("0xffffffff", "0xffff", "absent lane: the mask")], threads=32)
