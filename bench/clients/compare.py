@@ -4,6 +4,7 @@ It needs the Pythons that `scripts/test --full` sets up. See docs/performance.md
 """
 
 import argparse
+import math
 import os
 import statistics
 import sys
@@ -11,9 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parents[1] / "test/common"))
-
+sys.path.append(str(Path(__file__).resolve().parents[2] / "test/common"))
 from gantry_testing.commands import run
 from gantry_testing.driver import CudaApi
 from gantry_testing.package import stage_package
@@ -23,23 +22,31 @@ NAMES = ("add", "softmax", "layer_norm", "product", "attention")
 SIMULATORS = {"triton": "TRITON_INTERPRET", "numba": "NUMBA_ENABLE_CUDASIM"}
 
 
+def milliseconds(*command: str | Path, env: dict[str, str] | None = None) -> tuple[float, float]:
+    """Returns the whole time, and the part of it that follows the compiler's own start-up."""
+    whole, rest = run(*command, env=env).split()
+    return float(whole) * 1e3, float(rest) * 1e3
+
+
 def compare(client: str, rounds: int) -> None:
-    script: list[str | Path] = [
+    script = [
         SOURCE / f"build/deps/{client}/bin/python",
-        HERE / f"with_{client}.py",
+        SOURCE / f"bench/clients/with_{client}.py",
     ]
     ours = [BUILD / "bin/gantry-exec", *script] if client == "numba" else script
     ratios = []
-    print(f"{client:12}{'cold, ms':>10}{'warm, ms':>10}{'simulator':>11}{'ratio':>8}")
+    print(f"| {client} | Cold, ms | Warm | After start-up | Simulator | Ratios |")
     for name in NAMES:
-        cold = float(run(*ours, name))
-        warm, theirs = float("inf"), float("inf")
+        cold, _ = milliseconds(*ours, name)
+        warm, theirs = (math.inf, math.inf), math.inf
         for _ in range(rounds):
-            warm = min(warm, float(run(*ours, name)))
-            theirs = min(theirs, float(run(*script, name, env={SIMULATORS[client]: "1"})))
-        ratios.append(theirs / warm)
-        print(f"{name:12}{cold * 1e3:10.0f}{warm * 1e3:10.0f}{theirs * 1e3:11.0f}{ratios[-1]:8.1f}")
-    print(f"The geometric mean is {statistics.geometric_mean(ratios):.1f}.\n", flush=True)
+            warm = min(warm, milliseconds(*ours, name))
+            theirs = min(theirs, milliseconds(*script, name, env={SIMULATORS[client]: "1"})[0])
+        ratios.append([theirs / each for each in warm])
+        times = " | ".join(f"{each:.0f}" for each in (cold, *warm, theirs))
+        print(f"| {name} | {times} | {ratios[-1][0]:.1f}, {ratios[-1][1]:.1f} |", flush=True)
+    whole, rest = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    print(f"| Geometric mean | | | | | {whole:.1f}, {rest:.1f} |\n", flush=True)
 
 
 def time_load(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Times one workload's first launch in Numba, under gantry-exec or NUMBA_ENABLE_CUDASIM=1."""
 
 import math
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -16,7 +17,8 @@ SHAPES = {
     "product": (64, 64),
     "attention": (1, 64, 64),
 }
-jit: Callable[[Callable[..., None]], Any] = cuda.jit(lineinfo=True, cache=True)
+OPTIONS = {} if "NUMBA_ENABLE_CUDASIM" in os.environ else {"lineinfo": True, "cache": True}
+jit: Callable[[Callable[..., None]], Any] = cuda.jit(**OPTIONS)
 
 
 @jit
@@ -73,4 +75,4 @@ def launch(name: str, *arrays: Any) -> None:
 
 
 warnings.simplefilter("ignore")
-time_first_launch(SHAPES, {}, launch)
+time_first_launch(SHAPES, {}, cuda.current_context, launch)

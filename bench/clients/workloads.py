@@ -29,17 +29,25 @@ _REFERENCES: dict[str, tuple[int, Callable[..., Any]]] = {
 
 
 def time_first_launch(
-    shapes: dict[str, tuple[int, ...]], dtypes: dict[str, Any], launch: Callable[..., None]
+    shapes: dict[str, tuple[int, ...]],
+    dtypes: dict[str, Any],
+    start_up: Callable[[], object],
+    launch: Callable[..., None],
 ) -> None:
-    """Prints the seconds that the workload in the first argument takes, and checks its result."""
+    """Runs the workload in the first argument and checks its result.
+
+    It prints the seconds that both callables took, and then those of `launch` alone.
+    """
     name = sys.argv[1]
     count, reference = _REFERENCES[name]
     normal = np.random.default_rng(0).standard_normal((count, *shapes[name]))
     inputs = [each.astype(dtypes.get(name, np.float32)) for each in normal]
     out = np.zeros(shapes[name], np.float32)
     start = time.perf_counter()
+    start_up()
+    middle = time.perf_counter()
     launch(name, *inputs, out)
-    seconds = time.perf_counter() - start
+    end = time.perf_counter()
     wanted = reference(*(each.astype(np.float64) for each in inputs))
     np.testing.assert_allclose(out, wanted, rtol=1e-4, atol=3e-3 if name in dtypes else 1e-5)
-    print(seconds)
+    print(end - start, end - middle)

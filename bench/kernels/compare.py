@@ -241,6 +241,7 @@ def main() -> None:
         "--busy", action="store_true", help="for a busy machine: one thread each, and CPU time"
     )
     options = parser.parse_args()
+    os.environ["GANTRY_KERNEL_CACHE_MIB"] = "0"  # The loads that are timed must compile.
     if options.busy:
         global clock
         clock = time.process_time

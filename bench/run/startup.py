@@ -35,7 +35,7 @@ def compare(title: str, ours: str, theirs: str) -> None:
 
 
 def main() -> None:
-    os.environ["GANTRY_DEVICE"] = "cpu"
+    os.environ.update(GANTRY_DEVICE="cpu", GANTRY_KERNEL_CACHE_MIB="0")
     libraries = shlex.quote(output_of("build/bin/gantry-info --shared-libs cuda,async").strip())
     runner = "mlir-runner-22 -O2 -entry-point-result=void"
     empty = "<<< 'llvm.func @main() { llvm.return }'"

@@ -1,6 +1,6 @@
 """A pytest plug-in that turns `gantry.triton` on for a whole suite.
 
-It is outside the package `gantry`, so that pytest loads none of Gantry unless an option asks for it.
+It is outside the package `gantry`, so that pytest loads none of Gantry unless an option asks.
 """
 
 import pytest

@@ -77,7 +77,7 @@ def faults_of(page):
             if not text.startswith("$ "):
                 faults.append(f"this transcript does not begin with a command:\n{text}")
             steps += [(line.replace("\n> ", "\n"), shown) for line, shown in COMMAND.findall(text)]
-    if not steps:
+    if not steps and "<!-- excerpt: " not in page:
         return [*faults, "the page has no transcript"]
     outputs = run_in_one_shell([command for command, _ in steps])
     for (command, shown), actual in zip(steps, outputs, strict=True):
@@ -100,6 +100,10 @@ class Pages(unittest.TestCase):
 
     def test_lit_in_ci(self):
         self.check("docs/lit-in-ci.md")
+
+    def test_guides_for_other_compilers(self):
+        for name in ("triton", "plain-ptx", "gantry-exec"):
+            self.check(f"docs/{name}.md")
 
     def test_contributing(self):
         self.check("CONTRIBUTING.md")

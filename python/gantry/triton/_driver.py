@@ -38,7 +38,7 @@ def _attribute(function: str, *arguments: Any) -> int:
 
 
 def _run_once(kernel_call: Callable[[], None], quantiles: Sequence[float], **_: Any) -> list[float]:
-    """Times here say nothing of a GPU's. So all configurations tie, and the first that fits wins."""
+    """Times here say nothing of a GPU's, so all configurations tie and the first that fits wins."""
     kernel_call()
     return [0.0] * len(quantiles)
 

@@ -20,7 +20,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 scratch = tempfile.TemporaryDirectory()
 unittest.addModuleCleanup(scratch.cleanup)
 FOLDER = stage_package(Path(scratch.name))
-sys.path.append(str(FOLDER))
+sys.path.insert(0, str(FOLDER))
 gantry = importlib.import_module("gantry")
 HAS_TORCH = importlib.util.find_spec("torch")
 

@@ -1,16 +1,20 @@
-/* A client of libcuda.so.1. The first argument chooses what it does, and the second is a module. */
+/* A client of libcuda.so.1. The first argument chooses what it does, and the
+ * second is a module. */
 
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define REQUIRE(holds) ((holds) ? (void)0 : (printf("line %d failed\n", __LINE__), exit(2)))
+#define REQUIRE(holds)                                                         \
+  ((holds) ? (void)0 : (printf("line %d failed\n", __LINE__), exit(2)))
 #define CALL(call) REQUIRE((call) == CUDA_SUCCESS)
 
-static void launchCount(CUfunction kernel, CUdeviceptr out, unsigned threads, CUstream stream) {
+static void launchCount(CUfunction kernel, CUdeviceptr out, unsigned threads,
+                        CUstream stream) {
   void *parameters[] = {&out};
-  CALL(cuLaunchKernel(kernel, 1, 1, 1, threads, 1, 1, 0, stream, parameters, NULL));
+  CALL(cuLaunchKernel(kernel, 1, 1, 1, threads, 1, 1, 0, stream, parameters,
+                      NULL));
 }
 
 static void readLast(void *cells) { ((int *)cells)[0] = ((int *)cells)[7]; }
@@ -19,7 +23,8 @@ static void useLibrary(const char *path) {
   CUlibrary library;
   CUkernel kernel;
   CALL(cuLibraryLoadFromFile(&library, path, NULL, NULL, 0, NULL, NULL, 0));
-  REQUIRE(cuLibraryGetKernel(&kernel, library, "absent") == CUDA_ERROR_NOT_FOUND);
+  REQUIRE(cuLibraryGetKernel(&kernel, library, "absent") ==
+          CUDA_ERROR_NOT_FOUND);
   CALL(cuLibraryGetKernel(&kernel, library, "count"));
   /* Each device has globals of its own. */
   for (int device = 0; device < 2; ++device) {
@@ -38,7 +43,8 @@ static void useLibrary(const char *path) {
     launchCount((CUfunction)kernel, out, 8, stream);
     CALL(cuLaunchHostFunc(stream, readLast, (void *)out));
     CALL(cuStreamSynchronize(stream));
-    CALL(cuKernelGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel, device));
+    CALL(cuKernelGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel,
+                              device));
     printf("%d, with %d registers\n", *(int *)out, registers);
   }
   CALL(cuLibraryUnload(library));

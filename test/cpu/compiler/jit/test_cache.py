@@ -1,4 +1,4 @@
-"""The disk cache never changes a result, whatever has happened to it. Each load is a new process."""
+"""The disk cache never changes a result, whatever happens to it. Each load is a new process."""
 
 import os
 import random
