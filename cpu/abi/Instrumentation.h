@@ -177,9 +177,11 @@ enum class Call {
   Report,
   /// void (i32 origin): returns unless the origin is a race.
   ReportRace,
-  /// void (): comes after a Copy, and after a Write that gave anything but
+  /// void (i32 lanes): comes after a Copy, and after a Write that gave anything
+  /// but
   /// zero. If the write races, it reports that unless the write has changed
-  /// nothing.
+  /// nothing, or the other is the same instruction's in a lane whose number
+  /// differs only in the bits `lanes`.
   AfterWrite,
   /// void (ptr, i32 site, i32 Access): comes after each atomic access. A
   /// compare-and-swap that has failed is an AtomicRead.

@@ -40,7 +40,7 @@ class Parameter(NamedTuple):
         if self.kind == "bytes":
             return self._encode_record(value)
         if isinstance(value, np.generic) and value.itemsize != self.size and _is_float(value):
-            value = float(value)  # type: ignore[arg-type]
+            value = float(value)
         if isinstance(value, np.generic) and _is_float(value):
             self._require("a float", "float", "bits")
             return value.tobytes()
@@ -68,7 +68,7 @@ class Parameter(NamedTuple):
         bits = 8 * self.size
         if not -(2 ** (bits - 1)) <= int(value) < 2**bits:
             raise OverflowError(f"{value} does not fit in {bits} bits")
-        return (int(value) % 2**bits).to_bytes(self.size, "little")
+        return (int(value) % (1 << bits)).to_bytes(self.size, "little")
 
     def _encode_float(self, value: Any) -> bytes:
         if self.size not in _FLOAT_FORMATS:

@@ -17,7 +17,11 @@ class Install(ScratchCase):
         install("runtime")
         files = [path.relative_to(first) for path in first.rglob("*") if path.is_file()]
         kinds = {(str(path.parent), path.suffix) for path in files}
-        assert kinds == {("lib", ".so"), ("share/gantry/licenses", ".txt")}
+        assert kinds == {
+            ("lib", ".so"),
+            ("lib/gantry-cuda", ".1"),
+            ("share/gantry/licenses", ".txt"),
+        }
         install("tools")
         install("development")
         # The engine is optional.

@@ -84,6 +84,8 @@ class Portable(unittest.TestCase):
         self.assertEqual(self.inside("gantry-run", "vector_add.mlir").split(), MAIN_JOB)
         script = "import gantry; gantry.compile(open('vector_add.mlir').read()).main()"
         self.assertEqual(self.inside("python", "-c", script).split(), MAIN_JOB)
+        script = "import ctypes; print(ctypes.CDLL('libcuda.so.1').cuInit(0))"
+        self.assertEqual(self.inside("gantry-exec", "python", "-c", script), "0\n")
 
         # The package's own tests, less those that need other programs.
         self.inside(*pip, *tools)

@@ -7,6 +7,8 @@
 #include "cpu/compiler/nvvm/FrontEnd.h"
 #include "cpu/compiler/ptx/syntax/Fatbin.h"
 #include "cpu/device/Loader.h"
+#include "gantry/cpu_device.h"
+#include "runtime/support/process/ErrorPolicy.h"
 
 #include <cstdio>
 #include <fstream>
@@ -16,9 +18,9 @@ namespace gantry::cpu::cuda {
 namespace {
 
 constexpr const char *kHowToKeepPtx =
-    ": lower with cubin-format=isa, fatbin or llvm. A cubin keeps its PTX if "
-    "it is compiled with "
-    "-lineinfo, which is lineinfo=True in Numba and the default in Triton";
+    ": in MLIR, lower with cubin-format=isa, fatbin or llvm. Elsewhere, a "
+    "cubin keeps its PTX if it is compiled with -lineinfo, which is "
+    "lineinfo=True in Numba and the default in Triton";
 
 /// Runs `work`, and rethrows any exception as an ApiError. It has this code
 /// if the input is at fault.
@@ -135,3 +137,17 @@ void withErrorLog(JitOptions options, const std::function<void()> &load) {
 }
 
 } // namespace gantry::cpu::cuda
+
+int gantryCpuDescribeCubin(const char *cubin, uint64_t bytes,
+                           const char *kernel, int *registers,
+                           int *localBytes) {
+  return gantry::guarded([&] {
+    const auto all = gantry::cpu::ptx::resourcesOfCubin({cubin, bytes});
+    const auto found = all.find(kernel);
+    if (found == all.end())
+      return 0;
+    *registers = found->second.registers;
+    *localBytes = found->second.localBytes;
+    return 1;
+  });
+}

@@ -60,6 +60,10 @@ void followProducts(Emitter &emitter);
 void followMemoryOrder(Emitter &emitter, llvm::Instruction &instruction,
                        uint32_t site, Access access = Access::Read);
 
+/// If the value is a sum over lanes, any two whose numbers differ only in the
+/// bits returned have the same sum, but for rounding. Otherwise it returns 0.
+uint32_t lanesWithSameSum(llvm::Value *stored);
+
 /// Carries each load's shadow along with its value, and reports it where the
 /// value is used. `verdicts` has what the check of each load has returned.
 void propagateShadow(

@@ -144,7 +144,7 @@ private:
          b.getInt32(emitter.addSite(*copy)), b.getInt32(alignment.value() - 1),
          shadowOf(copy->getRawDest()), shadowOf(copy->getRawSource())});
     b.SetInsertPoint(copy->getNextNode());
-    emitter.emit(b, Call::AfterWrite);
+    emitter.emit(b, Call::AfterWrite, {b.getInt32(0)});
   }
 
   /// Host functions, such as sincos, say where they leave results.
@@ -176,7 +176,10 @@ private:
     if (access == Access::Write) {
       b.SetInsertPoint(insertColdBlock(b.CreateIsNotNull(verdict),
                                        instruction.getNextNode(), true));
-      emitter.emit(b, Call::AfterWrite);
+      auto *store = dyn_cast<StoreInst>(&instruction);
+      emitter.emit(
+          b, Call::AfterWrite,
+          {b.getInt32(store ? lanesWithSameSum(store->getValueOperand()) : 0)});
     }
     return verdict;
   }

@@ -109,7 +109,8 @@ void pruneAfterWriting(size_t bytes) {
   static std::atomic<uint64_t> unpruned;
   CachePruningPolicy policy;
   policy.Interval = std::chrono::seconds(10);
-  if ((unpruned += bytes) > cacheCapacity() / 8) {
+  unpruned += bytes;
+  if (unpruned > cacheCapacity() / 8) {
     unpruned = 0;
     policy.Interval = std::chrono::seconds(0);
   }

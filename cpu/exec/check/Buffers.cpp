@@ -306,7 +306,8 @@ std::string explainInvalidAddress(const MemoryAccess &access) {
   return concat("unregistered host memory: ",
                 mayBeMeant ? access.describeIn(near->extent)
                            : access.describe(),
-                "; a kernel can use host memory only after gpu.host_register");
+                "; a kernel can use host memory only after gpu.host_register, "
+                "or from Python if it is an argument");
 }
 
 void registerGlobals(ModuleInfo &moduleInfo, char *const *addresses) {

@@ -117,7 +117,8 @@ simt::HostSymbols checkCalls() {
       [](Thread &t, uint32_t shadow) { originsOf(t).report(t, shadow); });
   add(Call::ReportRace,
       [](Thread &t, uint32_t shadow) { originsOf(t).reportIfRace(t, shadow); });
-  add(Call::AfterWrite, [](Thread &t) {
+  add(Call::AfterWrite, [](Thread &t, uint32_t lanes) {
+    originsOf(t).excuseWrite(t, lanes);
     originsOf(t).confirmWrite(t);
     t.checker->context.globalShadow.unlock();
   });

@@ -18,6 +18,7 @@ uint64_t keyOf(const Thread &thread, uint32_t shadow) {
 } // namespace
 
 void Origins::beginBlock() {
+  storedSums.clear();
   faultyReads.clear();
   earlyReaders.clear();
   racingWrite.reset();
@@ -73,6 +74,24 @@ void Origins::reportIfRace(const Thread &thread, uint32_t shadow) {
   const auto found = faultyReads.find(keyOf(thread, shadow));
   if (found != faultyReads.end() && found->second.conflict.epoch)
     report(thread, shadow);
+}
+
+void Origins::excuseWrite(const Thread &thread, uint32_t lanes) {
+  if (lanes == 0 || !racingWrite)
+    return;
+  const Conflict &other = racingWrite->conflict;
+  if (other.cluster || siteOf(other.epoch) != writeSite)
+    return;
+  const char *address = racingWrite->access.address;
+  auto &roundings = storedSums[address];
+  const std::string stored(address, replaced.size());
+  if (((threadOf(other.epoch) ^ thread.index) & ~lanes) == 0) {
+    roundings[threadOf(other.epoch) % roundings.size()] = replaced;
+    roundings[thread.index % roundings.size()] = stored;
+    racingWrite.reset();
+  } else if (std::ranges::count(roundings, stored) != 0) {
+    racingWrite.reset();
+  }
 }
 
 void Origins::confirmWrite(const Thread &thread, const char *bytes) {

@@ -11,6 +11,7 @@
 #include "cpu/exec/check/BufferShadow.h"
 #include "cpu/exec/check/WorkgroupShadow.h"
 
+#include <array>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -69,6 +70,11 @@ public:
   /// Reports it only if it was a race.
   void reportIfRace(const Thread &thread, uint32_t shadow);
 
+  /// Drops the write that was last deferred if it races with the same
+  /// instruction's in a lane whose number differs only in the bits `lanes`.
+  /// Another warp may have the same terms, so it may store any of the values
+  /// that those lanes have.
+  void excuseWrite(const Thread &thread, uint32_t lanes);
   /// Reports the write that was last deferred, if any, unless `bytes` are the
   /// same as those that it was to replace. They are by default those in memory
   /// now.
@@ -91,6 +97,8 @@ private:
   uint32_t writeSite = 0;
   std::optional<Origin> racingWrite;
   std::string replaced;
+  /// What each lane has stored in the writes that were excused, by address.
+  std::unordered_map<const char *, std::array<std::string, 32>> storedSums;
 
   /// The two sites of each race that the run has gone on after.
   std::set<std::pair<uint32_t, uint32_t>> passedRaces;

@@ -13,7 +13,7 @@ if not find_spec("triton"):
 import triton
 from triton.runtime.jit import KernelInterface
 
-from ._driver import Driver
+from ._driver import Driver, note_files
 from ._tensors import Tensor, adapt, tensor
 
 __all__ = ["Tensor", "disable", "enable", "tensor"]
@@ -51,6 +51,8 @@ def enable(*, check: bool = False, chip: str | None = None) -> None:
     # Reading `active` would make Triton look for a GPU.
     _undo.callback(triton.runtime.driver.set_active, triton.runtime.driver._active)
     triton.runtime.driver.set_active(driver)
+    triton.knobs.runtime.kernel_load_start_hook.add(note_files)
+    _undo.callback(triton.knobs.runtime.kernel_load_start_hook.remove, note_files)
     _set(KernelInterface, "__getitem__", _taking_arrays(KernelInterface.__getitem__))
     # The autotuner may keep its choices there, and a GPU must not get those that were made here.
     folder = triton.knobs.cache.dir

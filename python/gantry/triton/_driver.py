@@ -4,8 +4,10 @@ import ctypes
 import functools
 import itertools
 import re
+import threading
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_int, c_void_p
+from ctypes import byref, c_int, c_uint64, c_void_p
+from pathlib import Path
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
@@ -29,6 +31,12 @@ _PROPERTIES = {
 }
 # Triton keeps compiled kernels by the device's number, so each driver has one that no GPU has.
 _numbers = itertools.count(1000)
+_loading = threading.local()
+
+
+def note_files(module: object, function: object, name: str, files: dict[str, str], _: str) -> None:
+    """Triton calls this hook before each `load_binary`, with the files that it has compiled."""
+    _loading.files = files
 
 
 def _attribute(function: str, *arguments: Any) -> int:
@@ -118,14 +126,20 @@ class Driver(DriverBase):  # type: ignore[misc]
     def load_binary(
         self, name: str, cubin: bytes, shared_bytes: int, device: int
     ) -> tuple[Any, ...]:
-        """The CPU device runs the PTX that ptxas has kept in the cubin."""
-        module = LoadedModule(cubin, self._check)
+        """The CPU device gets the PTX, since a cubin's copy has lost its exact source lines."""
+        ptx = _loading.files.get(f"{name}.ptx") if cuda().is_cpu else None
+        module = LoadedModule(Path(ptx).read_bytes() + b"\0" if ptx else cubin, self._check)
         handle = module.find(name)
         registers, local_bytes, most_threads = (
-            _attribute("cuFuncGetAttribute", number, c_void_p(handle))
+            c_int(_attribute("cuFuncGetAttribute", number, c_void_p(handle)))
             for number in (_REGISTERS, _LOCAL_BYTES, _MOST_THREADS)
         )
-        return module, Function(module, handle), registers, local_bytes // 4, most_threads
+        if ptx:
+            ctypes.CDLL(path_of("gantry_cpu")).gantryCpuDescribeCubin(
+                cubin, c_uint64(len(cubin)), name.encode(), byref(registers), byref(local_bytes)
+            )
+        spills = local_bytes.value // 4
+        return module, Function(module, handle), registers.value, spills, most_threads.value
 
     def unload_module(self, module: object) -> None:
         """A LoadedModule unloads itself, once Triton has dropped it."""

@@ -49,7 +49,7 @@ def _scalar(spelling: str, value: Any) -> bytes:
         with np.errstate(over="ignore"):
             return np.array(value, _FORMATS[spelling]).tobytes()
     size = max(int(spelling[1:]) // 8, 1)
-    return (int(value) % 256**size).to_bytes(size, "little")
+    return (int(value) % (1 << 8 * size)).to_bytes(size, "little")
 
 
 def _tensor_map(descriptor: Any, address: int, layout: dict[str, Any]) -> bytes:

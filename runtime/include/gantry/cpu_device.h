@@ -27,6 +27,12 @@ GANTRY_EXPORT void gantryCpuServeAsDriver(void);
 GANTRY_EXPORT int gantryCpuDescribeChip(unsigned number, int *sharedBytes,
                                         int *multiprocessors);
 
+/* Gives what each thread of a kernel in a cubin would use on a GPU. Returns 0
+ * if the cubin does not say. */
+GANTRY_EXPORT int gantryCpuDescribeCubin(const char *cubin, uint64_t bytes,
+                                         const char *kernel, int *registers,
+                                         int *localBytes);
+
 /* Returns the address of a count that grows before each gantryCpuClearFaults. A
  * thread whose work was dropped may see no other sign of that. */
 GANTRY_EXPORT const uint64_t *gantryCpuRecoveries(void);

@@ -44,6 +44,12 @@ def say(x):
     tl.device_print("x", tl.load(x + tl.arange(0, 2)))
 
 
+@triton.jit
+def dot(x, out, BLOCK: tl.constexpr):
+    values = tl.load(x + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK))
+    tl.store(out + tl.program_id(0), tl.sum(values * values))
+
+
 def floats(*shape):
     return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
 
@@ -63,13 +69,24 @@ class Enabled(unittest.TestCase):
         lines = enumerate(Path(__file__).read_text().splitlines(), 1)
         number = next(n for n, line in lines if "names this line" in line)
         out = np.zeros(64, np.float32)
-        with self.assertRaisesRegex(gantry.Error, f"test_enable.py:{number}: out of bounds: read"):
+        with self.assertRaisesRegex(
+            gantry.Error, f"test_enable.py:{number}:.* out of bounds: read"
+        ):
             scale[(1,)](floats(30), out, 2.0, 31, 3)
+        with self.assertRaisesRegex(gantry.Error, f"test_enable.py:{number}:"):
+            scale[(1,)](floats(1020), floats(1024), 2.0, 1024, 1, 1024)
         scale[(1,)](floats(93), out, 2.0, 31, 3)
         self.assertEqual(out[30], 180)
         gantry.triton.enable()
         scale[(1,)](floats(30)[:5], out, 2.0, 10, 3)
         self.assertEqual(out[9], 54)
+
+    def test_a_sum_of_fused_products_is_no_race(self):
+        for dtype, tolerance in ((np.float16, 1e-2), (np.float32, 1e-5), (np.float64, 1e-13)):
+            for block in (64, 128):  # With 64, two warps have the same terms.
+                x, out = np.sin(floats(32, block).astype(float)).astype(dtype), np.zeros(32, dtype)
+                dot[(32,)](x, out, block)
+                np.testing.assert_allclose(out, (x.astype(float) ** 2).sum(1), rtol=tolerance)
 
     def test_descriptors_from_the_host(self):
         for chip in ("sm_80", "sm_90"):

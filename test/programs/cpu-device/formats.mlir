@@ -11,7 +11,7 @@
 // CHECK: 0.841471
 
 // CUBIN: gantry: loading a gpu.binary of {{[0-9]+}} bytes on device 0 (Gantry CPU device) failed: {{.*}} for a cubin (cubin-format=bin)
-// CUBIN-NEXT: the CPU device cannot run a GPU's machine code: lower with cubin-format=isa, fatbin or llvm
+// CUBIN-NEXT: the CPU device cannot run a GPU's machine code: in MLIR, lower with cubin-format=isa, fatbin or llvm
 
 // UNLINKED: 'sine_kernel' calls __nv_sinf, which the module does not define. To link libdevice, lower with CUDA_ROOT set
 func.func @sine(%x: f32) {

@@ -108,7 +108,9 @@ TEST_F(BadMemRef, Targets) {
   expectError("memrefCopy", "sizes [3], but the target has [3, 1]");
   ours().call("_mlir_ciface_stdSortF32", uint64_t{3}, readOnly.words.data());
   expectError("stdSortF32", "is read-only");
-  ours().call("_mlir_ciface_shuffle", readOnly.words.data(), nullptr);
+  const Descriptor integers(pages, 3 * kPageFloats / 2, {3},
+                            {1}); // Of 8 bytes each.
+  ours().call("_mlir_ciface_shuffle", integers.words.data(), nullptr);
   expectError("shuffle", "is read-only");
 }
 

@@ -54,8 +54,8 @@ public:
     DwarfBytes header = {in.take(in.fixed(4))};
     step = header.fixed(1);
     header.fixed(1); // Whether rows are statements.
-    lineBase = static_cast<int8_t>(
-        header.fixed(1)); // NOLINT(bugprone-signed-char-misuse)
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): DWARF has it signed.
+    lineBase = static_cast<int8_t>(header.fixed(1));
     lineRange = std::max<unsigned>(header.fixed(1), 1);
     operandCounts = header.take(header.fixed(1) - 1);
     readFiles(header);

@@ -78,6 +78,7 @@ Statements parseUntil(Tokens &in, std::string_view closer) {
   Statements statements;
   while (!in.accept(closer)) {
     const unsigned line = in.line();
+    const bool isInline = in.atInlineAssembly();
     if (in.accept("{")) {
       statements.push_back({line, parseUntil(in, "}")});
     } else if (atDeclaration(in)) {
@@ -94,7 +95,10 @@ Statements parseUntil(Tokens &in, std::string_view closer) {
         if (in.accept("inlined_at"))
           location.inlinedAt = {field(), field(), field()};
       }
-      statements.push_back({line, location});
+      // LLVM adds the number of each line of inline assembly to the source's,
+      // as if the user had written that text there.
+      if (!isInline)
+        statements.push_back({line, location});
     } else if (in.accept(".pragma")) {
       skipPragma(in);
     } else if (!in.accept(";")) {

@@ -77,6 +77,10 @@ void Tokens::skipSpace() {
     size_t length = 1;
     if (rest.starts_with("//")) {
       length = std::min(rest.find('\n'), rest.size());
+      if (rest.starts_with("// begin inline asm"))
+        inInlineAssembly = true;
+      else if (rest.starts_with("// end inline asm"))
+        inInlineAssembly = false;
     } else if (rest.starts_with("/*")) {
       const size_t end = rest.find("*/", 2);
       if (end == std::string_view::npos) {

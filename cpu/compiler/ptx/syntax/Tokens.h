@@ -24,6 +24,9 @@ public:
   bool atName() const;
   bool atDirective() const { return current.starts_with('.'); }
   bool atString() const { return current.starts_with('"'); }
+  /// Whether the next token is between the comments that LLVM puts around
+  /// inline assembly.
+  bool atInlineAssembly() const { return inInlineAssembly; }
   unsigned line() const { return lineNumber; }
   /// Returns the text from the token `first` to the end of the last token
   /// consumed.
@@ -75,6 +78,7 @@ private:
 
   std::string_view text, rest, current, previous;
   unsigned lineNumber = 1, depth = 0;
+  bool inInlineAssembly = false;
 };
 
 } // namespace gantry::cpu::ptx

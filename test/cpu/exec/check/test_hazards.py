@@ -196,6 +196,23 @@ class Warps(planted.TestCase):
         body = f"mov.u32 %r0, %t; {steps}\n@%first st.u32 [%g], %r0;"
         self.check(body, [("%r0, 8,", "%r0, 16,", "k:1:0: absent lane: .* lane [123]")], threads=16)
 
+    def test_lanes_may_all_store_a_butterfly_sum_whose_rounding_differs(self):
+        steps = "".join(
+            f"shfl.sync.bfly.b32 %r1, %r0, {n}, 31, -1; add.f32 %r0, %r0, %r1;"
+            for n in (8, 4, 2, 1)
+        )
+        body = f"""cvt.rn.f32.u32 %r2, %t; sin.approx.f32 %r2, %r2; mul.f32 %r3, %r2, %r2;
+            shfl.sync.bfly.b32 %r1, %r3, 16, 31, -1; fma.rn.f32 %r0, %r2, %r2, %r1; {steps}
+            shr.u32 %r4, %t, 5; mov.u32 %r5, tile; mad.lo.u32 %r5, %r4, 4, %r5;
+            st.shared.f32 [%r5], %r0;"""
+        race = "k:4:0: race: write"
+        bugs = [
+            ("%r3, 16", "%r2, 16", race),
+            ("%r0, 4,", "%r0, 8,", race),
+            ("%t, 5", "%t, 6", race),
+        ]
+        self.check(body, bugs, threads=512)
+
     def test_only_a_whole_warp_may_end_before_a_barrier(self):
         body = "setp.ge.u32 %p, %t, 32; @%p ret; bar.sync 0;"
         self.check(body, [("%t, 32", "%t, 33", "divergent barrier")], threads=72)
