@@ -73,6 +73,20 @@ Statement parseInstructionOrLabel(Tokens &in) {
   return {line, std::move(instruction)};
 }
 
+SourceLocation parseLocation(Tokens &in, unsigned line) {
+  const auto field = [&]() -> unsigned { return in.count("a position"); };
+  SourceLocation location = {{field(), field(), field()}};
+  while (in.line() == line && in.peek() == ",") {
+    do
+      in.next();
+    while (in.line() == line && !in.peek().empty() && in.peek() != "," &&
+           in.peek() != "inlined_at");
+    if (in.accept("inlined_at"))
+      location.inlinedAt = {field(), field(), field()};
+  }
+  return location;
+}
+
 Statements parseUntil(Tokens &in, std::string_view closer) {
   const Tokens::Nested nested(in);
   Statements statements;
@@ -85,16 +99,7 @@ Statements parseUntil(Tokens &in, std::string_view closer) {
       for (Variable &variable : parseVariables(in))
         statements.push_back({line, std::move(variable)});
     } else if (in.accept(".loc")) {
-      const auto field = [&]() -> unsigned { return in.count("a position"); };
-      SourceLocation location = {{field(), field(), field()}};
-      while (in.line() == line && in.peek() == ",") {
-        do
-          in.next();
-        while (in.line() == line && !in.peek().empty() && in.peek() != "," &&
-               in.peek() != "inlined_at");
-        if (in.accept("inlined_at"))
-          location.inlinedAt = {field(), field(), field()};
-      }
+      const SourceLocation location = parseLocation(in, line);
       // LLVM adds the number of each line of inline assembly to the source's,
       // as if the user had written that text there.
       if (!isInline)
