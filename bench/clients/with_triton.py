@@ -1,5 +1,6 @@
 """Times one workload's first launch through gantry.triton, or under TRITON_INTERPRET=1."""
 
+from importlib import import_module
 from typing import Any
 
 import kernels
@@ -45,8 +46,9 @@ def launch(name: str, *arrays: Any) -> None:
 
 
 def start_up() -> None:
-    """Triton's compiler hashes its own files once in each process, whatever the driver."""
+    """Triton's compiler hashes its own files and imports Gluon once in each process."""
     if not triton.knobs.runtime.interpret:
+        import_module("triton.experimental.gluon")
         triton_key()
 
 

@@ -7,6 +7,7 @@
 
 #include <barrier>
 #include <fstream>
+#include <malloc.h>
 #include <map>
 #include <random>
 #include <unistd.h>
@@ -124,6 +125,8 @@ std::map<std::string, int64_t> usage() {
     counts["KiB"] = __sanitizer_get_current_allocated_bytes() / 1024;
     return counts;
   }
+  // So does what the threads have freed, which their arenas keep.
+  malloc_trim(0);
   int64_t mapped = 0, resident = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident;
   counts["KiB"] = resident * getpagesize() / 1024;
