@@ -126,4 +126,4 @@ def load(source: str | bytes | os.PathLike[str], *, check: bool = False) -> Modu
         raise ValueError(f"{name} has zero bytes, as UTF-16 does; save the PTX as UTF-8")
     if not re.search(rb"\.version\s", text):
         raise ValueError(f"{name} has no .version, so it is not PTX; gantry.compile takes MLIR")
-    return Module(text, check)
+    return Module(b"\n".join(text.splitlines()), check)

@@ -141,6 +141,8 @@ def test_files_as_they_are_saved(tmp_path):
     path = tmp_path / "my kernel.ptx"
     path.write_bytes(b"\xef\xbb\xbf" + PTX.replace("\n", "\r\n").encode() + b"\0")
     assert list(gantry.load(path)) == list(gantry.load(str(path))) == ["scale", "record", "nothing"]
+    path.write_bytes(("// A comment.\n" + PTX).replace("\n", "\r").encode())
+    assert list(gantry.load(path)) == ["scale", "record", "nothing"]
     path.write_text(PTX, "utf-16")
     with pytest.raises(ValueError, match="as UTF-16 does"):
         gantry.load(path)
