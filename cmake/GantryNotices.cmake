@@ -60,7 +60,8 @@ endif()
 if(GANTRY_BUILD_ROCM)
   gantry_add_notice(HIP ${documents}/libamdhip64-dev/copyright)
 endif()
-if(GANTRY_BUILD_CUDA) # NVTX is all in its headers.
+if(GANTRY_BUILD_CUDA) # NVTX and the occupancy calculator are all in their headers.
+  gantry_add_header_notice(CUDA-occupancy ${CUDA_INCLUDE_DIR}/cuda_occupancy.h)
   gantry_add_header_notice(NVTX ${CUDA_INCLUDE_DIR}/nvtx3/nvToolsExt.h)
 endif()
 # Debian's notice for LLVM leaves out these two parts, and the text for its regex code.

@@ -132,6 +132,10 @@ Device chooseDevice(const Target &target, const Options &options,
   if (device.chip.empty())
     fail("the driver does not say which chip ", found["name"],
          " has; name it with --chip");
+  // The back end joins and splits accesses, so a profile counts its output.
+  if (device.format.empty() && options.isProfiled() &&
+      found["formats"].find("isa") != std::string::npos)
+    device.format = "isa";
   if (device.format.empty())
     device.format = found["formats"].substr(0, found["formats"].find(','));
   checkProcessor(target.triple, device.chip);
@@ -141,12 +145,12 @@ Device chooseDevice(const Target &target, const Options &options,
   return device;
 }
 
-void requireCpuDevice(const Target &target, Libraries &libraries) {
+void requireCpuDevice(const Target &target, Libraries &libraries, const char *purpose) {
   const Description found = describe(target, libraries);
   if (found.contains("error"))
     fail(found["error"]);
   if (found["kind"] != "cpu")
-    fail("kernels are checked only on the CPU device, and these would run on ",
+    fail("kernels are ", purpose, " only on the CPU device, and these would run on ",
          found["name"], "; set GANTRY_DEVICE=cpu");
 }
 

@@ -22,7 +22,8 @@ Device chooseDevice(const Target &target, const Options &options,
 
 /// Throws unless the target's wrapper runs kernels on the CPU device, which
 /// alone can check them.
-void requireCpuDevice(const Target &target, Libraries &libraries);
+/// `purpose` is "checked" or "profiled".
+void requireCpuDevice(const Target &target, Libraries &libraries, const char *purpose);
 
 } // namespace gantry::engine
 

@@ -162,9 +162,16 @@ const LoadedObject &Program::linked() {
     // Neither a pass nor an empty list of findings may come of a GPU's run.
     const bool promisesChecks =
         options.check || (settings().check && !settings().findings.empty());
-    if (promisesChecks && std::ranges::any_of(imports, isWrapperSymbol,
-                                              &Addresses::value_type::first))
-      requireCpuDevice(target(), libraries);
+    const bool usesGpu = std::ranges::any_of(imports, isWrapperSymbol,
+                                             &Addresses::value_type::first);
+    if (usesGpu && (promisesChecks || !options.profile.empty()))
+      requireCpuDevice(target(), libraries,
+                       promisesChecks ? "checked" : "profiled");
+    if (!options.profile.empty() && !device.target && usesGpu)
+      fail("the program has no gpu.module or gpu.launch left to add a profile "
+           "to; for one that is lowered already, set GANTRY_PROFILE");
+    if (options.isProfiled() && !usesGpu)
+      sink("gantry: warning: the program has no kernel, so it has no profile\n");
     warnIfMathIsMissing();
     running =
         std::make_unique<LoadedObject>(object(), imports, options.lineTables);
@@ -251,6 +258,9 @@ void Program::writeExecutable(const std::string &path) {
   if (options.check)
     fail("an executable cannot ask for checks; make it and run it with "
          "GANTRY_CHECK=1");
+  if (!options.profile.empty())
+    fail("an executable cannot ask for a profile; make it and run it with "
+         "GANTRY_PROFILE set");
   resolveImports();
   linkExecutable(object(), libraries.paths(chosenTarget), path);
   if (device.format == "llvm" && options.format.empty() &&

@@ -22,5 +22,7 @@ install(TARGETS gantry-exec gantry-info gantry-inspect gantry_relay python-gantr
         LIBRARY DESTINATION lib COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES ${PROJECT_SOURCE_DIR}/tools/lit/lit.cfg.py DESTINATION share/gantry/lit
         COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${PROJECT_SOURCE_DIR}/tools/gdb/gantry.py DESTINATION share/gantry/gdb
+        COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples DESTINATION share/gantry
         COMPONENT python EXCLUDE_FROM_ALL)

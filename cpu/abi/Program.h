@@ -18,6 +18,10 @@ namespace gantry::cpu {
 namespace check {
 struct ModuleInfo;
 } // namespace check
+namespace profile {
+struct ProbeTable;
+class ModuleProfile;
+} // namespace profile
 class ExecutorChoices;
 
 using Dim3 = std::array<uint32_t, 3>;
@@ -63,6 +67,11 @@ struct Program {
   std::shared_ptr<void> code;
   /// Only in a checked run.
   std::shared_ptr<check::ModuleInfo> moduleInfo;
+  /// Only a profiled module has these. The second holds its counts.
+  std::shared_ptr<profile::ProbeTable> probes;
+  std::shared_ptr<profile::ModuleProfile> profile;
+  /// Whether it is compiled for a debugger, and so is not optimised.
+  bool isDebuggable = false;
 
   /// For compiling kernels as loops later: the retargeted module, and the
   /// addresses of its globals and of the host functions that it calls.
@@ -70,6 +79,24 @@ struct Program {
   simt::HostSymbols symbols;
   /// What identifies it in the disk cache, or empty if it is not there.
   std::string cacheKey;
+
+  /// Says why its kernels can run only on fibers, or returns null if they can be
+  /// compiled as loops.
+  const char *whyOnFibers() const {
+    return moduleInfo     ? "fibers: this is a checked run"
+           : probes       ? "fibers: this is a profiled run"
+           : isDebuggable ? "fibers: it is compiled for a debugger"
+                          : nullptr;
+  }
+
+  /// Returns the bytes of a global, or none if there is no such global.
+  std::string_view contentsOf(std::string_view name) const {
+    const auto found = globals.find(name);
+    if (found == globals.end())
+      return {};
+    return {static_cast<const char *>(found->second.address),
+            found->second.bytes};
+  }
 };
 
 } // namespace gantry::cpu

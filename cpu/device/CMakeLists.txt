@@ -1,4 +1,4 @@
-gantry_add_layer(USES cpu/compiler/loops cpu/exec/check cpu/exec/loops runtime/trace
+gantry_add_layer(USES cpu/compiler/loops cpu/exec/check cpu/exec/loops cpu/profile
   SOURCES
     DeviceSet.cpp
     ElementNames.cpp

@@ -16,7 +16,10 @@
 #include "cpu/exec/common/Shuffler.h"
 #include "cpu/exec/fibers/Block.h"
 #include "cpu/exec/loops/Runner.h"
+#include "cpu/exec/profile/Tracer.h"
+#include "cpu/profile/Reports.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/os/Debugger.h"
 #include "runtime/support/process/Checking.h"
 #include "runtime/support/process/CrashGuard.h"
 #include "runtime/support/process/ErrorPolicy.h"
@@ -55,6 +58,16 @@ unsigned residentBlocks(unsigned threads, size_t sharedBytes) {
   return ownChip().multiprocessors * ownChip().occupancy(threads, sharedBytes);
 }
 
+/// The host's allocators align an array to only 16 bytes, and a GPU's to 256. So a
+/// registered range is counted as if it began in the first half of a sector.
+profile::Region regionAt(Memory &memory, uint64_t address) {
+  const auto region = memory.find(reinterpret_cast<char *>(address), 1);
+  if (!region)
+    return {address - address % profile::kSectorBytes, profile::kSectorBytes};
+  const auto start = reinterpret_cast<uint64_t>(region->start);
+  return {start, region->bytes, start & (profile::kSectorBytes / 2)};
+}
+
 void delay(unsigned milliseconds) {
   if (milliseconds != 0)
     std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
@@ -91,7 +104,8 @@ public:
     if (call.isCooperative) {
       const std::lock_guard lock(devices.recruiting);
       recruitAll(devices.cooperativePool);
-    } else if (!call.seed) { // One thread can repeat a schedule.
+    } else if (!call.seed && !program->isDebuggable) {
+      // One thread can repeat a schedule, and a debugger's user can follow it.
       recruitAll(devices.workerPool);
     }
     mayStart.count_down();
@@ -101,6 +115,8 @@ public:
     // The launch must end for the checker before a wait for it returns, though
     // a late recruit may keep this object for longer.
     call.observer.reset();
+    if (program->profile)
+      profile::endLaunch(*program, call, hasFailed());
   }
 
   bool isCancelled() override {
@@ -108,6 +124,15 @@ public:
   }
   bool goesOnAfter(const Fault &fault) override {
     return findings && findings->goesOnInBlock(fault);
+  }
+  bool announceToDebugger(const Fault &fault) override {
+    if (settings().onError != OnError::Abort || !hasDebugger())
+      return false;
+    devices.flushOutput();
+    // An embedder's print sink might keep the text until the launch has ended.
+    std::fprintf(stderr, "gantry: %s\n",
+                 (findings ? findings->reportOf(fault) : fault.message).c_str());
+    return true;
   }
   /// Each stalled block starts two more, so that thousands are soon running.
   void noteStalled() override {
@@ -237,10 +262,18 @@ private:
       return;
     const DefaultFloatEnvironment environment;
     const check::DeviceScope scope;
+    std::optional<profile::Tracer> tracer;
+    if (program->probes)
+      tracer.emplace(*program->probes, call,
+                     [&](uint64_t at) { return regionAt(devices.memory, at); });
     for (; most != 0 && nextBlock.load() < blocks && !hasFailed(); --most) {
       const loops::Code *code = choice ? choice->code(*program, call) : nullptr;
+      if (tracer)
+        tracer->beginCluster();
       std::optional<Fault> fault =
           code && code->run ? runAsLoops(*code) : runOnFibers(code);
+      if (tracer)
+        tracer->endCluster();
       if (fault || isCancelled())
         amdgpu::resetHostcalls();
       if (findings)
@@ -248,6 +281,8 @@ private:
       if (fault)
         noteFault(std::move(*fault));
     }
+    if (tracer)
+      profile::addCounts(*program, call.kernel, tracer->tally);
   }
 
   /// Claims blocks by guided self-scheduling: each share is a fraction of

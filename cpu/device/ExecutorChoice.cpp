@@ -47,9 +47,9 @@ void useExecutor(CpuExecutor executor) { chosenExecutor().store(executor); }
 
 bool ExecutorChoice::begin(const Program &program, const KernelCall &call) {
   const CpuExecutor chosen = chosenExecutor().load();
-  if (program.moduleInfo || chosen == CpuExecutor::Fibers) {
-    explain(call, program.moduleInfo ? "fibers: this is a checked run"
-                                     : "fibers: GANTRY_CPU_EXECUTOR says so");
+  if (const char *why = program.whyOnFibers();
+      why || chosen == CpuExecutor::Fibers) {
+    explain(call, why ? why : "fibers: GANTRY_CPU_EXECUTOR says so");
     return false;
   }
   if (needsFibers(call) && isDecided() && compiled.run) {

@@ -141,13 +141,23 @@ LaunchFindings::LaunchFindings(const Program &program, const KernelCall &call)
   startFindingsFile();
 }
 
-bool LaunchFindings::take(Fault &fault) {
-  if (!fault.origin)
-    return false;
-  Finding finding = findingOf(fault, *fault.origin);
+Finding LaunchFindings::describe(const Fault &fault,
+                                 const Fault::Origin &origin) const {
+  Finding finding = findingOf(fault, origin);
   finding.others = linesIn(finding.message, *program.moduleInfo);
   finding.seed = call.seed;
   nameElement(finding, program);
+  return finding;
+}
+
+std::string LaunchFindings::reportOf(const Fault &fault) const {
+  return fault.origin ? describe(fault, *fault.origin).report() : fault.message;
+}
+
+bool LaunchFindings::take(Fault &fault) {
+  if (!fault.origin)
+    return false;
+  const Finding finding = describe(fault, *fault.origin);
   if (goesOnAfterFindings()) {
     SuspectBuffers &suspects = SuspectBuffers::get();
     const std::vector<const void *> words = wordsOf(call);

@@ -7,6 +7,7 @@
 #define GANTRY_CPU_DEVICE_FINDINGS_H
 
 #include "cpu/exec/common/Launch.h"
+#include "runtime/trace/Finding.h"
 
 #include <atomic>
 #include <mutex>
@@ -29,10 +30,14 @@ public:
   bool goesOnInBlock(const Fault &fault);
   void reportDeferred();
 
+  /// Returns the report that a fault would get, and records nothing.
+  std::string reportOf(const Fault &fault) const;
+
   /// Whether a block was cut short, so that others may wait for it in vain.
   bool hasLostBlock() const { return lostBlock.load(); }
 
 private:
+  Finding describe(const Fault &fault, const Fault::Origin &origin) const;
   bool take(Fault &fault);
 
   const Program &program;

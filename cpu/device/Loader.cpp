@@ -4,6 +4,7 @@
 
 #include "cpu/compiler/jit/Compile.h"
 #include "cpu/device/ExecutorChoice.h"
+#include "cpu/profile/Reports.h"
 
 namespace gantry::cpu {
 
@@ -12,6 +13,8 @@ std::shared_ptr<const Program> loadProgram(const simt::Input &input,
   std::shared_ptr<Program> program = jit::compileProgram(input, frontEnd);
   for (Kernel &kernel : program->kernels)
     kernel.executorChoices = std::make_shared<ExecutorChoices>();
+  if (program->probes)
+    program->profile = profile::addModule(*program, input.language, input.bytes);
   return program;
 }
 

@@ -13,7 +13,7 @@ namespace gantry::engine {
 /// stage that runs on a module that is lowered already.
 void prepareHost(Plan &plan);
 
-/// In a checked program, marks the accesses that the user's passes have made.
+/// In a checked or profiled program, marks the accesses that the user's passes have made.
 /// The parser has marked the rest (checks/).
 void markUsersAccesses(Plan &plan);
 
@@ -33,6 +33,9 @@ void lowerLinalg(Plan &plan);
 
 /// Moves all device code into gpu.modules (kernels/).
 void outlineKernels(Plan &plan);
+
+/// Adds what the CPU device needs for a profile or a debugger (checks/).
+void annotateKernels(Plan &plan);
 
 /// In a checked program, tests the indices of each marked access (checks/).
 void checkIndices(Plan &plan);
@@ -69,6 +72,7 @@ void lowerHostArithmetic(Plan &plan);
 void lowerHost(Plan &plan);
 
 // Each folder registers its own passes, whose names begin with "gantry-".
+void registerAnnotationPass();
 void registerCheckPasses();
 void registerHostPasses();
 void registerIndexPasses();

@@ -74,6 +74,7 @@ constexpr Row kTable[] = {
      }},
     {"line-tables", flag<&Options::lineTables>},
     {"check", flag<&Options::check>},
+    {"profile", text<&Options::profile>},
     {"enable-gpu-libgen", flag<&Options::gpuLibgen>},
     {"march", text<&Options::hostArch>},
     {"mcpu", text<&Options::hostCpu>},
@@ -97,6 +98,10 @@ constexpr Row kTable[] = {
 } // namespace
 
 bool Options::isChecked() const { return check || settings().check; }
+
+bool Options::isProfiled() const {
+  return !profile.empty() || !settings().profile.empty();
+}
 
 void Options::set(std::string_view name, std::string_view value) {
   const Row *row = std::ranges::find(kTable, name, &Row::name);

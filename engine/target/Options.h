@@ -19,6 +19,8 @@ struct Options {
   bool lineTables = false;
   /// Whether this program is checked, whatever GANTRY_CHECK says.
   bool check = false;
+  /// The file for this program's profile, whatever GANTRY_PROFILE says.
+  std::string profile;
   /// Whether products of sparse tensors go to the vendor's sparse library.
   bool gpuLibgen = false;
   std::string hostArch, hostCpu;
@@ -42,6 +44,7 @@ struct Options {
 
   /// Whether the option or the setting asks for checks.
   bool isChecked() const;
+  bool isProfiled() const;
 
   /// Sets an option by its public name, or adds an item to one that is a list.
   /// Throws if the name or the value is not understood.

@@ -4,7 +4,7 @@ import ctypes
 import os
 import warnings
 import weakref
-from collections.abc import Iterable
+from collections.abc import Sequence
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from functools import cached_property, partial
 from threading import Lock
@@ -43,7 +43,8 @@ def _destroy_later(handle: c_void_p, handler: object) -> None:
 class Engine:
     """One GantryProgram, destroyed with this. Only `look_up` and `target` are thread-safe."""
 
-    def __init__(self, source: bytes, name: str, options: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, source: bytes, name: str, options: Sequence[tuple[str, str]]) -> None:
+        self.is_profiled = "profile" in dict(options)
         self._messages = messages = list[bytes]()
         self._handler = _Handler(lambda text, _: messages.append(text))
         self.handle = c_void_p(_create(self._handler, None))

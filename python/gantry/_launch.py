@@ -17,6 +17,7 @@ from ._cache import destroy_dropped_programs, dropped_programs
 from ._call import Call
 from ._device import Wrapper, open_wrapper
 from ._libraries import declare, path_of
+from ._profile import with_global, write_profiles
 from ._relay import Error, errors, unwatch, wait_for_delivery, watch
 from ._types import Array, address_of, array_at, extent_of
 
@@ -50,9 +51,10 @@ class Cuda:
             raise Error(self.facts["error"])
         self.is_cpu = self.facts["kind"] == "cpu"
 
-    def require_checks(self) -> None:
-        if not self.is_cpu:
-            raise Error("a GPU cannot check kernels; set GANTRY_DEVICE=cpu")
+    def require_means(self, check: bool, profile: str | None) -> None:
+        if (check or profile) and not self.is_cpu:
+            verb = "check" if check else "profile"
+            raise Error(f"a GPU cannot {verb} kernels; set GANTRY_DEVICE=cpu")
 
     def call(self, name: str, *arguments: Any) -> None:
         """Calls a function of the driver that the wrapper uses, as CUDA 12 declares it."""
@@ -158,10 +160,11 @@ def _range_of(array: Array) -> tuple[int, int]:
 class LoadedModule:
     """A module in the driver. It is unloaded some time after its last reference has gone."""
 
-    def __init__(self, image: bytes, check: bool) -> None:
-        self._cuda, self._check = cuda(), check
-        if check:
-            self._cuda.require_checks()
+    def __init__(self, image: bytes, check: bool, profile: str | None = None) -> None:
+        """`image` is PTX, or with no profile it may be a cubin."""
+        self._cuda, self._check, self._profile = cuda(), check, profile
+        self._cuda.require_means(check, profile)
+        image = with_global(image, "__gantry_profile", profile) + b"\0"
         wrapper = self._cuda.wrapper
         destroy_dropped_programs()
         with _checking(check), errors(), wrapper.on_device(max(wrapper.device_of(None), 0)):
@@ -204,6 +207,8 @@ class LoadedModule:
         if found:
             raise Error(*found)
         memory.require_unwritten()
+        if self._profile:
+            write_profiles()
 
     def _run(self, kernel: int, shape: Shape, cells: Sequence[bytes]) -> None:
         api, (grid, block, shared_bytes, cluster, is_cooperative) = self._cuda, shape

@@ -16,6 +16,7 @@ from ._call import Call
 from ._device import Wrapper, handle_of, open_wrapper
 from ._libraries import path_of
 from ._overlaps import Overlaps
+from ._profile import ProfilePath, name_source, whole_path, write_profiles
 from ._relay import Error, errors, unwatch, watch
 from ._results import Layout, Reader
 from ._types import Type
@@ -114,6 +115,8 @@ class Function:
                 unwatch(found)
         if found or stopped:
             raise Error(*found or [f"{self.__name__}() stopped at an error"])
+        if self._engine.is_profiled:
+            write_profiles()
         return result
 
     def _check_capture(self, call: Call) -> None:
@@ -220,6 +223,7 @@ def compile(
     opt_level: int = 2,
     line_tables: bool = False,
     check: bool = False,
+    profile: ProfilePath = None,
     pass_pipeline: str | None = None,
     shared_libs: Iterable[str | os.PathLike[str]] = (),
 ) -> Program:
@@ -242,6 +246,8 @@ def compile(
         raise ValueError(f"a str is MLIR text; to compile a file, pass Path({source!r})")
     if isinstance(shared_libs, str | os.PathLike):
         raise TypeError("shared_libs must be a list of paths")
+    if profile is not None and isinstance(source, str | bytes):
+        name = name_source(data)
     options = [
         ("callable", 1),
         ("target", target),
@@ -252,6 +258,7 @@ def compile(
         ("opt-level", opt_level),
         ("line-tables", int(line_tables)),
         ("check", int(check)),
+        ("profile", whole_path(profile)),
         ("pass-pipeline", pass_pipeline),
         *(("shared-libs", os.fspath(path)) for path in shared_libs),
     ]

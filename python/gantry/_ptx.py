@@ -10,6 +10,7 @@ from typing import Any
 
 from ._launch import Dim3, HostMemory, LoadedModule, Shape
 from ._parameters import Parameter, kernels_in
+from ._profile import ProfilePath, whole_path
 
 _MOST_BYTES = 256 << 20
 _BINARIES = {b"\x7fELF": "a cubin", b"P\xedU\xba": "a fatbin", b"BC\xc0\xde": "LLVM bitcode"}
@@ -76,8 +77,8 @@ class Kernel:
 class Module:
     """Loaded PTX. Its kernels are its attributes and, by name, its items."""
 
-    def __init__(self, text: bytes, check: bool) -> None:
-        module = LoadedModule(text + b"\0", check)
+    def __init__(self, text: bytes, check: bool, profile: str | None) -> None:
+        module = LoadedModule(text, check, profile)
         self._kernels = {
             name: Kernel(module, name, parameters)
             for name, parameters in kernels_in(text.decode("latin-1")).items()
@@ -106,7 +107,7 @@ class Module:
         return f"<gantry.Module {list(self)}>"
 
 
-def load(source: str | bytes | os.PathLike[str], *, check: bool = False) -> Module:
+def load(source: str | bytes | os.PathLike[str], *, check: bool = False, profile: ProfilePath = None) -> Module:
     """Loads PTX on the device that is there. A str of one line with no `.version` is a path."""
     name = "the source"
     is_path = isinstance(source, str) and not re.search(r"\n|\.version\s", source)
@@ -126,4 +127,4 @@ def load(source: str | bytes | os.PathLike[str], *, check: bool = False) -> Modu
         raise ValueError(f"{name} has zero bytes, as UTF-16 does; save the PTX as UTF-8")
     if not re.search(rb"\.version\s", text):
         raise ValueError(f"{name} has no .version, so it is not PTX; gantry.compile takes MLIR")
-    return Module(b"\n".join(text.splitlines()), check)
+    return Module(b"\n".join(text.splitlines()), check, whole_path(profile))

@@ -1,5 +1,5 @@
-// Names what the engine adds to a checked program for those who report its
-// findings. A kernel gets only constants and calls of vprintf, so its PTX still
+// Names what the engine adds to a program that is checked, profiled or debugged,
+// for the CPU device to read. A kernel gets only constants and calls of vprintf, so its PTX still
 // runs on a GPU.
 
 #ifndef GANTRY_RUNTIME_TRACE_ENGINECHECKS_H
@@ -28,6 +28,16 @@ inline constexpr char kBadIndexHook[] = "__gantry_report_index";
 /// 4. Numbers, with spaces between them: the buffer's offset in dynamic
 ///    workgroup memory or else -1, the bytes of an element, and the sizes.
 inline constexpr char kBufferNamesGlobal[] = "__gantry_buffer_names";
+
+/// A kernel module with a global of this name is profiled. The global holds the
+/// path of the report.
+inline constexpr char kProfileGlobal[] = "__gantry_profile";
+
+/// A global of this name gives a debugger the source's view of the kernels'
+/// parameters. It has a line of text for each function: the function's name, and then
+/// a tab and "NAME TYPE FORM" for each parameter. TYPE is a scalar type such as
+/// f32, i8 or u64, or else "?". FORM is "scalar", "pointer" or a memref's rank.
+inline constexpr char kParameterNamesGlobal[] = "__gantry_parameter_names";
 
 } // namespace gantry
 

@@ -20,13 +20,17 @@ namespace {
 using namespace gantry;
 
 constexpr const char *kUsage =
-    "usage: gantry-exec [--check] [--chip=CHIP] COMMAND [ARGUMENT...]\n";
+    "usage: gantry-exec [--check] [--chip=CHIP] [--profile=FILE] COMMAND "
+    "[ARGUMENT...]\n";
 constexpr const char *kHelp = R"(
 Runs a command with Gantry's CPU device as its CUDA driver, libcuda.so.1.
 
   --check       check every kernel; a finding makes the command's status 1
   --chip=CHIP   the chip that the device is, from sm_70 to sm_90, or for
                 Gantry's ROCm wrapper one such as gfx90a
+  --profile=FILE
+                count each kernel's sectors and bank conflicts, and write them
+                as a page or, for FILE.json, as JSON; %p is a process's number
   --version     print Gantry's version
 
 The status is the command's. It is 127 if the command is not found, 126 if it
@@ -60,6 +64,8 @@ void setEnvironment(const Variables &chosen) {
   std::string path = folder;
   for (const auto &[name, value] : chosen) {
     setenv(name.c_str(), value.c_str(), 1);
+    if (value.find_first_of(":;") != std::string::npos)
+      fail("the path ", value, " must have no colon or semicolon");
     path += concat(':', kSettingInLibraryPath, name, '=', value);
   }
   if (const char *earlier = std::getenv("LD_LIBRARY_PATH"); earlier && *earlier)
@@ -74,17 +80,20 @@ int main(int argc, char **argv) {
   checkOutputAtExit();
   const option options[] = {{"check", no_argument, nullptr, 'c'},
                             {"chip", required_argument, nullptr, 'p'},
+                            {"profile", required_argument, nullptr, 'f'},
                             {"help", no_argument, nullptr, 'h'},
                             {"version", no_argument, nullptr, 'v'},
                             {}};
   Variables chosen = {{"GANTRY_DEVICE", "cpu"}};
   int flag;
   while ((flag = getopt_long(argc, argv, "+h", options, nullptr)) == 'c' ||
-         flag == 'p') {
+         flag == 'p' || flag == 'f') {
     if (flag == 'c')
       chosen["GANTRY_CHECK"] = "1";
     else if (trim(optarg).empty())
       break;
+    else if (flag == 'f')
+      chosen["GANTRY_PROFILE"] = std::filesystem::absolute(optarg);
     else
       chosen[equalsIgnoringCase(trim(optarg).substr(0, 3), "gfx")
                  ? "GANTRY_CPU_AMD_CHIP"

@@ -90,11 +90,13 @@ struct Flags {
                                   clEnumValN(Level::O1, "O1", "Some"),
                                   clEnumValN(Level::O2, "O2", "The default"),
                                   clEnumValN(Level::O3, "O3", "The most"))};
-  Flag lineTables{"g", ours, cl::desc("Give the code line tables")};
+  Flag lineTables{"g", ours, cl::desc("Add debug information, for gdb")};
   Flag checks{"check", ours,
               cl::desc("Find bad accesses, races and deadlocks, on the CPU")};
   Text findings{"findings", ours, cl::value_desc("file"),
                 cl::desc("Check, and write what is found as JSON")};
+  Text profile{"profile", ours, cl::value_desc("file"),
+               cl::desc("Count sectors and bank conflicts, as HTML or .json")};
   Flag gpuLibgen{"enable-gpu-libgen", ours,
                  cl::desc("Give products of sparse tensors to cuSPARSE")};
   Flag noDefaultLibs{"no-default-libs", ours,
@@ -178,11 +180,13 @@ void checkFlags(const Flags &flags) {
   if (flags.timed() && (flags.text() || !flags.output.empty()))
     fail("--repeat runs the program, which -o, --emit and --print-pipeline "
          "do not");
-  if (flags.findings.getNumOccurrences() && trim(flags.findings).empty())
-    fail("--findings needs the name of a file");
-  if (!flags.findings.empty() && (flags.text() || !flags.output.empty()))
-    fail("--findings runs the program, which -o, --emit and --print-pipeline "
-         "do not");
+  for (const Text *file : {&flags.findings, &flags.profile}) {
+    if (file->getNumOccurrences() && trim(*file).empty())
+      fail("--", file->ArgStr.str(), " needs the name of a file");
+    if (!file->empty() && (flags.text() || !flags.output.empty()))
+      fail("--", file->ArgStr.str(),
+           " runs the program, which -o, --emit and --print-pipeline do not");
+  }
   if (flags.printPipeline && flags.emit != Emit::Nothing)
     fail("--print-pipeline and --emit each print and stop; choose one");
   if (flags.output == "-" && !flags.text())
@@ -193,7 +197,7 @@ void checkFlags(const Flags &flags) {
          "'s assembly");
   if (flags.emit >= Emit::Ptx && !flags.format.empty() && flags.format != "isa")
     fail("--format=", flags.format.getValue(), " has no assembly to print");
-  for (const Text *file : {&flags.output, &flags.objectName, &flags.findings})
+  for (const Text *file : {&flags.output, &flags.objectName, &flags.findings, &flags.profile})
     if (llvm::sys::fs::equivalent(flags.input, *file))
       fail("the output would overwrite the input '", file->getValue(), '\'');
   if (flags.input == "-" && !flags.input.getNumOccurrences() &&
@@ -331,6 +335,8 @@ void passChipToCpuDevice(const std::string &chip) {
 /// The process has only this program, so the flags become its settings, which
 /// reach every library. A GPU cannot check kernels, so it is not the default.
 void passChecksToLibraries(const Flags &flags) {
+  if (!flags.profile.empty())
+    setenv("GANTRY_PROFILE", flags.profile.c_str(), /*overwrite=*/1);
   if (!flags.checked())
     return;
   setenv("GANTRY_CHECK", "1", /*overwrite=*/1);
@@ -348,6 +354,7 @@ SETTINGS, which are environment variables (gantry-info lists all of them):
 
   GANTRY_DEVICE=auto|gpu|cpu  Where kernels run (default: a GPU if there is one)
   GANTRY_CHECK=1              Find bad accesses, races and deadlocks
+  GANTRY_PROFILE=<file>       Count how kernels use memory
   GANTRY_TRACE=<file>         Write a timeline for Perfetto
   GANTRY_GPU=<N>|rank         Which GPU to use
   GANTRY_THREADS=<N>          How many worker threads to use

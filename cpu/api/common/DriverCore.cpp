@@ -4,6 +4,7 @@
 
 #include "cpu/api/common/DriverCore.h"
 
+#include "cpu/profile/Reports.h"
 #include "cpu/api/common/Calls.h"
 #include "cpu/device/ExecutorChoice.h"
 #include "cpu/exec/check/CheckedRun.h"
@@ -61,6 +62,16 @@ int64_t liveCount(std::string_view kind) {
   return -1;
 }
 
+/// A client may exit with no wait for its last launch.
+void finishProfiles() {
+  if (ForkWatch::inChild() || !profile::hasReports())
+    return;
+  for (DriverCore *core : DriverCore::all())
+    for (int device = 0; device < core->devices.deviceCount; ++device)
+      core->devices.queues.waitForDevice(device);
+  profile::finishReports();
+}
+
 } // namespace
 
 DriverCore::DriverCore(bool reusesStreamHandles, CaptureMode &(*threadMode)())
@@ -75,6 +86,7 @@ void DriverCore::startIn(Slot &slot, bool reusesStreamHandles,
   std::call_once(slot.once, [&] {
     ForkWatch::start();
     std::atexit(atExit);
+    [[maybe_unused]] static const int once = std::atexit(finishProfiles);
     slot.driver.store(new DriverCore(reusesStreamHandles, threadMode));
   });
 }

@@ -1,4 +1,4 @@
-gantry_add_layer(USES cpu/api/common cpu/compiler/nvvm cuda/api
+gantry_add_layer(USES cpu/api/common cpu/compiler/nvvm cpu/compiler/ptxas cuda/api
   SOURCES
     Attributes.cpp
     Clients.cpp
@@ -13,6 +13,7 @@ gantry_add_layer(USES cpu/api/common cpu/compiler/nvvm cuda/api
     Memory.cpp
     Modules.cpp
     Occupancy.cpp
+    ProfiledGpu.cpp
     Streams.cpp
     TensorMaps.cpp)
 target_link_libraries(${layer} PRIVATE Cuda::headers)

@@ -4,6 +4,7 @@
 
 #include "cpu/abi/Operations.h"
 #include "cpu/api/cuda/DriverApi.h"
+#include "cpu/api/cuda/ProfiledGpu.h"
 #include "cpu/compiler/nvvm/FrontEnd.h"
 #include "cpu/compiler/ptx/syntax/Fatbin.h"
 #include "cpu/device/Loader.h"
@@ -105,6 +106,7 @@ std::string readImage(const char *path) {
 
 CUmodule addModule(int device, const Image &image,
                    std::shared_ptr<const Program> program) {
+  describeGpuToProfile(*program, image.resources);
   void *handle = driver().addModule(device, std::move(program),
                                     simt::kMaxStaticSharedBytes);
   for (const void *each : driver().modules.get(handle)->functions) {

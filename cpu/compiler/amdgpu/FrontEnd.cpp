@@ -3,6 +3,7 @@
 
 #include "cpu/compiler/amdgpu/Passes.h"
 #include "cpu/compiler/simt/Input.h"
+#include "cpu/compiler/simt/Probes.h"
 #include "runtime/image/Globals.h"
 #include "runtime/support/Error.h"
 
@@ -327,6 +328,9 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
   }
   if (spansCalls)
     inlineCalls(module);
+  const bool isProfiled = simt::isProfiled(module);
+  if (isProfiled)
+    simt::probeBitcode(module, [](const CallInst &) { return false; });
 
   for (Function *declaration : declarationsInUse(module))
     if (is_contained(
@@ -337,7 +341,8 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
   simt::Form form = {.module = module,
                      .warpSize = chip.waveSize(),
                      .isLockstep = true,
-                     .maxStaticSharedBytes = kSharedBytes};
+                     .maxStaticSharedBytes = kSharedBytes,
+.isProfiled = isProfiled};
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;

@@ -1,4 +1,4 @@
-gantry_add_compiler_layer(USES cpu/compiler/simt cpu/exec/check
+gantry_add_compiler_layer(USES cpu/compiler/simt cpu/exec/check cpu/exec/profile
   SOURCES
     ButterflySums.cpp
     Emitter.cpp
@@ -7,4 +7,5 @@ gantry_add_compiler_layer(USES cpu/compiler/simt cpu/exec/check
     PrivateArrays.cpp
     Products.cpp
     ShadowPropagation.cpp
+    Tracing.cpp
     Waits.cpp)

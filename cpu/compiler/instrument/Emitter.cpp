@@ -23,16 +23,10 @@ namespace {
 using simt::Builder;
 
 std::string lineOf(const Instruction &instruction) {
-  for (const DILocation *place = instruction.getDebugLoc(); place;
-       place = place->getInlinedAt()) {
-    if (place->getLine() == 0)
-      continue;
-    const StringRef folder = place->getDirectory(), file = place->getFilename();
-    const bool isWhole = folder.empty() || file.starts_with("/");
-    return concat(isWhole ? "" : folder.str() + '/', file.str(), ':',
-                  place->getLine(), ':', place->getColumn());
-  }
-  return "";
+  const DILocation *place = placeOf(instruction);
+  return place ? concat(pathOf(*place), ':', place->getLine(), ':',
+                        place->getColumn())
+               : "";
 }
 
 /// The optimiser drops the line of an instruction that it moves or merges.
@@ -52,6 +46,31 @@ std::string lineNear(const Instruction &instruction) {
 }
 
 } // namespace
+
+void dropInferredAttributes(Function &function) {
+  for (const Attribute::AttrKind promise :
+       {Attribute::Memory, Attribute::NoFree, Attribute::NoSync,
+        Attribute::Speculatable, Attribute::WillReturn}) {
+    function.removeFnAttr(promise);
+    for (User *user : function.users())
+      if (auto *call = dyn_cast<CallBase>(user))
+        call->removeFnAttr(promise);
+  }
+}
+
+const DILocation *placeOf(const Instruction &instruction) {
+  const DILocation *place = instruction.getDebugLoc();
+  while (place && place->getLine() == 0)
+    place = place->getInlinedAt();
+  return place;
+}
+
+std::string pathOf(const DILocation &place) {
+  const StringRef folder = place.getDirectory(), file = place.getFilename();
+  return folder.empty() || file.starts_with("/")
+             ? file.str()
+             : concat(folder.str(), '/', file.str());
+}
 
 void simplify(Function &function) {
   EliminateUnreachableBlocks(function);

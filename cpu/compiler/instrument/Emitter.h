@@ -40,6 +40,14 @@ public:
 llvm::Instruction *insertColdBlock(llvm::Value *condition,
                                    llvm::Instruction *before, bool returns);
 
+/// Drops what was inferred of a function, which does not hold once it is
+/// instrumented.
+void dropInferredAttributes(llvm::Function &function);
+
+/// Returns the innermost of the instruction's places that has a line, or null.
+const llvm::DILocation *placeOf(const llvm::Instruction &instruction);
+std::string pathOf(const llvm::DILocation &place);
+
 /// None for an instruction that is no load, store or atomic.
 std::optional<Access> accessOf(const llvm::Instruction &instruction);
 

@@ -224,18 +224,6 @@ private:
   const DataLayout &layout;
 };
 
-/// What was inferred of a function does not hold for its checks.
-void dropInferredAttributes(Function &function) {
-  for (const Attribute::AttrKind promise :
-       {Attribute::Memory, Attribute::NoFree, Attribute::NoSync,
-        Attribute::Speculatable, Attribute::WillReturn}) {
-    function.removeFnAttr(promise);
-    for (User *user : function.users())
-      if (auto *call = dyn_cast<CallBase>(user))
-        call->removeFnAttr(promise);
-  }
-}
-
 void instrument(Function &function, ModuleInfo &moduleInfo, bool isLockstep) {
   simplify(function);
   SmallVector<Instruction *> original(

@@ -49,6 +49,16 @@ void Archive::transfer(check::ModuleInfo::Global &global) {
   (*this)(name, bytes, isConstant);
 }
 
+void Archive::transfer(profile::ProbeTable::Buffer &buffer) {
+  auto &[name, offset, bytes, kernels] = buffer;
+  (*this)(name, offset, bytes, kernels);
+}
+
+void Archive::transfer(profile::ProbeTable &table) {
+  auto &[probes, segments, names, buffers, slackWords] = table;
+  (*this)(probes, segments, names, buffers, slackWords);
+}
+
 void Archive::transfer(Program::Global &global) {
   auto &[address, bytes] = global;
   (*this)(address, bytes);
@@ -64,10 +74,14 @@ void Archive::transfer(Kernel &kernel) {
 }
 
 void Archive::transfer(Program &program) {
-  auto &[kernels, globals, code, moduleInfo, bitcode, symbols, cacheKey] =
+  auto &[kernels, globals, code, moduleInfo, probes, counts, isDebuggable, bitcode, symbols, cacheKey] =
       program;
-  bool isChecked = moduleInfo != nullptr;
-  (*this)(kernels, globals, bitcode, symbols, isChecked);
+  bool isChecked = moduleInfo != nullptr, isProfiled = probes != nullptr;
+  (*this)(kernels, globals, isDebuggable, bitcode, symbols, isChecked, isProfiled);
+  if (isProfiled && isReading)
+    probes = std::make_shared<profile::ProbeTable>();
+  if (isProfiled)
+    transfer(*probes);
   if (!isChecked)
     return;
   if (isReading)

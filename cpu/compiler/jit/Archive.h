@@ -8,6 +8,7 @@
 
 #include "cpu/abi/Instrumentation.h"
 #include "cpu/abi/Loops.h"
+#include "cpu/abi/Probes.h"
 
 #include <cstring>
 
@@ -71,6 +72,8 @@ private:
   void transfer(check::Site &site);
   void transfer(check::ModuleInfo::SharedBuffer &buffer);
   void transfer(check::ModuleInfo::Global &global);
+  void transfer(profile::ProbeTable::Buffer &buffer);
+  void transfer(profile::ProbeTable &table);
   void transfer(Program::Global &global);
   void transfer(Kernel &kernel);
   /// These two are taken before they have been linked.

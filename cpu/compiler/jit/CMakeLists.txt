@@ -3,6 +3,7 @@ gantry_add_compiler_layer(USES cpu/compiler/instrument cpu/exec/calls
     Archive.cpp
     Backend.cpp
     Compile.cpp
+    DebugInfo.cpp
     DiskCache.cpp
     FiberAbi.cpp
     Jit.cpp

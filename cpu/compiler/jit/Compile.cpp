@@ -4,6 +4,7 @@
 
 #include "cpu/abi/Instrumentation.h"
 #include "cpu/compiler/instrument/Instrument.h"
+#include "cpu/compiler/instrument/Tracing.h"
 #include "cpu/compiler/jit/Archive.h"
 #include "cpu/compiler/jit/DiskCache.h"
 #include "cpu/compiler/jit/Jit.h"
@@ -13,10 +14,12 @@
 #include "cpu/exec/fibers/Block.h"
 #include "runtime/image/Globals.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/os/Debugger.h"
 #include "runtime/support/process/CrashGuard.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/InstIterator.h"
@@ -120,7 +123,7 @@ void link(std::string_view object, simt::HostSymbols imports,
   for (size_t index = 0; index < program.kernels.size(); ++index)
     exports[entrySymbol(index)] = nullptr;
 
-  program.code = linkObject(object, imports, exports);
+  program.code = linkObject(object, imports, exports, program.isDebuggable);
   for (auto [index, kernel] : enumerate(program.kernels))
     kernel.entry =
         reinterpret_cast<decltype(kernel.entry)>(exports[entrySymbol(index)]);
@@ -152,7 +155,7 @@ bool loadFromCache(Program &program) {
   return true;
 }
 
-void compile(const simt::FrontEnd &frontEnd, bool keyIsChecked,
+void compile(const simt::FrontEnd &frontEnd, bool keyIsChecked, bool isDebugged,
              Program &program) {
   LLVMContext context;
   auto handler = std::make_unique<Diagnostics>();
@@ -162,15 +165,22 @@ void compile(const simt::FrontEnd &frontEnd, bool keyIsChecked,
 
   simt::Form form = frontEnd(context);
   Module &module = form.module;
+  program.isDebuggable = isDebugged && !module.debug_compile_units().empty();
   insertYields(module);
-  if (form.isChecked) {
-    // These come first, so that no other thread runs between an access and its
-    // check.
+  // The checks come last, so that no other thread runs between an access and its
+  // check.
+  if (form.isChecked)
     insertSpinPoints(module);
+  if (form.isProfiled)
+    program.probes =
+        std::make_shared<profile::ProbeTable>(profile::addTracing(form));
+  if (form.isChecked)
     check::instrument(form, program);
-  }
-  const std::vector<size_t> sharedBytes =
-      placeSharedMemory(form, program.moduleInfo.get());
+  if (program.isDebuggable)
+    describeVariables(module);
+  else
+    StripDebugInfo(module);
+  const std::vector<size_t> sharedBytes = placeSharedMemory(form, program);
   for (const auto &[kernel, bytes] : zip(form.kernels, sharedBytes))
     program.kernels.push_back({.name = kernel.function->getName().str(),
                                .maxThreads = kernel.maxThreads,
@@ -182,15 +192,19 @@ void compile(const simt::FrontEnd &frontEnd, bool keyIsChecked,
   retarget(module, *target);
   exportGlobals(module, program);
   simt::nameHostAddresses(module, form.symbols);
-  if (!form.isChecked) { // Only such a kernel is ever compiled as loops.
+  if (!program.whyOnFibers()) {
     raw_string_ostream kept(program.bitcode);
     WriteBitcodeToFile(module, kept);
-    insertSpinPoints(module);
   }
+  if (!form.isChecked)
+    insertSpinPoints(module);
   for (auto [index, kernel] : enumerate(program.kernels))
     addEntry(*form.kernels[index].function, entrySymbol(index), kernel);
   lowerThreadState(module);
-  optimize(module, *target);
+  if (program.isDebuggable)
+    target->setOptLevel(CodeGenOptLevel::None);
+  else
+    optimize(module, *target);
 
   const bool checksStack = insertStackChecks(module);
   for (auto [index, kernel] : enumerate(program.kernels)) {
@@ -233,12 +247,15 @@ std::shared_ptr<Program> compileProgram(const simt::Input &input,
   }();
   auto program = std::make_shared<Program>();
   const bool isChecked = isChecking();
+  const bool isDebugged = settings().debug.value_or(hasDebugger());
   program->cacheKey =
       cacheKey({input.language, input.bytes, isChecked ? "checked" : "",
+                isDebugged ? "debugged" : "",
+                settings().profile.empty() ? "" : "profiled",
                 concat(settings().cpuNvidiaChip), settings().cpuAmdChip});
   if (const auto crash = runGuarded([&] {
         if (!loadFromCache(*program))
-          compile(frontEnd, isChecked, *program);
+          compile(frontEnd, isChecked, isDebugged, *program);
       }))
     fail("the ", input.language.substr(input.language.find(' ') + 1),
          " is corrupt, or LLVM cannot compile it for the CPU: ",

@@ -9,6 +9,7 @@
 #include "runtime/utils/SmallFloat.h"
 
 #include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
+#include "llvm/ExecutionEngine/Orc/Debugging/ELFDebugObjectPlugin.h"
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h"
@@ -105,6 +106,13 @@ struct Session {
   ObjectLinkingLayer linker;
 };
 
+std::shared_ptr<Session> keepForever(std::shared_ptr<Session> session) {
+  static std::mutex mutex;
+  static auto &kept = *new std::vector<std::shared_ptr<Session>>;
+  const std::lock_guard lock(mutex);
+  return kept.emplace_back(std::move(session));
+}
+
 } // namespace
 
 std::unique_ptr<TargetMachine> createHostTarget() {
@@ -123,7 +131,7 @@ std::unique_ptr<TargetMachine> createHostTarget() {
 
 std::shared_ptr<void> linkObject(std::string_view object,
                                  const simt::HostSymbols &imports,
-                                 simt::HostSymbols &exports) {
+                                 simt::HostSymbols &exports, bool tellsDebugger) {
   auto owner = std::make_shared<Session>();
   ExecutionSession &session = owner->session;
   JITDylib &library = session.createBareJITDylib("module");
@@ -142,6 +150,13 @@ std::shared_ptr<void> linkObject(std::string_view object,
         checked(DynamicLibrarySearchGenerator::Load(file, '\0')));
   const auto pages = std::make_shared<CodeFinder>();
   owner->linker.addPlugin(pages);
+  if (tellsDebugger) {
+    llvm::Error error = llvm::Error::success();
+    owner->linker.addPlugin(std::make_shared<ELFDebugObjectPlugin>(
+        session, /*RequireDebugSections=*/true, /*AutoRegisterCode=*/true,
+        error));
+    check(std::move(error));
+  }
   check(owner->linker.add(library, MemoryBuffer::getMemBufferCopy(object)));
 
   for (auto &[name, address] : exports) {
@@ -155,7 +170,9 @@ std::shared_ptr<void> linkObject(std::string_view object,
     owner->code = reinterpret_cast<void *>(pages->start);
     addKernelCode(owner->code, pages->end - pages->start);
   }
-  return owner;
+  // A debugger is never told that code has gone, and would go on writing its
+  // breakpoints to those addresses.
+  return tellsDebugger ? keepForever(std::move(owner)) : owner;
 }
 
 } // namespace gantry::cpu::jit

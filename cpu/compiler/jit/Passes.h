@@ -19,10 +19,13 @@ namespace gantry::cpu::jit {
 void insertYields(llvm::Module &module);
 
 /// Replaces the shared globals by addresses in the running block's shared
-/// memory. Returns how many static bytes each kernel needs. In a checked run,
-/// it also records each buffer for the checker.
-std::vector<size_t> placeSharedMemory(simt::Form &form,
-                                      check::ModuleInfo *moduleInfo = nullptr);
+/// memory. Returns how many static bytes each kernel needs. It also records
+/// each buffer for the program's checks and its profile, if it has those.
+std::vector<size_t> placeSharedMemory(simt::Form &form, Program &program);
+
+/// Makes line tables into full debug information, in which the parameters of each
+/// function, and threadIdx, blockIdx, blockDim and gridDim, are variables.
+void describeVariables(llvm::Module &module);
 
 /// Returns the name that `retarget` gives a function. The prefix keeps it from
 /// being taken for a function of the C library.

@@ -2,7 +2,6 @@
 
 #include "cpu/compiler/jit/Passes.h"
 
-#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -68,7 +67,6 @@ void retarget(Instruction &instruction) {
 void retarget(Module &module, const TargetMachine &target) {
   module.setTargetTriple(target.getTargetTriple());
   module.setDataLayout(target.createDataLayout());
-  StripDebugInfo(module);
   for (Function &function : module) {
     function.setCallingConv(CallingConv::C);
     if (function.isDeclaration())

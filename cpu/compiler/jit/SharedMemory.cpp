@@ -1,12 +1,14 @@
 // Lays out each kernel's shared memory.
 
 #include "cpu/abi/Instrumentation.h"
+#include "cpu/abi/Probes.h"
 #include "cpu/compiler/instrument/Instrument.h"
 #include "cpu/compiler/jit/Passes.h"
 #include "cpu/compiler/simt/Builder.h"
 #include "runtime/support/Error.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ReplaceConstant.h"
 
@@ -78,8 +80,7 @@ auto buffersOf(Module &module) {
 
 } // namespace
 
-std::vector<size_t> placeSharedMemory(simt::Form &form,
-                                      check::ModuleInfo *moduleInfo) {
+std::vector<size_t> placeSharedMemory(simt::Form &form, Program &program) {
   const DataLayout &layout = form.module.getDataLayout();
   std::vector<size_t> sizes(form.kernels.size());
   for (GlobalVariable *buffer : buffersOf(form.module)) {
@@ -96,13 +97,17 @@ std::vector<size_t> placeSharedMemory(simt::Form &form,
       offset = alignTo(offset, layout.getPreferredAlign(&global));
       for (const size_t kernel : users)
         sizes[kernel] = SaturatingAdd(offset, bytes);
-      if (moduleInfo) {
+      std::vector<std::string> names;
+      for (const size_t kernel : users)
+        names.emplace_back(form.kernels[kernel].function->getName());
+      if (program.moduleInfo) {
         offset = check::relocateSharedBuffer(
-            *moduleInfo, global.getName().str(), offset, bytes);
-        for (const size_t kernel : users)
-          moduleInfo->sharedBuffers.back().kernels.emplace_back(
-              form.kernels[kernel].function->getName());
+            *program.moduleInfo, global.getName().str(), offset, bytes);
+        program.moduleInfo->sharedBuffers.back().kernels = names;
       }
+      if (program.probes)
+        program.probes->buffers.push_back(
+            {demangle(global.getName()), offset, bytes, names});
     }
     replaceUses(global, bytes == 0, offset);
     global.eraseFromParent();

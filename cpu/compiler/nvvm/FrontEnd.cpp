@@ -6,6 +6,7 @@
 #include "cpu/abi/NvidiaChips.h"
 #include "cpu/compiler/simt/Builder.h"
 #include "cpu/compiler/simt/Input.h"
+#include "cpu/compiler/simt/Probes.h"
 #include "runtime/support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -141,6 +142,12 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context) {
                               shapeOf(function, "nvvm.reqntid")});
     }
   }
+  form.isProfiled = simt::isProfiled(module);
+  if (form.isProfiled)
+    simt::probeBitcode(module, [&](const CallInst &call) {
+      return call.isInlineAsm() ||
+             !spellings.lookup(call.getCalledOperand()).empty();
+    });
   ptx::expandInline(form, targetOf(module), [&](const CallInst &call) {
     return isForBlockPair(call) ? ""
                                 : spellings.lookup(call.getCalledOperand());

@@ -260,6 +260,7 @@ void Body::emit(const Statements &statements) {
 
 void Body::emit(const Statement &statement) {
   const auto &content = statement.content;
+  line = statement.line;
   if (const auto *instruction = std::get_if<ParsedInstruction>(&content)) {
     emit(*instruction);
   } else if (const auto *variable = std::get_if<Variable>(&content)) {
@@ -281,7 +282,10 @@ void Body::emit(const ParsedInstruction &instruction) {
     return operation.emit();
   BasicBlock *taken = BasicBlock::Create(b.getContext(), "", &function);
   BasicBlock *after = BasicBlock::Create(b.getContext(), "", &function);
-  b.CreateCondBr(operation.read(instruction.guard, kPred), taken, after);
+  Value *guard = operation.read(instruction.guard, kPred);
+  if (unit.form.isProfiled)
+    probeGuard(*this, instruction, guard);
+  b.CreateCondBr(guard, taken, after);
   b.SetInsertPoint(taken);
   operation.emit();
   continueIn(after);

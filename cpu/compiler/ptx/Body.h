@@ -147,6 +147,8 @@ public:
   simt::Builder b;
   /// This is null for inline PTX.
   const Routine *routine = nullptr;
+  /// The line of the PTX that is being translated.
+  unsigned line = 0;
   /// The function's variables in the .local state space.
   std::vector<llvm::AllocaInst *> locals;
   /// Turns a .loc directive into a debug location. It is empty if there is no

@@ -8,6 +8,7 @@ gantry_add_compiler_layer(USES cpu/compiler/ptx/syntax cpu/compiler/simt
     Inline.cpp
     Operation.cpp
     Pointers.cpp
+    Probes.cpp
     ReservedMemory.cpp
     Rounding.cpp
     SystemCalls.cpp

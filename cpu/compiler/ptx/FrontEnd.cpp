@@ -2,7 +2,9 @@
 // kernels and functions, and its source positions.
 
 #include "cpu/compiler/ptx/Body.h"
+#include "cpu/compiler/simt/Probes.h"
 
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DIBuilder.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/Regex.h"
@@ -94,8 +96,12 @@ Function *createKernel(TranslationUnit &unit, const Routine &routine) {
       FunctionType::get(Type::getVoidTy(context), types, false),
       GlobalValue::ExternalLinkage, routine.name, unit.form.module);
   for (auto [argument, parameter] : zip_equal(kernel->args(), parameters)) {
-    if (!parameter.isArray)
+    argument.setName(parameter.name);
+    if (!parameter.isArray) {
+      if (parameter.type.kind == DataType::Float && parameter.type.lanes == 1)
+        argument.addAttr(Attribute::get(context, simt::kHoldsFloat));
       continue;
+    }
     argument.addAttr(Attribute::getWithByValType(
         context, ArrayType::get(Type::getInt8Ty(context), parameter.bytes)));
     argument.addAttr(
@@ -158,6 +164,18 @@ void declareAll(TranslationUnit &unit, const ParsedModule &parsed) {
       });
 }
 
+/// Returns the name by which a debugger's user knows a function. For C++, it is the
+/// bare name with its template arguments.
+std::string sourceNameOf(const Function &function) {
+  std::string name = function.getName().str();
+  ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(name.c_str()))
+    return name;
+  const std::unique_ptr<char, decltype(&std::free)> bare(
+      demangler.getFunctionName(nullptr, nullptr), std::free);
+  return bare ? bare.get() : name;
+}
+
 /// Turns .file and .loc into debug locations.
 class SourcePositions {
 public:
@@ -179,7 +197,7 @@ public:
       return;
     DIFile *home = files.begin()->second;
     DISubprogram *routine = builder.createFunction(
-        home, body.function.getName(), "", home, 0,
+        home, sourceNameOf(body.function), "", home, 0,
         builder.createSubroutineType(builder.getOrCreateTypeArray({})), 0,
         DINode::FlagZero, DISubprogram::SPFlagDefinition);
     body.function.setSubprogram(routine);
@@ -293,6 +311,7 @@ simt::Form translate(std::string_view text, LLVMContext &context) {
   TranslationUnit unit = {form};
   chooseChip(unit, parsed.target);
   declareAll(unit, parsed);
+  form.isProfiled = simt::isProfiled(form.module);
 
   SourcePositions positions(form.module, parsed);
   for (const Routine &routine : parsed.routines) {

@@ -75,12 +75,16 @@ void Operation::emit() {
   refuseMissingFeature(instruction);
   const Row &row = rowFor(name, typeNames.empty() ? "" : typeNames[0]);
   typesUsed = row.types != nullptr;
+  if (body.unit.form.isProfiled)
+    probeBefore(*this, instruction);
   row.emit(*this);
   if (!modifiers.empty() || typesUsed < types.size())
     failAsUnsupported("does not know this form of ", name, ", with .",
                       modifiers.empty() ? typeNames[typesUsed] : modifiers[0]);
   if (operandsUsed < operandCount())
     fail("it has ", operandCount(), " operands, but takes ", operandsUsed);
+  if (body.unit.form.isProfiled)
+    probeAfter(*this, instruction);
 }
 
 std::string_view Operation::take(function_ref<bool(std::string_view)> test) {
@@ -210,7 +214,7 @@ Value *Operation::pointer(const Operand &source, Space in) {
 Value *Operation::address(const Operand &source, Space in) {
   if (source.kind != Operand::Address || source.parts.size() != 1)
     fail("expected an address in brackets");
-  return pointer(source.parts[0], in);
+  return lastAddress = pointer(source.parts[0], in);
 }
 
 void Operation::write(const Operand &target, Value *value, bool isSigned) {

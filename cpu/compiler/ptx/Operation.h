@@ -94,6 +94,8 @@ public:
   Body &body;
   simt::Builder &b;
   const std::string_view name;
+  /// What `address` has last returned.
+  llvm::Value *lastAddress = nullptr;
 
 private:
   llvm::Value *readName(const Operand &source);
@@ -145,6 +147,13 @@ void refuseMissingFeature(const ParsedInstruction &instruction);
 /// Returns the oldest chip that has the instruction, such as 80 for sm_80, or
 /// zero if every chip that the CPU device can be has it.
 unsigned firstChipOf(const ParsedInstruction &instruction);
+
+/// These mark an instruction for a profiled run: before its guard is tested, and
+/// before and after its own code.
+void probeGuard(Body &body, const ParsedInstruction &instruction,
+                llvm::Value *guard);
+void probeBefore(Operation &op, const ParsedInstruction &instruction);
+void probeAfter(Operation &op, const ParsedInstruction &instruction);
 
 /// Emits a wait for all the lanes of the warp, as a part of an instruction that
 /// needs them all.

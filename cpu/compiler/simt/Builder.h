@@ -18,6 +18,9 @@ inline constexpr unsigned kSharedAddressSpace = 3, kConstantAddressSpace = 4;
 /// variables.
 inline constexpr const char *kOnlyComparesAddresses = "only-compares-addresses";
 
+/// The attribute of an integer parameter that holds the bits of a float.
+inline constexpr const char *kHoldsFloat = "holds-float";
+
 /// These attributes go on a call of a collective or of a fiber call. The first
 /// two say that it accesses shared memory at once. The third says that it needs
 /// the fiber executor's state. The last says that it may wait for other warps,

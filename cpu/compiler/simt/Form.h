@@ -49,6 +49,8 @@ struct Form {
   HostSymbols symbols = {};
   /// Whether the module is being compiled for a checked run.
   bool isChecked = isChecking();
+  /// Whether the front end has marked the instructions, as Probes.h describes.
+  bool isProfiled = false;
 };
 
 /// What a front end reads. With the settings, it must decide all that the front

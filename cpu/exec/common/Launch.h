@@ -84,6 +84,8 @@ public:
   /// Offers a finding that its thread could run on from. Returns true if the
   /// device has taken it, as it does under GANTRY_ON_ERROR=continue.
   virtual bool goesOnAfter(const Fault &fault) = 0;
+  /// If a debugger is to stop at the fault, this prints it and returns true.
+  virtual bool announceToDebugger(const Fault &fault) = 0;
   /// Takes the output of a kernel's printf.
   virtual void print(std::string_view text) = 0;
   /// Passes a tensor map that was just read at `address` through the device's

@@ -4,6 +4,7 @@
 
 #include "cpu/exec/common/Faults.h"
 #include "runtime/support/Text.h"
+#include "runtime/support/os/Debugger.h"
 #include "runtime/support/process/CrashGuard.h"
 
 #include <algorithm>
@@ -27,7 +28,9 @@ std::optional<Fault> Executor::run(const KernelCall &kernelCall, Dim3 id,
   if (const auto crash = runGuarded([&] { schedule(); })) {
     const Fault seen =
         warpCode ? describeCrashOfGang(*crash) : describeCrash(*crash);
-    noteFault(seen.kind, seen.message);
+    // A debugger has already stopped at the signal.
+    if (!fault)
+      fault = faultOf(seen.kind, seen.message, std::nullopt);
   }
   if (observer)
     observer->noteBlockEnded();
@@ -97,6 +100,8 @@ void Executor::schedule() {
       scheduler.runReady();
     } else if (unstarted != 0) {
       scheduler.start(fiberMain, this);
+    } else if (scheduler.hasDeferred()) {
+      scheduler.releaseDeferred();
     } else if (warps.hasYielded()) {
       warps.releaseEarliest(scheduler);
     } else if (warps.hasConverging() || !scheduler.spinningFibers().empty()) {
@@ -229,8 +234,11 @@ Fault Executor::faultOf(Fault::Kind kind, std::string_view what,
 
 void Executor::noteFault(Fault::Kind kind, std::string_view what,
                          std::optional<uint32_t> thread) {
-  if (!fault)
-    fault = faultOf(kind, what, thread);
+  if (fault)
+    return;
+  fault = faultOf(kind, what, thread);
+  if (host->announceToDebugger(*fault))
+    scheduler.visitStack(thread.value_or(running().thread), stopInDebugger);
 }
 
 bool Executor::goesOnAfter(Fault::Kind kind, std::string_view what,

@@ -18,7 +18,7 @@ constexpr unsigned kSpinsPerTurn = 64;
 } // namespace
 
 void Scheduler::reset(unsigned threads, size_t frameBytes, bool grows) {
-  for (auto *list : {&ready, &spinning, &paused, &unused})
+  for (auto *list : {&ready, &deferred, &spinning, &paused, &unused})
     list->clear();
   abandoned = false;
   idlePauses = fibersMade = 0;
@@ -73,6 +73,37 @@ void Scheduler::spin() {
 void Scheduler::releaseSpinning() {
   ready.insert(ready.end(), spinning.begin(), spinning.end());
   spinning.clear();
+}
+
+void Scheduler::defer() {
+  deferred.push_back(current);
+  suspend();
+}
+
+void Scheduler::releaseDeferred() {
+  ready.insert(ready.end(), deferred.begin(), deferred.end());
+  deferred.clear();
+}
+
+void Scheduler::visitStack(uint32_t thread, void (*visit)()) {
+  using namespace boost::context::detail;
+  const std::span made(fibers.data(), fibersMade);
+  const auto found = std::ranges::find_if(made, [&](const Fiber &fiber) {
+    return fiber.thread == thread && std::ranges::count(unused, &fiber) == 0;
+  });
+  if (found == made.end())
+    return;
+  if (&*found == current &&
+      isOnStack(static_cast<char *>(__builtin_frame_address(0))))
+    return visit();
+  // The visitor stays on the stack, and passes the fiber's next turn on to it.
+  const auto visitor = [](Transfer from) {
+    reinterpret_cast<void (*)()>(from.data)();
+    return jump_fcontext(from.fctx, nullptr);
+  };
+  found->context =
+      ontop_fcontext(found->context, reinterpret_cast<void *>(visit), visitor)
+          .fctx;
 }
 
 bool Scheduler::pause(const void *subject) {

@@ -37,6 +37,8 @@ public:
   void orderWarps(std::span<const uint32_t> places);
   /// Makes every spinning fiber ready.
   void releaseSpinning();
+  /// Makes every deferred fiber ready.
+  void releaseDeferred();
   /// Makes every paused fiber ready, with its pause returning false.
   void releasePaused();
 
@@ -55,6 +57,8 @@ public:
   /// Notes one iteration of a loop that may be waiting for another thread, and
   /// now and then gives up the turn until nothing else is ready.
   void spin();
+  /// Gives up the turn until every thread has started and none is ready.
+  void defer();
   /// Waits until `wake(subject)` and returns true, or until nothing else can
   /// run and returns false.
   bool pause(const void *subject);
@@ -65,11 +69,15 @@ public:
 
   // These may be called on either.
 
+  /// Calls `visit` on the stack of a thread that is running or suspended, and does
+  /// nothing for any other thread.
+  void visitStack(uint32_t thread, void (*visit)());
   /// The fiber that is running, or that ran last.
   Fiber &running() const { return *current; }
   /// Ends a suspended fiber's wait.
   void makeReady(Fiber *fiber) { ready.push_back(fiber); }
   bool hasReady() const { return !ready.empty(); }
+  bool hasDeferred() const { return !deferred.empty(); }
   bool hasPaused() const { return !paused.empty(); }
   std::span<Fiber *const> spinningFibers() const { return spinning; }
   bool isAbandoned() const { return abandoned; }
@@ -93,7 +101,7 @@ private:
   boost::context::detail::fcontext_t hostContext = nullptr;
   bool abandoned = false;
   uint64_t idlePauses = 0;
-  std::vector<Fiber *> ready, spinning, paused, unused;
+  std::vector<Fiber *> ready, deferred, spinning, paused, unused;
   std::vector<Fiber> fibers;
   /// The first so many of `fibers` have been given a stack in this run.
   size_t fibersMade = 0;

@@ -25,31 +25,6 @@ std::string textOf(llvm::SMRange range) {
   return {range.Start.getPointer(), range.End.getPointer()};
 }
 
-std::string nameInSource(Value value, const AsmParserState *parsed) {
-  if (!parsed)
-    return "";
-  if (const auto argument = dyn_cast<BlockArgument>(value)) {
-    const auto *block = parsed->getBlockDef(argument.getOwner());
-    return block && argument.getArgNumber() < block->arguments.size()
-               ? textOf(block->arguments[argument.getArgNumber()].loc)
-               : "";
-  }
-  const auto *op = parsed->getOpDef(value.getDefiningOp());
-  if (!op)
-    return "";
-  const unsigned number = cast<OpResult>(value).getResultNumber();
-  unsigned end = op->op->getNumResults();
-  for (const auto &group : llvm::reverse(op->resultGroups)) {
-    if (group.startIndex <= number)
-      return textOf(group.definition.loc) +
-             (end - group.startIndex == 1
-                  ? ""
-                  : concat('#', number - group.startIndex));
-    end = group.startIndex;
-  }
-  return "";
-}
-
 /// Returns the value for AccessMark::wholeName, or null.
 Value wholeBufferOf(Value buffer) {
   Value whole;
@@ -88,6 +63,31 @@ ArrayAttr fieldsOf(Location place) {
 }
 
 } // namespace
+
+std::string nameInSource(Value value, const AsmParserState *parsed) {
+  if (!parsed)
+    return "";
+  if (const auto argument = dyn_cast<BlockArgument>(value)) {
+    const auto *block = parsed->getBlockDef(argument.getOwner());
+    return block && argument.getArgNumber() < block->arguments.size()
+               ? textOf(block->arguments[argument.getArgNumber()].loc)
+               : "";
+  }
+  const auto *op = parsed->getOpDef(value.getDefiningOp());
+  if (!op)
+    return "";
+  const unsigned number = cast<OpResult>(value).getResultNumber();
+  unsigned end = op->op->getNumResults();
+  for (const auto &group : llvm::reverse(op->resultGroups)) {
+    if (group.startIndex <= number)
+      return textOf(group.definition.loc) +
+             (end - group.startIndex == 1
+                  ? ""
+                  : concat('#', number - group.startIndex));
+    end = group.startIndex;
+  }
+  return "";
+}
 
 TypedValue<ShapedType> accessedBuffer(Operation *op) {
   const Value buffer =

@@ -54,14 +54,17 @@ void addBufferNames(gpu::GPUModuleOp kernels) {
     if (!place.empty() && !row.empty() &&
         place.find_first_of("\t\n") == std::string::npos)
       table += concat(place, '\t', row, '\n');
-  if (table.empty() || kernels.lookupSymbol(kBufferNamesGlobal))
+  addText(kernels, kBufferNamesGlobal, table);
+}
+
+void addText(gpu::GPUModuleOp kernels, StringRef name, StringRef text) {
+  if (text.empty() || kernels.lookupSymbol(name))
     return;
   auto b = OpBuilder::atBlockBegin(kernels.getBody());
   LLVM::GlobalOp::create(b, kernels.getLoc(),
-                         LLVM::LLVMArrayType::get(b.getI8Type(), table.size()),
-                         /*isConstant=*/true, LLVM::Linkage::External,
-                         kBufferNamesGlobal, b.getStringAttr(table),
-                         /*alignment=*/0, kGlobalSpace);
+                         LLVM::LLVMArrayType::get(b.getI8Type(), text.size()),
+                         /*isConstant=*/true, LLVM::Linkage::External, name,
+                         b.getStringAttr(text), /*alignment=*/0, kGlobalSpace);
 }
 
 } // namespace gantry::engine

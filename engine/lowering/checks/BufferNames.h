@@ -15,6 +15,10 @@ inline constexpr unsigned kGlobalSpace = 1;
 /// Adds the global kBufferNamesGlobal, from the marks of the module's accesses.
 void addBufferNames(mlir::gpu::GPUModuleOp kernels);
 
+/// Adds a global for the CPU device to read, unless the text is empty.
+void addText(mlir::gpu::GPUModuleOp kernels, llvm::StringRef name,
+             llvm::StringRef text);
+
 } // namespace gantry::engine
 
 #endif // GANTRY_ENGINE_LOWERING_CHECKS_BUFFERNAMES_H

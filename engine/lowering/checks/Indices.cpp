@@ -302,7 +302,7 @@ struct IndicesPass : PassWrapper<IndicesPass, OperationPass<ModuleOp>> {
 } // namespace
 
 void markUsersAccesses(Plan &plan) {
-  if (plan.options.isChecked())
+  if (plan.options.isChecked() || plan.options.isProfiled())
     plan.add({"gantry-mark-accesses"});
 }
 

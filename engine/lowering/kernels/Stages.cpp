@@ -51,7 +51,7 @@ void compileKernels(Plan &plan) {
   plan.add({"gpu.module(gantry-lower-kernels,convert-scf-to-cf,"
             "gantry-unroll-vectors,gantry-kernels-to-llvm,"
             "gantry-allow-negative-strides)"});
-  if (options.lineTables || options.isChecked())
+  if (options.lineTables || options.isChecked() || options.isProfiled())
     plan.add({concat("ensure-debug-info-scope-on-llvm-func",
                      device.target->debugInfoOptions(device.format))});
   if (device.format == "llvm" && !device.target->needsToolkit(device.format))

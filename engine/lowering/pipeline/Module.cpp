@@ -4,6 +4,7 @@
 
 #include "engine/lowering/checks/Accesses.h"
 #include "engine/lowering/checks/Nesting.h"
+#include "engine/lowering/checks/ParameterNames.h"
 #include "engine/lowering/pipeline/Pipeline.h"
 #include "engine/lowering/pipeline/SourceMap.h"
 #include "runtime/support/Error.h"
@@ -186,7 +187,8 @@ Module::Module(std::string_view source, const std::string &fileName,
   const llvm::MemoryBuffer &input = *state->sources->getMemoryBuffer(1);
   refusePtx(input.getBuffer(), fileName);
   const ParserConfig config(&state->context, /*verifyAfterParse=*/false);
-  const bool needsNames = options.isChecked() && !isBytecode(input);
+  const bool needsMarks = options.isChecked() || options.isProfiled();
+  const bool needsNames = (needsMarks || options.lineTables) && !isBytecode(input);
   AsmParserState names;
   if (checkNesting(input, state->context))
     state->root = needsNames ? parseWithNames(*state->sources, config,
@@ -200,7 +202,9 @@ Module::Module(std::string_view source, const std::string &fileName,
     throw DiagnosedError();
   }
   state->sourceMap = std::make_unique<SourceMap>(root());
-  if (needsNames)
+  if (needsNames && options.lineTables)
+    keepNames(root(), names);
+  if (needsNames && needsMarks)
     markAccesses(root(), &names);
   state->context.registerActionHandler(
       [this](function_ref<void()> perform, const tracing::Action &action) {
@@ -238,6 +242,7 @@ void Module::lower(const std::string &passes) {
   const llvm::scope_exit restore(
       [&] { state->diagnostics.sourceMap = nullptr; });
   run(passes);
+  dropNames(root());
   if (!checkLowered(root()))
     throw DiagnosedError();
 }

@@ -13,6 +13,7 @@ namespace gantry::engine {
 void registerEnginePasses() {
   registerUserPasses();
   registerTriggerPass();
+  registerAnnotationPass();
   registerCheckPasses();
   registerHostPasses();
   registerIndexPasses();
@@ -37,7 +38,7 @@ std::string choosePasses(const ModuleSummary &summary, const Device &device,
   if (!summary.lowered)
     for (const auto stage :
          {markUsersAccesses, prepareOperations, bufferize, checkSizes,
-          lowerLinalg, outlineKernels, checkIndices, expandKernels,
+          lowerLinalg, outlineKernels, annotateKernels, checkIndices, expandKernels,
           lowerGpuCalls, expandOperations, lowerControlFlow, freeTemporaries,
           lowerTasks, compileKernels, lowerHostArithmetic, lowerHost})
       stage(plan);

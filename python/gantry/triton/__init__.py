@@ -13,6 +13,7 @@ if not find_spec("triton"):
 import triton
 from triton.runtime.jit import KernelInterface
 
+from .._profile import ProfilePath, whole_path
 from ._driver import Driver, note_files
 from ._tensors import Tensor, adapt, tensor
 
@@ -40,13 +41,13 @@ def _taking_arrays(index: Callable[..., Any]) -> Callable[..., Any]:
     return with_grid
 
 
-def enable(*, check: bool = False, chip: str | None = None) -> None:
+def enable(*, check: bool = False, chip: str | None = None, profile: ProfilePath = None) -> None:
     """Makes Gantry Triton's active driver. `chip` is what kernels are compiled for, as "sm_90"."""
     if tuple(map(int, triton.__version__.split(".")[:2])) < _OLDEST:
         raise RuntimeError(f"Gantry needs Triton 3.6 or later, and this is {triton.__version__}")
     if triton.knobs.runtime.interpret:
         raise RuntimeError("TRITON_INTERPRET is set, so Triton would compile no kernel; unset it")
-    driver = Driver.get(check, chip)
+    driver = Driver.get(check, chip, whole_path(profile))
     disable()
     # Reading `active` would make Triton look for a GPU.
     _undo.callback(triton.runtime.driver.set_active, triton.runtime.driver._active)

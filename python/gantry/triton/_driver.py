@@ -1,10 +1,8 @@
 """Implements Triton's interface for drivers, over the CUDA wrapper."""
 
-import ctypes
 import functools
 import itertools
 import re
-import threading
 from collections.abc import Callable, Sequence
 from ctypes import byref, c_int, c_uint64, c_void_p
 from pathlib import Path
@@ -15,8 +13,8 @@ from triton.backends.driver import DriverBase
 from triton.backends.nvidia.driver import ty_to_cpp
 
 from .._launch import LoadedModule, cuda
-from .._libraries import path_of
-from ._launcher import Function, Launcher
+from .._profile import cpu_device, with_global
+from ._launcher import Function, Launcher, loading
 
 # These are cuda.h's numbers for the attributes of a function and of a device.
 _MOST_THREADS, _LOCAL_BYTES, _REGISTERS = 0, 3, 4
@@ -31,12 +29,11 @@ _PROPERTIES = {
 }
 # Triton keeps compiled kernels by the device's number, so each driver has one that no GPU has.
 _numbers = itertools.count(1000)
-_loading = threading.local()
 
 
 def note_files(module: object, function: object, name: str, files: dict[str, str], _: str) -> None:
     """Triton calls this hook before each `load_binary`, with the files that it has compiled."""
-    _loading.files = files
+    loading.files = files
 
 
 def _attribute(function: str, *arguments: Any) -> int:
@@ -56,13 +53,13 @@ class Driver(DriverBase):  # type: ignore[misc]
 
     @staticmethod
     @functools.cache
-    def get(check: bool, chip: str | None) -> "Driver":
-        return Driver(check, chip)
+    def get(check: bool, chip: str | None, profile: str | None) -> "Driver":
+        return Driver(check, chip, profile)
 
-    def __init__(self, check: bool, chip: str | None) -> None:
+    def __init__(self, check: bool, chip: str | None, profile: str | None) -> None:
         facts = cuda().facts
-        if check:
-            cuda().require_checks()
+        cuda().require_means(check, profile)
+        self._profile = profile
         name = re.fullmatch(r"sm_(\d+)a?", (chip or facts["chip"]).strip().lower())
         if not name:
             raise ValueError(f"the chip is a name such as 'sm_90', not {chip!r}")
@@ -79,7 +76,7 @@ class Driver(DriverBase):  # type: ignore[misc]
 
     def _take_limits_of_chip(self) -> None:
         shared_bytes, multiprocessors = c_int(), c_int()
-        describe = ctypes.CDLL(path_of("gantry_cpu")).gantryCpuDescribeChip
+        describe = cpu_device().gantryCpuDescribeChip
         if not describe(self._chip, byref(shared_bytes), byref(multiprocessors)):
             raise ValueError(f"the CPU device cannot be sm_{self._chip}; it has sm_70 to sm_90")
         self._properties["max_shared_mem"] = shared_bytes.value
@@ -127,15 +124,19 @@ class Driver(DriverBase):  # type: ignore[misc]
         self, name: str, cubin: bytes, shared_bytes: int, device: int
     ) -> tuple[Any, ...]:
         """The CPU device gets the PTX, since a cubin's copy has lost its exact source lines."""
-        ptx = _loading.files.get(f"{name}.ptx") if cuda().is_cpu else None
-        module = LoadedModule(Path(ptx).read_bytes() + b"\0" if ptx else cubin, self._check)
+        ptx, image = loading.files[f"{name}.ptx"] if cuda().is_cpu else None, cubin
+        if ptx:
+            names = "\t".join([name, *loading.parameters]) + "\n"
+            image = with_global(Path(ptx).read_bytes(), "__gantry_parameter_names", names)
+        module = LoadedModule(image, self._check, self._profile)
         handle = module.find(name)
         registers, local_bytes, most_threads = (
             c_int(_attribute("cuFuncGetAttribute", number, c_void_p(handle)))
             for number in (_REGISTERS, _LOCAL_BYTES, _MOST_THREADS)
         )
         if ptx:
-            ctypes.CDLL(path_of("gantry_cpu")).gantryCpuDescribeCubin(
+            cpu_device().gantryCpuProfileWithCubin(c_void_p(handle), cubin, c_uint64(len(cubin)))
+            cpu_device().gantryCpuDescribeCubin(
                 cubin, c_uint64(len(cubin)), name.encode(), byref(registers), byref(local_bytes)
             )
         spills = local_bytes.value // 4

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import struct
+import threading
 from collections.abc import Iterator, Sequence
 from ctypes import c_uint32, c_uint64, c_void_p
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ _MAP_BYTES = 128
 # Triton numbers a tensor map's element types as PTX does. Three of cuda.h's numbers differ.
 _DRIVER_TYPES = {8: 10, 9: 8, 10: 9}
 _TF32, _L2_128_BYTES = 11, 2
+# What Triton has said of the kernel that this thread is loading: `files` and `parameters`.
+loading = threading.local()
 
 
 class Function(NamedTuple):
@@ -110,11 +113,22 @@ def _flatten(name: str, spelling: Any, value: Any) -> Iterator[tuple[str, str, A
         yield name, spelling, value
 
 
+def _describe_parameters(signature: dict[str, Any]) -> Iterator[str]:
+    """Names them for a debugger, up to the first that is more than one parameter of the PTX."""
+    for name, spelling in signature.items():
+        if not isinstance(spelling, str) or spelling.startswith("tensordesc"):
+            return
+        if spelling != "constexpr":
+            element = spelling.lstrip("*k").replace("fp", "f")
+            yield f"{name} {element} {'pointer' if spelling[0] == '*' else 'scalar'}"
+
+
 class Launcher:
     """Triton makes one for each compiled kernel, and calls it for each launch."""
 
     def __init__(self, source: Any, metadata: Any) -> None:
         self._signature, self._metadata = dict(source.signature), metadata
+        loading.parameters = list(_describe_parameters(self._signature))
 
     def __call__(
         self,

@@ -74,7 +74,12 @@ std::string leaveToLoaderIfAbsent(const std::string &path) {
 void chooseDriver(const Vendor &vendor, const std::string &cpuDevicePath,
                   DriverChoice &choice) {
   const DeviceChoice wanted = settings().device;
-  if (wanted != DeviceChoice::Cpu) {
+  const bool isProfiled = !settings().profile.empty();
+  if (isProfiled && (wanted == DeviceChoice::Gpu || !GANTRY_HAS_CPU_DEVICE))
+    fail("only the CPU device can write the profile that GANTRY_PROFILE or "
+         "--profile asks for, and ",
+         GANTRY_HAS_CPU_DEVICE ? "GANTRY_DEVICE=gpu" : "this platform has none");
+  if (wanted != DeviceChoice::Cpu && !isProfiled) {
     try {
       return startGpu(vendor, choice);
     } catch (const NoDevice &noDevice) {

@@ -33,6 +33,18 @@ GANTRY_EXPORT int gantryCpuDescribeCubin(const char *cubin, uint64_t bytes,
                                          const char *kernel, int *registers,
                                          int *localBytes);
 
+/* Writes each profile that is out of date. That is also done at exit. */
+GANTRY_EXPORT void gantryCpuWriteProfiles(void);
+
+/* Gives a profile's page the text of a source that is in no file. */
+GANTRY_EXPORT void gantryCpuNameSource(const char *name, const char *text,
+                                       uint64_t bytes);
+
+/* Makes the profile of a CUfunction that was loaded as PTX take its registers
+ * from this cubin, in place of running ptxas. */
+GANTRY_EXPORT void gantryCpuProfileWithCubin(void *function, const char *cubin,
+                                             uint64_t bytes);
+
 /* Returns the address of a count that grows before each gantryCpuClearFaults. A
  * thread whose work was dropped may see no other sign of that. */
 GANTRY_EXPORT const uint64_t *gantryCpuRecoveries(void);

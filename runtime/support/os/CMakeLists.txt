@@ -12,6 +12,6 @@ gantry_add_layer(USES runtime/support
 if(WIN32)
   target_sources(${layer} PRIVATE windows/Mutex.cpp)
 else()
-  # Only code that is not built for Windows uses it.
-  target_sources(${layer} PRIVATE linux/KernelFile.cpp)
+  # Only code that is not built for Windows uses these.
+  target_sources(${layer} PRIVATE linux/Debugger.cpp linux/KernelFile.cpp)
 endif()

@@ -100,6 +100,9 @@ constexpr Row kTable[] = {
      show<&Settings::check>},
     {"GANTRY_FINDINGS",
      [](Settings &s, std::string_view v) { s.findings = v; }},
+    {"GANTRY_PROFILE", [](Settings &s, std::string_view v) { s.profile = v; }},
+    {"GANTRY_DEBUG", [](Settings &s, std::string_view v) { s.debug = flag(v); },
+     [](const Settings &s) { return s.debug ? spell(*s.debug) : "auto"; }},
     {"GANTRY_THREADS",
      [](Settings &s, std::string_view v) { s.threads = number(v, 1, 1024); },
      showOrAuto<&Settings::threads>},
@@ -219,11 +222,16 @@ const char *settingInEnvironment(const char *name) {
   const size_t at = folders.find(prefix);
   if (at == std::string_view::npos)
     return nullptr;
-  thread_local std::array<char, 32> value;
-  const std::string_view rest =
-      folders.substr(at + prefix.size(), value.size() - 1);
-  value[rest.substr(0, rest.find(':')).copy(value.data(), value.size())] = 0;
-  return value.data();
+  // The copies stay in a list, which needs no lock and no destructor.
+  struct Copy {
+    std::string text;
+    const Copy *earlier;
+  };
+  static std::atomic<const Copy *> latest;
+  const std::string_view rest = folders.substr(at + prefix.size());
+  auto *copy = new Copy{std::string(rest.substr(0, rest.find(':'))), nullptr};
+  copy->earlier = latest.exchange(copy);
+  return copy->text.c_str();
 }
 
 Settings parseSettings(const std::function<const char *(const char *)> &lookUp,

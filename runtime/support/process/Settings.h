@@ -54,6 +54,11 @@ struct Settings {
   std::optional<unsigned> cpuSeed;
   /// The path of the file that gets the findings as JSON, or empty.
   std::string findings;
+  /// The path of the report of the kernels' counters, or empty.
+  std::string profile;
+  /// Whether kernels are compiled for a debugger. If it is unset, they are when one
+  /// is attached.
+  std::optional<bool> debug;
   /// The folder of compiled kernels, or empty for the default, and its size.
   std::string kernelCache;
   unsigned kernelCacheMib = 1024;
@@ -64,8 +69,7 @@ struct Settings {
 /// then NAME=value.
 inline constexpr std::string_view kSettingInLibraryPath = "/nonexistent/";
 
-/// Returns a setting's text from the environment, or null. It is valid until
-/// the thread's next call.
+/// Returns a setting's text from the environment, or null.
 const char *settingInEnvironment(const char *name);
 
 /// Returns the settings. Each library reads them from the environment once, at

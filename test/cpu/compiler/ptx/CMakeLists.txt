@@ -20,7 +20,8 @@ find_package(Boost REQUIRED COMPONENTS context)
 llvm_map_components_to_libnames(llvm_archives bitreader transformutils)
 add_executable(ptx-fuzzer EXCLUDE_FROM_ALL ${front_end} ${root}/cpu/compiler/simt/Builder.cpp
                ${root}/cpu/compiler/simt/Input.cpp ${root}/cpu/compiler/simt/Rounding.cpp
-               ${root}/cpu/compiler/simt/HostConstants.cpp ${root}/runtime/image/Containers.cpp)
+               ${root}/cpu/compiler/simt/HostConstants.cpp ${root}/cpu/compiler/simt/Probes.cpp
+               ${root}/runtime/image/Containers.cpp)
 set_target_properties(ptx-fuzzer PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_precompile_headers(ptx-fuzzer PRIVATE
   $<TARGET_PROPERTY:gantry_llvm_headers,PRECOMPILE_HEADERS>)

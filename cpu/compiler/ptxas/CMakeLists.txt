@@ -1,0 +1,1 @@
+gantry_add_compiler_layer(USES cpu/compiler/jit SOURCES Ptxas.cpp)

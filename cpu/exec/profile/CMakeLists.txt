@@ -1,0 +1,5 @@
+gantry_add_fiber_layer(USES cpu/exec/fibers
+  SOURCES
+    Requests.cpp
+    Tally.cpp
+    Tracer.cpp)

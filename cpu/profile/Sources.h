@@ -1,0 +1,36 @@
+// Finds the text of the source lines that a page shows.
+
+#ifndef GANTRY_CPU_PROFILE_SOURCES_H
+#define GANTRY_CPU_PROFILE_SOURCES_H
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace gantry::cpu::profile {
+
+/// The text of some lines, by their numbers.
+using Excerpt = std::map<unsigned, std::string>;
+
+/// Returns the wanted lines of a text, and a few on either side of each. A page is
+/// often passed on, so it gets no more of a file than that.
+Excerpt excerptOf(std::string_view text, const std::set<unsigned> &wanted);
+
+class Sources {
+public:
+  /// Gives a name to a text that is in no file.
+  void add(const std::string &name, std::string_view text) {
+    texts[name] = text;
+  }
+
+  /// Returns the text, or an empty one if it cannot be read.
+  std::string read(const std::string &name) const;
+
+private:
+  std::map<std::string, std::string> texts;
+};
+
+} // namespace gantry::cpu::profile
+
+#endif // GANTRY_CPU_PROFILE_SOURCES_H
