@@ -145,13 +145,15 @@ Device chooseDevice(const Target &target, const Options &options,
   return device;
 }
 
-void requireCpuDevice(const Target &target, Libraries &libraries, const char *purpose) {
+void requireCpuDevice(const Target &target, Libraries &libraries,
+                      const char *purpose) {
   const Description found = describe(target, libraries);
   if (found.contains("error"))
     fail(found["error"]);
   if (found["kind"] != "cpu")
-    fail("kernels are ", purpose, " only on the CPU device, and these would run on ",
-         found["name"], "; set GANTRY_DEVICE=cpu");
+    fail("kernels are ", purpose,
+         " only on the CPU device, and these would run on ", found["name"],
+         "; set GANTRY_DEVICE=cpu");
 }
 
 } // namespace gantry::engine

@@ -23,7 +23,8 @@ Device chooseDevice(const Target &target, const Options &options,
 /// Throws unless the target's wrapper runs kernels on the CPU device, which
 /// alone can check them.
 /// `purpose` is "checked" or "profiled".
-void requireCpuDevice(const Target &target, Libraries &libraries, const char *purpose);
+void requireCpuDevice(const Target &target, Libraries &libraries,
+                      const char *purpose);
 
 } // namespace gantry::engine
 

@@ -171,7 +171,8 @@ const LoadedObject &Program::linked() {
       fail("the program has no gpu.module or gpu.launch left to add a profile "
            "to; for one that is lowered already, set GANTRY_PROFILE");
     if (options.isProfiled() && !usesGpu)
-      sink("gantry: warning: the program has no kernel, so it has no profile\n");
+      sink(
+          "gantry: warning: the program has no kernel, so it has no profile\n");
     warnIfMathIsMissing();
     running =
         std::make_unique<LoadedObject>(object(), imports, options.lineTables);

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time checked runs beside unchecked ones on fibers. See docs/performance.md."""
+"""Time checked and profiled runs beside unchecked ones on fibers. See docs/performance.md."""
 
 import argparse
 import multiprocessing
@@ -20,17 +20,20 @@ from gantry_testing.places import BUILD
 from gantry_testing.wrapper import Wrapper
 
 COPIED_BYTES = 1 << 20
+MODES = {"plain": {}, "checked": {"GANTRY_CHECK": "1"}, "profiled": {"GANTRY_PROFILE": os.devnull}}
 
 
-def open_wrapper(build: Path, check: bool) -> Wrapper:
+def open_wrapper(build: Path, mode: str) -> Wrapper:
     """Opens the CUDA wrapper. Settings are read once, so this needs a process of its own."""
-    os.environ.update(GANTRY_DEVICE="cpu", GANTRY_CPU_EXECUTOR="fibers", GANTRY_CHECK=str(check))
+    os.environ.update(GANTRY_DEVICE="cpu", GANTRY_CPU_EXECUTOR="fibers", **MODES[mode])
+    if mode == "profiled":  # It prints its findings at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     return Wrapper("cuda", build)
 
 
-def measure_copies(build: Path, is_fresh: bool, check: bool) -> tuple[float, int]:
+def measure_copies(build: Path, is_fresh: bool, mode: str) -> tuple[float, int]:
     """Returns the mean CPU time to upload and download, with an allocation each time or once."""
-    gpu = open_wrapper(build, check)
+    gpu = open_wrapper(build, mode)
     stream = gpu.StreamCreate()
     sent, received = array("i", range(COPIED_BYTES // 4)), array("b", bytes(COPIED_BYTES))
     rounds = 200
@@ -47,10 +50,10 @@ def measure_copies(build: Path, is_fresh: bool, check: bool) -> tuple[float, int
     return elapsed / rounds, zlib.crc32(received)
 
 
-def measure(build: Path, index: int, image: bytes, check: bool) -> tuple[float, int]:
+def measure(build: Path, index: int, image: bytes, mode: str) -> tuple[float, int]:
     """Returns the mean CPU time of a launch and wait, and a checksum."""
     work = WORKLOADS[index]
-    gpu = open_wrapper(build, check)
+    gpu = open_wrapper(build, mode)
 
     def upload(values: "array[float]") -> int:
         start, count = values.buffer_info()
@@ -88,12 +91,15 @@ def main() -> None:
             return pool.submit(function, *arguments).result()
 
     def compare(name: str, *call: Any) -> None:
-        (plain, expected), (checked, found) = (apart(*call, on) for on in (False, True))
-        if found != expected:
-            sys.exit(f"{name}: the checked run's results differ")
-        print(f"{name:10}{plain * 1e3:12.2f}{checked * 1e3:13.2f}{checked / plain:7.1f}")
+        (plain, *others), sums = zip(*(apart(*call, mode) for mode in MODES), strict=True)
+        if len(set(sums)) != 1:
+            sys.exit(f"{name}: the results differ")
+        cells = (f"{each * 1e3:14.2f}{each / plain:7.1f}" for each in others)
+        print(f"{name:10}{plain * 1e3:12.2f}{''.join(cells)}")
 
-    print(f"{'':10}{'Fibers, ms':>12}{'Checked, ms':>13}{'Ratio':>7}")
+    print(
+        f"{'':10}{'Fibers, ms':>12}{'Checked, ms':>14}{'Ratio':>7}{'Profiled, ms':>14}{'Ratio':>7}"
+    )
     for index, work in enumerate(WORKLOADS):
         if options.only in work.name:
             image = image_of(flags_for(work.name, *work.blocks[1], 1), options.format)

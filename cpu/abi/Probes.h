@@ -1,6 +1,7 @@
-// What profiled code and the profiler agree on. Each thread of a profiled kernel
-// writes a trace, with one record for each segment of code that it runs. A
-// record is a key, and then a word for each of the segment's probes that has one.
+// What profiled code and the profiler agree on. Each thread of a profiled
+// kernel writes a trace, with one record for each segment of code that it runs.
+// A record is a key, and then a word for each of the segment's probes that has
+// one.
 
 #ifndef GANTRY_CPU_ABI_PROBES_H
 #define GANTRY_CPU_ABI_PROBES_H

@@ -80,8 +80,8 @@ struct Program {
   /// What identifies it in the disk cache, or empty if it is not there.
   std::string cacheKey;
 
-  /// Says why its kernels can run only on fibers, or returns null if they can be
-  /// compiled as loops.
+  /// Says why its kernels can run only on fibers, or returns null if they can
+  /// be compiled as loops.
   const char *whyOnFibers() const {
     return moduleInfo     ? "fibers: this is a checked run"
            : probes       ? "fibers: this is a profiled run"

@@ -58,8 +58,9 @@ unsigned residentBlocks(unsigned threads, size_t sharedBytes) {
   return ownChip().multiprocessors * ownChip().occupancy(threads, sharedBytes);
 }
 
-/// The host's allocators align an array to only 16 bytes, and a GPU's to 256. So a
-/// registered range is counted as if it began in the first half of a sector.
+/// The host's allocators align an array to only 16 bytes, and a GPU's to 256.
+/// So a registered range is counted as if it began in the first half of a
+/// sector.
 profile::Region regionAt(Memory &memory, uint64_t address) {
   const auto region = memory.find(reinterpret_cast<char *>(address), 1);
   if (!region)
@@ -130,8 +131,9 @@ public:
       return false;
     devices.flushOutput();
     // An embedder's print sink might keep the text until the launch has ended.
-    std::fprintf(stderr, "gantry: %s\n",
-                 (findings ? findings->reportOf(fault) : fault.message).c_str());
+    std::fprintf(
+        stderr, "gantry: %s\n",
+        (findings ? findings->reportOf(fault) : fault.message).c_str());
     return true;
   }
   /// Each stalled block starts two more, so that thousands are soon running.

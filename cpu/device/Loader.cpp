@@ -14,7 +14,8 @@ std::shared_ptr<const Program> loadProgram(const simt::Input &input,
   for (Kernel &kernel : program->kernels)
     kernel.executorChoices = std::make_shared<ExecutorChoices>();
   if (program->probes)
-    program->profile = profile::addModule(*program, input.language, input.bytes);
+    program->profile =
+        profile::addModule(*program, input.language, input.bytes);
   return program;
 }
 

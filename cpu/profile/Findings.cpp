@@ -6,19 +6,21 @@
 namespace gantry::cpu::profile {
 namespace {
 
-/// An access is a finding if its excess is this part of its ideal or more, and a
-/// line's branches are if this part of them diverge.
+/// An access is a finding if its excess is this part of its ideal or more, and
+/// a line's branches are if this part of them diverge.
 constexpr uint64_t kExcessDivisor = 5, kDivergentDivisor = 10;
 /// Any reader of JSON holds this exactly.
 constexpr uint64_t kGreatestExcess = uint64_t{1} << 53;
 
-/// Returns a quotient to one decimal place, which it leaves out if that is zero.
+/// Returns a quotient to one decimal place, which it leaves out if that is
+/// zero.
 std::string mean(uint64_t total, uint64_t count) {
   const auto tenths = static_cast<uint64_t>(10.0L * total / count + 0.5L);
   return concat(tenths / 10, tenths % 10 == 0 ? "" : concat('.', tenths % 10));
 }
 
-/// Says how far apart the lanes of a request are, if that is even and leaves gaps.
+/// Says how far apart the lanes of a request are, if that is even and leaves
+/// gaps.
 std::string describeStride(const Access &access) {
   const std::vector<uint64_t> &lanes = access.traffic.worst;
   const uint64_t apart = lanes[1] - lanes[0];
@@ -26,7 +28,8 @@ std::string describeStride(const Access &access) {
     if (lanes[lane] == kNoAddress || lanes[lane] - lanes[lane - 1] != apart)
       return "";
   if (apart == access.probe.bytes)
-    return concat("; it begins ", lanes[0] % kSectorBytes, " bytes into a sector");
+    return concat("; it begins ", lanes[0] % kSectorBytes,
+                  " bytes into a sector");
   return lanes[1] > lanes[0] ? concat("; its lanes are ", apart, " bytes apart")
                              : "";
 }
@@ -39,12 +42,12 @@ std::string describe(const Access &access) {
   const std::string buffer = !access.buffer.empty() ? access.buffer
                              : isShared             ? "shared memory"
                                                     : "global memory";
-  std::string text = concat(
-      isEven ? "each " : "the average ", kindOf(access.probe),
-      access.probe.isLoad() ? " of " : " to ", buffer, " takes ",
-      mean(traffic.cost.actual, traffic.requests),
-      isShared ? " passes" : " sectors", " where ",
-      mean(traffic.cost.ideal, traffic.requests), " would do");
+  std::string text =
+      concat(isEven ? "each " : "the average ", kindOf(access.probe),
+             access.probe.isLoad() ? " of " : " to ", buffer, " takes ",
+             mean(traffic.cost.actual, traffic.requests),
+             isShared ? " passes" : " sectors", " where ",
+             mean(traffic.cost.ideal, traffic.requests), " would do");
   if (const std::optional<Padding> &padding = access.padding)
     text += concat("; ", padding->advice,
                    padding->wavefronts > traffic.cost.ideal
@@ -61,10 +64,10 @@ void addFindings(const KernelSummary &kernel, size_t index,
     const auto add = [&](std::string message, uint64_t excess) {
       const auto &[file, number] = place;
       findings.push_back({index, file, number,
-                          number == 0        ? "in " + name
-                          : file == kPtxFile ? concat("line ", number,
-                                                      " of the PTX of ", name)
-                                             : concat(file, ':', number),
+                          number == 0 ? "in " + name
+                          : file == kPtxFile
+                              ? concat("line ", number, " of the PTX of ", name)
+                              : concat(file, ':', number),
                           std::move(message), excess});
     };
     for (const Access &access : line.accesses)
@@ -79,14 +82,14 @@ void addFindings(const KernelSummary &kernel, size_t index,
           totals.divergentBranches);
   }
   if (kernel.occupancy && kernel.occupancy->blocks == 0)
-    findings.push_back({index, "", 0, "in " + name,
-                        concat("a GPU cannot launch it: no multiprocessor of ",
-                               kernel.module.gpu->chip(), " has room for a block of ",
-                               kernel.shape.threads, " threads with ",
-                               kernel.resources.registers.value_or(0),
-                               " registers each and ", kernel.shape.sharedBytes,
-                               " bytes of shared memory"),
-                        kGreatestExcess});
+    findings.push_back(
+        {index, "", 0, "in " + name,
+         concat("a GPU cannot launch it: no multiprocessor of ",
+                kernel.module.gpu->chip(), " has room for a block of ",
+                kernel.shape.threads, " threads with ",
+                kernel.resources.registers.value_or(0), " registers each and ",
+                kernel.shape.sharedBytes, " bytes of shared memory"),
+         kGreatestExcess});
   if (const unsigned bytes = kernel.resources.spillStoreBytes.value_or(0)) {
     // Each warp is taken to run each spill once, at a sector for each byte of a
     // lane's.
@@ -107,7 +110,8 @@ std::vector<Finding> findingsOf(std::span<const KernelSummary> kernels) {
   for (size_t index = 0; index < kernels.size(); ++index)
     addFindings(kernels[index], index, all);
   std::ranges::sort(all, {}, [](const Finding &each) {
-    return std::tuple(~each.excess, each.kernel, each.file, each.line, each.message);
+    return std::tuple(~each.excess, each.kernel, each.file, each.line,
+                      each.message);
   });
   return all;
 }

@@ -9,8 +9,10 @@ namespace gantry::cpu::profile {
 namespace {
 
 constexpr const char *kNote =
-    "These are counts, and not times. They come from the addresses and branches "
-    "of the code that a GPU's assembler would be given, which may still merge or "
+    "These are counts, and not times. They come from the addresses and "
+    "branches "
+    "of the code that a GPU's assembler would be given, which may still merge "
+    "or "
     "move accesses. Caches, latency and the issue of instructions are not "
     "modelled.";
 
@@ -34,8 +36,10 @@ Json toJson(const std::optional<T> &value) {
 Json quotient(uint64_t total, uint64_t count) {
   char digits[32];
   const double value = static_cast<double>(total) / static_cast<double>(count);
-  return count == 0 ? Json()
-                    : Json{{digits, std::to_chars(digits, std::end(digits), value).ptr}};
+  return count == 0
+             ? Json()
+             : Json{{digits,
+                     std::to_chars(digits, std::end(digits), value).ptr}};
 }
 
 /// Collects the elements of an array, or the members of an object.
@@ -129,7 +133,8 @@ Json accessOf(const Access &access, bool hasBanks) {
   to.add("requests", access.traffic.requests);
   const bool isModelled = hasBanks || !isShared;
   to.add(unit, isModelled ? toJson(access.traffic.cost.actual) : Json());
-  to.add("ideal_" + unit, isModelled ? toJson(access.traffic.cost.ideal) : Json());
+  to.add("ideal_" + unit,
+         isModelled ? toJson(access.traffic.cost.ideal) : Json());
   to.add("advice", access.padding ? toJson(access.padding->advice) : Json());
   to.add("worst_request", worstRequestOf(access));
   return to.object();
@@ -176,8 +181,9 @@ Json sourcesOf(const KernelSummary &kernel, const Sources &sources) {
   Items files;
   for (const auto &[file, numbers] : wanted) {
     Items to, lines;
-    for (const auto &[number, text] : excerptOf(
-             file == kPtxFile ? kernel.module.code : sources.read(file), numbers))
+    for (const auto &[number, text] :
+         excerptOf(file == kPtxFile ? kernel.module.code : sources.read(file),
+                   numbers))
       lines.add(concat(number), text);
     to.add("file", file);
     to.add("lines", lines.object());

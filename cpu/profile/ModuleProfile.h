@@ -16,7 +16,8 @@ namespace gantry::cpu::profile {
 struct Resources {
   std::optional<unsigned> registers = {}, barriers = {}, localBytes = {};
   std::optional<unsigned> spillStoreBytes = {}, spillLoadBytes = {};
-  /// "ptxas" or "the cubin", or else the reason why the registers are not known.
+  /// "ptxas" or "the cubin", or else the reason why the registers are not
+  /// known.
   std::string origin = {};
 };
 

@@ -1,6 +1,6 @@
-// Looks for a padding of each shared buffer's rows that takes fewer wavefronts. It
-// moves every request that the kernel has made of the buffer to the new layout,
-// and counts again.
+// Looks for a padding of each shared buffer's rows that takes fewer wavefronts.
+// It moves every request that the kernel has made of the buffer to the new
+// layout, and counts again.
 
 #include "cpu/profile/Summary.h"
 #include "runtime/support/Text.h"
@@ -12,7 +12,8 @@ struct SharedArray {
   std::string name;
   uint64_t offset, bytes;
   bool isStatic;
-  /// These two are zero unless the source gives the array two dimensions or more.
+  /// These two are zero unless the source gives the array two dimensions or
+  /// more.
   uint64_t rowBytes = 0, elementBytes = 0;
   /// It is set if the source also uses the same bytes with other rows.
   bool hasOtherRows = false;
@@ -48,7 +49,8 @@ std::vector<SharedArray> arraysOf(KernelSummary &summary) {
       arrays.push_back({buffer.name.substr(buffer.name.rfind(':') + 1),
                         buffer.offset, buffer.bytes, /*isStatic=*/true});
   constexpr size_t step = simt::kDynamicSharedAlignment;
-  const size_t dynamicStart = (kernel.staticSharedBytes + step - 1) / step * step;
+  const size_t dynamicStart =
+      (kernel.staticSharedBytes + step - 1) / step * step;
   for (const Access *access : sharedAccessesOf(summary)) {
     const Probe &probe = access->probe;
     const auto row = summary.module.bufferNames.find(
@@ -98,15 +100,15 @@ public:
       return std::nullopt;
     std::optional<Layout> best;
     Cost least = costOf(users, {array.bytes, 0});
-      for (uint64_t padding = step;
-           padding < kBanks * kBankBytes &&
-           array.bytes / rowBytes * padding <= room && least.excess() != 0;
-           padding += step)
-        if (const Cost cost = costOf(users, {rowBytes, padding});
-            cost.actual < least.actual) {
-          least = cost;
-          best = {rowBytes, padding};
-        }
+    for (uint64_t padding = step;
+         padding < kBanks * kBankBytes &&
+         array.bytes / rowBytes * padding <= room && least.excess() != 0;
+         padding += step)
+      if (const Cost cost = costOf(users, {rowBytes, padding});
+          cost.actual < least.actual) {
+        least = cost;
+        best = {rowBytes, padding};
+      }
     return best;
   }
 
@@ -124,7 +126,8 @@ public:
   }
 
 private:
-  /// A padding must keep each access aligned, and none may be missing from the sum.
+  /// A padding must keep each access aligned, and none may be missing from the
+  /// sum.
   void consider(uint32_t number) {
     const Probe &probe = table.probes[number];
     const ProbeCounts *counts = tally.probes[number].get();
@@ -149,13 +152,14 @@ private:
   bool isSound = true;
 };
 
-/// Without the source's shape, the distance between two neighbouring lanes of the
-/// worst access is taken for a row, if it divides the buffer. Returns zero if none
-/// does.
+/// Without the source's shape, the distance between two neighbouring lanes of
+/// the worst access is taken for a row, if it divides the buffer. Returns zero
+/// if none does.
 uint64_t guessRowBytes(const SharedArray &array,
                        std::span<Access *const> accesses) {
-  const Access &worst = *std::ranges::max(
-      accesses, {}, [](const Access *each) { return each->traffic.cost.excess(); });
+  const Access &worst = *std::ranges::max(accesses, {}, [](const Access *each) {
+    return each->traffic.cost.excess();
+  });
   const std::vector<uint64_t> &lanes = worst.traffic.worst;
   for (size_t lane = 1; lane < lanes.size(); ++lane)
     if (const uint64_t apart = lanes[lane] - lanes[lane - 1];
@@ -175,9 +179,9 @@ void advise(const KernelSummary &summary, const SharedArray &array,
     return;
   const uint64_t padded = layout->rowBytes + layout->padding;
   const std::string advice =
-      array.rowBytes ? concat("pad its rows to ", padded / array.elementBytes)
-                     : concat("pad each ", layout->rowBytes,
-                              " bytes of it to ", padded);
+      array.rowBytes
+          ? concat("pad its rows to ", padded / array.elementBytes)
+          : concat("pad each ", layout->rowBytes, " bytes of it to ", padded);
   for (Access *access : conflicted)
     if (const Cost cost = search.costOf(access->numbers, *layout);
         cost.actual < access->traffic.cost.actual)

@@ -22,8 +22,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr size_t kPrintedFindings = 3;
-/// After a launch, a report is written only if this many times the duration of its
-/// last writing has passed.
+/// After a launch, a report is written only if this many times the duration of
+/// its last writing has passed.
 constexpr int kPausesPerWriting = 20;
 
 // NOLINTNEXTLINE(clang-diagnostic-overlength-strings)
@@ -157,7 +157,8 @@ void setResources(const Program &program, const Kernel &kernel,
   profileOf(program, kernel).ofCubin = std::move(resources);
 }
 
-void addCounts(const Program &program, const Kernel &kernel, const Tally &tally) {
+void addCounts(const Program &program, const Kernel &kernel,
+               const Tally &tally) {
   const std::lock_guard lock(Reports::get().mutex);
   std::optional<Tally> &total = profileOf(program, kernel).tally;
   if (!total)
@@ -196,7 +197,8 @@ void finishReports() {
     std::vector<std::string> lines;
     std::unique_lock lock(reports.mutex);
     for (const auto &[path, report] : reports.byPath) {
-      for (const Finding &finding : std::span(report.findings)
+      for (const Finding &finding :
+           std::span(report.findings)
                .first(std::min(kPrintedFindings, report.findings.size())))
         lines.push_back(concat(finding.place, ": ", finding.message));
       lines.push_back(concat(

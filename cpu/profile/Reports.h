@@ -22,7 +22,8 @@ void setResources(const Program &program, const Kernel &kernel,
                   Resources resources);
 
 /// Adds what one host thread has counted of a launch.
-void addCounts(const Program &program, const Kernel &kernel, const Tally &tally);
+void addCounts(const Program &program, const Kernel &kernel,
+               const Tally &tally);
 
 /// Notes the end of a launch. A process may end with no warning, so this also
 /// writes the report, as often as that costs little, and always after a fault.

@@ -15,7 +15,8 @@ Excerpt excerptOf(std::string_view text, const std::set<unsigned> &wanted) {
   for (unsigned number = 1; !text.empty(); ++number) {
     std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
-    const auto next = wanted.lower_bound(number - std::min(number - 1, context));
+    const auto next =
+        wanted.lower_bound(number - std::min(number - 1, context));
     if (next == wanted.end())
       break;
     line.remove_suffix(line.ends_with('\r'));

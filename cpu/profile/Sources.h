@@ -13,8 +13,8 @@ namespace gantry::cpu::profile {
 /// The text of some lines, by their numbers.
 using Excerpt = std::map<unsigned, std::string>;
 
-/// Returns the wanted lines of a text, and a few on either side of each. A page is
-/// often passed on, so it gets no more of a file than that.
+/// Returns the wanted lines of a text, and a few on either side of each. A page
+/// is often passed on, so it gets no more of a file than that.
 Excerpt excerptOf(std::string_view text, const std::set<unsigned> &wanted);
 
 class Sources {

@@ -1,4 +1,5 @@
-// Adds a kernel's counts up by source line and by access, and picks the findings.
+// Adds a kernel's counts up by source line and by access, and picks the
+// findings.
 
 #ifndef GANTRY_CPU_PROFILE_SUMMARY_H
 #define GANTRY_CPU_PROFILE_SUMMARY_H
@@ -7,8 +8,8 @@
 
 namespace gantry::cpu::profile {
 
-/// The name of the file whose lines are those of a module's PTX, for code that says
-/// nothing of its source.
+/// The name of the file whose lines are those of a module's PTX, for code that
+/// says nothing of its source.
 inline constexpr std::string_view kPtxFile = "<PTX>";
 
 /// The counts of a kernel, or of one of its lines.
@@ -63,7 +64,8 @@ struct KernelSummary {
   /// The key is a file's name and a line's number. Those are empty and zero for
   /// code that has no line.
   std::map<std::pair<std::string, unsigned>, Line> lines = {};
-  /// How often warps have run each kind of instruction that the counts leave out.
+  /// How often warps have run each kind of instruction that the counts leave
+  /// out.
   std::map<std::string, uint64_t> notModelled = {};
   /// The occupancy is for this shape, which is the one that most blocks had.
   BlockShape shape = {};
@@ -74,9 +76,11 @@ struct KernelSummary {
 };
 
 /// The kernel must have a tally.
-KernelSummary summarize(const ModuleProfile &module, const KernelProfile &profile);
+KernelSummary summarize(const ModuleProfile &module,
+                        const KernelProfile &profile);
 
-/// Names the buffers of the accesses to shared memory, and fills in their padding.
+/// Names the buffers of the accesses to shared memory, and fills in their
+/// padding.
 void adviseOnSharedMemory(KernelSummary &summary);
 
 struct Finding {

@@ -13,8 +13,8 @@ namespace gantry::engine {
 /// stage that runs on a module that is lowered already.
 void prepareHost(Plan &plan);
 
-/// In a checked or profiled program, marks the accesses that the user's passes have made.
-/// The parser has marked the rest (checks/).
+/// In a checked or profiled program, marks the accesses that the user's passes
+/// have made. The parser has marked the rest (checks/).
 void markUsersAccesses(Plan &plan);
 
 /// Fixes the size of scalable vectors, and rewrites what MLIR's passes would

@@ -107,7 +107,9 @@ class Module:
         return f"<gantry.Module {list(self)}>"
 
 
-def load(source: str | bytes | os.PathLike[str], *, check: bool = False, profile: ProfilePath = None) -> Module:
+def load(
+    source: str | bytes | os.PathLike[str], *, check: bool = False, profile: ProfilePath = None
+) -> Module:
     """Loads PTX on the device that is there. A str of one line with no `.version` is a path."""
     name = "the source"
     is_path = isinstance(source, str) and not re.search(r"\n|\.version\s", source)

@@ -1,6 +1,6 @@
-// Names what the engine adds to a program that is checked, profiled or debugged,
-// for the CPU device to read. A kernel gets only constants and calls of vprintf, so its PTX still
-// runs on a GPU.
+// Names what the engine adds to a program that is checked, profiled or
+// debugged, for the CPU device to read. A kernel gets only constants and calls
+// of vprintf, so its PTX still runs on a GPU.
 
 #ifndef GANTRY_RUNTIME_TRACE_ENGINECHECKS_H
 #define GANTRY_RUNTIME_TRACE_ENGINECHECKS_H
@@ -34,9 +34,10 @@ inline constexpr char kBufferNamesGlobal[] = "__gantry_buffer_names";
 inline constexpr char kProfileGlobal[] = "__gantry_profile";
 
 /// A global of this name gives a debugger the source's view of the kernels'
-/// parameters. It has a line of text for each function: the function's name, and then
-/// a tab and "NAME TYPE FORM" for each parameter. TYPE is a scalar type such as
-/// f32, i8 or u64, or else "?". FORM is "scalar", "pointer" or a memref's rank.
+/// parameters. It has a line of text for each function: the function's name,
+/// and then a tab and "NAME TYPE FORM" for each parameter. TYPE is a scalar
+/// type such as f32, i8 or u64, or else "?". FORM is "scalar", "pointer" or a
+/// memref's rank.
 inline constexpr char kParameterNamesGlobal[] = "__gantry_parameter_names";
 
 } // namespace gantry

@@ -138,6 +138,9 @@ def lower_sparse():
 shutil.rmtree(root, ignore_errors=True)
 skip = shutil.ignore_patterns("__pycache__", "CMakeLists.txt", "cpu-device", "link", "*_lower.py")
 shutil.copytree(TESTS / "programs", root / "test/programs", ignore=skip)
+(root / "test/cpu/profile").mkdir(parents=True)
+for name in ("samples.py", "test_beside_ncu.py"):
+    shutil.copy(TESTS / "cpu/profile" / name, root / "test/cpu/profile")
 shutil.copytree(args.build / "share/kernels", root / "share/kernels")
 shutil.copytree(args.llvm.parent / "utils/lit/lit", root / "python/lit", ignore=skip)
 shutil.copy(TESTS / "lit.cfg.py", root / "test")

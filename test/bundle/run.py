@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -129,6 +130,13 @@ def hopper_steps(device: Device, scratch: Path) -> Steps:
     return dict.fromkeys(steps, Skip(f"it needs sm_90, and {device['name']} is {device['chip']}"))
 
 
+def counters_step(device: Device) -> Step | Skip:
+    if device["kind"] == "cpu" or not shutil.which("ncu"):
+        return Skip("it needs a card, and ncu on the path")
+    command = python_tests("cpu/profile", "test_beside_ncu.OnACard")
+    return Step(command, 90, is_skip=lambda status: status == 77)
+
+
 def cuda_steps(runner: Runner, device: Device) -> Steps:
     if tuple(map(int, device["driver"].split("."))) < (12, 4):
         runner.environment.setdefault("CUDA_MODULE_LOADING", "EAGER")
@@ -156,6 +164,7 @@ def cuda_steps(runner: Runner, device: Device) -> Steps:
         **sparse_steps(runner, "cuSPARSELt", "libcusparseLt.so.0", "CusparseLt", "two_of_four"),
         **shared_steps(runner, "cuda", device, "", ""),
         "PTX beside the CPU device": Step([*replay, driver], 120, show="results compared"),
+        "counters beside Nsight Compute": counters_step(device),
         "questions about Python's packages": questions(*PYTHON, ROOT / "questions.py"),
         "benchmark on the null driver": benchmark(runner, "--null-driver"),
     }

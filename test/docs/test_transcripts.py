@@ -105,6 +105,10 @@ class Pages(unittest.TestCase):
         for name in ("triton", "plain-ptx", "gantry-exec"):
             self.check(f"docs/{name}.md")
 
+    def test_debugging_and_profiling(self):
+        for name in ("debugging", "profiling"):
+            self.check(f"docs/{name}.md")
+
     def test_contributing(self):
         self.check("CONTRIBUTING.md")
 

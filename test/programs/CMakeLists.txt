@@ -14,6 +14,10 @@ gantry_add_lit(gpu-programs-loops-gfx90a --param target=rocm --param format=llvm
   --filter "all-reduce|shuffle|workgroup-memory|waves|amdgpu-buffers|printf")
 
 # Waves of 64 and of 32. scripts/setup provides ROCm 6 for the full tests.
+gantry_add_lit(gpu-programs-debuggable --param format=llvm --param setting=GANTRY_DEBUG=1
+               --param toolkit=${CUDA_TOOLKIT})
+gantry_only_in_full(gpu-programs-debuggable)
+
 set(deps ${PROJECT_SOURCE_DIR}/build/deps)
 foreach(chip IN ITEMS gfx90a gfx1100)
   set(on_chip --param target=rocm --param format=llvm --param chip=${chip})

@@ -197,7 +197,8 @@ void checkFlags(const Flags &flags) {
          "'s assembly");
   if (flags.emit >= Emit::Ptx && !flags.format.empty() && flags.format != "isa")
     fail("--format=", flags.format.getValue(), " has no assembly to print");
-  for (const Text *file : {&flags.output, &flags.objectName, &flags.findings, &flags.profile})
+  for (const Text *file :
+       {&flags.output, &flags.objectName, &flags.findings, &flags.profile})
     if (llvm::sys::fs::equivalent(flags.input, *file))
       fail("the output would overwrite the input '", file->getValue(), '\'');
   if (flags.input == "-" && !flags.input.getNumOccurrences() &&

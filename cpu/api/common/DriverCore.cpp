@@ -4,10 +4,10 @@
 
 #include "cpu/api/common/DriverCore.h"
 
-#include "cpu/profile/Reports.h"
 #include "cpu/api/common/Calls.h"
 #include "cpu/device/ExecutorChoice.h"
 #include "cpu/exec/check/CheckedRun.h"
+#include "cpu/profile/Reports.h"
 #include "gantry/cpu_device.h"
 #include "runtime/support/os/Fork.h"
 

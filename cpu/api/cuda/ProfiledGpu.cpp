@@ -19,7 +19,8 @@ constexpr unsigned kOldestAssembledChip = 75;
 
 class ProfiledGpu final : public profile::Gpu {
 public:
-  /// The chip is the device's own if one was chosen, or else the module's target.
+  /// The chip is the device's own if one was chosen, or else the module's
+  /// target.
   explicit ProfiledGpu(std::string_view code)
       : ptx(image::formatOf(code) == image::Format::Text ? code : "") {
     const std::string_view target =
@@ -27,7 +28,7 @@ public:
     unsigned ofTarget = 0;
     if (target.starts_with("sm_"))
       std::from_chars(&target[3], std::to_address(target.end()), ofTarget);
-    number = settings().cpuNvidiaChip != 0        ? settings().cpuNvidiaChip
+    number = settings().cpuNvidiaChip != 0      ? settings().cpuNvidiaChip
              : ofTarget >= kOldestAssembledChip ? ofTarget
                                                 : ownChip().number;
     name = number == ofTarget ? std::string(target) : concat("sm_", number);
@@ -54,9 +55,11 @@ public:
   std::optional<profile::Occupancy>
   occupancyOf(const profile::Resources &resources,
               profile::BlockShape shape) const override {
-    // For these limits, sm_100 and sm_103 are as sm_90 is, and sm_120 and sm_121 as
-    // sm_89 is.
-    const unsigned like = number / 10 == 10 ? 90 : number / 10 == 12 ? 89 : number;
+    // For these limits, sm_100 and sm_103 are as sm_90 is, and sm_120 and
+    // sm_121 as sm_89 is.
+    const unsigned like = number / 10 == 10   ? 90
+                          : number / 10 == 12 ? 89
+                                              : number;
     const NvidiaChip limits = nvidiaChip(like);
     if (limits.number != like)
       return std::nullopt;
@@ -81,15 +84,16 @@ public:
     function.maxDynamicSharedSizeBytes = shape.sharedBytes;
     const cudaOccDeviceState state;
     cudaOccResult result = {};
-    if (cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &function,
-                                                &state, shape.threads,
-                                                shape.sharedBytes) !=
-        CUDA_OCC_SUCCESS)
+    if (cudaOccMaxActiveBlocksPerMultiprocessor(
+            &result, &device, &function, &state, shape.threads,
+            shape.sharedBytes) != CUDA_OCC_SUCCESS)
       return std::nullopt;
     const unsigned blocks = result.activeBlocksPerMultiprocessor;
     profile::Occupancy occupancy = {
-        blocks, blocks * ((shape.threads - 1) / simt::kMinWarpSize + 1),
-        limits.residentThreads / simt::kMinWarpSize, {}};
+        blocks,
+        blocks * ((shape.threads - 1) / simt::kMinWarpSize + 1),
+        limits.residentThreads / simt::kMinWarpSize,
+        {}};
     for (const auto &[limit, most] :
          {std::pair("warps", result.blockLimitWarps),
           {"registers", result.blockLimitRegs},
@@ -128,11 +132,13 @@ void describeGpuToProfile(const Program &program,
 
 } // namespace gantry::cpu::cuda
 
-void gantryCpuProfileWithCubin(void *function, const char *cubin, uint64_t bytes) {
+void gantryCpuProfileWithCubin(void *function, const char *cubin,
+                               uint64_t bytes) {
   using namespace gantry::cpu;
   gantry::guarded([&] {
     const auto program = cuda::driver().functions.get(function)->program;
     if (program->profile)
-      cuda::describeGpuToProfile(*program, ptx::resourcesOfCubin({cubin, bytes}));
+      cuda::describeGpuToProfile(*program,
+                                 ptx::resourcesOfCubin({cubin, bytes}));
   });
 }

@@ -1,4 +1,5 @@
-// Tells a profile what NVIDIA's tools say of a kernel's registers and occupancy.
+// Tells a profile what NVIDIA's tools say of a kernel's registers and
+// occupancy.
 
 #ifndef GANTRY_CPU_API_CUDA_PROFILEDGPU_H
 #define GANTRY_CPU_API_CUDA_PROFILEDGPU_H
@@ -8,8 +9,8 @@
 
 namespace gantry::cpu::cuda {
 
-/// Does nothing for a program that is not profiled. A kernel that is not in `ofCubin`
-/// gets its registers from ptxas.
+/// Does nothing for a program that is not profiled. A kernel that is not in
+/// `ofCubin` gets its registers from ptxas.
 void describeGpuToProfile(const Program &program,
                           const ptx::ResourcesByKernel &ofCubin);
 

@@ -342,7 +342,7 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
                      .warpSize = chip.waveSize(),
                      .isLockstep = true,
                      .maxStaticSharedBytes = kSharedBytes,
-.isProfiled = isProfiled};
+                     .isProfiled = isProfiled};
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;

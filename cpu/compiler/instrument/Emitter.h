@@ -35,6 +35,9 @@ public:
   llvm::Value *threadRecord = nullptr;
 };
 
+/// The kind of metadata on the instructions that write a profile's trace.
+inline constexpr const char *kIsTracing = "gantry.tracing";
+
 /// Splits the block before `before`, and returns the end of a new one that runs
 /// in the rare case that `condition` holds.
 llvm::Instruction *insertColdBlock(llvm::Value *condition,

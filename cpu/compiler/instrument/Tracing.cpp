@@ -64,8 +64,9 @@ private:
   /// Marks an instruction as none of the program's, for the checks.
   template <typename T>
   static T *own(T *made) {
-    made->setMetadata(LLVMContext::MD_nosanitize,
-                      MDNode::get(made->getContext(), {}));
+    MDNode *mark = MDNode::get(made->getContext(), {});
+    made->setMetadata(LLVMContext::MD_nosanitize, mark);
+    made->setMetadata(check::kIsTracing, mark);
     return made;
   }
 
@@ -95,8 +96,8 @@ private:
         own(b.CreateStore(b.CreateAdd(depth, b.getInt64(kDepthStep)), slot)));
   }
 
-  /// A block that leads backwards always has a record. Threads wait for each other
-  /// there when the traces are replayed, so their iterations stay apart.
+  /// A block that leads backwards always has a record. Threads wait for each
+  /// other there when the traces are replayed, so their iterations stay apart.
   void trace(BasicBlock &block, bool leadsBack) {
     SmallVector<Instruction *> probes;
     for (Instruction *each : to_vector(make_pointer_range(block))) {

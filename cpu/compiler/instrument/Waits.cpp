@@ -99,7 +99,7 @@ bool onlyWaits(const Loop &loop, bool mayStore) {
                  : !instruction.mayReadOrWriteMemory() ||
                        isa<FenceInst>(instruction) ||
                        isAnyOf(instruction, {Op::Spin, Op::Yield});
-      if (!isHarmless)
+      if (!isHarmless && !instruction.hasMetadata(kIsTracing))
         return false;
     }
   return true;

@@ -74,10 +74,11 @@ void Archive::transfer(Kernel &kernel) {
 }
 
 void Archive::transfer(Program &program) {
-  auto &[kernels, globals, code, moduleInfo, probes, counts, isDebuggable, bitcode, symbols, cacheKey] =
-      program;
+  auto &[kernels, globals, code, moduleInfo, probes, counts, isDebuggable,
+         bitcode, symbols, cacheKey] = program;
   bool isChecked = moduleInfo != nullptr, isProfiled = probes != nullptr;
-  (*this)(kernels, globals, isDebuggable, bitcode, symbols, isChecked, isProfiled);
+  (*this)(kernels, globals, isDebuggable, bitcode, symbols, isChecked,
+          isProfiled);
   if (isProfiled && isReading)
     probes = std::make_shared<profile::ProbeTable>();
   if (isProfiled)

@@ -167,8 +167,8 @@ void compile(const simt::FrontEnd &frontEnd, bool keyIsChecked, bool isDebugged,
   Module &module = form.module;
   program.isDebuggable = isDebugged && !module.debug_compile_units().empty();
   insertYields(module);
-  // The checks come last, so that no other thread runs between an access and its
-  // check.
+  // The checks come last, so that no other thread runs between an access and
+  // its check.
   if (form.isChecked)
     insertSpinPoints(module);
   if (form.isProfiled)

@@ -15,7 +15,8 @@ using namespace llvm;
 namespace gantry::cpu::jit {
 namespace {
 
-/// A parameter of the source, which is `count` consecutive ones of the function.
+/// A parameter of the source, which is `count` consecutive ones of the
+/// function.
 struct Parameter {
   std::string name;
   DIType *type;
@@ -77,7 +78,9 @@ private:
         isSigned ? dwarf::DW_ATE_signed : dwarf::DW_ATE_unsigned);
   }
 
-  DIType *pointerTo(DIType *type) { return builder.createPointerType(type, 64); }
+  DIType *pointerTo(DIType *type) {
+    return builder.createPointerType(type, 64);
+  }
 
   DIType *arrayOf(DIType *element, int64_t count) {
     return builder.createArrayType(
@@ -100,8 +103,8 @@ private:
                                     builder.getOrCreateArray(members));
   }
 
-  /// Returns null for a name that it does not know. gdb tells the two formats of 16
-  /// bits apart by their names.
+  /// Returns null for a name that it does not know. gdb tells the two formats
+  /// of 16 bits apart by their names.
   DIType *scalarNamed(StringRef name) {
     constexpr std::tuple<StringLiteral, StringLiteral, unsigned> floats[] = {
         {"f16", "_Float16", 16},
@@ -127,7 +130,8 @@ private:
       return pointerTo(nullptr);
     if (auto *vector = dyn_cast<FixedVectorType>(type);
         vector && vector->getScalarSizeInBits() % 8 == 0)
-      return arrayOf(typeOf(vector->getElementType()), vector->getNumElements());
+      return arrayOf(typeOf(vector->getElementType()),
+                     vector->getNumElements());
     const char *prefix = type->isBFloatTy()                        ? "bf"
                          : holdsFloat || type->isFloatingPointTy() ? "f"
                          : type->isIntegerTy()                     ? "i"
@@ -199,7 +203,8 @@ private:
     if (const auto *argument = dyn_cast<Argument>(home);
         !argument || !argument->hasByValAttr()) {
       auto *type = StructType::get(
-          b.getContext(), to_vector(map_range(parts, std::mem_fn(&Value::getType))));
+          b.getContext(),
+          to_vector(map_range(parts, std::mem_fn(&Value::getType))));
       home = b.temporary(type);
       for (const auto [index, part] : enumerate(parts))
         b.CreateStore(part, b.CreateStructGEP(type, home, index));
@@ -218,16 +223,18 @@ private:
     b.SetCurrentDebugLocation(nullptr);
     DIType *word = integer(32, false);
     DIType *dim3 = structure("dim3", {{"x", word}, {"y", word}, {"z", word}});
-    for (const auto &[name, id] :
-         {std::pair("threadIdx", simt::ThreadId), {"blockIdx", simt::BlockId},
-          {"blockDim", simt::BlockSize}, {"gridDim", simt::GridSize}})
+    for (const auto &[name, id] : {std::pair("threadIdx", simt::ThreadId),
+                                   {"blockIdx", simt::BlockId},
+                                   {"blockDim", simt::BlockSize},
+                                   {"gridDim", simt::GridSize}})
       declare(b,
               builder.createAutoVariable(routine, name, routine->getFile(), 0,
                                          dim3),
               {b.id(id), b.id(id + 1), b.id(id + 2)});
     if (!needsParameters)
       return;
-    const auto arguments = to_vector_of<Value *>(make_pointer_range(function.args()));
+    const auto arguments =
+        to_vector_of<Value *>(make_pointer_range(function.args()));
     ArrayRef<Value *> rest = arguments;
     unsigned number = 0;
     for (const Parameter &parameter : parametersOf(function)) {

@@ -131,7 +131,8 @@ std::unique_ptr<TargetMachine> createHostTarget() {
 
 std::shared_ptr<void> linkObject(std::string_view object,
                                  const simt::HostSymbols &imports,
-                                 simt::HostSymbols &exports, bool tellsDebugger) {
+                                 simt::HostSymbols &exports,
+                                 bool tellsDebugger) {
   auto owner = std::make_shared<Session>();
   ExecutionSession &session = owner->session;
   JITDylib &library = session.createBareJITDylib("module");

@@ -23,8 +23,8 @@ void insertYields(llvm::Module &module);
 /// each buffer for the program's checks and its profile, if it has those.
 std::vector<size_t> placeSharedMemory(simt::Form &form, Program &program);
 
-/// Makes line tables into full debug information, in which the parameters of each
-/// function, and threadIdx, blockIdx, blockDim and gridDim, are variables.
+/// Makes line tables into full debug information, in which the parameters of
+/// each function, and threadIdx, blockIdx, blockDim and gridDim, are variables.
 void describeVariables(llvm::Module &module);
 
 /// Returns the name that `retarget` gives a function. The prefix keeps it from

@@ -164,8 +164,8 @@ void declareAll(TranslationUnit &unit, const ParsedModule &parsed) {
       });
 }
 
-/// Returns the name by which a debugger's user knows a function. For C++, it is the
-/// bare name with its template arguments.
+/// Returns the name by which a debugger's user knows a function. For C++, it is
+/// the bare name with its template arguments.
 std::string sourceNameOf(const Function &function) {
   std::string name = function.getName().str();
   ItaniumPartialDemangler demangler;
@@ -192,13 +192,21 @@ public:
                               DICompileUnit::LineTablesOnly);
   }
 
-  void attach(Body &body) {
+  void attach(Body &body, const Statements &statements) {
     if (files.empty())
       return;
+    // A debugger steps into a function only if its start has a line.
     DIFile *home = files.begin()->second;
+    unsigned first = 0;
+    for (const Statement &statement : statements)
+      if (const auto *at = std::get_if<SourceLocation>(&statement.content);
+          at && first == 0 && files.contains(at->position[0])) {
+        home = files[at->position[0]];
+        first = at->position[1];
+      }
     DISubprogram *routine = builder.createFunction(
-        home, sourceNameOf(body.function), "", home, 0,
-        builder.createSubroutineType(builder.getOrCreateTypeArray({})), 0,
+        home, sourceNameOf(body.function), "", home, first,
+        builder.createSubroutineType(builder.getOrCreateTypeArray({})), first,
         DINode::FlagZero, DISubprogram::SPFlagDefinition);
     body.function.setSubprogram(routine);
     LLVMContext &context = body.function.getContext();
@@ -322,7 +330,7 @@ simt::Form translate(std::string_view text, LLVMContext &context) {
     function.setDoesNotThrow();
     BasicBlock::Create(context, "", &function);
     Body body(unit, function);
-    positions.attach(body);
+    positions.attach(body, routine.body);
     body.emitRoutine(routine);
     body.finish();
   }

@@ -148,8 +148,8 @@ void refuseMissingFeature(const ParsedInstruction &instruction);
 /// zero if every chip that the CPU device can be has it.
 unsigned firstChipOf(const ParsedInstruction &instruction);
 
-/// These mark an instruction for a profiled run: before its guard is tested, and
-/// before and after its own code.
+/// These mark an instruction for a profiled run: before its guard is tested,
+/// and before and after its own code.
 void probeGuard(Body &body, const ParsedInstruction &instruction,
                 llvm::Value *guard);
 void probeBefore(Operation &op, const ParsedInstruction &instruction);

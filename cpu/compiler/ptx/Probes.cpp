@@ -53,11 +53,13 @@ Probe arithmeticOf(const ParsedInstruction &instruction) {
       hasModifier(instruction, "mma_async"))
     return {.unit = Tensor, .operations = productOperations(instruction)};
   constexpr std::string_view twice[] = {"fma", "mad", "mad24", "madc"};
-  constexpr std::string_view once[] = {
-      "abs", "add", "addc", "cos", "div",   "ex2", "lg2",  "max", "min",  "mul",
-      "mul24", "neg", "rcp", "rem", "rsqrt", "sin", "sqrt", "sub", "subc", "tanh"};
+  constexpr std::string_view once[] = {"abs",   "add",  "addc", "cos",  "div",
+                                       "ex2",   "lg2",  "max",  "min",  "mul",
+                                       "mul24", "neg",  "rcp",  "rem",  "rsqrt",
+                                       "sin",   "sqrt", "sub",  "subc", "tanh"};
   const DataType type = firstTypeOf(instruction);
-  const unsigned each = is_contained(twice, name) ? 2 : is_contained(once, name);
+  const unsigned each =
+      is_contained(twice, name) ? 2 : is_contained(once, name);
   return {.unit = !type.isFloat()   ? Integer
                   : type.bits == 64 ? Double
                   : type.bits == 32 ? Single
@@ -65,8 +67,8 @@ Probe arithmeticOf(const ParsedInstruction &instruction) {
           .operations = each * type.lanes};
 }
 
-/// Returns the name of an instruction that uses memory in a way for which no rule
-/// is known, or else null.
+/// Returns the name of an instruction that uses memory in a way for which no
+/// rule is known, or else null.
 const char *unmodelledName(const ParsedInstruction &instruction) {
   const auto has = [&](const char *each) {
     return hasModifier(instruction, each);
@@ -117,7 +119,8 @@ bool isJump(const ParsedInstruction &instruction) {
 
 } // namespace
 
-void probeGuard(Body &body, const ParsedInstruction &instruction, Value *guard) {
+void probeGuard(Body &body, const ParsedInstruction &instruction,
+                Value *guard) {
   if (isJump(instruction))
     emit(body, {Probe::Branch}, guard);
 }
@@ -134,11 +137,11 @@ void probeBefore(Operation &op, const ParsedInstruction &instruction) {
     probe.kind = Probe::NotModelled;
     const bool isPlainCopy =
         instruction.name == "cp" && !hasModifier(instruction, "bulk");
-    probe.layout = isPlainCopy                           ? Probe::Aligned16
-                   : instruction.name == "wmma" &&
-                           spaceOf(instruction) == Space::Global
-                       ? Probe::Any
-                       : Probe::Fixed;
+    probe.layout =
+        isPlainCopy ? Probe::Aligned16
+        : instruction.name == "wmma" && spaceOf(instruction) == Space::Global
+            ? Probe::Any
+            : Probe::Fixed;
   }
   emit(op.body, probe, nullptr, name ? name : "");
 }

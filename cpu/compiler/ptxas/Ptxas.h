@@ -15,9 +15,9 @@ struct Usage {
   unsigned stackBytes = 0, spillStoreBytes = 0, spillLoadBytes = 0;
 };
 
-/// Returns the usage of each kernel on a chip such as "sm_80". Throws an Error that
-/// says why, if there is no ptxas or it refuses the module. Answers are kept in
-/// the disk cache.
+/// Returns the usage of each kernel on a chip such as "sm_80". Throws an Error
+/// that says why, if there is no ptxas or it refuses the module. Answers are
+/// kept in the disk cache.
 std::map<std::string, Usage> assemble(std::string_view ptx,
                                       const std::string &chip);
 

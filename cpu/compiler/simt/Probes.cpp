@@ -28,7 +28,8 @@ void leaveOut(Builder &b, StringRef name, Probe::Layout layout = Probe::Any) {
   emitProbe(b, {.kind = Probe::NotModelled, .layout = layout}, nullptr, name);
 }
 
-/// A back end splits an access into the widest pieces that its alignment allows.
+/// A back end splits an access into the widest pieces that its alignment
+/// allows.
 void probeAccess(Builder &b, Probe::Kind kind, Value *pointer, Type *type,
                  Align alignment) {
   const unsigned space = pointer->getType()->getPointerAddressSpace();
@@ -38,9 +39,10 @@ void probeAccess(Builder &b, Probe::Kind kind, Value *pointer, Type *type,
     return leaveOut(b, "local memory");
   if (space > kGlobalAddressSpace && space != kSharedAddressSpace)
     return leaveOut(b, "accesses through buffer descriptors");
-  Probe probe = {kind, space == kSharedAddressSpace   ? profile::Space::Shared
-                       : space == kGlobalAddressSpace ? profile::Space::Global
-                                                      : profile::Space::Generic};
+  Probe probe = {kind, space == kSharedAddressSpace ? profile::Space::Shared
+                       : space == kGlobalAddressSpace
+                           ? profile::Space::Global
+                           : profile::Space::Generic};
   const uint64_t bytes =
       b.GetInsertBlock()->getDataLayout().getTypeStoreSize(type);
   for (uint64_t done = 0; done < bytes; done += probe.bytes) {
@@ -53,10 +55,12 @@ void probeAccess(Builder &b, Probe::Kind kind, Value *pointer, Type *type,
 }
 
 unsigned operationsOf(const Instruction &instruction) {
-  if (const auto *call = dyn_cast<IntrinsicInst>(&instruction); call && call->getIntrinsicID() != Intrinsic::not_intrinsic) {
+  if (const auto *call = dyn_cast<IntrinsicInst>(&instruction);
+      call && call->getIntrinsicID() != Intrinsic::not_intrinsic) {
     constexpr StringLiteral once[] = {
-        "abs",    "cos",     "exp",    "exp2", "fabs", "log",  "log2", "maximum",
-        "maxnum", "minimum", "minnum", "sin",  "smax", "smin", "sqrt", "umax", "umin"};
+        "abs",  "cos",     "exp",    "exp2",    "fabs",   "log",
+        "log2", "maximum", "maxnum", "minimum", "minnum", "sin",
+        "smax", "smin",    "sqrt",   "umax",    "umin"};
     const StringRef name =
         Intrinsic::getBaseName(call->getIntrinsicID()).split('.').second;
     return name == "fma" || name == "fmuladd" ? 2 : is_contained(once, name);
@@ -69,10 +73,10 @@ void probeArithmetic(Builder &b, const Instruction &instruction) {
   using enum profile::Unit;
   const Type *type = instruction.getType()->getScalarType();
   const auto *vector = dyn_cast<FixedVectorType>(instruction.getType());
-  emitProbe(b, {.unit = type->isDoubleTy()         ? Double
-                        : type->isFloatTy()        ? Single
+  emitProbe(b, {.unit = type->isDoubleTy()          ? Double
+                        : type->isFloatTy()         ? Single
                         : type->isFloatingPointTy() ? Half
-                                                   : Integer,
+                                                    : Integer,
                 .operations = operationsOf(instruction) *
                               (vector ? vector->getNumElements() : 1)});
 }
@@ -82,9 +86,11 @@ bool isUnknownWork(const CallInst &call) {
   const StringRef name = call.getCalledOperand()->getName();
   return name.starts_with("llvm.") &&
          (name.contains("mfma") || name.contains("wmma") ||
-          (call.mayReadOrWriteMemory() && any_of(call.args(), [](Value *each) {
-             return each->getType()->isPtrOrPtrVectorTy();
-           })) ||
+          (call.mayReadOrWriteMemory() &&
+           any_of(call.args(),
+                  [](Value *each) {
+                    return each->getType()->isPtrOrPtrVectorTy();
+                  })) ||
           name.contains(".buffer.load") || name.contains(".buffer.store"));
 }
 

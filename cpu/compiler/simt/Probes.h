@@ -16,8 +16,8 @@ inline constexpr const char *kProbeFunction = "simt.probe";
 /// Whether GANTRY_PROFILE, or a global of the module, asks for a profile.
 bool isProfiled(const llvm::Module &module);
 
-/// `word` is an integer or a pointer, if the probe has a word. `name` is for one
-/// that is not modelled.
+/// `word` is an integer or a pointer, if the probe has a word. `name` is for
+/// one that is not modelled.
 void emitProbe(Builder &b, const profile::Probe &probe,
                llvm::Value *word = nullptr, llvm::StringRef name = "");
 
@@ -29,8 +29,8 @@ struct EmittedProbe {
 };
 std::optional<EmittedProbe> probeOf(const llvm::Instruction &instruction);
 
-/// Marks the instructions of a module that has come as bitcode, but for the calls
-/// that `isMarkedLater` accepts.
+/// Marks the instructions of a module that has come as bitcode, but for the
+/// calls that `isMarkedLater` accepts.
 void probeBitcode(
     llvm::Module &module,
     llvm::function_ref<bool(const llvm::CallInst &)> isMarkedLater);

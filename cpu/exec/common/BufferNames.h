@@ -1,4 +1,5 @@
-// Reads the table that kBufferNamesGlobal, in runtime/trace/EngineChecks.h, describes.
+// Reads the table that kBufferNamesGlobal, in runtime/trace/EngineChecks.h,
+// describes.
 
 #ifndef GANTRY_CPU_EXEC_COMMON_BUFFERNAMES_H
 #define GANTRY_CPU_EXEC_COMMON_BUFFERNAMES_H

@@ -69,8 +69,8 @@ public:
 
   // These may be called on either.
 
-  /// Calls `visit` on the stack of a thread that is running or suspended, and does
-  /// nothing for any other thread.
+  /// Calls `visit` on the stack of a thread that is running or suspended, and
+  /// does nothing for any other thread.
   void visitStack(uint32_t thread, void (*visit)());
   /// The fiber that is running, or that ran last.
   Fiber &running() const { return *current; }

@@ -19,8 +19,8 @@ bool isPaired(const Offsets &offsets, unsigned distance) {
 
 /// Returns the most distinct words that the lanes need from any one bank.
 unsigned passesOf(std::span<const uint32_t> offsets, unsigned width) {
-  // An access is aligned, so one that is wide meets another in all of its banks or
-  // in none. Its first word can then stand for it.
+  // An access is aligned, so one that is wide meets another in all of its banks
+  // or in none. Its first word can then stand for it.
   std::array<uint32_t, simt::kMinWarpSize> words;
   std::array<uint8_t, kBanks> load = {};
   uint32_t *end = words.data();
@@ -62,8 +62,8 @@ Cost countWavefronts(const Offsets &offsets, const Probe &access) {
   const unsigned lanes = groupSize(offsets, access);
   Cost cost;
   for (size_t first = 0; first < offsets.size(); first += lanes)
-    if (const unsigned passes = passesOf(
-            std::span(offsets).subspan(first, lanes), widthOf(access)))
+    if (const unsigned passes =
+            passesOf(std::span(offsets).subspan(first, lanes), widthOf(access)))
       cost.add({passes, 1});
   return cost;
 }

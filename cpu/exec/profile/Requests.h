@@ -1,5 +1,5 @@
-// The rules by which an NVIDIA GPU serves one warp's access, which is a request.
-// docs/profiling.md states them, with their sources.
+// The rules by which an NVIDIA GPU serves one warp's access, which is a
+// request. docs/profiling.md states them, with their sources.
 
 #ifndef GANTRY_CPU_EXEC_PROFILE_REQUESTS_H
 #define GANTRY_CPU_EXEC_PROFILE_REQUESTS_H

@@ -1,4 +1,5 @@
-// The counts of one kernel. Their size depends on its code, and not on its grid.
+// The counts of one kernel. Their size depends on its code, and not on its
+// grid.
 
 #ifndef GANTRY_CPU_EXEC_PROFILE_TALLY_H
 #define GANTRY_CPU_EXEC_PROFILE_TALLY_H

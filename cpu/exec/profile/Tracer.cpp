@@ -9,7 +9,8 @@
 
 namespace gantry::cpu::profile {
 
-/// One thread's trace. The records from `head` to `next` have not been replayed.
+/// One thread's trace. The records from `head` to `next` have not been
+/// replayed.
 struct Lane : Cursor {
   const int64_t *head = nullptr;
   std::unique_ptr<int64_t[]> words;
@@ -116,8 +117,8 @@ void Tracer::replay(uint32_t warp) {
   }
 }
 
-/// Replays one segment and returns true, unless there is no record left or one of
-/// the `awaited` lanes has none.
+/// Replays one segment and returns true, unless there is no record left or one
+/// of the `awaited` lanes has none.
 bool Tracer::replayStep(uint32_t warp, simt::LaneMask awaited) {
   const std::span<Lane> lanes = lanesOf(warp);
   Step step;
@@ -160,8 +161,7 @@ void Tracer::count(const Step &step, const Segment &segment) {
     const Probe &probe = table.probes[number];
     if (probe.kind == Probe::Branch)
       tally.of(number).divergent += std::ranges::any_of(
-          std::span(step.records.data(), step.count),
-          [&](const int64_t *each) {
+          std::span(step.records.data(), step.count), [&](const int64_t *each) {
             return each[word] != step.records[0][word];
           });
     else if (probe.space == Space::Global)

@@ -15,8 +15,8 @@
 
 namespace gantry::cpu::profile {
 
-/// A range of global memory, and what to subtract from an address in it to get the
-/// alignment that it would have on a GPU.
+/// A range of global memory, and what to subtract from an address in it to get
+/// the alignment that it would have on a GPU.
 struct Region {
   uint64_t start = 0, bytes = 0, skew = 0;
 };

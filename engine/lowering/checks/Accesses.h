@@ -15,7 +15,8 @@ class AsmParserState;
 
 namespace gantry::engine {
 
-/// Returns a name such as "%tile", or an empty one if `parsed` is null or has none.
+/// Returns a name such as "%tile", or an empty one if `parsed` is null or has
+/// none.
 std::string nameInSource(mlir::Value value, const mlir::AsmParserState *parsed);
 
 /// Returns the memref or the dense tensor that `op` loads, stores or updates at

@@ -1,5 +1,5 @@
-// The stage that adds to each gpu.module the globals from which the CPU device takes
-// a profile's path, and the source's names.
+// The stage that adds to each gpu.module the globals from which the CPU device
+// takes a profile's path, and the source's names.
 
 #include "engine/lowering/Rewriting.h"
 #include "engine/lowering/Stages.h"
@@ -58,7 +58,8 @@ void annotateKernels(Plan &plan) {
   if (options.lineTables && plan.device.isCpuDevice)
     words.emplace_back("parameters");
   if (!words.empty())
-    plan.add({concat("gantry-annotate-kernels{", gantry::join(words, " "), '}')});
+    plan.add(
+        {concat("gantry-annotate-kernels{", gantry::join(words, " "), '}')});
 }
 
 void registerAnnotationPass() { PassRegistration<AnnotatePass>(); }

@@ -17,7 +17,8 @@ namespace {
 
 constexpr StringLiteral kNamesKey = "gantry.names";
 
-/// The results of an operation share a location, so the key has their number too.
+/// The results of an operation share a location, so the key has their number
+/// too.
 std::string keyOf(Value value) {
   const auto place = value.getLoc()->findInstanceOf<FileLineColLoc>();
   const auto result = dyn_cast<OpResult>(value);
@@ -58,8 +59,8 @@ std::string rowOf(FunctionOpInterface kernel, gpu::LaunchFuncOp launch,
     row += concat('\t',
                   name && used.insert(name).second ? name.str()
                                                    : concat("operand", index),
-                  ' ', spellScalar(buffer ? buffer.getElementType() : type), ' ',
-                  buffer ? concat(buffer.getRank()) : "scalar");
+                  ' ', spellScalar(buffer ? buffer.getElementType() : type),
+                  ' ', buffer ? concat(buffer.getRank()) : "scalar");
   }
   return row + '\n';
 }
@@ -84,7 +85,8 @@ void keepNames(Operation *root, const AsmParserState &parsed) {
   SmallVector<NamedAttribute> entries;
   for (const auto &[key, name] : names)
     if (name.size() > 1)
-      entries.push_back(b.getNamedAttr(key, b.getStringAttr(identifierOf(name))));
+      entries.push_back(
+          b.getNamedAttr(key, b.getStringAttr(identifierOf(name))));
   root->setDiscardableAttr(kNamesKey, b.getDictionaryAttr(entries));
 }
 
@@ -102,10 +104,10 @@ void addParameterNames(ModuleOp module) {
     std::string table;
     for (auto kernel : kernels.getOps<FunctionOpInterface>())
       if (!kernel.isExternal())
-      table += rowOf(kernel,
-                     launches.lookup(SymbolRefAttr::get(
-                         kernels.getNameAttr(), SymbolRefAttr::get(kernel))),
-                     names);
+        table += rowOf(kernel,
+                       launches.lookup(SymbolRefAttr::get(
+                           kernels.getNameAttr(), SymbolRefAttr::get(kernel))),
+                       names);
     addText(kernels, kParameterNamesGlobal, table);
   }
 }

@@ -1,5 +1,5 @@
-// Tells the CPU device what the source calls each kernel's parameters, so that a
-// debugger can print them by those names.
+// Tells the CPU device what the source calls each kernel's parameters, so that
+// a debugger can print them by those names.
 
 #ifndef GANTRY_ENGINE_LOWERING_CHECKS_PARAMETERNAMES_H
 #define GANTRY_ENGINE_LOWERING_CHECKS_PARAMETERNAMES_H
@@ -12,8 +12,9 @@ class AsmParserState;
 
 namespace gantry::engine {
 
-/// Keeps the name of each value in an attribute of `root`, by the value's location.
-/// Which values a gpu.launch will pass is not known until it is outlined.
+/// Keeps the name of each value in an attribute of `root`, by the value's
+/// location. Which values a gpu.launch will pass is not known until it is
+/// outlined.
 void keepNames(mlir::Operation *root, const mlir::AsmParserState &parsed);
 void dropNames(mlir::Operation *root);
 

@@ -188,7 +188,8 @@ Module::Module(std::string_view source, const std::string &fileName,
   refusePtx(input.getBuffer(), fileName);
   const ParserConfig config(&state->context, /*verifyAfterParse=*/false);
   const bool needsMarks = options.isChecked() || options.isProfiled();
-  const bool needsNames = (needsMarks || options.lineTables) && !isBytecode(input);
+  const bool needsNames =
+      (needsMarks || options.lineTables) && !isBytecode(input);
   AsmParserState names;
   if (checkNesting(input, state->context))
     state->root = needsNames ? parseWithNames(*state->sources, config,

@@ -38,9 +38,10 @@ std::string choosePasses(const ModuleSummary &summary, const Device &device,
   if (!summary.lowered)
     for (const auto stage :
          {markUsersAccesses, prepareOperations, bufferize, checkSizes,
-          lowerLinalg, outlineKernels, annotateKernels, checkIndices, expandKernels,
-          lowerGpuCalls, expandOperations, lowerControlFlow, freeTemporaries,
-          lowerTasks, compileKernels, lowerHostArithmetic, lowerHost})
+          lowerLinalg, outlineKernels, annotateKernels, checkIndices,
+          expandKernels, lowerGpuCalls, expandOperations, lowerControlFlow,
+          freeTemporaries, lowerTasks, compileKernels, lowerHostArithmetic,
+          lowerHost})
       stage(plan);
   if (options.lineTables)
     plan.add({"ensure-debug-info-scope-on-llvm-func"});

@@ -78,7 +78,8 @@ void chooseDriver(const Vendor &vendor, const std::string &cpuDevicePath,
   if (isProfiled && (wanted == DeviceChoice::Gpu || !GANTRY_HAS_CPU_DEVICE))
     fail("only the CPU device can write the profile that GANTRY_PROFILE or "
          "--profile asks for, and ",
-         GANTRY_HAS_CPU_DEVICE ? "GANTRY_DEVICE=gpu" : "this platform has none");
+         GANTRY_HAS_CPU_DEVICE ? "GANTRY_DEVICE=gpu"
+                               : "this platform has none");
   if (wanted != DeviceChoice::Cpu && !isProfiled) {
     try {
       return startGpu(vendor, choice);

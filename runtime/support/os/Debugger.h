@@ -5,7 +5,8 @@
 
 namespace gantry {
 
-/// Whether gdb or lldb is attached. Other tracers, such as strace, do not count.
+/// Whether gdb or lldb is attached. Other tracers, such as strace, do not
+/// count.
 bool hasDebugger();
 
 /// Raises SIGTRAP. The caller must know that a debugger is attached.

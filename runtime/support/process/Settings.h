@@ -56,8 +56,8 @@ struct Settings {
   std::string findings;
   /// The path of the report of the kernels' counters, or empty.
   std::string profile;
-  /// Whether kernels are compiled for a debugger. If it is unset, they are when one
-  /// is attached.
+  /// Whether kernels are compiled for a debugger. If it is unset, they are when
+  /// one is attached.
   std::optional<bool> debug;
   /// The folder of compiled kernels, or empty for the default, and its size.
   std::string kernelCache;

@@ -83,7 +83,7 @@ class Mlir(Case):
             with self.subTest(flags=flags):
                 self.check(
                     debug(commands, RUN, "-g", "-O0", *flags, self.save(CALLS)),
-                    r"^data = {allocated = \w+, aligned = \w+, offset = 0, sizes = {8}, strides = {1}}",
+                    r"^data = {allocated = \w+, aligned = \w+, offset = 0, sizes = .8., strides = .1.}",
                     r"^by = 2.5\ncount = -7\nsmall = 0.75$",
                     r"^#0 +twice \(x=2.5\) at \S*p.mlir:[34]\n#1 .* in scale .* at \S*p.mlir:9$",
                     r"^\$\d = 5$",
@@ -96,7 +96,10 @@ class Mlir(Case):
         self.check(printed, r"^21\s", r"^22\s", r"^block: \[0,0,0\], thread: \[5,0,0\]$")
 
     def test_focus(self):
-        commands = "break transpose.mlir:19 if threadIdx.y != 2", "gantry focus block 1 thread 3,1 3,2 4,3"
+        commands = (
+            "break transpose.mlir:19 if threadIdx.y != 2",
+            "gantry focus block 1 thread 3,1 3,2 4,3",
+        )
         commands += "run", "continue", "gantry focus all", "continue", "gantry focus thread x"
         printed = debug(commands, RUN, "-g", TRANSPOSE)
         stops = re.findall(r"^In block: \[1,0,0\], thread: \[(.*),0\]", printed, re.MULTILINE)
@@ -124,7 +127,9 @@ class Faults(Case):
 
     def test_finding(self):
         printed = self.stop(SHIFT.replace("gpu.barrier", ""), "--check")
-        self.check(printed, "p.mlir:22:15: race", r"^#\d.* in shift_kernel .*:2[23]$", "= 1$", "SIGABRT")
+        self.check(
+            printed, "p.mlir:22:15: race", r"^#\d.* in shift_kernel .*:2[23]$", "= 1$", "SIGABRT"
+        )
 
     def test_bad_index(self):
         printed = self.stop(SHIFT.replace("%tile[%left]", "%tile[%before]"), "--check")
@@ -132,7 +137,9 @@ class Faults(Case):
 
     def test_bad_address(self):
         far = "%big = arith.constant 1099511627776 : index %far = arith.muli %tx, %big : index"
-        text = SHIFT.replace("memref.store %theirs, %data[%tx]", f"{far} memref.store %theirs, %data[%far]")
+        text = SHIFT.replace(
+            "memref.store %theirs, %data[%tx]", f"{far} memref.store %theirs, %data[%far]"
+        )
         self.check(self.stop(text), "SIGSEGV", r"shift_kernel .*p.mlir:23$", "= 1$", "SIGABRT")
 
     def test_assertion(self):

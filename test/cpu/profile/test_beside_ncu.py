@@ -60,7 +60,9 @@ class Reading(unittest.TestCase):
 "","","sectors","",""
 "0","k(float *, int)","16,777,216","69206016","0"
 """
-        self.assertEqual([list(row.values()) for row in read_table(printed)], [[2**24, 69206016, 0]])
+        self.assertEqual(
+            [list(row.values()) for row in read_table(printed)], [[2**24, 69206016, 0]]
+        )
 
 
 if __name__ == "__main__":

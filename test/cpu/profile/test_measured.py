@@ -36,7 +36,13 @@ ON_A_V100 = [
     (16, ALL, lambda t: 2 * (t // 8) + t // 2 % 2, 2, 0),
     (16, ALL, lambda t: 2 * (t // 8) + (t // 2 if t < 16 else t) % 2, 4, 0),
     (16, ALL, lambda t: 4 * (t // 16) + t // 8 % 2 + 8 * (t // 4 % 2), 4, 2),
-    (16, ALL, lambda t: 4 * (t // 16) + 8 * (t // 8 % 2) + 2 * ((t // 2 if t < 16 else t) % 2), 4, 0),
+    (
+        16,
+        ALL,
+        lambda t: 4 * (t // 16) + 8 * (t // 8 % 2) + 2 * ((t // 2 if t < 16 else t) % 2),
+        4,
+        0,
+    ),
     (16, ALL, lambda t: t, 4, 0),
 ]
 
@@ -212,14 +218,14 @@ class Advice(Case):
         self.assertTrue(finding.endswith("pad each 128 bytes of it to 144"), finding)
 
     def test_no_padding_is_advised_that_would_cost_more_elsewhere(self):
-        """Each padding makes one diagonal into a column, and each of those is read twice."""
+        """Each odd padding makes a column of one of the diagonals, which are read twice."""
         body = """mov.u32 %r5, tile; mad.lo.u32 %r6, %r0, 128, %r5; ld.shared.b32 %r7, [%r6];"""
         for padding in range(1, 32, 2):
             body += f"""\nmul.lo.u32 %r8, %r0, {32 - padding}; and.b32 %r8, %r8, 31;
             mad.lo.u32 %r8, %r8, 4, %r6;{"ld.shared.b32 %r7, [%r8];" * 2}"""
         kernel = profile(Launch(module(body, ".shared .align 4 .b8 tile[4096];")))
-        self.assertIn("each load of tile takes 32 passes where 1 would do", kernel["findings"])
-        self.assertFalse([each for each in kernel["findings"] if "pad" in each])
+        (finding,) = kernel["findings"]
+        self.assertTrue(finding.endswith("128 bytes of it to 136, which makes it 2"), finding)
 
     def test_no_padding_is_advised_that_would_not_fit(self):
         body = "mov.u32 %r5, tile; mad.lo.u32 %r6, %r0, 128, %r5; ld.shared.b32 %r7, [%r6];"

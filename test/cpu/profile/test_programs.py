@@ -43,6 +43,7 @@ class Case(ScratchCase):
             env=os.environ | (env or {}),
             text=True,
             capture_output=True,
+            timeout=120,
         )
         self.assertEqual(done.returncode, status, done.stderr)
         self.printed, self.said = done.stdout, done.stderr
@@ -120,7 +121,9 @@ class Accesses(Case):
             %a = memref.view %all[%at][] : memref<512xi8> to memref<32xf32>
             %any = memref.cast %a : memref<32xf32> to memref<*xf32>
             gpu.host_register %any : memref<*xf32>"""
-            (kernel,) = self.profile(with_kernel("memref.store %one, %a[%t] : memref<32xf32>", setup))
+            (kernel,) = self.profile(
+                with_kernel("memref.store %one, %a[%t] : memref<32xf32>", setup)
+            )
             self.assertEqual(kernel["global_sectors"], 4)
 
     def test_divergence(self):
@@ -142,6 +145,20 @@ class Failures(Case):
         cf.assert %never, "stop" """
         (kernel,) = self.profile(with_kernel(body), status=1)
         self.assertEqual((kernel["launches"], kernel["global_sectors"]), (1, 4))
+
+    def test_checks_still_see_that_a_loop_only_waits(self):
+        space = "memref<1xi32, #gpu.address_space<workgroup>>"
+        body = f"""%zero = arith.constant 0 : i32
+        memref.store %zero, %flag[%c0] : {space}
+        gpu.barrier
+        scf.while : () -> () {{
+          %seen = memref.atomic_rmw addi %zero, %flag[%c0] : (i32, {space}) -> i32
+          %unset = arith.cmpi eq, %seen, %zero : i32
+          scf.condition(%unset)
+        }} do {{ scf.yield }}"""
+        text = with_kernel(body).replace("%sz = %c1)", f"%sz = %c1) workgroup(%flag : {space})")
+        self.profile(text, "--check", status=1)
+        self.assertIn("deadlock: the thread spins", self.said)
 
     def test_refusals(self):
         source = self.folder / "p.mlir"

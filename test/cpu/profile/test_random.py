@@ -138,7 +138,9 @@ class Model:
             else:
                 _, space, width, formula = rest
                 threads = chosen if kind == "guarded" else active
-                self.store(space, width, {t: width * value(formula, t, turn, SLOTS) for t in threads})
+                self.store(
+                    space, width, {t: width * value(formula, t, turn, SLOTS) for t in threads}
+                )
         return active
 
     def loop(self, active, outer, formula, most, body):

@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import io
+import json
 import sys
 import tempfile
 import unittest
@@ -13,6 +14,7 @@ import numpy as np
 import triton
 import triton.language as tl
 from gantry_testing.commands import run
+from gantry_testing.gdb import debug
 from gantry_testing.package import stage_package
 from gantry_testing.places import FULL, SOURCE
 from triton.tools.tensor_descriptor import TensorDescriptor
@@ -23,6 +25,15 @@ FOLDER = stage_package(Path(scratch.name))
 sys.path.insert(0, str(FOLDER))
 gantry = importlib.import_module("gantry")
 HAS_TORCH = importlib.util.find_spec("torch")
+DEBUGGED = """import gantry.triton, numpy, triton, triton.language as tl
+gantry.triton.enable()
+@triton.jit
+def double(x, BLOCK: tl.constexpr, count, factor):
+    lanes = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    values = tl.load(x + lanes, lanes < count)
+    tl.store(x + lanes, values, lanes < count * factor)
+double[(2,)](numpy.arange(70, dtype=numpy.float32) / 2, 64, 70, 0.5)
+"""
 
 
 @triton.jit
@@ -87,6 +98,27 @@ class Enabled(unittest.TestCase):
                 x, out = np.sin(floats(32, block).astype(float)).astype(dtype), np.zeros(32, dtype)
                 dot[(32,)](x, out, block)
                 np.testing.assert_allclose(out, (x.astype(float) ** 2).sum(1), rtol=tolerance)
+
+    def test_profile(self):
+        path = Path(scratch.name, "profile.json")
+        gantry.triton.enable(profile=path)
+        compiled = scale[(2,)](floats(256 * 8), floats(256), 2.0, 256, 8, 128)
+        report = json.loads(path.read_text())
+        (kernel,), (finding,) = report["kernels"], report["findings"]
+        self.assertEqual((kernel["global_load_sectors"], kernel["global_store_sectors"]), (256, 32))
+        self.assertEqual((kernel["registers"], kernel["f32_operations"]), (compiled.n_regs, 256))
+        line = Path(finding["file"]).read_text().splitlines()[finding["line"] - 1]
+        self.assertIn("The report names this line", line)
+
+    def test_gdb_stops_at_a_line_of_python(self):
+        script = Path(scratch.name, "debugged.py")
+        script.write_text(DEBUGGED)
+        commands = "break debugged.py:6", "gantry focus block 1 thread 2", "run", "bt 1"
+        commands += "print x[3]", "print count", "next"
+        printed = debug(commands, sys.executable, script, env={"PYTHONPATH": str(FOLDER)})
+        self.assertRegex(printed, r"#0 +double \(x=\w+, count=70, factor=0.5.*debugged.py:6\n")
+        self.assertRegex(printed, r"\$1 = 1.5\n\$2 = 70\n7\s+tl.store")
+        self.assertIn("In block: [1,0,0], thread: [2,0,0]", printed)
 
     def test_descriptors_from_the_host(self):
         for chip in ("sm_80", "sm_90"):

@@ -15,6 +15,7 @@ from gantry_testing.places import FULL
 from gantry_testing.triton_kernels import Kernel, managed
 
 IS_CHECKED = os.environ.get("GANTRY_CHECK") == "1"
+STAYS_ON_FIBERS = IS_CHECKED or bool({"GANTRY_DEBUG", "GANTRY_PROFILE"} & os.environ.keys())
 CHIPS = (80, 90)
 driver, device = CudaApi(), CpuDevice()
 only_in_full = unittest.skipUnless(FULL, "it is slow")
@@ -32,13 +33,13 @@ class TestCase(unittest.TestCase):
     def launch(self, function, chip, grid, arguments, vectorized="^(loops|warps), 32", **keywords):
         """Returns the arguments as a launch leaves them, which must not depend on the executor."""
         kernel, results = None, []
-        for executor in [Executor.FIBERS] + [Executor.LOOPS] * (not IS_CHECKED):
+        for executor in [Executor.FIBERS] + [Executor.LOOPS] * (not STAYS_ON_FIBERS):
             own = [managed(driver, x) if isinstance(x, np.ndarray) else x for x in arguments]
             kernel = kernel or Kernel(driver, function, chip, own, **keywords)
             device.use(executor)
             kernel.run(grid, own)
             results.append(own)
-        if not IS_CHECKED:
+        if not STAYS_ON_FIBERS:
             self.assertRegex(device.executor_of(kernel.function, kernel.block), vectorized)
         for first, second in zip(results[0], results[-1], strict=True):
             np.testing.assert_allclose(wide(np.asarray(first)), wide(np.asarray(second)), 1e-6)
@@ -178,4 +179,4 @@ class Others(TestCase):
             file.seek(0)
             printed = re.findall(r"idx \( ?(\d+)\) twice: (\d+)", file.read())
         wanted = [(str(i), str(2 * i)) for i in range(64)]
-        self.assertEqual(printed, wanted * (2 - IS_CHECKED))
+        self.assertEqual(printed, wanted * (2 - STAYS_ON_FIBERS))
