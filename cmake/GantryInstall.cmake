@@ -9,16 +9,6 @@ function(gantry_install_pkg_config name description requires libs)
   install(FILES ${file} DESTINATION lib/pkgconfig COMPONENT development)
 endfunction()
 
-# gdb finds JIT-compiled code through two symbols, which stripping must keep.
-if(CMAKE_STRIP AND NOT WIN32)
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/strip CONTENT [[
-#!/bin/sh
-exec "@CMAKE_STRIP@" --strip-all -K __jit_debug_descriptor -K __jit_debug_register_code "$@"
-]] @ONLY)
-  file(CHMOD ${PROJECT_BINARY_DIR}/strip PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
-  set(CMAKE_STRIP ${PROJECT_BINARY_DIR}/strip)
-endif()
-
 get_property(libraries GLOBAL PROPERTY GANTRY_LIBRARIES)
 foreach(library IN LISTS libraries)
   set_target_properties(${library} PROPERTIES INSTALL_RPATH $ORIGIN)

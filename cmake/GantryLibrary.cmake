@@ -3,6 +3,17 @@
 add_custom_target(gantry-libraries)
 find_program(GANTRY_GNU_LD NAMES ld.bfd ld)
 
+# gdb finds JIT-compiled code through two symbols, which stripping must keep.
+if(CMAKE_STRIP AND NOT WIN32)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/strip CONTENT [[
+#!/bin/sh
+exec "@CMAKE_STRIP@" --strip-all -K __jit_debug_descriptor -K __jit_debug_register_code "$@"
+]] @ONLY)
+  file(CHMOD ${PROJECT_BINARY_DIR}/strip PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+       WORLD_READ WORLD_EXECUTE)
+  set(CMAKE_STRIP ${PROJECT_BINARY_DIR}/strip)
+endif()
+
 function(gantry_seal_elf name symbols)
   # EXTERN pulls the names out of the archive. VERSION hides all else, which
   # hidden visibility and --exclude-libs do not: they leave weak template code.

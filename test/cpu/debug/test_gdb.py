@@ -111,6 +111,14 @@ class Mlir(Case):
         printed = debug((*commands, "run", "disable 1", "run"), RUN, "-g", TRANSPOSE)
         self.assertEqual(re.findall(r"hit Breakpoint (\d)", printed), ["1", "2"], printed)
 
+    def test_stripped_installation(self):
+        for component in ("runtime", "tools"):
+            flags = "--prefix", self.folder, "--strip", "--component", component
+            run("cmake", "--install", BUILD, *flags)
+        commands = f"source {self.folder}/share/gantry/gdb/gantry.py", "break transpose.mlir:24", "run"
+        printed = debug(commands, self.folder / "bin/gantry-run", "-g", TRANSPOSE, script=False)
+        self.check(printed, r"Breakpoint 1, transpose_kernel", r"^In block: \[0,0,0\]")
+
     def test_code_is_optimised_unless_it_is_debugged(self):
         explain = {"GANTRY_CPU_EXPLAIN": "1", "GANTRY_CPU_EXECUTOR": "loops"}
         self.assertIn("runs on loops", debug(["run"], RUN, TRANSPOSE, env=explain))
