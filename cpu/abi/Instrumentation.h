@@ -50,6 +50,8 @@ struct Site {
     /// All of a warp's lanes must reach it together.
     WholeWarp,
     Shuffle,
+    /// ld.global.nc, whose cache does not see the launch's writes.
+    ReadOnlyLoad,
     /// The rest are asynchronous: wgmma, cp.async, and the bulk copies to and
     /// from workgroup memory.
     Product,
@@ -68,6 +70,9 @@ struct Site {
   /// volatile access does not say so. A block's barrier says it only of global
   /// memory.
   bool isRelaxed = false;
+  /// An atomic store, unlike an exchange, does not pass on what others have released
+  /// at its address.
+  bool isStore = false;
 };
 
 /// An instruction that has no effect unless the run is checked. It has one

@@ -167,7 +167,13 @@ private:
     const bool isSpeculative =
         access == Access::Read && maybeSpeculated(cast<LoadInst>(instruction));
     Builder b(&instruction);
-    const uint32_t site = emitter.addSite(instruction);
+    // In NVVM's bitcode, __ldg is an invariant load.
+    const bool isReadOnly =
+        instruction.hasMetadata(simt::kIsReadOnly) ||
+        (instruction.hasMetadata(LLVMContext::MD_invariant_load) &&
+         !emitter.isLockstep);
+    const uint32_t site = emitter.addSite(
+        instruction, isReadOnly ? Site::ReadOnlyLoad : Site::Plain);
     Value *verdict = emitter.emit(
         b, isSpeculative ? Call::SpeculativeRead : static_cast<Call>(access),
         {pointer, bytes, b.getInt32(site), b.getInt32(alignment - 1)});

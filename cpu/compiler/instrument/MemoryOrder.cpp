@@ -50,6 +50,7 @@ void followMemoryOrder(Emitter &emitter, Instruction &instruction,
   site.scope = scopeOf(instruction);
   site.acquires = !isa<StoreInst>(instruction) && isAcquireOrStronger(ordering);
   site.releases = !isa<LoadInst>(instruction) && isReleaseOrStronger(ordering);
+  site.isStore = isa<StoreInst>(instruction);
   site.isRelaxed =
       !isStrongerThanMonotonic(ordering) && !instruction.isVolatile();
   module.scopes[static_cast<int>(site.scope)] = true;

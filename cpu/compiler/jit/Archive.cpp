@@ -35,8 +35,8 @@ void Archive::transfer(void *&address) {
 }
 
 void Archive::transfer(check::Site &site) {
-  auto &[line, kind, scope, acquires, releases, isRelaxed] = site;
-  (*this)(line, kind, scope, acquires, releases, isRelaxed);
+  auto &[line, kind, scope, acquires, releases, isRelaxed, isStore] = site;
+  (*this)(line, kind, scope, acquires, releases, isRelaxed, isStore);
 }
 
 void Archive::transfer(check::ModuleInfo::SharedBuffer &buffer) {

@@ -18,6 +18,9 @@ inline constexpr unsigned kSharedAddressSpace = 3, kConstantAddressSpace = 4;
 /// variables.
 inline constexpr const char *kOnlyComparesAddresses = "only-compares-addresses";
 
+/// The kind of metadata on a load through the read-only cache.
+inline constexpr const char *kIsReadOnly = "simt.read_only";
+
 /// The attribute of an integer parameter that holds the bits of a float.
 inline constexpr const char *kHoldsFloat = "holds-float";
 

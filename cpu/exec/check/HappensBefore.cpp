@@ -245,7 +245,11 @@ void HappensBefore::noteAtomic(uint32_t thread, const AtomicAccess &access) {
       site.releases || isLoose ? pastOf(thread) : VectorClock();
   const View &view = viewOf(thread);
   forEachScope(site.scope, [&](unsigned level) {
-    clockAt(level) |= site.releases ? past : view.fenced[level];
+    VectorClock &clock = clockAt(level);
+    // A thread's store still passes on its own earlier release.
+    if (site.isStore && clock.timeOf(agentOf(cluster, thread, OneThread)) == 0)
+      clock = {};
+    clock |= site.releases ? past : view.fenced[level];
   });
   if (isLoose)
     (clockAt(kLooseLevel) |= past) |= view.loose;

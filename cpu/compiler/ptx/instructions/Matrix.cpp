@@ -208,6 +208,13 @@ private:
   unsigned bits;
 };
 
+/// PTX promises that the lanes of a matrix load or store wait for each other, but
+/// not that this orders their other accesses.
+Value *relaxed(Value *warpOperation) {
+  simt::mark(*cast<CallInst>(warpOperation), simt::kIsRelaxed);
+  return warpOperation;
+}
+
 /// wmma.load and wmma.store.
 void transferFragment(Operation &op, bool loads) {
   Builder &b = op.b;
@@ -227,7 +234,7 @@ void transferFragment(Operation &op, bool loads) {
                   all.atEnd() ? nullptr : &all.takeOne());
   all.finish();
 
-  syncWarp(b);
+  relaxed(syncWarp(b));
   for (const auto &[index, reg] : enumerate(registers)) {
     SmallVector<Value *> pieces(tile.piecesPerRegister());
     if (!loads)
@@ -244,7 +251,7 @@ void transferFragment(Operation &op, bool loads) {
     if (loads)
       op.write(*reg, op.pack(pieces));
   }
-  syncWarp(b);
+  relaxed(syncWarp(b));
 }
 
 void wmma(Operation &op) {
@@ -310,11 +317,6 @@ void transferSquares(Operation &op) {
       b.CreateSelect(b.CreateICmpULT(b.id(simt::Lane), b.getInt32(8 * count)),
                      own, b.getInt32(0)));
   // A checked run follows each element through a load or a store of its own.
-  // PTX does not promise that the instruction orders its lanes' other accesses.
-  const auto relaxed = [](Value *call) {
-    simt::mark(*cast<CallInst>(call), simt::kIsRelaxed);
-    return call;
-  };
   for (const auto &[index, reg] : enumerate(registers)) {
     SmallVector<Value *> halves(2);
     if (!loads)

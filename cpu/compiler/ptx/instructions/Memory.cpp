@@ -121,7 +121,7 @@ void load(Operation &op) {
   const SyncScope::ID scope = takeScope(op);
   const AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::NotAtomic);
   const bool isVolatile = !op.oneOf({"volatile", "mmio", "cv"}).empty();
-  op.has("nc");
+  const bool isReadOnly = op.has("nc");
   if (isReleaseOrStronger(ordering))
     fail("a load cannot release");
   for (const auto &[index, target] : enumerate(op.elements(0, access.count))) {
@@ -130,6 +130,8 @@ void load(Operation &op) {
         access.alignment(index), isVolatile);
     if (ordering != AtomicOrdering::NotAtomic)
       loaded->setAtomic(ordering, scope);
+    if (isReadOnly && op.isChecked())
+      loaded->setMetadata(simt::kIsReadOnly, MDNode::get(op.b.getContext(), {}));
     op.write(target, loaded, op.type().isSigned());
   }
 }

@@ -16,6 +16,7 @@
 #include "cpu/exec/check/checks/Peers.h"
 #include "cpu/exec/check/checks/Proxies.h"
 #include "cpu/exec/check/checks/RaggedStores.h"
+#include "cpu/exec/check/checks/ReadOnlyLoads.h"
 #include "cpu/exec/check/checks/Warps.h"
 #include "cpu/exec/check/checks/WorkgroupMemory.h"
 
@@ -32,6 +33,7 @@ using CheckList = CheckSet<
     GlobalMemoryCheck,
     HeapCheck,
     GlobalRaceCheck,
+    ReadOnlyLoadCheck,
     ProxyCheck,
     AsyncOperandCheck,
     AsyncLoadCheck,

@@ -171,7 +171,8 @@ private:
   Site anySite(bool mayAcquire, bool mayRelease) {
     return {.scope = below(2) ? Scope::Device : Scope(below(kScopes)),
             .acquires = mayAcquire && below(2),
-            .releases = mayRelease && below(2)};
+            .releases = mayRelease && below(2),
+            .isStore = !mayAcquire};
   }
 
   /// Two flags are at 32 and 36, after the data.

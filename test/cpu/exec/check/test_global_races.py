@@ -46,6 +46,22 @@ class GlobalRaces(planted.TestCase):
         bugs = [(old, "", "race") for old in ("membar.gl;", "bar.sync 1;", "fence.acq_rel.gpu;")]
         self.check(body, bugs, blocks=4, threads=64)
 
+    def test_only_an_update_passes_on_another_threads_release(self):
+        body = """setp.ne.u32 %p, %block, 0; @%p bra wait;
+            st.u32 [%g], 7; st.release.gpu.u32 [%g + 128], 1; st.relaxed.gpu.u32 [%g + 128], 2; ret;
+            wait: ld.relaxed.gpu.u32 %r0, [%g + 128]; sub.u32 %r0, %r0, %block;
+            setp.ne.u32 %p, %r0, 1; @%p bra wait; setp.eq.u32 %p, %block, 2; @%p bra last;
+            atom.relaxed.gpu.exch.b32 %r0, [%g + 128], 3; ret;
+            last: fence.acq_rel.gpu; ld.u32 %r0, [%g]; st.u32 [%g + 4], %r0;"""
+        bug = "atom.relaxed.gpu.exch.b32 %r0,", "st.relaxed.gpu.u32", "k:6:0: race: read"
+        self.check(body, [bug], blocks=3)
+
+    def test_a_read_only_load_must_not_follow_a_write(self):
+        body = """ld.global.nc.u32 %r0, [%own]; st.u32 [%own], %t; bar.sync 0;
+            xor.b64 %w0, %own, 4; ld.global.u32 %r1, [%w0]; st.u32 [%own + 512], %r1;"""
+        bug = "ld.global.u32", "ld.global.nc.u32", r"k:2:0: stale read: .* \(k:1:0\)"
+        self.check(body, [bug], threads=64)
+
     def test_a_lock(self):
         body = """take: atom.acquire.gpu.cas.b32 %r0, [%g], 0, 1; setp.ne.u32 %p, %r0, 0;
             @%p bra take; ld.u32 %r1, [%g + 4]; add.u32 %r1, %r1, 1; st.u32 [%g + 4], %r1;
