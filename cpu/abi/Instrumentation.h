@@ -70,8 +70,8 @@ struct Site {
   /// volatile access does not say so. A block's barrier says it only of global
   /// memory.
   bool isRelaxed = false;
-  /// An atomic store, unlike an exchange, does not pass on what others have released
-  /// at its address.
+  /// An atomic store, unlike an exchange, does not pass on what others have
+  /// released at its address.
   bool isStore = false;
 };
 

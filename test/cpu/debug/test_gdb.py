@@ -115,7 +115,11 @@ class Mlir(Case):
         for component in ("runtime", "tools"):
             flags = "--prefix", self.folder, "--strip", "--component", component
             run("cmake", "--install", BUILD, *flags)
-        commands = f"source {self.folder}/share/gantry/gdb/gantry.py", "break transpose.mlir:24", "run"
+        commands = (
+            f"source {self.folder}/share/gantry/gdb/gantry.py",
+            "break transpose.mlir:24",
+            "run",
+        )
         printed = debug(commands, self.folder / "bin/gantry-run", "-g", TRANSPOSE, script=False)
         self.check(printed, r"Breakpoint 1, transpose_kernel", r"^In block: \[0,0,0\]")
 

@@ -208,8 +208,8 @@ private:
   unsigned bits;
 };
 
-/// PTX promises that the lanes of a matrix load or store wait for each other, but
-/// not that this orders their other accesses.
+/// PTX promises that the lanes of a matrix load or store wait for each other,
+/// but not that this orders their other accesses.
 Value *relaxed(Value *warpOperation) {
   simt::mark(*cast<CallInst>(warpOperation), simt::kIsRelaxed);
   return warpOperation;

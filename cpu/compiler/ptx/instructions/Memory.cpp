@@ -116,40 +116,72 @@ DataType storedType(Operation &op, const Access &access) {
                                       : op.type();
 }
 
+/// PTX lets a vector tear, but a card moves up to 16 bytes at once, and CUB's
+/// scans publish a flag together with its value that way. So a volatile or
+/// atomic vector in memory that other host threads can reach becomes one atomic
+/// integer. Returns whether it has.
+bool joinIfStrong(Access &access, bool isVolatile, AtomicOrdering &ordering) {
+  const bool isAtomic = ordering != AtomicOrdering::NotAtomic;
+  if (!(isVolatile || isAtomic) || access.count == 1 ||
+      access.count * access.bytes > 16 ||
+      (access.space != Space::Global && access.space != Space::Generic))
+    return false;
+  access.bytes *= std::exchange(access.count, 1);
+  ordering = isAtomic ? ordering : AtomicOrdering::Monotonic;
+  return true;
+}
+
 void load(Operation &op) {
-  const Access access(op, 1, 2);
+  Access access(op, 1, 2);
   const SyncScope::ID scope = takeScope(op);
-  const AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::NotAtomic);
+  AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::NotAtomic);
   const bool isVolatile = !op.oneOf({"volatile", "mmio", "cv"}).empty();
   const bool isReadOnly = op.has("nc");
   if (isReleaseOrStronger(ordering))
     fail("a load cannot release");
-  for (const auto &[index, target] : enumerate(op.elements(0, access.count))) {
+  const ArrayRef<Operand> targets = op.elements(0, access.count);
+  Type *type = op.llvmType(storedType(op, access));
+  const bool isJoined = joinIfStrong(access, isVolatile, ordering);
+  SmallVector<Value *> values;
+  for (size_t index = 0; index < access.count; ++index) {
     LoadInst *loaded = op.b.CreateAlignedLoad(
-        op.llvmType(storedType(op, access)), access.pointer(index),
-        access.alignment(index), isVolatile);
+        isJoined ? op.b.getIntNTy(8 * access.bytes) : type,
+        access.pointer(index), access.alignment(index), isVolatile);
     if (ordering != AtomicOrdering::NotAtomic)
       loaded->setAtomic(ordering, scope);
     if (isReadOnly && op.isChecked())
-      loaded->setMetadata(simt::kIsReadOnly, MDNode::get(op.b.getContext(), {}));
-    op.write(target, loaded, op.type().isSigned());
+      loaded->setMetadata(simt::kIsReadOnly,
+                          MDNode::get(op.b.getContext(), {}));
+    values.push_back(loaded);
   }
+  if (isJoined)
+    values = op.unpack(values[0], type);
+  for (const auto [target, value] : zip_equal(targets, values))
+    op.write(target, value, op.type().isSigned());
 }
 
 void store(Operation &op) {
   if (op.has("async"))
     return storeAsync(op);
-  const Access access(op, 0, 2);
+  Access access(op, 0, 2);
   const SyncScope::ID scope = takeScope(op);
-  const AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::NotAtomic);
+  AtomicOrdering ordering = takeOrdering(op, AtomicOrdering::NotAtomic);
   const bool isVolatile = !op.oneOf({"volatile", "mmio"}).empty();
   if (isAcquireOrStronger(ordering))
     fail("a store cannot acquire");
-  for (const auto &[index, source] : enumerate(op.elements(1, access.count))) {
-    if (source.name == "_")
+  SmallVector<Value *> values;
+  for (const Operand &source : op.elements(1, access.count))
+    values.push_back(
+        source.name == "_"
+            ? nullptr
+            : op.b.CreateBitCast(op.read(source, op.type()),
+                                 op.llvmType(storedType(op, access))));
+  if (!is_contained(values, nullptr) &&
+      joinIfStrong(access, isVolatile, ordering))
+    values = {op.pack(values)};
+  for (const auto [index, value] : enumerate(values)) {
+    if (!value)
       continue;
-    Value *value = op.b.CreateBitCast(op.read(source, op.type()),
-                                      op.llvmType(storedType(op, access)));
     StoreInst *stored = op.b.CreateAlignedStore(
         value, access.pointer(index), access.alignment(index), isVolatile);
     if (ordering != AtomicOrdering::NotAtomic)

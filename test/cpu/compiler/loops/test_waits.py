@@ -1,4 +1,4 @@
-"""A kernel in which one lane waits for an mbarrier is vectorised only where that is safe."""
+"""Threads that wait for each other are vectorised only where that is safe, and see whole vectors."""
 
 import ctypes
 import unittest
@@ -46,3 +46,34 @@ class Waits(unittest.TestCase):
         meeting = """again: mbarrier.try_wait.parity.shared.b64 %p, [full], 0; @!%p bra again;
             movmatrix.sync.aligned.m8n8.trans.b16 %x, %t;"""
         self.check("^warps", 64, guard=early, meeting=meeting)
+
+
+# Block 1 counts up in every element of a vector. Block 0 watches it, and counts the times at which
+# the first element and the last differ.
+VECTORS = """.version 8.0\n.target sm_90\n.address_size 64
+    .entry kernel(.param .u64 p) {{
+      .reg .b64 %p; .reg .b32 %block, %torn; .reg .{type} %first, %last, %x; .reg .pred %q;
+      ld.param.u64 %p, [p]; mov.u32 %block, %ctaid.x; mov.u32 %torn, 0; mov.{type} %x, 0;
+      setp.eq.u32 %q, %block, 0; @%q bra watch;
+    count: add.{type} %x, %x, 1; st.{form}.{type} [%p], {{{middle}%x, %x}};
+      setp.lt.{type} %q, %x, 2000000; @%q bra count; ret;
+    watch: ld.{form}.{type} {{%first, {middle}%last}}, [%p];
+      setp.ne.{type} %q, %first, %last; @%q add.u32 %torn, %torn, 1;
+      setp.lt.{type} %q, %last, 2000000; @%q bra watch;
+      add.u32 %torn, %torn, 1; st.u32 [%p + 16], %torn;
+    }}"""
+
+
+class StrongVectors(unittest.TestCase):
+    def test_they_do_not_tear(self):
+        """CUB's scans rely on it."""
+        forms = ("relaxed.gpu.v2", "u32"), ("volatile.global.v2", "u64"), ("volatile.v4", "u32")
+        for executor in (Executor.FIBERS, Executor.LOOPS):
+            for form, kind in forms:
+                middle = "%x, %x, " * form.endswith("v4")
+                module = driver.load(VECTORS.format(form=form, type=kind, middle=middle))
+                cells = driver.allocate(bytes(32))
+                device.use(executor)
+                driver.run(driver.function(module, "kernel"), (2, 1, 1), (1, 1, 1), [cells])
+                self.assertEqual(ctypes.c_uint32.from_address(cells.value + 16).value, 1, form)
+                driver.call("cuMemFree", cells)

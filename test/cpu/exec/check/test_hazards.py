@@ -189,7 +189,10 @@ class Warps(planted.TestCase):
         body = f"""st.u32 [%own], %t; bar.warp.sync -1; wmma.load.c.{shape} {{%r0, %r1, %r2, %r3}}, [%g], 16;
             wmma.store.d.{shape} [%g + 1024], {{%r0, %r1, %r2, %r3}}, 16; bar.warp.sync 0xffffffff;
             ld.u32 %r0, [%own + 1024]; st.u32 [%own + 2048], %r0;"""
-        bugs = [("bar.warp.sync -1;", "", "k:1:0: race"), ("bar.warp.sync 0xffffffff;", "", "k:3:0: race")]
+        bugs = [
+            ("bar.warp.sync -1;", "", "k:1:0: race"),
+            ("bar.warp.sync 0xffffffff;", "", "k:3:0: race"),
+        ]
         self.check(body, bugs, threads=32)
 
     def test_a_mask_must_have_the_lane(self):
