@@ -33,7 +33,8 @@ const Target &targetOfMachine(Libraries &libraries) {
                        [](const Target *target) { return isBuilt(*target); });
   if (built.empty())
     return *allTargets().front();
-  if (built.size() == 1 || settings().device == DeviceChoice::Cpu)
+  if (built.size() == 1 || settings().device == DeviceChoice::Cpu ||
+      !settings().profile.empty())
     return *built.front();
   const Target *broken = nullptr;
   std::vector<std::string> errors;

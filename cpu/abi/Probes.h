@@ -18,6 +18,11 @@ enum class Space : uint8_t { Global, Shared, Generic };
 /// The kinds of arithmetic that are counted apart.
 enum class Unit : uint8_t { Integer, Half, Single, Double, Tensor };
 
+/// A report's names for three kinds of memory that are not modelled.
+inline constexpr const char *kLocalMemory = "local memory";
+inline constexpr const char *kConstantMemory = "constant memory";
+inline constexpr const char *kClusterMemory = "a cluster's shared memory";
+
 /// Describes one instruction of the GPU's code.
 struct Probe {
   /// The word of a Branch says which way the thread goes. The word of the kinds
@@ -70,6 +75,8 @@ struct ProbeTable {
   std::vector<Segment> segments;
   std::vector<std::string> names = {""};
   std::vector<Buffer> buffers;
+  /// The names of the globals in constant memory.
+  std::vector<std::string> constants;
   /// The most words that a thread writes between two looks at Cursor::limit.
   size_t slackWords = 0;
 };

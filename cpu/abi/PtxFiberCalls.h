@@ -15,7 +15,10 @@ enum LaunchValue : uint32_t {
   IsExplicitCluster,
   DynamicSharedBytes,
   TotalSharedBytes,
-  GridId
+  GridId,
+  /// These are the halves of KernelCall::gridWorkspace.
+  WorkspaceHigh,
+  WorkspaceLow
 };
 
 /// The flags of FiberCall::Arrive.

@@ -7,6 +7,7 @@ gantry_add_layer(USES cpu/compiler/loops cpu/exec/check cpu/exec/loops cpu/profi
     Findings.cpp
     Loader.cpp
     Memory.cpp
+    ProfiledLaunch.cpp
     Queues.cpp
     Stalls.cpp
     ThreadPool.cpp)

@@ -8,6 +8,8 @@
 #include "cpu/device/ExecutorChoice.h"
 #include "cpu/device/Findings.h"
 #include "cpu/device/FloatEnvironment.h"
+#include "cpu/device/ProfiledLaunch.h"
+#include "cpu/exec/check/Buffers.h"
 #include "cpu/exec/check/CheckedRun.h"
 #include "cpu/exec/check/DevicePages.h"
 #include "cpu/exec/check/StreamOrder.h"
@@ -16,8 +18,6 @@
 #include "cpu/exec/common/Shuffler.h"
 #include "cpu/exec/fibers/Block.h"
 #include "cpu/exec/loops/Runner.h"
-#include "cpu/exec/profile/Tracer.h"
-#include "cpu/profile/Reports.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/os/Debugger.h"
 #include "runtime/support/process/Checking.h"
@@ -58,17 +58,6 @@ unsigned residentBlocks(unsigned threads, size_t sharedBytes) {
   return ownChip().multiprocessors * ownChip().occupancy(threads, sharedBytes);
 }
 
-/// The host's allocators align an array to only 16 bytes, and a GPU's to 256.
-/// So a registered range is counted as if it began in the first half of a
-/// sector.
-profile::Region regionAt(Memory &memory, uint64_t address) {
-  const auto region = memory.find(reinterpret_cast<char *>(address), 1);
-  if (!region)
-    return {address - address % profile::kSectorBytes, profile::kSectorBytes};
-  const auto start = reinterpret_cast<uint64_t>(region->start);
-  return {start, region->bytes, start & (profile::kSectorBytes / 2)};
-}
-
 void delay(unsigned milliseconds) {
   if (milliseconds != 0)
     std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
@@ -99,10 +88,18 @@ public:
       return;
     if (call.observer)
       findings = std::make_unique<LaunchFindings>(*program, call);
+    if (program->profile)
+      counters =
+          std::make_unique<ProfiledLaunch>(*program, call, devices.memory);
     if (ExecutorChoice &known = call.kernel.executorChoices->of(call.block);
         known.begin(*program, call))
       choice = &known;
+    char *workspace = reinterpret_cast<char *>(&gridWorkspace);
     if (call.isCooperative) {
+      call.gridWorkspace = &gridWorkspace;
+      if (call.observer)
+        check::addBuffer({workspace, sizeof gridWorkspace,
+                          check::Extent::Kind::Registered, device});
       const std::lock_guard lock(devices.recruiting);
       recruitAll(devices.cooperativePool);
     } else if (!call.seed && !program->isDebuggable) {
@@ -113,11 +110,13 @@ public:
     runBlocks();
     std::unique_lock lock(mutex);
     runnerLeft.wait(lock, [&] { return runners == 0; });
+    if (call.isCooperative && call.observer)
+      check::removeBuffer(workspace);
     // The launch must end for the checker before a wait for it returns, though
     // a late recruit may keep this object for longer.
     call.observer.reset();
-    if (program->profile)
-      profile::endLaunch(*program, call, hasFailed());
+    if (counters)
+      counters->end();
   }
 
   bool isCancelled() override {
@@ -265,9 +264,8 @@ private:
     const DefaultFloatEnvironment environment;
     const check::DeviceScope scope;
     std::optional<profile::Tracer> tracer;
-    if (program->probes)
-      tracer.emplace(*program->probes, call,
-                     [&](uint64_t at) { return regionAt(devices.memory, at); });
+    if (counters)
+      tracer.emplace(*program->probes, call, *counters);
     for (; most != 0 && nextBlock.load() < blocks && !hasFailed(); --most) {
       const loops::Code *code = choice ? choice->code(*program, call) : nullptr;
       if (tracer)
@@ -276,6 +274,9 @@ private:
           code && code->run ? runAsLoops(*code) : runOnFibers(code);
       if (tracer)
         tracer->endCluster();
+      // The process may end as soon as the device has the fault.
+      if (tracer && fault)
+        counters->noteFault(*tracer);
       if (fault || isCancelled())
         amdgpu::resetHostcalls();
       if (findings)
@@ -284,7 +285,7 @@ private:
         noteFault(std::move(*fault));
     }
     if (tracer)
-      profile::addCounts(*program, call.kernel, tracer->tally);
+      counters->take(*tracer);
   }
 
   /// Claims blocks by guided self-scheduling: each share is a fraction of
@@ -329,10 +330,13 @@ private:
   ExecutorChoice *choice = nullptr;
   /// Only a checked launch has this.
   std::unique_ptr<LaunchFindings> findings;
+  /// Only a profiled launch has this.
+  std::unique_ptr<ProfiledLaunch> counters;
   std::atomic<uint64_t> nextBlock = 0;
   /// How often a spare thread has been wanted.
   std::atomic<unsigned> spares = 0;
   std::atomic<bool> cancelled = false;
+  alignas(8) std::array<uint32_t, 2> gridWorkspace = {sizeof gridWorkspace, 0};
   std::latch mayStart{1};
 
   std::mutex mutex;

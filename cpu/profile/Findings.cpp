@@ -34,7 +34,7 @@ std::string describeStride(const Access &access) {
                              : "";
 }
 
-std::string describe(const Access &access) {
+std::string describe(const KernelSummary &kernel, const Access &access) {
   const Traffic &traffic = access.traffic;
   const bool isShared = access.probe.space == Space::Shared;
   const bool isEven =
@@ -54,6 +54,10 @@ std::string describe(const Access &access) {
                        ? concat(", which makes it ",
                                 mean(padding->wavefronts, traffic.requests))
                        : "");
+  if (access.padding && access.padding->lostBlocks != 0 && kernel.occupancy)
+    text += concat(", though a multiprocessor then holds ",
+                   kernel.occupancy->blocks - access.padding->lostBlocks,
+                   " blocks and not ", kernel.occupancy->blocks);
   return isShared || !isEven ? text : text + describeStride(access);
 }
 
@@ -73,7 +77,7 @@ void addFindings(const KernelSummary &kernel, size_t index,
     for (const Access &access : line.accesses)
       if (const Cost cost = access.traffic.cost;
           cost.excess() != 0 && cost.excess() * kExcessDivisor >= cost.ideal)
-        add(describe(access), cost.excess());
+        add(describe(kernel, access), cost.excess());
     if (const Totals &totals = line.totals;
         totals.divergentBranches != 0 &&
         totals.divergentBranches * kDivergentDivisor >= totals.branches)

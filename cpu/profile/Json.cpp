@@ -198,6 +198,7 @@ Json kernelOf(const KernelSummary &kernel, const Sources *sources) {
   Items to, notModelled;
   to.add("name", kernel.profile.kernel.name);
   to.add("launches", kernel.profile.launches);
+  to.add("failed_launches", kernel.profile.failedLaunches);
   to.add("counted_from", module.language);
   to.add("checked", Json{module.isChecked ? "true" : "false"});
   to.add("chip", module.gpu ? toJson(module.gpu->chip()) : Json());

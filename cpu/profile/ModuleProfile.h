@@ -55,7 +55,8 @@ public:
 struct KernelProfile {
   /// Only the facts of this copy may be used, and not its code.
   Kernel kernel;
-  uint64_t launches = 0;
+  /// A launch that has failed is counted as far as it got.
+  uint64_t launches = 0, failedLaunches = 0;
   /// The first launch makes it.
   std::optional<Tally> tally = {};
   /// How many blocks of each shape have been launched.

@@ -80,12 +80,9 @@ std::vector<SharedArray> arraysOf(KernelSummary &summary) {
 
 class Search {
 public:
-  Search(const KernelSummary &summary, const SharedArray &array)
+  Search(const KernelSummary &summary, const SharedArray &array, uint64_t room)
       : table(*summary.module.table), tally(*summary.profile.tally),
-        array(array),
-        room(array.isStatic ? simt::kMaxStaticSharedBytes -
-                                  summary.profile.kernel.staticSharedBytes
-                            : UINT32_MAX),
+        array(array), room(room),
         step(std::max<uint64_t>(array.elementBytes, kBankBytes)) {
     for (size_t index = 0; index < tally.segments.size(); ++index)
       if (const Segment &segment = table.segments[index];
@@ -170,13 +167,33 @@ uint64_t guessRowBytes(const SharedArray &array,
   return 0;
 }
 
+/// Returns how many fewer blocks fit in a multiprocessor if each has more
+/// shared memory.
+unsigned blocksLostTo(const KernelSummary &summary, uint64_t bytes) {
+  if (!summary.occupancy)
+    return 0;
+  const auto padded = summary.module.gpu->occupancyOf(
+      summary.resources,
+      {summary.shape.threads, summary.shape.sharedBytes + bytes});
+  return summary.occupancy->blocks - (padded ? padded->blocks : 0);
+}
+
+/// `added` counts the bytes of all the paddings that have been advised.
 void advise(const KernelSummary &summary, const SharedArray &array,
-            std::span<Access *const> conflicted) {
-  const Search search(summary, array);
+            std::span<Access *const> conflicted, uint64_t &added) {
+  const uint64_t used = summary.profile.kernel.staticSharedBytes + added;
+  const uint64_t limit =
+      array.isStatic ? simt::kMaxStaticSharedBytes : UINT32_MAX;
+  const Search search(summary, array, limit - std::min(limit, used));
   const std::optional<Layout> layout = search.run(
       array.rowBytes ? array.rowBytes : guessRowBytes(array, conflicted));
   if (!layout)
     return;
+  const uint64_t more = array.bytes / layout->rowBytes * layout->padding;
+  const unsigned lost = blocksLostTo(summary, added + more);
+  if (lost != 0 && summary.occupancy && lost == summary.occupancy->blocks)
+    return;
+  added += more;
   const uint64_t padded = layout->rowBytes + layout->padding;
   const std::string advice =
       array.rowBytes
@@ -185,13 +202,14 @@ void advise(const KernelSummary &summary, const SharedArray &array,
   for (Access *access : conflicted)
     if (const Cost cost = search.costOf(access->numbers, *layout);
         cost.actual < access->traffic.cost.actual)
-      access->padding = {advice, cost.actual};
+      access->padding = {advice, cost.actual, lost};
 }
 
 } // namespace
 
 void adviseOnSharedMemory(KernelSummary &summary) {
   const std::vector<Access *> accesses = sharedAccessesOf(summary);
+  uint64_t added = 0;
   for (const SharedArray &array : arraysOf(summary)) {
     std::vector<Access *> conflicted;
     for (Access *access : accesses) {
@@ -203,7 +221,7 @@ void adviseOnSharedMemory(KernelSummary &summary) {
         conflicted.push_back(access);
     }
     if (!conflicted.empty() && !array.hasOtherRows)
-      advise(summary, array, conflicted);
+      advise(summary, array, conflicted, added);
   }
 }
 

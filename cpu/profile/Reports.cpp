@@ -56,6 +56,25 @@ void writeFile(const std::string &path, std::string_view text) {
     fail("cannot write the profile '", path, "': ", std::strerror(errno));
 }
 
+/// Returns the clauses that begin a report's last line on stderr.
+std::string verdictOn(std::span<const KernelSummary> kernels,
+                      std::span<const Finding> findings) {
+  std::set<std::string> leftOut;
+  bool hasFault = false;
+  for (const KernelSummary &kernel : kernels) {
+    hasFault |= kernel.profile.failedLaunches != 0;
+    for (const auto &[name, times] : kernel.notModelled)
+      leftOut.insert(name);
+  }
+  return concat(kernels.empty()    ? "no kernel ran; "
+                : findings.empty() ? "nothing that is modelled stands out; "
+                                   : "",
+                hasFault ? "a launch was cut short; " : "",
+                leftOut.empty()
+                    ? ""
+                    : concat("not modelled: ", join(leftOut, ", "), "; "));
+}
+
 struct Report {
   void write(const std::string &path, const Sources &sources) {
     const Clock::time_point start = Clock::now();
@@ -65,7 +84,7 @@ struct Report {
         if (kernel.tally)
           kernels.push_back(summarize(*module, kernel));
     findings = findingsOf(kernels);
-    hasKernels = !kernels.empty();
+    verdict = verdictOn(kernels, findings);
     const bool isJson = equalsIgnoringCase(
         std::filesystem::path(path).extension().native(), ".json");
     const std::string json =
@@ -78,8 +97,8 @@ struct Report {
   std::vector<std::shared_ptr<ModuleProfile>> modules;
   /// These two are as of the last writing.
   std::vector<Finding> findings;
-  bool hasKernels = false;
-  bool isStale = true;
+  std::string verdict = verdictOn({}, {});
+  bool isStale = false;
   Clock::time_point nextWriting;
 };
 
@@ -94,6 +113,19 @@ struct Reports {
     for (auto &[path, report] : byPath)
       if (report.isStale)
         report.write(path, sources);
+  }
+
+  /// The caller holds the lock.
+  void update(const std::string &path, bool isUrgent) {
+    Report &report = byPath[path];
+    report.isStale = true;
+    try {
+      if (isUrgent || Clock::now() >= report.nextWriting)
+        report.write(path, sources);
+    } catch (const Error &) {
+      // The last writing tries again, on a thread that can report the failure.
+      report.nextWriting = Clock::time_point::max();
+    }
   }
 
   std::mutex mutex;
@@ -122,12 +154,12 @@ std::shared_ptr<ModuleProfile> addModule(const Program &program,
   const std::string path = own.empty() ? usual : wholePath(own);
   const bool isChecked = program.moduleInfo != nullptr;
   Reports &reports = Reports::get();
+  guarded([&] {
+    const std::lock_guard lock(reports.mutex);
+    if (reports.byPath.try_emplace(path).second)
+      Report().write(path, reports.sources);
+  });
   const std::lock_guard lock(reports.mutex);
-  if (!reports.byPath.contains(path)) {
-    Report empty;
-    empty.write(path, reports.sources);
-    reports.byPath.try_emplace(path);
-  }
   auto &modules = reports.byPath[path].modules;
   for (const std::shared_ptr<ModuleProfile> &known : modules)
     if (known->code == code && known->isChecked == isChecked)
@@ -166,23 +198,24 @@ void addCounts(const Program &program, const Kernel &kernel,
   total->add(tally);
 }
 
-void endLaunch(const Program &program, const KernelCall &call, bool hasFailed) {
-  Reports &reports = Reports::get();
-  const std::lock_guard lock(reports.mutex);
+void beginLaunch(const Program &program, const KernelCall &call) {
+  const std::lock_guard lock(Reports::get().mutex);
   KernelProfile &kernel = profileOf(program, call.kernel);
   ++kernel.launches;
   kernel.blocks[{call.blockThreads(),
                  call.kernel.staticSharedBytes + call.dynamicSharedBytes}] +=
       uint64_t{call.grid[0]} * call.grid[1] * call.grid[2];
-  Report &report = reports.byPath[program.profile->path];
-  report.isStale = true;
-  try {
-    if (hasFailed || Clock::now() >= report.nextWriting)
-      report.write(program.profile->path, reports.sources);
-  } catch (const Error &) {
-    // The last writing tries again, on a thread that can report the failure.
-    report.nextWriting = Clock::time_point::max();
-  }
+}
+
+void noteFault(const Program &program, const Kernel &kernel) {
+  const std::lock_guard lock(Reports::get().mutex);
+  ++profileOf(program, kernel).failedLaunches;
+  Reports::get().update(program.profile->path, /*isUrgent=*/true);
+}
+
+void endLaunch(const Program &program) {
+  const std::lock_guard lock(Reports::get().mutex);
+  Reports::get().update(program.profile->path, /*isUrgent=*/false);
 }
 
 bool hasReports() {
@@ -201,11 +234,9 @@ void finishReports() {
            std::span(report.findings)
                .first(std::min(kPrintedFindings, report.findings.size())))
         lines.push_back(concat(finding.place, ": ", finding.message));
-      lines.push_back(concat(
-          !report.hasKernels        ? "no kernel ran; "
-          : report.findings.empty() ? "nothing that is modelled stands out; "
-                                    : "",
-          "the profile, of counts and not times, is in ", path));
+      lines.push_back(concat(report.verdict,
+                             "the profile, of counts and not times, is in ",
+                             path));
     }
     lock.unlock();
     for (const std::string &line : lines)

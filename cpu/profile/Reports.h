@@ -10,7 +10,7 @@
 namespace gantry::cpu::profile {
 
 /// Returns where the counts of a program with probes go. Loads of the same code
-/// share that. Throws an Error if the report cannot be written.
+/// share that. If the report cannot be written, that goes to reportError.
 std::shared_ptr<ModuleProfile> addModule(const Program &program,
                                          std::string_view language,
                                          std::string_view code);
@@ -21,13 +21,15 @@ void setGpu(const Program &program,
 void setResources(const Program &program, const Kernel &kernel,
                   Resources resources);
 
+void beginLaunch(const Program &program, const KernelCall &call);
 /// Adds what one host thread has counted of a launch.
 void addCounts(const Program &program, const Kernel &kernel,
                const Tally &tally);
 
-/// Notes the end of a launch. A process may end with no warning, so this also
-/// writes the report, as often as that costs little, and always after a fault.
-void endLaunch(const Program &program, const KernelCall &call, bool hasFailed);
+/// A process may end with no warning, so these two write the report. The second
+/// does so only as often as that costs little.
+void noteFault(const Program &program, const Kernel &kernel);
+void endLaunch(const Program &program);
 
 bool hasReports();
 

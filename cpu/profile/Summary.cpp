@@ -68,7 +68,8 @@ void addProbe(KernelSummary &summary, uint32_t number, SegmentCounts runs,
     return;
   addAccess(line, probe, Space::Global, number, counts->global);
   addAccess(line, probe, Space::Shared, number, counts->shared);
-  leaveOut("local memory", counts->local);
+  for (size_t kind = 0; kind < counts->elsewhere.size(); ++kind)
+    leaveOut(ProbeCounts::kElsewhere[kind], counts->elsewhere[kind]);
   if (probe.kind == Probe::Atomic)
     leaveOut("the sectors of atomics", counts->global.requests);
   if (!summary.hasBanks())
@@ -116,13 +117,13 @@ KernelSummary summarize(const ModuleProfile &module,
               concat(place.first, ':', place.second, ':', access.probe.column));
           named != module.bufferNames.end())
         access.buffer = named->second.name;
-  if (summary.hasBanks())
-    adviseOnSharedMemory(summary);
   uint64_t most = 0;
   for (const auto &[shape, blocks] : profile.blocks)
     if (blocks > most)
       std::tie(summary.shape, most) = std::pair(shape, blocks);
   addResources(summary);
+  if (summary.hasBanks())
+    adviseOnSharedMemory(summary);
   return summary;
 }
 

@@ -36,6 +36,9 @@ struct Padding {
   std::string advice;
   /// The wavefronts that the access would then take.
   uint64_t wavefronts;
+  /// How many fewer blocks a multiprocessor would hold, with this padding and
+  /// those that are advised for earlier buffers.
+  unsigned lostBlocks;
 };
 
 /// All the instructions of one place, kind and width, such as the copies in an
@@ -80,7 +83,7 @@ KernelSummary summarize(const ModuleProfile &module,
                         const KernelProfile &profile);
 
 /// Names the buffers of the accesses to shared memory, and fills in their
-/// padding.
+/// padding. The rest of the summary must be there.
 void adviseOnSharedMemory(KernelSummary &summary);
 
 struct Finding {

@@ -1,4 +1,5 @@
-// Gives each process of a job or a test suite its own name for a file.
+// Gives each process of a job or a test suite its own name for a file, and
+// clears an old one.
 
 #ifndef GANTRY_RUNTIME_TRACE_FILENAME_H
 #define GANTRY_RUNTIME_TRACE_FILENAME_H
@@ -6,6 +7,7 @@
 #include "runtime/support/Text.h"
 #include "runtime/support/os/SystemThreads.h"
 
+#include <filesystem>
 #include <optional>
 
 namespace gantry::trace {
@@ -20,6 +22,13 @@ inline std::string fileName(std::string path, std::optional<unsigned> rank) {
   const size_t last = path.find_last_of("./\\");
   const bool isExtension = last != std::string::npos && path[last] == '.';
   return path.insert(isExtension ? last : path.size(), concat(".rank", *rank));
+}
+
+/// Empties the file, if it is one, so that a run which writes nothing there
+/// does not leave an earlier run's results to be taken for its own.
+inline void discardEarlierRun(const std::string &path) {
+  if (std::error_code absent; std::filesystem::is_regular_file(path, absent))
+    std::filesystem::resize_file(path, 0, absent);
 }
 
 } // namespace gantry::trace

@@ -64,10 +64,12 @@ def test_plain_ptx(tmp_path):
     assert counts(tmp_path / "p.json") == [("fill", 1, 4)]
     module.fill[1, 32](data[1:])
     assert counts(tmp_path / "p.json") == [("fill", 2, 9)]
+    module.fill[1, 32](data[4:])  # One of this and the first is aligned to a sector.
+    assert counts(tmp_path / "p.json") == [("fill", 3, 13)]
 
 
 def test_bad_paths(tmp_path):
     with pytest.raises(TypeError, match="profile is the path of a file"):
         gantry.compile(MLIR, profile=True)
-    with pytest.raises(gantry.Error, match="cannot write the profile .* No such file"):
+    with pytest.raises(gantry.Error, match=r"cannot write the profile .* No such file"):
         gantry.compile(MLIR, profile=tmp_path / "no/p.json").spread(np.zeros(1024, np.float32))

@@ -1,4 +1,4 @@
-gantry_declare_layer(USES runtime/support/process)
+gantry_declare_layer(USES runtime/trace)
 add_executable(gantry-exec Main.cpp)
 target_compile_definitions(gantry-exec PRIVATE GANTRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gantry-exec PRIVATE Gantry::archive)

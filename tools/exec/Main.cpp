@@ -5,6 +5,7 @@
 #include "runtime/support/os/Library.h"
 #include "runtime/support/process/Output.h"
 #include "runtime/support/process/Settings.h"
+#include "runtime/trace/FileName.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -114,6 +115,7 @@ int main(int argc, char **argv) {
   try {
     requireValid(chosen);
     setEnvironment(chosen);
+    trace::discardEarlierRun(chosen["GANTRY_PROFILE"]);
   } catch (const Error &error) {
     std::fprintf(stderr, "gantry-exec: %s\n", error.what());
     return kOwnError;

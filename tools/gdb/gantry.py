@@ -15,6 +15,8 @@ _SI_KERNEL = 128
 _TEST = "$_gantry_in_focus()"
 # The blocks and the threads that may stop. With no entry for a kind, all of them may.
 _focus: dict[str, set[Ids]] = {}
+# The thread that was last named to the user.
+_shown: list[str] = []
 # Between two runs, these are the breakpoints that the user has left enabled.
 _enabled: list[Any] = []
 
@@ -53,13 +55,14 @@ def _on_stop(event: Any) -> None:
     frame = _kernel_frame()
     if not frame:
         return
-    if not isinstance(event, gdb.BreakpointEvent):
-        if not isinstance(event, gdb.SignalEvent) and not _is_after_trap():
-            return
-        if frame != gdb.newest_frame():
-            frame.select()
-            gdb.execute("frame")
-    print(f"In {_describe(frame)}")
+    is_at_breakpoint = isinstance(event, gdb.BreakpointEvent)
+    is_fault = not is_at_breakpoint and (isinstance(event, gdb.SignalEvent) or _is_after_trap())
+    if is_fault and frame != gdb.newest_frame():
+        frame.select()
+        gdb.execute("frame")
+    if is_at_breakpoint or is_fault or _shown != [_describe(frame)]:
+        _shown[:] = [_describe(frame)]
+        print(f"In {_shown[0]}")
 
 
 def _note_enabled(_: Any) -> None:

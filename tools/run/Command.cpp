@@ -9,6 +9,7 @@
 #include "runtime/support/process/ErrorPolicy.h"
 #include "runtime/support/process/Output.h"
 #include "runtime/support/process/Settings.h"
+#include "runtime/trace/FileName.h"
 #include "tools/run/Invocation.h"
 
 #include "mlir/IR/AsmState.h"
@@ -336,8 +337,10 @@ void passChipToCpuDevice(const std::string &chip) {
 /// The process has only this program, so the flags become its settings, which
 /// reach every library. A GPU cannot check kernels, so it is not the default.
 void passChecksToLibraries(const Flags &flags) {
-  if (!flags.profile.empty())
+  if (!flags.profile.empty()) {
     setenv("GANTRY_PROFILE", flags.profile.c_str(), /*overwrite=*/1);
+    trace::discardEarlierRun(flags.profile);
+  }
   if (!flags.checked())
     return;
   setenv("GANTRY_CHECK", "1", /*overwrite=*/1);

@@ -3,6 +3,7 @@
 #include "cpu/compiler/instrument/Tracing.h"
 
 #include "cpu/compiler/instrument/Emitter.h"
+#include "cpu/compiler/simt/Polls.h"
 #include "cpu/compiler/simt/Probes.h"
 #include "cpu/compiler/simt/Sites.h"
 #include "cpu/exec/profile/Tracer.h"
@@ -44,8 +45,16 @@ public:
     EliminateUnreachableBlocks(function);
     DominatorTree dominators(function);
     LoopInfo loops(dominators);
-    for (Loop *loop : loops.getLoopsInPreorder())
+    for (Loop *loop : loops.getLoopsInPreorder()) {
       simt::addEndOfIteration(*loop, loops, dominators);
+      // The traces do not say which lanes had to take turns.
+      if (const auto polls = simt::findPolls(loop->getBlocks());
+          loop->isInnermost() && !polls.empty()) {
+        Builder b(polls.front());
+        simt::emitProbe(b, {Probe::NotModelled}, nullptr,
+                        "lanes that wait for each other (as for a lock)");
+      }
+    }
     const SmallVector<BasicBlock *> order = simt::inWarpOrder(function, loops);
     enter();
     SmallPtrSet<BasicBlock *, 32> passed;
@@ -132,7 +141,7 @@ private:
     probe.name = intern(emitted.name);
     if (probe.kind > Probe::Branch && isPrivate(emitted.word))
       probe = {.kind = Probe::NotModelled,
-               .name = intern("local memory"),
+               .name = intern(kLocalMemory),
                .line = probe.line};
     if (call.getFunction()->getSubprogram())
       probe.line = 0;
@@ -199,6 +208,9 @@ private:
 
 ProbeTable addTracing(simt::Form &form) {
   ProbeTable table;
+  for (const GlobalVariable &global : form.module.globals())
+    if (global.getAddressSpace() == simt::kConstantAddressSpace)
+      table.constants.emplace_back(global.getName());
   for (Function &function : form.module)
     if (!function.isDeclaration()) {
       check::dropInferredAttributes(function);

@@ -55,8 +55,8 @@ void Archive::transfer(profile::ProbeTable::Buffer &buffer) {
 }
 
 void Archive::transfer(profile::ProbeTable &table) {
-  auto &[probes, segments, names, buffers, slackWords] = table;
-  (*this)(probes, segments, names, buffers, slackWords);
+  auto &[probes, segments, names, buffers, constants, slackWords] = table;
+  (*this)(probes, segments, names, buffers, constants, slackWords);
 }
 
 void Archive::transfer(Program::Global &global) {

@@ -173,7 +173,8 @@ std::string sourceNameOf(const Function &function) {
     return name;
   const std::unique_ptr<char, decltype(&std::free)> bare(
       demangler.getFunctionName(nullptr, nullptr), std::free);
-  return bare ? bare.get() : name;
+  // Numba puts hundreds of characters into tags.
+  return bare ? StringRef(bare.get()).split("[abi:").first.str() : name;
 }
 
 /// Turns .file and .loc into debug locations.

@@ -160,9 +160,9 @@ void probeAfter(Operation &op, const ParsedInstruction &instruction) {
                 {.kind = Probe::NotModelled,
                  .layout = isRemote ? Probe::Fixed : Probe::Any},
                 nullptr,
-                isRemote                ? "a cluster's shared memory"
-                : space == Space::Local ? "local memory"
-                                        : "constant memory");
+                isRemote                ? profile::kClusterMemory
+                : space == Space::Local ? profile::kLocalMemory
+                                        : profile::kConstantMemory);
   probe.space = space == Space::Shared || probe.isMatrix()
                     ? profile::Space::Shared
                 : space == Space::Global ? profile::Space::Global

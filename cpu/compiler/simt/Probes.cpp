@@ -34,9 +34,9 @@ void probeAccess(Builder &b, Probe::Kind kind, Value *pointer, Type *type,
                  Align alignment) {
   const unsigned space = pointer->getType()->getPointerAddressSpace();
   if (space == kConstantAddressSpace)
-    return leaveOut(b, "constant memory");
+    return leaveOut(b, profile::kConstantMemory);
   if (space == kPrivateAddressSpace)
-    return leaveOut(b, "local memory");
+    return leaveOut(b, profile::kLocalMemory);
   if (space > kGlobalAddressSpace && space != kSharedAddressSpace)
     return leaveOut(b, "accesses through buffer descriptors");
   Probe probe = {kind, space == kSharedAddressSpace ? profile::Space::Shared
@@ -65,6 +65,14 @@ unsigned operationsOf(const Instruction &instruction) {
         Intrinsic::getBaseName(call->getIntrinsicID()).split('.').second;
     return name == "fma" || name == "fmuladd" ? 2 : is_contained(once, name);
   }
+  // Each index is a multiply-add, and the optimiser makes an addition into a
+  // disjoint or.
+  if (const auto *step = dyn_cast<GetElementPtrInst>(&instruction))
+    return 2 * count_if(step->indices(), [](const Value *index) {
+             return !isa<Constant>(index);
+           });
+  if (const auto *sum = dyn_cast<PossiblyDisjointInst>(&instruction))
+    return sum->isDisjoint();
   return isa<BinaryOperator, UnaryOperator>(instruction) &&
          !instruction.isShift() && !instruction.isBitwiseLogicOp();
 }

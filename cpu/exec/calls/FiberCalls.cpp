@@ -24,6 +24,10 @@ uint32_t launchValue(uint32_t which) {
     return call.dynamicSharedBytes + call.kernel.staticSharedBytes;
   case GridId:
     return call.gridId;
+  case WorkspaceHigh:
+    return reinterpret_cast<uintptr_t>(call.gridWorkspace) >> 32;
+  case WorkspaceLow:
+    return reinterpret_cast<uintptr_t>(call.gridWorkspace);
   default:
     return call.cluster[which - ClusterSize];
   }

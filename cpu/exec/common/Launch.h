@@ -53,6 +53,9 @@ struct KernelCall {
   /// Whether all the blocks must run at once, so that they can wait for each
   /// other.
   bool isCooperative = false;
+  /// A cooperative launch has a size and a barrier's count here, where the
+  /// header of CUDA's cooperative groups looks for them.
+  std::array<uint32_t, 2> *gridWorkspace = nullptr;
   /// It is null unless the run is checked.
   std::shared_ptr<LaunchObserver> observer = {};
   /// It picks the order of blocks and warps. With none, they go by number.

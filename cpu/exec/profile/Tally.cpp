@@ -20,16 +20,20 @@ void Traffic::add(const Traffic &other) {
   }
 }
 
+void Patterns::cover(const Offsets &offsets) {
+  for (const uint32_t offset : offsets)
+    if (offset != kInactive) {
+      lowest = std::min(lowest, offset);
+      highest = std::max(highest, offset);
+    }
+}
+
 Tally::Tally(const ProbeTable &table)
     : segments(table.segments.size()), probes(table.probes.size()) {}
 
 void Tally::addPattern(Patterns &patterns, const Offsets &offsets,
                        Patterns::Seen seen) {
-  for (const uint32_t offset : offsets)
-    if (offset != kInactive) {
-      patterns.lowest = std::min(patterns.lowest, offset);
-      patterns.highest = std::max(patterns.highest, offset);
-    }
+  patterns.cover(offsets);
   if (const auto known = patterns.seen.find(offsets);
       known != patterns.seen.end()) {
     known->second.times += seen.times;
@@ -55,7 +59,8 @@ void Tally::add(const Tally &other) {
     own.global.add(more->global);
     own.shared.add(more->shared);
     own.divergent += more->divergent;
-    own.local += more->local;
+    for (size_t kind = 0; kind < own.elsewhere.size(); ++kind)
+      own.elsewhere[kind] += more->elsewhere[kind];
     Patterns &patterns = own.patterns;
     for (const auto &[offsets, seen] : more->patterns.seen)
       addPattern(patterns, offsets, seen);

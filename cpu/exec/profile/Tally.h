@@ -49,6 +49,9 @@ struct Patterns {
   bool isPartial = false;
   /// The range of all the offsets, whether or not they fit.
   uint32_t lowest = UINT32_MAX, highest = 0;
+
+  /// Widens that range.
+  void cover(const Offsets &offsets);
 };
 
 struct ProbeCounts {
@@ -56,8 +59,12 @@ struct ProbeCounts {
   Patterns patterns;
   /// How often the lanes of a branch went different ways.
   uint64_t divergent = 0;
-  /// How often an access with a generic address reached local memory.
-  uint64_t local = 0;
+  /// How often an access with a generic address has reached each kind of memory
+  /// that is not modelled.
+  enum Elsewhere { Local, Constant, Remote };
+  static constexpr std::array kElsewhere = {kLocalMemory, kConstantMemory,
+                                            kClusterMemory};
+  std::array<uint64_t, kElsewhere.size()> elsewhere = {};
 };
 
 struct SegmentCounts {

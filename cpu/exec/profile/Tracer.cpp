@@ -33,8 +33,8 @@ thread_local constinit Tracer *currentTracer = nullptr;
 } // namespace
 
 Tracer::Tracer(const ProbeTable &table, const KernelCall &call,
-               std::function<Region(uint64_t)> findRegion)
-    : tally(table), table(table), call(call), findRegion(std::move(findRegion)),
+               const RegionFinder &finder)
+    : tally(table), table(table), call(call), finder(finder),
       regions(table.probes.size()),
       threads(PerThread<std::vector<Lane>>::get()) {
   threads.resize(std::max<size_t>(
@@ -76,12 +76,15 @@ void Tracer::beginCluster() {
     }
 }
 
+/// After a fault, a request that lacks a thread which never got to it is left
+/// out.
 void Tracer::endCluster() {
+  if (!fibers::currentExecutor) // This host thread has found no cluster to run.
+    return;
   for (uint32_t rank = 0; rank < call.clusterBlocks(); ++rank)
     for (uint32_t warp = 0; warp * call.kernel.warpSize < call.blockThreads();
          ++warp)
-      while (replayStep(rank * fibers::kWarpsInBlock + warp, 0)) {
-      }
+      replay(rank * fibers::kWarpsInBlock + warp);
 }
 
 Cursor *Tracer::cursor() {
@@ -179,29 +182,43 @@ void Tracer::countGeneric(const Step &step, uint32_t probe, unsigned word) {
   Step global, shared;
   global.count = shared.count = 0;
   global.rank = shared.rank = step.rank;
+  std::array<bool, ProbeCounts::kElsewhere.size()> isReached = {};
   for (unsigned index = 0; index < step.count; ++index) {
-    const auto *address = reinterpret_cast<char *>(step.records[index][word]);
-    if (executor.scheduler.isOnStack(address))
-      continue;
-    Step &part = executor.cluster.rankOf(address) ? shared : global;
-    part.records[part.count] = step.records[index];
-    part.lanes[part.count++] = step.lanes[index];
+    const uint64_t bits = step.records[index][word];
+    const auto *address = reinterpret_cast<char *>(bits);
+    const std::optional<uint32_t> rank = executor.cluster.rankOf(address);
+    if (rank && rank != step.rank) {
+      isReached[ProbeCounts::Remote] = true;
+    } else if (!rank && executor.scheduler.isOnStack(address)) {
+      isReached[ProbeCounts::Local] = true;
+    } else if (!rank && regionOf(probe, bits).isConstant) {
+      isReached[ProbeCounts::Constant] = true;
+    } else {
+      Step &part = rank ? shared : global;
+      part.records[part.count] = step.records[index];
+      part.lanes[part.count++] = step.lanes[index];
+    }
   }
   if (global.count != 0)
     countGlobal(global, probe, word);
   if (shared.count != 0)
     countShared(shared, probe, word);
-  tally.of(probe).local += global.count + shared.count != step.count;
+  for (size_t kind = 0; kind < isReached.size(); ++kind)
+    tally.of(probe).elsewhere[kind] += isReached[kind];
+}
+
+inline const Region &Tracer::regionOf(uint32_t probe, uint64_t address) {
+  Region &region = regions[probe];
+  if (address - region.start >= region.bytes) [[unlikely]]
+    region = finder.regionAt(address);
+  return region;
 }
 
 void Tracer::countGlobal(const Step &step, uint32_t probe, unsigned word) {
   const Probe &access = table.probes[probe];
-  Region &region = regions[probe];
   const auto addressOf = [&](unsigned index) {
     const uint64_t address = step.records[index][word];
-    if (address - region.start >= region.bytes) [[unlikely]]
-      region = findRegion(address);
-    return address - region.skew;
+    return address - regionOf(probe, address).skew;
   };
   std::array<uint64_t, simt::kMaxWarpSize> addresses;
   for (unsigned index = 0; index < step.count; ++index)
@@ -225,7 +242,7 @@ void Tracer::countShared(const Step &step, uint32_t probe, unsigned word) {
   Traffic &traffic = counts.shared;
   ++traffic.requests;
   traffic.bytes += step.count * access.bytes;
-  if (call.kernel.isLockstep || access.kind == Probe::Atomic)
+  if (call.kernel.isLockstep)
     return;
 
   const auto start = reinterpret_cast<uintptr_t>(
@@ -237,6 +254,8 @@ void Tracer::countShared(const Step &step, uint32_t probe, unsigned word) {
   for (unsigned index = 0; index < step.count; ++index)
     if (step.lanes[index] < usedLanes)
       offsets[step.lanes[index]] = step.records[index][word] - start;
+  if (access.kind == Probe::Atomic)
+    return counts.patterns.cover(offsets);
   if (const auto known = counts.patterns.seen.find(offsets);
       known != counts.patterns.seen.end()) {
     ++known->second.times;

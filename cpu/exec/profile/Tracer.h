@@ -19,6 +19,14 @@ namespace gantry::cpu::profile {
 /// the alignment that it would have on a GPU.
 struct Region {
   uint64_t start = 0, bytes = 0, skew = 0;
+  bool isConstant = false;
+};
+
+class RegionFinder {
+public:
+  virtual ~RegionFinder() = default;
+  /// Returns a region that holds the address.
+  virtual Region regionAt(uint64_t address) const = 0;
 };
 
 struct Lane;
@@ -27,9 +35,8 @@ struct Lane;
 /// constructor's arguments, and a host thread can have only one at a time.
 class Tracer {
 public:
-  /// `findRegion` returns a region that holds an address.
   Tracer(const ProbeTable &table, const KernelCall &call,
-         std::function<Region(uint64_t)> findRegion);
+         const RegionFinder &finder);
 
   /// Call these before and after the fiber executor runs a cluster.
   void beginCluster();
@@ -54,6 +61,7 @@ private:
   void reserve(Lane &lane, size_t room) const;
   bool replayStep(uint32_t warp, simt::LaneMask awaited);
   void replay(uint32_t warp);
+  const Region &regionOf(uint32_t probe, uint64_t address);
   void count(const Step &step, const Segment &segment);
   void countGeneric(const Step &step, uint32_t probe, unsigned word);
   void countGlobal(const Step &step, uint32_t probe, unsigned word);
@@ -61,7 +69,7 @@ private:
 
   const ProbeTable &table;
   const KernelCall &call;
-  const std::function<Region(uint64_t)> findRegion;
+  const RegionFinder &finder;
   /// The region that each probe has last used.
   std::vector<Region> regions;
   /// They belong to the host thread, and are indexed by Fiber::thread.

@@ -83,7 +83,7 @@ class Mlir(Case):
             with self.subTest(flags=flags):
                 self.check(
                     debug(commands, RUN, "-g", "-O0", *flags, self.save(CALLS)),
-                    r"^data = {allocated = \w+, aligned = \w+, offset = 0, sizes = .8., strides = .1.}",
+                    r"^data = {allocated = .*, offset = 0, sizes = .8., strides = .1.}",
                     r"^by = 2.5\ncount = -7\nsmall = 0.75$",
                     r"^#0 +twice \(x=2.5\) at \S*p.mlir:[34]\n#1 .* in scale .* at \S*p.mlir:9$",
                     r"^\$\d = 5$",

@@ -1,4 +1,4 @@
-"""Compares the counters with Nsight Compute's. The GPU bundle runs `OnACard`, where there is `ncu`."""
+"""Compares the counters with Nsight Compute's. The GPU bundle runs `OnACard` if it finds `ncu`."""
 
 import csv
 import shutil

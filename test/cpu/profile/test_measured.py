@@ -1,4 +1,4 @@
-"""The counters are those that others have measured on cards. docs/profiling.md names the sources."""
+"""The counters are those that others have measured on cards. docs/profiling.md has the sources."""
 
 import unittest
 
@@ -16,6 +16,7 @@ from samples import (
 )
 
 ALL = range(32)
+COLUMN = "mov.u32 %r5, tile; mad.lo.u32 %r6, %r0, 128, %r5; ld.shared.b32 %r7, [%r6];\n"
 # The bytes for each lane, the active lanes, the index of each, the wavefronts and the conflicts.
 ON_A_V100 = [
     (4, ALL, lambda t: t, 1, 0),
@@ -134,8 +135,8 @@ def needing_registers(count, chip, threads, shared_bytes=0):
     """ptxas gives this kernel `count` registers, and spills the rest of its 200 values."""
     loads = "".join(f"ld.volatile.global.b32 %v{i}, [%a0+{4 * i}];" for i in range(200))
     stores = "".join(f"st.volatile.global.b32 [%a2+{4 * i}], %v{i};" for i in range(200))
-    body = f".reg .b32 %v<200>; mad.wide.u32 %a2, %r0, 4, %a1; mad.wide.u32 %a0, %r0, 4, %a0;{loads}{stores}"
-    ptx = module(body, chip=chip, directives=f".maxnreg {count}")
+    body = ".reg .b32 %v<200>; mad.wide.u32 %a2, %r0, 4, %a1; mad.wide.u32 %a0, %r0, 4, %a0;"
+    ptx = module(body + loads + stores, chip=chip, directives=f".maxnreg {count}")
     return Launch(ptx, block=(threads, 1, 1), size=1 << 13, shared_bytes=shared_bytes)
 
 
@@ -203,6 +204,21 @@ class Instructions(Case):
         kernel = profile(Launch(module(body, ".shared .align 4 .b8 tile[4096];")))
         self.check(kernel, shared_store_wavefronts=4, global_store_sectors=28)
 
+    def test_generic_address_of_memory_that_is_not_modelled(self):
+        body = """mov.u64 %a2, table; cvta.const.u64 %a2, %a2; ld.u32 %r4, [%a2];
+        mov.u64 %a2, tile; cvta.shared.u64 %a2, %a2; xor.b32 %r5, %r2, 1; mapa.u64 %a2, %a2, %r5;
+        barrier.cluster.arrive; barrier.cluster.wait; st.u32 [%a2], 1;
+        barrier.cluster.arrive; barrier.cluster.wait;"""
+        before = ".shared .u32 tile; .const .u32 table = 1;"
+        kernel = profile(Launch(module(body, before, "sm_90", ".reqnctapercluster 2"), (2, 1, 1)))
+        leaves_out = {"constant memory": 2, "a cluster's shared memory": 2}
+        self.check(kernel, global_requests=0, shared_requests=0, not_modelled=leaves_out)
+
+    def test_a_lock_is_named(self):
+        body = """Take: atom.global.cas.b32 %r4, [%a1], 0, 1; setp.ne.u32 %p0, %r4, 0; @%p0 bra Take;
+        atom.global.exch.b32 %r4, [%a1], 0;"""
+        self.assertIn("as for a lock", " ".join(profile(Launch(module(body)))["not_modelled"]))
+
 
 class Advice(Case):
     def test_padding_is_advised_and_helps(self):
@@ -215,22 +231,37 @@ class Advice(Case):
 
     def test_padding_keeps_wide_accesses_aligned(self):
         (finding,) = (each for each in profile(matrix_load(4, 128))["findings"] if "tile" in each)
-        self.assertTrue(finding.endswith("pad each 128 bytes of it to 144"), finding)
+        self.assertIn("pad each 128 bytes of it to 144", finding)
 
     def test_no_padding_is_advised_that_would_cost_more_elsewhere(self):
         """Each odd padding makes a column of one of the diagonals, which are read twice."""
-        body = """mov.u32 %r5, tile; mad.lo.u32 %r6, %r0, 128, %r5; ld.shared.b32 %r7, [%r6];"""
+        body = COLUMN
         for padding in range(1, 32, 2):
             body += f"""\nmul.lo.u32 %r8, %r0, {32 - padding}; and.b32 %r8, %r8, 31;
             mad.lo.u32 %r8, %r8, 4, %r6;{"ld.shared.b32 %r7, [%r8];" * 2}"""
         kernel = profile(Launch(module(body, ".shared .align 4 .b8 tile[4096];")))
         (finding,) = kernel["findings"]
-        self.assertTrue(finding.endswith("128 bytes of it to 136, which makes it 2"), finding)
+        self.assertIn("128 bytes of it to 136, which makes it 2", finding)
 
     def test_no_padding_is_advised_that_would_not_fit(self):
-        body = "mov.u32 %r5, tile; mad.lo.u32 %r6, %r0, 128, %r5; ld.shared.b32 %r7, [%r6];"
-        kernel = profile(Launch(module(body, ".shared .align 4 .b8 tile[49152];")))
+        kernel = profile(Launch(module(COLUMN, ".shared .align 4 .b8 tile[49152];")))
         self.assertEqual(kernel["findings"], ["each load of tile takes 32 passes where 1 would do"])
+
+    def test_padding_keeps_atomics_aligned(self):
+        body = f"{COLUMN} red.shared.add.u64 [%r6 + 8], 1;"
+        (finding,) = profile(Launch(module(body, ".shared .align 8 .b8 tile[4096];")))["findings"]
+        self.assertIn("to 136", finding)
+
+    def test_paddings_fit_together(self):
+        before = ".shared .align 4 .b8 tile[24064]; .shared .align 4 .b8 other[24064];"
+        kernel = profile(Launch(module(COLUMN + COLUMN.replace("tile", "other"), before)))
+        self.assertEqual(sorted("pad" in each for each in kernel["findings"]), [False, True])
+
+    def test_advice_names_its_cost_in_occupancy(self):
+        launch = Launch(module(COLUMN, ".shared .align 4 .b8 tile[40960];"))
+        self.assertIn("then holds 3 blocks and not 4", profile(launch)["findings"][0])
+        launch = Launch(module(COLUMN, f".shared .align 4 .b8 tile[{40960 // 128 * 132}];"))
+        self.assertEqual(profile(launch)["occupancy"]["blocks"], 3)
 
     def test_strides_and_misalignment_are_named(self):
         for stride, offset, words in (

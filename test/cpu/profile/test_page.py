@@ -14,7 +14,7 @@ MARKUP = "</script><img src=x onerror=document.title='run'><!--<script>&amp;"
 PROBE = """<script>
 const all = (selector, from = document) => [...from.querySelectorAll(selector)];
 const texts = selector => all(selector).map(each => each.textContent);
-const rowAt = line => all("tr.counted").find(row => row.cells[4].textContent == line);
+const rowAt = line => all("tr.counted").find(row => row.cells[0].textContent == line);
 const cells = () => all("svg g").map(g => ["x", "y"].map(name => +g.firstChild.getAttribute(name)));
 const answer = document.body.appendChild(document.createElement("output"));
 answer.textContent = JSON.stringify((() => { ASK })());

@@ -89,6 +89,8 @@ class Transpose(Case):
         self.assertEqual((kernel["warp_size"], kernel["global_requests"]), (64, WARPS))
         self.assertEqual((kernel["shared_wavefronts"], kernel["occupancy"]), (None, None))
         self.assertEqual(kernel["not_modelled"], {"AMD's banks": WARPS})
+        self.assertIn("not modelled: AMD's banks", self.said)
+        self.assertGreater(kernel["integer_operations"], 4 * 256 * 256)
 
     def test_setting_serves_another_runner(self):
         (self.folder / "p.mlir").write_text(TRANSPOSE)
@@ -144,7 +146,24 @@ class Failures(Case):
         %never = arith.cmpi ugt, %t, %c32 : index
         cf.assert %never, "stop" """
         (kernel,) = self.profile(with_kernel(body), status=1)
-        self.assertEqual((kernel["launches"], kernel["global_sectors"]), (1, 4))
+        self.assertEqual((kernel["failed_launches"], kernel["global_sectors"]), (1, 4))
+
+    def test_no_request_is_counted_in_part(self):
+        """Thread 5 ends the launch before the later ones have started."""
+        body = """memref.store %one, %a[%t] : memref<4096xf32>
+        %c5 = arith.constant 5 : index
+        %is = arith.cmpi eq, %t, %c5 : index
+        scf.if %is { "llvm.intr.trap"() : () -> () }"""
+        for flags in ([], ["--check"]):
+            (kernel,) = self.profile(with_kernel(body), *flags, status=1)
+            self.assertEqual((kernel["failed_launches"], kernel["global_requests"]), (1, 0))
+
+    def test_an_earlier_profile_does_not_survive(self):
+        (self.folder / "empty.mlir").write_text("func.func @main() { return }")
+        for command, last in ((RUN, "empty.mlir"), (EXEC, "true")):
+            (self.folder / "p.json").write_text("{}")
+            run(command, "--profile=p.json", last, cwd=self.folder)
+            self.assertEqual((self.folder / "p.json").read_text(), "")
 
     def test_checks_still_see_that_a_loop_only_waits(self):
         space = "memref<1xi32, #gpu.address_space<workgroup>>"
@@ -173,7 +192,8 @@ class Failures(Case):
             (["--profile=p.json"], {"GANTRY_DEVICE": "gpu"}, "only the CPU device can write"),
         ):
             said = run(RUN, *flags, "p.mlir", env=env, fails=True, cwd=self.folder)
-            self.assertIn(words, said)
+            self.assertIn(words, said.splitlines()[0])
+            self.assertEqual(said.count(words), 1)
         self.assertEqual(source.read_text(), TRANSPOSE)
 
     def test_registers_are_unknown_if_ptxas_fails(self):

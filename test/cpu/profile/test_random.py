@@ -79,7 +79,8 @@ class Program:
         start = "mov.u64 %a2, tile;" if space == "shared" else "mov.u64 %a2, %a0;"
         vector = {4: "b32 [%a2], %r0", 8: "b64 [%a2], %a2", 16: "v2.b64 [%a2], {%a2, %a2}"}[width]
         return f"""{test} {self.number(formula, turn, SLOTS)} {start}
-        mad.wide.u32 %a2, %r4, {width}, %a2; {"@%p0" * (kind == "guarded")} st.{space}.{vector};\n"""
+        mad.wide.u32 %a2, %r4, {width}, %a2;
+        {"@%p0" * (kind == "guarded")} st.{space}.{vector};\n"""
 
     def ptx(self):
         before = f".shared .align 16 .b8 tile[{16 * SLOTS}];\n"

@@ -310,6 +310,8 @@ Value *readLaunchRegister(Operation &op, StringRef name) {
     return value(DynamicSharedBytes);
   if (name == "%total_smem_size")
     return value(TotalSharedBytes);
+  if (name == "%envreg1" || name == "%envreg2")
+    return value(name == "%envreg1" ? WorkspaceHigh : WorkspaceLow);
   if (name == "%gridid")
     return b.CreateZExt(value(GridId), b.getInt64Ty());
 

@@ -1,4 +1,4 @@
-"""Threads that wait for each other are vectorised only where that is safe, and see whole vectors."""
+"""Threads that wait for each other are vectorised only where that is safe. They see no tearing."""
 
 import ctypes
 import unittest

@@ -1,7 +1,8 @@
-foreach(name IN ITEMS blackwell chips cuda floats integers intrinsics language libdevice
-                      matrices refusals replay round_trip tensor_cores video)
+foreach(name IN ITEMS blackwell chips cuda floats grid_sync integers intrinsics language
+                      libdevice matrices refusals replay round_trip tensor_cores video)
   gantry_add_python_test(ptx-${name} TESTS test_${name})
 endforeach()
+gantry_add_python_test(ptx-grid_sync-checked TESTS test_grid_sync ENVIRONMENT GANTRY_CHECK=1)
 gantry_add_python_test(ptx-matrices-as-loops TESTS test_tensor_cores test_matrices.Matrices.test_ldmatrix
                        ENVIRONMENT GANTRY_CPU_EXECUTOR=loops)
 gantry_only_in_full(ptx-matrices-as-loops)

@@ -186,12 +186,13 @@ class Warps(planted.TestCase):
 
     def test_wmma_does_not_order_its_lanes(self):
         shape = "sync.aligned.row.m16n16k16.f16"
-        body = f"""st.u32 [%own], %t; bar.warp.sync -1; wmma.load.c.{shape} {{%r0, %r1, %r2, %r3}}, [%g], 16;
+        body = f"""st.u32 [%own], %t; bar.warp.sync -1;
+            wmma.load.c.{shape} {{%r0, %r1, %r2, %r3}}, [%g], 16;
             wmma.store.d.{shape} [%g + 1024], {{%r0, %r1, %r2, %r3}}, 16; bar.warp.sync 0xffffffff;
             ld.u32 %r0, [%own + 1024]; st.u32 [%own + 2048], %r0;"""
         bugs = [
-            ("bar.warp.sync -1;", "", "k:1:0: race"),
-            ("bar.warp.sync 0xffffffff;", "", "k:3:0: race"),
+            ("bar.warp.sync -1;", "", "k:2:0: race"),
+            ("bar.warp.sync 0xffffffff;", "", "k:4:0: race"),
         ]
         self.check(body, bugs, threads=32)
 
