@@ -3,10 +3,10 @@
 import re
 import sys
 
-from gantry_testing.cases import ScratchCase
+from gantry_testing.cases import ScratchCase, only_in_full
 from gantry_testing.commands import run
 from gantry_testing.gdb import debug
-from gantry_testing.places import BUILD, SOURCE, TOOLKIT
+from gantry_testing.places import BUILD, FULL, SOURCE, TOOLKIT
 
 RUN = BUILD / "bin/gantry-run"
 TRANSPOSE = SOURCE / "examples/tutorial/transpose.mlir"
@@ -71,7 +71,8 @@ class Case(ScratchCase):
 class Mlir(Case):
     def test_line_with_no_script(self):
         commands = "set breakpoint pending on", "break transpose.mlir:24", "run", "bt 1"
-        for flags in ([], ["-O0"], ["--format=isa"], ["--target=rocm"], ["--check"]):
+        more = ["-O0"], ["--format=isa"], ["--target=rocm"], ["--check"]
+        for flags in ([], *more * FULL):
             with self.subTest(flags=flags):
                 printed = debug(commands, RUN, "-g", *flags, TRANSPOSE, script=False)
                 self.check(printed, r"^#0 +transpose_kernel \(in=.*, out=.*transpose.mlir:24$")
@@ -79,7 +80,7 @@ class Mlir(Case):
     def test_name_steps_backtrace_and_arguments(self):
         commands = "break scale", "run", "info args", "break p.mlir:9", "continue", "step", "bt 2"
         commands += "finish", "delete", "until 11", "print data.aligned[0]", "continue"
-        for flags in ([], ["--format=isa"]):
+        for flags in ([], ["--format=isa"])[: 1 + FULL]:
             with self.subTest(flags=flags):
                 self.check(
                     debug(commands, RUN, "-g", "-O0", *flags, self.save(CALLS)),
@@ -90,6 +91,7 @@ class Mlir(Case):
                     "exited normally",
                 )
 
+    @only_in_full
     def test_next_stays_in_its_thread_across_a_barrier(self):
         commands = "break transpose.mlir:20 if threadIdx.x == 5", "run", "delete", "next", "next"
         printed = debug((*commands, "gantry thread"), RUN, "-g", "-O0", TRANSPOSE)
@@ -106,11 +108,13 @@ class Mlir(Case):
         self.assertEqual((stops, printed.count("In block")), (["3,1", "4,3", "5,3"], 3), printed)
         self.assertIn("'x' is not understood", printed)
 
+    @only_in_full
     def test_breakpoints_last_into_a_second_run(self):
         commands = "break transpose.mlir:19", "break transpose.mlir:24", "gantry focus thread 1"
         printed = debug((*commands, "run", "disable 1", "run"), RUN, "-g", TRANSPOSE)
         self.assertEqual(re.findall(r"hit Breakpoint (\d)", printed), ["1", "2"], printed)
 
+    @only_in_full
     def test_stripped_installation(self):
         for component in ("runtime", "tools"):
             flags = "--prefix", self.folder, "--strip", "--component", component
@@ -123,6 +127,7 @@ class Mlir(Case):
         printed = debug(commands, self.folder / "bin/gantry-run", "-g", TRANSPOSE, script=False)
         self.check(printed, r"Breakpoint 1, transpose_kernel", r"^In block: \[0,0,0\]")
 
+    @only_in_full
     def test_code_is_optimised_unless_it_is_debugged(self):
         explain = {"GANTRY_CPU_EXPLAIN": "1", "GANTRY_CPU_EXECUTOR": "loops"}
         self.assertIn("runs on loops", debug(["run"], RUN, TRANSPOSE, env=explain))
@@ -143,10 +148,12 @@ class Faults(Case):
             printed, "p.mlir:22:15: race", r"^#\d.* in shift_kernel .*:2[23]$", "= 1$", "SIGABRT"
         )
 
+    @only_in_full
     def test_bad_index(self):
         printed = self.stop(SHIFT.replace("%tile[%left]", "%tile[%before]"), "--check")
         self.check(printed, "out of bounds", r"^#\d.* in shift_kernel .*p.mlir:22$", "= 0$")
 
+    @only_in_full
     def test_bad_address(self):
         far = "%big = arith.constant 1099511627776 : index %far = arith.muli %tx, %big : index"
         text = SHIFT.replace(
@@ -154,11 +161,13 @@ class Faults(Case):
         )
         self.check(self.stop(text), "SIGSEGV", r"shift_kernel .*p.mlir:23$", "= 1$", "SIGABRT")
 
+    @only_in_full
     def test_assertion(self):
         test = '%ok = arith.cmpi eq, %tx, %c0 : index cf.assert %ok, "not the first"'
         printed = self.stop(SHIFT.replace("gpu.barrier", test))
         self.check(printed, "not the first", r"^#\d.* in shift_kernel .*p.mlir:19$", "= 1$")
 
+    @only_in_full
     def test_thread_that_waits_at_a_divergent_barrier(self):
         """The thread is not the one that is running when this is found."""
         some = "%first = arith.cmpi eq, %tx, %c1 : index scf.if %first { gpu.barrier }"
@@ -166,6 +175,7 @@ class Faults(Case):
         printed = self.stop(text, "--check")
         self.check(printed, "divergent", r"^#\d.* in shift_kernel .*p.mlir:19$", "= 1$", "SIGABRT")
 
+    @only_in_full
     def test_other_policies_do_not_stop(self):
         printed = debug(["run"], RUN, "--check", self.save(SHIFT.replace("gpu.barrier", "")))
         self.check(printed, "race", "exited with code 01")

@@ -4,7 +4,7 @@ import html
 import json
 import re
 
-from gantry_testing.cases import ScratchCase
+from gantry_testing.cases import ScratchCase, only_in_full
 from gantry_testing.commands import run
 from gantry_testing.places import BUILD, SOURCE
 
@@ -34,6 +34,7 @@ class Page(ScratchCase):
         document = run("chromium-headless-shell", *flags, "--dump-dom", file.as_uri(), timeout=120)
         return json.loads(html.unescape(re.findall("<output>(.*)</output>", document)[-1]))
 
+    @only_in_full
     def test_worst_line_is_marked_and_its_banks_are_drawn(self):
         self.make(TRANSPOSE)
         marked, findings, conflict, clean, sectors, note = self.ask("""
@@ -48,6 +49,7 @@ class Page(ScratchCase):
             self.assertEqual(len(drawn), 32)
             self.assertEqual([len(set(axis)) for axis in zip(*drawn, strict=True)], [columns, rows])
 
+    @only_in_full
     def test_names_and_source_stay_text(self):
         text = TRANSPOSE.replace("@transpose", f'@"{MARKUP}"')
         text = text.replace("gpu.barrier", f"gpu.barrier // {MARKUP}")

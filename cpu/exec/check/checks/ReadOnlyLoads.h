@@ -13,6 +13,12 @@ namespace gantry::cpu::check {
 /// A write that nothing orders before the load is left to GlobalRaceCheck.
 class ReadOnlyLoadCheck : public Check {
 public:
+  /// A read of global memory is fast only where any write would be a race.
+  template <Access A>
+  [[gnu::always_inline]] bool tryFastAccess(Context &, const KernelAccess &) {
+    return true;
+  }
+
   template <Access A>
   [[gnu::always_inline]] Verdict onAccess(Context &context,
                                           const KernelAccess &access) {
