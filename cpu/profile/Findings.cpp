@@ -15,7 +15,7 @@ constexpr uint64_t kGreatestExcess = uint64_t{1} << 53;
 /// Returns a quotient to one decimal place, which it leaves out if that is
 /// zero.
 std::string mean(uint64_t total, uint64_t count) {
-  const auto tenths = static_cast<uint64_t>(10.0L * total / count + 0.5L);
+  const uint64_t tenths = (10 * total + count / 2) / count;
   return concat(tenths / 10, tenths % 10 == 0 ? "" : concat('.', tenths % 10));
 }
 

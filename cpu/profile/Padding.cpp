@@ -81,9 +81,8 @@ std::vector<SharedArray> arraysOf(KernelSummary &summary) {
 class Search {
 public:
   Search(const KernelSummary &summary, const SharedArray &array, uint64_t room)
-      : table(*summary.module.table), tally(*summary.profile.tally),
-        array(array), room(room),
-        step(std::max<uint64_t>(array.elementBytes, kBankBytes)) {
+      : table(*summary.module.table), tally(summary.tally), array(array),
+        room(room), step(std::max<uint64_t>(array.elementBytes, kBankBytes)) {
     for (size_t index = 0; index < tally.segments.size(); ++index)
       if (const Segment &segment = table.segments[index];
           tally.segments[index].executions != 0)

@@ -82,7 +82,7 @@ struct Report {
     for (const std::shared_ptr<ModuleProfile> &module : modules)
       for (const KernelProfile &kernel : module->kernels)
         if (kernel.tally)
-          kernels.push_back(summarize(*module, kernel));
+          kernels.push_back(summarize(*module, kernel, *kernel.tally));
     findings = findingsOf(kernels);
     verdict = verdictOn(kernels, findings);
     const bool isJson = equalsIgnoringCase(

@@ -100,9 +100,8 @@ const char *kindOf(const Probe &access) {
 }
 
 KernelSummary summarize(const ModuleProfile &module,
-                        const KernelProfile &profile) {
-  KernelSummary summary = {module, profile};
-  const Tally &tally = *profile.tally;
+                        const KernelProfile &profile, const Tally &tally) {
+  KernelSummary summary = {module, profile, tally};
   for (size_t index = 0; index < tally.segments.size(); ++index) {
     const Segment &segment = module.table->segments[index];
     if (tally.segments[index].executions != 0)

@@ -63,6 +63,7 @@ struct Line {
 struct KernelSummary {
   const ModuleProfile &module;
   const KernelProfile &profile;
+  const Tally &tally;
   Totals totals = {};
   /// The key is a file's name and a line's number. Those are empty and zero for
   /// code that has no line.
@@ -78,9 +79,9 @@ struct KernelSummary {
   bool hasBanks() const { return !profile.kernel.isLockstep; }
 };
 
-/// The kernel must have a tally.
+/// `tally` is the profile's.
 KernelSummary summarize(const ModuleProfile &module,
-                        const KernelProfile &profile);
+                        const KernelProfile &profile, const Tally &tally);
 
 /// Names the buffers of the accesses to shared memory, and fills in their
 /// padding. The rest of the summary must be there.

@@ -290,6 +290,25 @@ void resolve(Function &declaration, const Chip &chip, bool hasHostcalls) {
     fail(simt::firstUserOf(declaration), " calls ", name, kUseGpu);
 }
 
+/// Refuses calls of what is not defined, and inlines all calls if the module
+/// has wave operations or buffer descriptors, which are followed within one
+/// function.
+void prepareCalls(Module &module, const Chip &chip) {
+  bool spansCalls = false;
+  for (Function *declaration : declarationsInUse(module)) {
+    if (declaration->getIntrinsicID() == Intrinsic::not_intrinsic &&
+        !declaration->getName().starts_with("llvm.amdgcn.") &&
+        !isVprintf(*declaration))
+      fail(simt::firstUserOf(*declaration), " calls ",
+           declaration->getName().str(), ", which the module does not define");
+    spansCalls |=
+        waveRewrite(*declaration, chip) ||
+        declaration->getIntrinsicID() == Intrinsic::amdgcn_make_buffer_rsrc;
+  }
+  if (spansCalls)
+    inlineCalls(module);
+}
+
 } // namespace
 
 void refuse(const Instruction &user, const Twine &what) {
@@ -315,19 +334,7 @@ simt::Form translate(std::string_view bitcode, LLVMContext &context,
          " have ", chip.waveSize(), kSetChip);
 
   lowerModeWrites(module);
-  bool spansCalls = false;
-  for (Function *declaration : declarationsInUse(module)) {
-    if (declaration->getIntrinsicID() == Intrinsic::not_intrinsic &&
-        !declaration->getName().starts_with("llvm.amdgcn.") &&
-        !isVprintf(*declaration))
-      fail(simt::firstUserOf(*declaration), " calls ",
-           declaration->getName().str(), ", which the module does not define");
-    spansCalls |=
-        waveRewrite(*declaration, chip) ||
-        declaration->getIntrinsicID() == Intrinsic::amdgcn_make_buffer_rsrc;
-  }
-  if (spansCalls)
-    inlineCalls(module);
+  prepareCalls(module, chip);
   const bool isProfiled = simt::isProfiled(module);
   if (isProfiled)
     simt::probeBitcode(module, [](const CallInst &) { return false; });

@@ -215,7 +215,8 @@ class Instructions(Case):
         self.check(kernel, global_requests=0, shared_requests=0, not_modelled=leaves_out)
 
     def test_a_lock_is_named(self):
-        body = """Take: atom.global.cas.b32 %r4, [%a1], 0, 1; setp.ne.u32 %p0, %r4, 0; @%p0 bra Take;
+        body = """Take: atom.global.cas.b32 %r4, [%a1], 0, 1; setp.ne.u32 %p0, %r4, 0;
+        @%p0 bra Take;
         atom.global.exch.b32 %r4, [%a1], 0;"""
         self.assertIn("as for a lock", " ".join(profile(Launch(module(body)))["not_modelled"]))
 
