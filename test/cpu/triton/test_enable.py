@@ -191,6 +191,13 @@ class Processes(unittest.TestCase):
         self.assertIn(
             "1 passed", self.python(*pytest, "--gantry-chip=sm_89", FOLDER / "test_suite.py")
         )
+        (FOLDER / "test_launch.py").write_text(
+            DEBUGGED.replace("gantry.triton.enable()", "")
+            + "def test_ran(): assert double.device_caches\n"
+        )
+        self.python(*pytest, f"--gantry-profile={FOLDER}/suite.json", FOLDER / "test_launch.py")
+        (kernel,) = json.loads((FOLDER / "suite.json").read_text())["kernels"]
+        self.assertEqual(kernel["name"], "double")
 
     @unittest.skipUnless(FULL, "only under GANTRY_TEST_FULL")
     def test_the_examples(self):
