@@ -188,8 +188,8 @@ enum class Call {
   /// nothing, or the other is the same instruction's in a lane whose number
   /// differs only in the bits `lanes`.
   AfterWrite,
-  /// void (ptr, i32 site, i32 Access): comes after each atomic access. A
-  /// compare-and-swap that has failed is an AtomicRead.
+  /// void (ptr, i32 bytes, i32 site, i32 Access): comes after each atomic
+  /// access. A compare-and-swap that has failed is an AtomicRead.
   AfterAtomic,
   /// void (i32 site)
   Fence,

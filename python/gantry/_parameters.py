@@ -115,8 +115,7 @@ def _kind_of_use(name: str, body: str) -> Kind:
         return "bits"
     register = rf"(?<![\w$%]){re.escape(load[1])}(?![\w$])"
     for opcode, operands in re.findall(r"(?<![\w$%.])([a-z][\w.:]*)\s([^;]*);", body[load.end() :]):
-        is_memory = opcode.startswith(("ld.", "st.", "atom.", "red.", "cp."))
-        if is_memory and re.search(rf"\[\s*{register}", operands):
+        if re.search(rf"\[\s*{register}", operands):
             return "bits" if ".shared" in opcode else "pointer"
         if not re.search(register, operands.partition(",")[2]):
             if re.search(register, operands):

@@ -83,6 +83,19 @@ def test_a_device_array(module):
     assert (bare.download(array) == 3 * floats()).all()
 
 
+def test_an_address_of_a_matrix_of_doubles_is_a_pointer():
+    text = """.version 8.0\n.target sm_80\n.address_size 64
+        .entry copy(.param .u64 source, .param .u64 target) {
+          .reg .b64 %p, %q; .reg .f64 %a, %b;
+          ld.param.u64 %p, [source]; ld.param.u64 %q, [target];
+          wmma.load.c.sync.aligned.row.m8n8k4.f64 {%a, %b}, [%p], 8;
+          wmma.store.d.sync.aligned.row.m8n8k4.f64 [%q], {%a, %b}, 8;
+        }"""
+    source, target = np.arange(64.0), np.zeros(64)
+    gantry.load(text).copy[1, 32](source, target)
+    assert (target == source).all()
+
+
 def test_records_shared_memory_and_globals():
     class Pair(ctypes.Structure):
         _fields_ = (("a", ctypes.c_uint32), ("b", ctypes.c_uint32))

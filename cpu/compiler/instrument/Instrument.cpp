@@ -24,8 +24,17 @@ constexpr const char *kGlobalsTable = "gantry.checked.globals";
 /// No GPU has an access that needs more.
 constexpr uint64_t kMostAlignment = 16;
 
-/// Whether the load may have been under a condition that is now a select's.
+bool isUnused(const Value &value) {
+  return all_of(value.users(), [](const User *user) {
+    return isa<CastInst, FreezeInst>(user) && isUnused(*user);
+  });
+}
+
+/// Whether the program may not have asked for the load. A compiler widens three
+/// elements to a vector of four, and turns a load's condition into a select's.
 bool maybeSpeculated(const LoadInst &load) {
+  if (isUnused(load))
+    return true;
   if (!isa<Constant>(load.getPointerOperand()))
     return false;
   for (const Instruction *value = &load; value->hasOneUse();) {

@@ -54,14 +54,15 @@ void overrun(Thread &thread, const char *address, size_t bytes, uint32_t site,
 }
 
 /// Unless some thread looks at what an atomic reads, atomics order nothing.
-void afterAtomic(Thread &thread, const char *address, uint32_t site,
-                 uint32_t kind) {
+void afterAtomic(Thread &thread, const char *address, uint32_t bytes,
+                 uint32_t site, uint32_t kind) {
   Context &context = thread.checker->context;
   const auto access = static_cast<Access>(kind);
   if (context.moduleInfo->hasAcquires)
-    context.globalShadow.finishAtomic(
-        thread.index, {address, context.moduleInfo->sites[site],
-                       acquires(access), writes(access), nullptr});
+    for (uint32_t offset = 0; offset < bytes; offset += 4)
+      context.globalShadow.finishAtomic(
+          thread.index, {address + offset, context.moduleInfo->sites[site],
+                         acquires(access), writes(access), nullptr});
   context.globalShadow.unlock();
   // The thread may have taken a lock or a ticket.
   if (context.call->seed && access == Access::Exchange &&

@@ -115,7 +115,9 @@ class Enabled(unittest.TestCase):
         script.write_text(DEBUGGED)
         commands = "break debugged.py:6", "gantry focus block 1 thread 2", "run", "bt 1"
         commands += "print x[3]", "print count", "next"
-        printed = debug(commands, sys.executable, script, env={"PYTHONPATH": str(FOLDER)})
+        # Triton's cache would keep the path of an earlier run's file.
+        settings = {"PYTHONPATH": str(FOLDER), "TRITON_CACHE_DIR": f"{scratch.name}/debugged"}
+        printed = debug(commands, sys.executable, script, env=settings)
         self.assertRegex(printed, r"#0 +double \(x=\w+, count=70, factor=0.5.*debugged.py:6\n")
         self.assertRegex(printed, r"\$1 = 1.5\n\$2 = 70\n7\s+tl.store")
         self.assertIn("In block: [1,0,0], thread: [2,0,0]", printed)

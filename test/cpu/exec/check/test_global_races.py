@@ -37,6 +37,21 @@ class GlobalRaces(planted.TestCase):
         bugs = [("membar.gl;", ""), ("membar.gl", "membar.cta"), (after, ""), (".gpu", ".cluster")]
         self.check(body, [(*bug, BOTH_LINES) for bug in bugs], blocks=2)
 
+    def test_any_word_of_a_vector_can_be_the_flag(self):
+        body = MESSAGE.format(release="st.release.gpu.u32", acquire="ld.acquire.gpu.u32", after="")
+        body = body.replace("%r0, [%g + 128]", "%r0, [%g + 132]")
+        stored = body.replace("u32 [%g + 128], 1", "v2.u32 [%g + 128], {1, 1}")
+        loaded = body.replace("[%g + 128]", "[%g + 132]").replace(
+            "u32 %r0, [%g + 132]", "v2.u32 {%r1, %r0}, [%g + 128]"
+        )
+        for each in (stored, loaded):
+            self.check(each, [("st.release", "st.relaxed", BOTH_LINES)], blocks=2)
+
+    def test_an_element_that_only_pads_a_vector_load_does_not_race(self):
+        body = """mad.wide.u32 %w0, %t, 16, %g; xor.b64 %w1, %w0, 16;
+            ld.v2.u32 {%r0, %r1}, [%w1]; st.u32 [%w0 + 4], %r0;"""
+        self.check(body, [("{%r0, %r1}", "{%r1, %r0}", "race")], threads=64)
+
     def test_the_last_block_reads_all_and_resets_the_count(self):
         body = """mad.wide.u32 %w0, %block, 256, %own; st.u32 [%w0 + 4], %t; membar.gl; bar.sync 1;
             @%first atom.add.u32 %r0, [%g], 1; setp.eq.and.u32 %p, %r0, 3, %first;
