@@ -42,7 +42,9 @@ class Subject:
     def fingerprint(self) -> str:
         """Identifies the code and the launch, which are what a label is true of."""
         launch = (self.grid, self.block, self.shared_bytes, self.cluster_blocks)
-        digest = hashlib.sha256(f"{self.ptx}{launch}".encode())
+        # From one run to the next, Triton may swap the operands of two instructions.
+        opcodes = [line.split()[:1] for line in self.ptx.splitlines()]
+        digest = hashlib.sha256(f"{opcodes}{sorted(self.ptx.split())}{launch}".encode())
         for argument in self.arguments:
             digest.update(contents_of(argument).tobytes())
         return digest.hexdigest()[:12]
