@@ -45,11 +45,6 @@ Dim3 Cluster::blockId(uint32_t rank) const {
   return id;
 }
 
-std::optional<uint32_t> Cluster::rankOf(const char *address) const {
-  const size_t rank = static_cast<size_t>(address - sharedStart) / sharedStride;
-  return rank < blocks ? std::optional<uint32_t>(rank) : std::nullopt;
-}
-
 char *Cluster::fromLowBits(uint32_t rank, uint32_t low) const {
   constexpr size_t range = std::bit_ceil(kBlockBytes);
   char *start = sharedMemory(rank);

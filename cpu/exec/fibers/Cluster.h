@@ -29,7 +29,12 @@ public:
     return sharedStart + rank * sharedStride;
   }
   /// The rank of the block whose shared memory has the address, if any does.
-  std::optional<uint32_t> rankOf(const char *address) const;
+  std::optional<uint32_t> rankOf(const char *address) const {
+    const auto offset = static_cast<size_t>(address - sharedStart);
+    if (offset >= blocks * sharedStride)
+      return std::nullopt;
+    return offset / sharedStride;
+  }
   /// Returns the address in a block's shared memory that has the same low 18
   /// bits as `low`. Those are all that a wgmma descriptor keeps.
   char *fromLowBits(uint32_t rank, uint32_t low) const;

@@ -37,9 +37,13 @@ unsigned passesOf(std::span<const uint32_t> offsets, unsigned width) {
 } // namespace
 
 Cost countSectors(std::span<uint64_t> addresses, unsigned bytes) {
-  if (!std::ranges::is_sorted(addresses))
-    std::ranges::sort(addresses);
   Cost cost = {0, (addresses.size() * bytes + kSectorBytes - 1) / kSectorBytes};
+  // A broadcast is common in inner loops.
+  if (std::ranges::equal(addresses.subspan(1),
+                         addresses.first(addresses.size() - 1)))
+    addresses = addresses.first(1);
+  else if (!std::ranges::is_sorted(addresses))
+    std::ranges::sort(addresses);
   uint64_t uncounted = 0;
   for (const uint64_t address : addresses) {
     const uint64_t end = (address + bytes - 1) / kSectorBytes + 1;
