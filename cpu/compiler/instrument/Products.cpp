@@ -41,7 +41,7 @@ public:
         if (auto *user = cast<Instruction>(each); !accumulations.contains(user))
           (isMove(*user) ? holders : uses).insert(user);
     propagate();
-    for (const auto [call, sum] : firstSums) {
+    for (const auto &[call, sum] : firstSums) {
       Builder b(call);
       Value *ticket = tickets.lookup_or(sum, b.getInt64(0));
       if (!isa<Constant>(sum))
