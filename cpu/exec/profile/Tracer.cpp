@@ -107,8 +107,7 @@ void Tracer::makeRoom() {
     if (room < kMostRoom)
       room *= 2;
     else
-      while (lane.pending() != 0)
-        replayStep(warp, 0);
+      replayWithoutBlocked(warp);
   }
   reserve(lane, room);
 }
@@ -117,6 +116,19 @@ void Tracer::makeRoom() {
 void Tracer::replay(uint32_t warp) {
   const simt::LaneMask live = fibers::currentExecutor->warps.liveLanes(warp);
   while (replayStep(warp, live)) {
+  }
+}
+
+/// Call this when the other lanes have had their turn and nothing could be
+/// replayed, so that a lane with no record is blocked. The rest stay in step:
+/// the replay ends as soon as one of them has no record left.
+void Tracer::replayWithoutBlocked(uint32_t warp) {
+  const std::span<Lane> lanes = lanesOf(warp);
+  simt::LaneMask awaited = 0;
+  for (unsigned index = 0; index < lanes.size(); ++index)
+    if (lanes[index].pending() != 0)
+      awaited |= simt::LaneMask{1} << index;
+  while (replayStep(warp, awaited)) {
   }
 }
 
