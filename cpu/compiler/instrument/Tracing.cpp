@@ -19,8 +19,12 @@ namespace {
 
 using simt::Builder;
 
-/// Whether it calls code that may write records of its own, or never return.
+/// Whether it calls code that may write records of its own, or never return. A
+/// yield ends one too, so that the trace of a thread that waits there shows how
+/// far it has come.
 bool endsSegment(const Instruction &instruction) {
+  if (simt::operationOf(instruction) == simt::Op::Yield)
+    return true;
   const auto *call = dyn_cast<CallInst>(&instruction);
   const Function *callee = call ? call->getCalledFunction() : nullptr;
   return call && (!callee || !callee->isDeclaration() || call->doesNotReturn());

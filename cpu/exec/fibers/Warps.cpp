@@ -181,6 +181,17 @@ void Warps::releaseEarliest(Scheduler &scheduler) {
   });
 }
 
+bool Warps::releaseYielded(Scheduler &scheduler, uint32_t warp,
+                           LaneMask lanes) {
+  sortByThread(yielded);
+  return std::erase_if(yielded, [&](Fiber *fiber) {
+           if (fiber->warp != warp || !(fiber->laneBit() & lanes))
+             return false;
+           scheduler.makeReady(fiber);
+           return true;
+         }) != 0;
+}
+
 void Warps::releaseConverged(Scheduler &scheduler, uint32_t end) {
   const auto siteOf = [](const Fiber *fiber) {
     return std::pair(fiber->warp, fiber->operation.operand);

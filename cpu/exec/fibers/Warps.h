@@ -54,6 +54,10 @@ public:
   /// Call it when no fiber is ready. It releases the threads at the lowest site
   /// of a yield, or those that are converging at a site before that.
   void releaseEarliest(Scheduler &scheduler);
+  /// Releases those of a warp's `lanes` that have yielded, and returns whether
+  /// there were any.
+  bool releaseYielded(Scheduler &scheduler, uint32_t warp,
+                      simt::LaneMask lanes);
 
 private:
   static constexpr unsigned kWarps = simt::kMaxClusterBlocks * kWarpsInBlock;

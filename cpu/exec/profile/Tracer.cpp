@@ -15,7 +15,7 @@ struct Lane : Cursor {
   const int64_t *head = nullptr;
   std::unique_ptr<int64_t[]> words;
   size_t capacity = 0;
-  /// In a warp's first lane, this counts the warp's steps.
+  /// In a warp's first lane, this counts the warp's progress.
   uint64_t steps = 0;
 
   size_t pending() const { return next - head; }
@@ -107,7 +107,7 @@ void Tracer::makeRoom() {
     if (room < kMostRoom)
       room *= 2;
     else
-      replayWithoutBlocked(warp);
+      resolveStall(warp);
   }
   reserve(lane, room);
 }
@@ -120,14 +120,20 @@ void Tracer::replay(uint32_t warp) {
 }
 
 /// Call this when the other lanes have had their turn and nothing could be
-/// replayed, so that a lane with no record is blocked. The rest stay in step:
-/// the replay ends as soon as one of them has no record left.
-void Tracer::replayWithoutBlocked(uint32_t warp) {
+/// replayed, so that each lane with no record is suspended. One at a yield is
+/// behind the rest, and goes on. If there is none, they are blocked, and the
+/// rest are replayed in step until one of those has no record left.
+void Tracer::resolveStall(uint32_t warp) {
   const std::span<Lane> lanes = lanesOf(warp);
   simt::LaneMask awaited = 0;
   for (unsigned index = 0; index < lanes.size(); ++index)
     if (lanes[index].pending() != 0)
       awaited |= simt::LaneMask{1} << index;
+  fibers::Executor &executor = *fibers::currentExecutor;
+  if (executor.warps.releaseYielded(executor.scheduler, warp, ~awaited)) {
+    ++lanes[0].steps; // The lanes that wait for room must give those a turn.
+    return;
+  }
   while (replayStep(warp, awaited)) {
   }
 }

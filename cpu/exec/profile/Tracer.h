@@ -61,7 +61,7 @@ private:
   void reserve(Lane &lane, size_t room) const;
   bool replayStep(uint32_t warp, simt::LaneMask awaited);
   void replay(uint32_t warp);
-  void replayWithoutBlocked(uint32_t warp);
+  void resolveStall(uint32_t warp);
   const Region &regionOf(uint32_t probe, uint64_t address);
   void count(const Step &step, const Segment &segment);
   void countGeneric(const Step &step, uint32_t probe, unsigned word);

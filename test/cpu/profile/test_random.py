@@ -155,8 +155,8 @@ class Model:
 class Random(unittest.TestCase):
     def test_counts_are_the_models(self):
         seen = Counter()
-        # With seeds 86 and 88, long traces fill at different rates while a lane is at a barrier.
-        for seed in range(400) if FULL else (*range(60), 86, 88):
+        # With seeds 86 and 92, long traces fill while a lane is at a yield or a barrier.
+        for seed in range(400) if FULL else (*range(60), 86, 92):
             program, threads = Program(seed), (32, 80, 7)[seed % 3]
             model = Model(program)
             for first in range(0, threads, 32):
