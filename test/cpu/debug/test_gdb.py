@@ -12,6 +12,9 @@ RUN = BUILD / "bin/gantry-run"
 TRANSPOSE = SOURCE / "examples/tutorial/transpose.mlir"
 SHIFT = (SOURCE / "examples/tutorial/shift.mlir").read_text()
 ABORT = {"GANTRY_ON_ERROR": "abort"}
+# These run to the program's exit and print its status. If gdb 13 lets a process with several
+# threads end, it now and then fails with "Couldn't get registers" and prints no status.
+TO_EXIT = "catch syscall exit_group", "continue", 'printf "status %d\\n", $rdi'
 CALLS = """module attributes {gpu.container_module} {
 gpu.module @kernels {
   func.func @twice(%x: f32) -> f32 {
@@ -79,7 +82,7 @@ class Mlir(Case):
 
     def test_name_steps_backtrace_and_arguments(self):
         commands = "break scale", "run", "info args", "break p.mlir:9", "continue", "step", "bt 2"
-        commands += "finish", "delete", "until 11", "print data.aligned[0]", "continue"
+        commands += "finish", "delete", "until 11", "print data.aligned[0]", *TO_EXIT
         for flags in ([], ["--format=isa"])[: 1 + FULL]:
             with self.subTest(flags=flags):
                 self.check(
@@ -88,7 +91,7 @@ class Mlir(Case):
                     r"^by = 2.5\ncount = -7\nsmall = 0.75$",
                     r"^#0 +twice \(x=2.5\) at \S*p.mlir:[34]\n#1 .* in scale .* at \S*p.mlir:9$",
                     r"^\$\d = 5$",
-                    "exited normally",
+                    "^status 0$",
                 )
 
     @only_in_full
@@ -177,8 +180,9 @@ class Faults(Case):
 
     @only_in_full
     def test_other_policies_do_not_stop(self):
-        printed = debug(["run"], RUN, "--check", self.save(SHIFT.replace("gpu.barrier", "")))
-        self.check(printed, "race", "exited with code 01")
+        commands = "starti", *TO_EXIT
+        printed = debug(commands, RUN, "--check", self.save(SHIFT.replace("gpu.barrier", "")))
+        self.check(printed, "race", "^status 1$")
 
 
 class Ptx(Case):
@@ -186,12 +190,12 @@ class Ptx(Case):
         ptx = self.folder / "scale.ptx"
         run(TOOLKIT / "bin/nvcc", "-ptx", "-lineinfo", "-o", ptx, self.save(CUDA, "scale.cu"))
         commands = "break scale<3>", "break scale.cu:2", "gantry focus thread 1", "run"
-        commands += "continue", "bt 2", "delete 1", "continue", "continue"
+        commands += "continue", "bt 2", "delete 1", "continue", *TO_EXIT
         env = {"PYTHONPATH": str(SOURCE / "test/common")}
         self.check(
             debug(commands, sys.executable, "-B", "-c", CLIENT, ptx, env=env),
             r"Breakpoint 1, scale<3> \(param_0=\w+, param_1=2.5\)",
             r"^#0 +twice .*scale.cu:2\n#1 .* in scale<3> .*scale.cu:5$",
             r"Breakpoint 2\S*, twice",
-            "exited normally",
+            "^status 0$",
         )
