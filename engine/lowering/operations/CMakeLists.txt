@@ -1,6 +1,7 @@
 gantry_add_engine_layer(USES engine/lowering
   SOURCES
     Arithmetic.cpp
+    Complex.cpp
     ControlFlow.cpp
     Emitter.cpp
     Floats.cpp

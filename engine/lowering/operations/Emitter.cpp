@@ -45,6 +45,12 @@ void Emitter::replace(Operation *op, ValueRange values) {
   op->erase();
 }
 
+void Emitter::replaceWhere(Operation *op, Value condition, Value value) {
+  setInsertionPointAfter(op);
+  const Value chosen = select(condition, value, op->getResult(0));
+  op->getResult(0).replaceAllUsesExcept(chosen, chosen.getDefiningOp());
+}
+
 void Emitter::refuse(Operation *op, const Twine &reason) {
   mlir::emitError(op->getLoc())
       << "this '" << op->getName() << "' cannot be lowered: " << reason;

@@ -37,6 +37,11 @@ public:
   /// Replaces the results of `op` by `values`, and erases it.
   void replace(mlir::Operation *op, mlir::ValueRange values);
 
+  /// Makes the users of `op` take `value` where `condition` holds. Later
+  /// operations are built after `op`.
+  void replaceWhere(mlir::Operation *op, mlir::Value condition,
+                    mlir::Value value);
+
   /// Reports that `op` cannot be lowered, which makes expandEach fail. `reason`
   /// must be a whole clause.
   void refuse(mlir::Operation *op, const llvm::Twine &reason);

@@ -16,16 +16,26 @@ namespace gantry::engine {
 /// MLIR does not convert, or converts inexactly.
 void expandArithmetic(Emitter &b, mlir::Operation *op);
 
+/// Widens small floats before they are rounded to integers. MLIR folds that
+/// with a constant too large for some of those types.
+mlir::LogicalResult preventRoundingFolds(mlir::Operation *function);
+
+// Complex.cpp
+
+/// These take a complex number apart, and put one together.
+std::pair<mlir::Value, mlir::Value> partsOf(Emitter &b, mlir::Value number);
+mlir::Value complexOf(Emitter &b, mlir::Value real, mlir::Value imaginary);
+
+/// Expands the complex operations that MLIR has no formula for, or an inexact
+/// one. expandArithmetic calls it, once it has widened any narrow floats.
+void expandComplex(Emitter &b, mlir::Operation *op);
+
 /// Turns complex arithmetic into real arithmetic, with MLIR's formulas.
 mlir::LogicalResult convertComplex(mlir::Operation *root);
 
 /// Converts, ahead of any pass that folds, the complex operations that MLIR
 /// would fold by an identity that floating point does not have.
 mlir::LogicalResult preventComplexFolds(mlir::Operation *function);
-
-/// Widens small floats before they are rounded to integers. MLIR folds that
-/// with a constant too large for some of those types.
-mlir::LogicalResult preventRoundingFolds(mlir::Operation *function);
 
 // ControlFlow.cpp
 
