@@ -12,13 +12,15 @@ what it defines.
 import importlib
 import os
 import shlex
+import sys
 from pathlib import Path
 
 # lit supplies these two.
 config = globals()["config"]
 lit_config = globals()["lit_config"]
 
-PREFIX = (Path(__file__).resolve() / "../../../..").resolve()
+HERE = Path(__file__).resolve().parent
+PREFIX = (HERE / "../../..").resolve()
 LIBRARIES = (
     "apfloat_wrappers",
     "async_runtime",
@@ -40,8 +42,12 @@ def library(name: str) -> Path:
 
 def describe_suite() -> None:
     """Says where the tests are and how they run, for a suite that has not said so itself."""
-    if "suite" in lit_config.params:
-        suite = Path(lit_config.params["suite"]).resolve()
+    folder = lit_config.params.get("suite")
+    is_run_directly = any(Path(each).resolve() == HERE for each in sys.argv[1:])
+    if folder == "" or (folder is None and is_run_directly):
+        lit_config.fatal("name the folder that has the tests, with --param suite=FOLDER")
+    if folder is not None:
+        suite = Path(folder).resolve()
         if not suite.is_dir():
             lit_config.fatal(f"--param suite: {suite} is not a folder")
         config.test_source_root = config.test_exec_root = str(suite)

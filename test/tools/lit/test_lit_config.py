@@ -144,6 +144,9 @@ class LitConfig(unittest.TestCase):
         self.assertIn("'bin' is not one of isa, llvm, fatbin", self.output)
         self.lit((self.prefix / CONFIG).parent, "--param", f"suite={self.suite}/missing")
         self.assertIn("missing is not a folder", self.output)
+        for parameter in ("suit=tests", "suite="):
+            self.lit((self.prefix / CONFIG).parent, "--param", parameter)
+            self.assertIn("with --param suite=FOLDER", self.output)
         shutil.copy(self.prefix / CONFIG, self.suite)
         self.lit(self.suite)
         self.assertIn("do not copy it", self.output)
