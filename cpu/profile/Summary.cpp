@@ -110,6 +110,9 @@ KernelSummary summarize(const ModuleProfile &module,
         addProbe(summary, number, tally.segments[index],
                  tally.probes[number].get());
   }
+  if (tally.lanesLeftBehind != 0)
+    summary.notModelled["the rejoining of lanes that were blocked for long"] =
+        tally.lanesLeftBehind;
   for (auto &[place, line] : summary.lines)
     for (Access &access : line.accesses)
       if (const auto named = module.bufferNames.find(

@@ -20,10 +20,11 @@ namespace {
 using simt::Builder;
 
 /// Whether it calls code that may write records of its own, or never return. A
-/// yield ends one too, so that the trace of a thread that waits there shows how
-/// far it has come.
+/// yield or a point of convergence ends a segment too, so that the trace of a
+/// thread that waits there shows how far it has come.
 bool endsSegment(const Instruction &instruction) {
-  if (simt::operationOf(instruction) == simt::Op::Yield)
+  if (const std::optional<simt::Op> op = simt::operationOf(instruction);
+      op == simt::Op::Yield || op == simt::Op::Converge)
     return true;
   const auto *call = dyn_cast<CallInst>(&instruction);
   const Function *callee = call ? call->getCalledFunction() : nullptr;

@@ -15,9 +15,9 @@ namespace gantry::cpu {
 std::optional<Fault> runBlock(const KernelCall &call, Dim3 id, BlockHost &host,
                               const loops::Code *warpCode = nullptr);
 
-/// Returns the implementation of each simt::Op by name, and of the failures
-/// of warps, for the JIT to link a
-/// module against.
+/// Returns the implementation of each simt::Op by name, and of the symbols that
+/// a warp's vector code calls for an assertion or a trap. The JIT links a
+/// module against these.
 simt::HostSymbols fiberOperations();
 
 } // namespace gantry::cpu

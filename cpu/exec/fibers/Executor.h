@@ -47,8 +47,9 @@ public:
   /// cluster has a fault already. The threads go on.
   void noteFault(Fault::Kind kind, std::string_view what,
                  std::optional<uint32_t> thread = {});
-  /// Offers the device a finding of `thread` that does no harm to the checks,
-  /// and returns whether it took it. Otherwise the caller must record it.
+  /// Offers the device a finding of `thread` after which the checks' state is
+  /// still valid, and returns whether it took it. Otherwise the caller must
+  /// record it.
   bool goesOnAfter(Fault::Kind kind, std::string_view what,
                    std::optional<uint32_t> thread = {});
   /// Forgets the recorded fault, to make room for a better explanation.
@@ -96,7 +97,8 @@ private:
   simt::ThreadState next = {};
   uint32_t nextThread = 0;
   unsigned unstarted = 0;
-  /// A launch with a seed has these. The second has the warps yet to start.
+  /// These are used only with a seed. `warpsToStart` lists the warps that have
+  /// not started.
   std::optional<Shuffler> shuffler;
   std::vector<uint32_t> warpsToStart;
 

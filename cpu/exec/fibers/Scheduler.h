@@ -33,7 +33,7 @@ public:
   void start(void (*main)(Transfer), void *argument);
   /// Gives a turn to the ready fibers, up to a block's worth.
   void runReady();
-  /// Sorts the ready fibers by the places of their warps.
+  /// Sorts the ready fibers by `places[warp]`, and then by thread.
   void orderWarps(std::span<const uint32_t> places);
   /// Makes every spinning fiber ready.
   void releaseSpinning();

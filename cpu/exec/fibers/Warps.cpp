@@ -163,36 +163,19 @@ void Warps::yield(Scheduler &scheduler, uint32_t site) {
   scheduler.suspend();
 }
 
-void Warps::releaseEarliest(Scheduler &scheduler) {
-  const auto siteOf = [](const Fiber *fiber) {
-    return fiber->operation.operand;
-  };
-  const uint32_t earliest = siteOf(std::ranges::min(yielded, {}, siteOf));
-  if (hasConverging())
-    releaseConverged(scheduler, earliest);
-  if (scheduler.hasReady())
-    return;
-  sortByThread(yielded);
-  std::erase_if(yielded, [&](Fiber *fiber) {
-    if (siteOf(fiber) != earliest)
-      return false;
-    scheduler.makeReady(fiber);
-    return true;
-  });
-}
-
-bool Warps::releaseYielded(Scheduler &scheduler, uint32_t warp,
-                           LaneMask lanes) {
+template <typename IsDue>
+bool Warps::releaseYieldedIf(Scheduler &scheduler, IsDue isDue) {
   sortByThread(yielded);
   return std::erase_if(yielded, [&](Fiber *fiber) {
-           if (fiber->warp != warp || !(fiber->laneBit() & lanes))
+           if (!isDue(fiber))
              return false;
            scheduler.makeReady(fiber);
            return true;
          }) != 0;
 }
 
-void Warps::releaseConverged(Scheduler &scheduler, uint32_t end) {
+template <typename IsDue>
+bool Warps::releaseConvergedIf(Scheduler &scheduler, IsDue isDue) {
   const auto siteOf = [](const Fiber *fiber) {
     return std::pair(fiber->warp, fiber->operation.operand);
   };
@@ -210,7 +193,7 @@ void Warps::releaseConverged(Scheduler &scheduler, uint32_t end) {
                                                    siteOf(*first), {}, siteOf));
     first += group.size();
     const uint32_t warp = group[0]->warp;
-    const bool isHeld = heldWarps[warp] || siteOf(group[0]).second >= end;
+    const bool isHeld = heldWarps[warp] || !std::ranges::all_of(group, isDue);
     heldWarps[warp] = isLockstep;
     LaneMask lanes = 0;
     for (const Fiber *fiber : group)
@@ -225,7 +208,36 @@ void Warps::releaseConverged(Scheduler &scheduler, uint32_t end) {
         scheduler.makeReady(fiber);
     }
   }
+  const bool hasReleased = kept != converging.end();
   converging.erase(kept, converging.end());
+  return hasReleased;
+}
+
+void Warps::releaseConverged(Scheduler &scheduler) {
+  releaseConvergedIf(scheduler, [](const Fiber *) { return true; });
+}
+
+void Warps::releaseEarliest(Scheduler &scheduler) {
+  const auto siteOf = [](const Fiber *fiber) {
+    return fiber->operation.operand;
+  };
+  const uint32_t earliest = siteOf(std::ranges::min(yielded, {}, siteOf));
+  if (!hasConverging() ||
+      !releaseConvergedIf(scheduler, [&](const Fiber *fiber) {
+        return siteOf(fiber) < earliest;
+      }))
+    releaseYieldedIf(scheduler, [&](const Fiber *fiber) {
+      return siteOf(fiber) == earliest;
+    });
+}
+
+bool Warps::releaseLagging(Scheduler &scheduler, uint32_t warp,
+                           LaneMask lanes) {
+  const auto isLagging = [&](const Fiber *fiber) {
+    return fiber->warp == warp && (fiber->laneBit() & lanes) != 0;
+  };
+  return releaseYieldedIf(scheduler, isLagging) ||
+         releaseConvergedIf(scheduler, isLagging);
 }
 
 } // namespace gantry::cpu::fibers

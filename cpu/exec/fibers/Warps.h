@@ -44,9 +44,8 @@ public:
   bool hasConverging() const { return !converging.empty(); }
   /// Call it when no fiber is ready, so that every lane that will reach a site
   /// has done so, unless it is spinning. A warp that runs in lockstep releases
-  /// only its lowest site, and none while one of its lanes spins. The sites
-  /// from `end` on are not released.
-  void releaseConverged(Scheduler &scheduler, uint32_t end = UINT32_MAX);
+  /// only its lowest site, and none while one of its lanes spins.
+  void releaseConverged(Scheduler &scheduler);
 
   /// Suspends the running thread until `releaseEarliest` comes to `site`.
   void yield(Scheduler &scheduler, uint32_t site);
@@ -54,9 +53,10 @@ public:
   /// Call it when no fiber is ready. It releases the threads at the lowest site
   /// of a yield, or those that are converging at a site before that.
   void releaseEarliest(Scheduler &scheduler);
-  /// Releases those of a warp's `lanes` that have yielded, and returns whether
-  /// there were any.
-  bool releaseYielded(Scheduler &scheduler, uint32_t warp,
+  /// Releases those of a warp's `lanes` that have yielded or are converging,
+  /// and returns whether there were any. The caller must know that the warp's
+  /// other lanes are further on in the code.
+  bool releaseLagging(Scheduler &scheduler, uint32_t warp,
                       simt::LaneMask lanes);
 
 private:
@@ -67,6 +67,14 @@ private:
     simt::LaneMask live, waiting;
     std::array<Fiber *, simt::kMaxWarpSize> lanes;
   };
+
+  /// These release the fibers for which `isDue(fiber)` holds, and return
+  /// whether there were any. Lanes that converge at one site go together, if it
+  /// holds for all of them.
+  template <typename IsDue>
+  bool releaseYieldedIf(Scheduler &scheduler, IsDue isDue);
+  template <typename IsDue>
+  bool releaseConvergedIf(Scheduler &scheduler, IsDue isDue);
 
   void completeIfFull(Scheduler &scheduler, Warp &warp,
                       const WarpOperation &operation);

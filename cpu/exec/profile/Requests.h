@@ -13,7 +13,8 @@ namespace gantry::cpu::profile {
 
 inline constexpr unsigned kSectorBytes = 32, kBanks = 32, kBankBytes = 4;
 
-/// Counts sectors of global memory, or wavefronts of shared memory.
+/// Counts sectors, which are aligned pieces of 32 bytes of global memory, or
+/// wavefronts, which are passes over the banks of shared memory.
 struct Cost {
   uint64_t actual = 0, ideal = 0;
 

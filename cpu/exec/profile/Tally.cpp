@@ -47,6 +47,7 @@ void Tally::addPattern(Patterns &patterns, const Offsets &offsets,
 }
 
 void Tally::add(const Tally &other) {
+  lanesLeftBehind += other.lanesLeftBehind;
   for (size_t index = 0; index < segments.size(); ++index) {
     segments[index].executions += other.segments[index].executions;
     segments[index].lanes += other.segments[index].lanes;

@@ -45,9 +45,9 @@ struct Patterns {
   };
 
   std::unordered_map<Offsets, Seen, Hash> seen;
-  /// Whether some did not fit.
+  /// Whether some requests were dropped because the table was full.
   bool isPartial = false;
-  /// The range of all the offsets, whether or not they fit.
+  /// The range of all the offsets, dropped ones included.
   uint32_t lowest = UINT32_MAX, highest = 0;
 
   /// Widens that range.
@@ -90,6 +90,9 @@ public:
   /// These are indexed as the ProbeTable is. A probe that has not run is null.
   std::vector<SegmentCounts> segments;
   std::vector<std::unique_ptr<ProbeCounts>> probes;
+  /// How often a warp was counted without a lane that was blocked behind it.
+  /// The lane's own instructions may then count as further requests.
+  uint64_t lanesLeftBehind = 0;
 
 private:
   size_t patternCount = 0;

@@ -5,6 +5,7 @@
 #include "cpu/exec/fibers/Executor.h"
 #include "runtime/support/process/PerThread.h"
 
+#include <bit>
 #include <cstring>
 
 namespace gantry::cpu::profile {
@@ -67,6 +68,7 @@ void Tracer::reserve(Lane &lane, size_t room) const {
 
 void Tracer::beginCluster() {
   currentTracer = this;
+  passedOver.clear();
   for (uint32_t rank = 0; rank < call.clusterBlocks(); ++rank)
     for (Lane &lane : std::span(threads).subspan(
              rank * simt::kMaxThreadsPerBlock, call.blockThreads())) {
@@ -114,15 +116,24 @@ void Tracer::makeRoom() {
 
 /// Replays all that no live lane can still come before.
 void Tracer::replay(uint32_t warp) {
+  // A lane's next record shows whether it was ahead of those that passed it.
+  std::erase_if(passedOver, [&](const auto &entry) {
+    const auto [lane, furthest] = entry;
+    if (lane->pending() == 0)
+      return false;
+    tally.lanesLeftBehind += *lane->head <= furthest;
+    return true;
+  });
   const simt::LaneMask live = fibers::currentExecutor->warps.liveLanes(warp);
   while (replayStep(warp, live)) {
   }
 }
 
 /// Call this when the other lanes have had their turn and nothing could be
-/// replayed, so that each lane with no record is suspended. One at a yield is
-/// behind the rest, and goes on. If there is none, they are blocked, and the
-/// rest are replayed in step until one of those has no record left.
+/// replayed, so that each lane with no record is suspended. One at a yield or a
+/// point of convergence is behind the rest, and goes on. If there is none, they
+/// are blocked, and the rest are replayed in step until one of those has no
+/// record left.
 void Tracer::resolveStall(uint32_t warp) {
   const std::span<Lane> lanes = lanesOf(warp);
   simt::LaneMask awaited = 0;
@@ -130,17 +141,25 @@ void Tracer::resolveStall(uint32_t warp) {
     if (lanes[index].pending() != 0)
       awaited |= simt::LaneMask{1} << index;
   fibers::Executor &executor = *fibers::currentExecutor;
-  if (executor.warps.releaseYielded(executor.scheduler, warp, ~awaited)) {
+  if (executor.warps.releaseLagging(executor.scheduler, warp, ~awaited)) {
     ++lanes[0].steps; // The lanes that wait for room must give those a turn.
     return;
   }
-  while (replayStep(warp, awaited)) {
+  int64_t furthest = INT64_MIN;
+  while (const std::optional<int64_t> key = replayStep(warp, awaited))
+    furthest = std::max(furthest, *key);
+  for (simt::LaneMask blocked = executor.warps.liveLanes(warp) & ~awaited;
+       blocked != 0; blocked &= blocked - 1) {
+    const Lane *lane = &lanes[std::countr_zero(blocked)];
+    int64_t &known = passedOver.try_emplace(lane, furthest).first->second;
+    known = std::max(known, furthest);
   }
 }
 
-/// Replays one segment and returns true, unless there is no record left or one
-/// of the `awaited` lanes has none.
-bool Tracer::replayStep(uint32_t warp, simt::LaneMask awaited) {
+/// Replays one segment and returns its key, unless there is no record left or
+/// one of the `awaited` lanes has none.
+std::optional<int64_t> Tracer::replayStep(uint32_t warp,
+                                          simt::LaneMask awaited) {
   const std::span<Lane> lanes = lanesOf(warp);
   Step step;
   unsigned active = 0;
@@ -149,7 +168,7 @@ bool Tracer::replayStep(uint32_t warp, simt::LaneMask awaited) {
     const Lane &lane = lanes[index];
     if (lane.head == lane.next) {
       if (awaited >> index & 1)
-        return false;
+        return std::nullopt;
       continue;
     }
     if (*lane.head > least)
@@ -162,7 +181,7 @@ bool Tracer::replayStep(uint32_t warp, simt::LaneMask awaited) {
     step.lanes[active++] = index;
   }
   if (active == 0)
-    return false;
+    return std::nullopt;
   step.count = active;
   step.rank = warp / fibers::kWarpsInBlock;
   const auto number = static_cast<uint32_t>(least);
@@ -173,7 +192,7 @@ bool Tracer::replayStep(uint32_t warp, simt::LaneMask awaited) {
   ++tally.segments[number].executions;
   tally.segments[number].lanes += active;
   count(step, segment);
-  return true;
+  return least;
 }
 
 void Tracer::count(const Step &step, const Segment &segment) {

@@ -13,6 +13,8 @@
 #include "cpu/exec/common/Launch.h"
 #include "cpu/exec/profile/Tally.h"
 
+#include <map>
+
 namespace gantry::cpu::profile {
 
 /// A range of global memory, and what to subtract from an address in it to get
@@ -59,7 +61,7 @@ private:
 
   std::span<Lane> lanesOf(uint32_t warp);
   void reserve(Lane &lane, size_t room) const;
-  bool replayStep(uint32_t warp, simt::LaneMask awaited);
+  std::optional<int64_t> replayStep(uint32_t warp, simt::LaneMask awaited);
   void replay(uint32_t warp);
   void resolveStall(uint32_t warp);
   const Region &regionOf(uint32_t probe, uint64_t address);
@@ -73,6 +75,9 @@ private:
   const RegionFinder &finder;
   /// The region that each probe has last used.
   std::vector<Region> regions;
+  /// The blocked lanes that their warps were replayed without, each with the
+  /// greatest key that was replayed.
+  std::map<const Lane *, int64_t> passedOver;
   /// They belong to the host thread, and are indexed by Fiber::thread.
   std::vector<Lane> &threads;
 };

@@ -166,6 +166,7 @@ class Random(unittest.TestCase):
             with self.subTest(seed=seed):
                 expected = {name: 3 * count for name, count in model.counts.items()}
                 self.assertEqual({name: kernel[name] for name in expected}, expected)
+                self.assertEqual(kernel["not_modelled"], {})
                 for name in expected:
                     self.assertEqual(sum(line[name] for line in kernel["lines"]), kernel[name])
             seen += model.counts + Counter(long=program.has_long_loop, calls=len(program.functions))
@@ -181,6 +182,17 @@ class Waiting(unittest.TestCase):
         Done: bar.sync 0; mad.wide.u32 %a2, %r0, 4, %a1; st.global.b32 [%a2], %r0;"""
         kernel = profile(Launch(module(body)))
         self.assertEqual((kernel["global_requests"], kernel["global_sectors"]), (100001, 100004))
+        self.assertEqual(kernel["not_modelled"], {})
+
+    def test_lanes_that_ask_who_is_active_do_not_miss_a_long_loop(self):
+        """The loop comes before the question, and after it. Each lane stores the answer."""
+        loop = """mov.u32 %r4, 0; L{0}: st.global.b32 [%a0], %r5; add.u32 %r4, %r4, 1;
+        setp.lt.u32 %p0, %r4, 20000; @%p0 bra L{0};"""
+        body = f"""mov.u32 %r5, 0; setp.ge.u32 %p0, %r0, 8; @%p0 bra Ask; {loop.format(0)}
+        Ask: setp.ge.u32 %p0, %r0, 16; @%p0 bra Rest; activemask.b32 %r5;
+        setp.ne.u32 %p0, %r5, 0xffff; @%p0 trap; Rest: {loop.format(1)}"""
+        kernel = profile(Launch(module(body)))
+        self.assertEqual((kernel["global_requests"], kernel["not_modelled"]), (40000, {}))
 
     def test_lane_that_spins_for_another_of_its_warp(self):
         body = """mov.u32 %r4, 0; setp.ne.u32 %p0, %r0, 0; @%p0 bra Work;
@@ -190,3 +202,5 @@ class Waiting(unittest.TestCase):
         kernel = profile(Launch(module(body)))
         self.assertEqual(kernel["global_store_bytes"], 31 * 4 * 20001)
         self.assertEqual(kernel["global_store_requests"], 20001)
+        left = kernel["not_modelled"]["the rejoining of lanes that were blocked for long"]
+        self.assertGreater(left, 0)
