@@ -127,6 +127,9 @@ struct ModuleInfo {
   bool hasAcquires = false;
   /// Some atomic or fence releases.
   bool hasReleases = false;
+  /// The size of the narrowest atomic access, up to 4. Each piece of this size
+  /// in a wider load or store may be a flag of its own.
+  uint32_t flagBytes = 4;
   /// By Scope, whether any atomic or fence has it.
   std::array<bool, kScopes> scopes = {};
   /// Keeps the globals in the table of buffers.

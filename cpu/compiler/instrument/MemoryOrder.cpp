@@ -67,14 +67,15 @@ void followMemoryOrder(Emitter &emitter, Instruction &instruction,
     kind =
         b.CreateSelect(b.CreateExtractValue(&instruction, 1), kind,
                        b.getInt32(static_cast<uint32_t>(Access::AtomicRead)));
-  // A load or a store may be a vector, each of whose words can be a flag.
-  const uint64_t bytes = isa<LoadInst, StoreInst>(instruction)
-                             ? instruction.getDataLayout().getTypeStoreSize(
-                                   getLoadStoreType(&instruction))
-                             : uint64_t{1};
+  // A load or a store may be a vector, each of whose elements can be a flag.
+  const bool isTransfer = isa<LoadInst, StoreInst>(instruction);
+  const uint32_t bytes = instruction.getDataLayout().getTypeStoreSize(
+      isTransfer ? getLoadStoreType(&instruction)
+                 : instruction.getOperand(1)->getType());
+  module.flagBytes = std::min(module.flagBytes, bytes);
   emitter.emit(b, Call::AfterAtomic,
                {instruction.getOperand(isa<StoreInst>(instruction) ? 1 : 0),
-                b.getInt32(bytes), b.getInt32(number), kind});
+                b.getInt32(isTransfer ? bytes : 1), b.getInt32(number), kind});
 }
 
 } // namespace gantry::cpu::check

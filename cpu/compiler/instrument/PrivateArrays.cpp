@@ -1,4 +1,4 @@
-// Chooses the private arrays to follow, and reads and sets their marks.
+// Chooses the private arrays to follow, and reads and sets their shadows.
 
 #include "cpu/compiler/instrument/PrivateArrays.h"
 
@@ -14,7 +14,7 @@ namespace {
 
 using simt::Builder;
 
-/// Each thread sets all of an array's marks, however little of it is used.
+/// Each thread sets all of an array's shadow, however little of it is used.
 constexpr uint64_t kMostShadowedBytes = 64 << 10;
 
 /// What a function does with an array's address.

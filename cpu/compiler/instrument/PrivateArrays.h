@@ -20,7 +20,7 @@ public:
   /// Whether all that is stored at `pointer` can be used only by loading it.
   bool defersReports(const llvm::Value *pointer) const;
 
-  /// Sets the marks of what `store` writes. `isUnwritten` is one i1 for all of
+  /// Sets the shadow of what `store` writes. `isUnwritten` is one i1 for all of
   /// it, or a vector of them for equal parts.
   void setShadow(simt::Builder &b, llvm::StoreInst &store,
                  llvm::Value *isUnwritten) const;

@@ -88,9 +88,10 @@ void Archive::transfer(Program &program) {
   if (isReading)
     moduleInfo = std::make_shared<check::ModuleInfo>();
   auto &[sites, buffers, checkedGlobals, shadowBytes, hasSharedMemory,
-         hasAcquires, hasReleases, scopes, registration] = *moduleInfo;
+         hasAcquires, hasReleases, flagBytes, scopes, registration] =
+      *moduleInfo;
   (*this)(sites, buffers, checkedGlobals, shadowBytes, hasSharedMemory,
-          hasAcquires, hasReleases, scopes);
+          hasAcquires, hasReleases, flagBytes, scopes);
 }
 
 void Archive::transfer(loops::Code &code) {

@@ -59,7 +59,8 @@ void afterAtomic(Thread &thread, const char *address, uint32_t bytes,
   Context &context = thread.checker->context;
   const auto access = static_cast<Access>(kind);
   if (context.moduleInfo->hasAcquires)
-    for (uint32_t offset = 0; offset < bytes; offset += 4)
+    for (uint32_t offset = 0; offset < bytes;
+         offset += context.moduleInfo->flagBytes)
       context.globalShadow.finishAtomic(
           thread.index, {address + offset, context.moduleInfo->sites[site],
                          acquires(access), writes(access), nullptr});

@@ -87,7 +87,8 @@ public:
   /// has the bytes there that were never written.
   void onOverhang(Context &, const KernelAccess &, const char * /*values*/,
                   const Spans & /*padding*/) {}
-  /// A copy uses a tensor map. The flag says that the device has an older one.
+  /// A copy uses a tensor map. `isStale` says that the descriptor cache holds
+  /// an older version of it.
   void onTensorMap(Context &, Thread &, const char * /*map*/,
                    bool /*isStale*/) {}
   /// A thread runs an instruction that only the checks see, at its `waitSite`.

@@ -96,8 +96,9 @@ private:
   void noteDeviceAccess(Thread &thread, uint32_t site, MemoryAccess access);
   void beginLaunch(LaunchShadow &shadow);
 
-  /// Identifies the last launch. Its Operation's address may be used again.
+  /// The thread that last reached a block's barrier.
   uint32_t lastAtBarrier = 0;
+  /// Identifies the last launch. Its Operation's address may be used again.
   uint64_t launchSequence = 0;
 };
 

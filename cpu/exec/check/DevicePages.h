@@ -1,4 +1,5 @@
-// Closes pages to the host's code, while the device's work can still use them.
+// Closes pages to the host: an access by the host's code faults, while the
+// device's work can still use them.
 //
 // It uses a memory protection key, whose rights belong to each thread. Where
 // the processor has none to spare, it uses mprotect, and then the pages are

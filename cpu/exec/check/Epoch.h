@@ -1,5 +1,5 @@
-// Sums up an access by an epoch, a time and a thread, as FastTrack does
-// (Flanagan and Freund, PLDI 2009).
+// Records an access as an epoch, which is a logical time and a thread in one
+// word, as FastTrack does (Flanagan and Freund, PLDI 2009).
 
 #ifndef GANTRY_CPU_EXEC_CHECK_EPOCH_H
 #define GANTRY_CPU_EXEC_CHECK_EPOCH_H
@@ -45,8 +45,8 @@ constexpr Access kindAmongReads(Epoch epoch) {
                                : Access::Read;
 }
 
-/// An access by any cluster of a launch. A cluster's number is that of its
-/// first block in the grid.
+/// An epoch with its cluster, which identifies an access anywhere in a launch.
+/// A cluster's number is that of its first block in the grid.
 struct [[gnu::packed]] Stamp {
   Epoch epoch = 0;
   uint32_t cluster = 0;

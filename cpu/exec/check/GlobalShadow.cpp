@@ -279,9 +279,10 @@ Stamp GlobalShadow::findWrite(const char *start, size_t bytes) {
   };
   Stamp found;
   forEachCell(start, bytes, [&](const Page &page, size_t cell) {
-    if (const Stamp write = page.get(Page::Write, cell);
-        rank(write) > rank(found))
-      found = write;
+    for (const unsigned plane :
+         {+Page::Write, +Page::Updates, Page::Updates + 1})
+      if (const Stamp write = page.get(plane, cell); rank(write) > rank(found))
+        found = write;
   });
   unlock();
   return found;

@@ -24,9 +24,11 @@ class LaunchShadow {
 public:
   static constexpr size_t kPageBytes = 1024;
 
-  /// It starts as zeros.
+  /// The shadow of kPageBytes of memory, which starts as zeros. That memory is
+  /// divided into cells, which are as small as its narrowest access.
   struct Page {
-    /// Reads and Updates are each followed by a second plane.
+    /// A plane is an array with one stamp for each cell. Reads and Updates are
+    /// each followed by a second plane.
     enum Plane { Write, Reads, Updates = Reads + 2, PlaneCount = Updates + 2 };
 
     Stamp get(unsigned plane, size_t cell) const {
@@ -48,8 +50,8 @@ public:
     std::array<Stamp *, PlaneCount> planes;
     /// What has been released for the whole device, by the location's offset.
     std::map<size_t, VectorClock> *released;
-    /// A bit for each word that two clusters have read which cannot
-    /// synchronise. A write would race with one of those, so further reads need
+    /// A word's bit is set once two clusters that cannot synchronise have both
+    /// read it. A write would race with one of those, so further reads need
     /// no record, and no lock.
     std::array<std::atomic<uint64_t>, kPageBytes / 4 / 64> settled;
   };
@@ -114,8 +116,8 @@ public:
   /// host threads see the access and its record as one step.
   Conflict access(Access kind, const char *address, size_t bytes,
                   uint32_t thread, uint32_t site);
-  /// Tells the order of the atomic access that was last recorded, once it has
-  /// been made. That access may also have been to other memory.
+  /// Tells HappensBefore of the thread's last atomic access, once it has been
+  /// made. That access need not have been to global memory.
   void finishAtomic(uint32_t thread, AtomicAccess access);
   void unlock() {
     if (Page *page = std::exchange(held, nullptr))
@@ -126,8 +128,8 @@ public:
   void markPending(const char *start, size_t bytes);
   /// Makes the thread's pending writes to a range count as made now.
   void finishPending(const char *start, size_t bytes, uint32_t thread);
-  /// Returns a plain write of the launch's to the range, or zeros. It is the
-  /// running cluster's latest, if that has made any.
+  /// Returns a plain or atomic write that the launch has made to the range, or
+  /// zeros. It is the running cluster's latest, if that has made any.
   Stamp findWrite(const char *start, size_t bytes);
   /// Forgets all accesses to a range, whose addresses may be used again.
   void forget(const char *start, size_t bytes);
@@ -151,8 +153,8 @@ private:
   /// Locks the page of a range that lies within one, and makes its cells small
   /// enough for the range to be whole cells.
   Page &lock(const char *start, size_t bytes);
-  /// Records a plain access to one cell that no other thread has used, and
-  /// returns true, unless it is any other.
+  /// The fast path, which records a plain access to one cell that no unordered
+  /// thread has used. It returns false for any other access.
   bool recordAlone(Access kind, const char *address, size_t bytes, Stamp own);
   /// Calls `visit(page, cell)` with the page locked, and leaves the last so.
   template <typename Visit>

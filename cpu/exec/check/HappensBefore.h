@@ -53,7 +53,8 @@ public:
   void noteArrival(uint32_t thread, const void *object);
   void notePhaseEnd(const void *object);
   void noteWait(uint32_t thread, const void *object);
-  /// These order memory only with a fence before the one, or after the other.
+  /// A relaxed arrival releases only what an earlier fence has covered. A
+  /// relaxed wait acquires only at a later fence.
   void noteRelaxedArrival(uint32_t thread, const void *object);
   void noteRelaxedWait(uint32_t thread, const void *object);
 
@@ -89,9 +90,9 @@ public:
     return !isTriviallyBefore(earlier, thread) &&
            !isSynchronized(earlier.epoch, thread, false);
   }
-  /// Whether `old`, which `own` repeats, should take the place of `kept` among
-  /// a cell's reads. The farther thread is the less likely to synchronise with
-  /// the next writer.
+  /// `own` stores the same value as `old`. Returns whether `old` should replace
+  /// `kept` as the other write that the cell remembers. The farther thread is
+  /// the less likely to synchronise with the next writer.
   bool shouldKeepWrite(Stamp old, Stamp kept, Stamp own) const {
     const uint32_t thread = threadOf(own.epoch);
     return isUnordered(old, thread) &&
@@ -155,10 +156,10 @@ private:
 
     /// The accesses that happen before its next.
     VectorClock known;
-    /// Those that do so only in workgroup memory. A GPU keeps that memory in
-    /// order, so there even volatile accesses synchronise.
+    /// The accesses that are ordered only in workgroup memory. A GPU keeps that
+    /// memory in order, so there even volatile accesses synchronise.
     VectorClock loose;
-    /// Those that a proxy fence has followed.
+    /// The writes that a proxy fence has made visible to the async proxy.
     VectorClock proxied;
     /// By Scope: what fences have made ready for a relaxed write to release,
     /// and what relaxed reads have made ready for a fence to acquire.

@@ -24,7 +24,8 @@ struct Thread;
 /// What the check of an access returns to compiled code: zero if all is well,
 /// and otherwise what check::Call::Read describes.
 using Verdict = uint64_t;
-/// The verdict on a sound write that still needs its Call::AfterWrite.
+/// The verdict on a write that has no race, and whose page of shadow stays
+/// locked until Call::AfterWrite.
 inline constexpr Verdict kUnfinishedWrite = 1;
 
 /// What is needed to describe one faulty access.

@@ -1,5 +1,6 @@
 // Closes a kernel's results in host_shared memory to the host, from the end of
-// the kernel until the host has waited for it.
+// the kernel until the host has waited for it. An access to a closed page
+// faults (see DevicePages.h).
 //
 // A page is closed only if the work has written all that the buffer has on it.
 // So a correct program never touches a closed page, and its system calls and

@@ -1,5 +1,5 @@
-// Reports "missing wait" for the operands of wgmma and of bulk stores. The
-// device makes those at once, but a GPU may use their operands at any time
+// Reports "missing wait" for the operands of wgmma and of bulk stores. The CPU
+// device runs those at once, but a GPU may use their operands at any time
 // until the wait for their group.
 //
 // So each operand is checked twice. At the wait, it must not have been written
@@ -39,15 +39,15 @@ private:
   using Operands = std::list<Operand>;
 
   struct Issuer {
-    /// These count the products issued and waited for, and the groups of
+    /// These count the wgmmas issued and waited for, and the groups of
     /// stores committed. Each kind is numbered from 1.
     uint32_t products = 0, productsDone = 0, storeGroups = 0;
     /// What has happened since the last wgmma.fence. The compiler moves
     /// arithmetic across a fence, so a use counts only if a wait came first.
     enum { NoFence, Nothing, Wait, WaitAndUse } sinceFence = NoFence;
-    /// The last product of each committed group that has not been waited for.
+    /// The last wgmma of each committed group that has not been waited for.
     std::list<uint32_t> productGroups;
-    /// A warp's first lane keeps the factors for all its lanes.
+    /// A warp's first lane keeps the A and B operands for all its lanes.
     Operands factors, sources, destinations;
   };
 

@@ -21,8 +21,8 @@ public:
     return haveAllStarted;
   }
 
-  /// A flag in global memory can also show it, so a thread that has acquired
-  /// anything passes.
+  /// A flag in global memory can also show that the block has started, so a
+  /// thread that has acquired anything passes.
   template <Access A>
   [[gnu::always_inline]] Verdict onAccess(Context &context,
                                           const KernelAccess &access) {

@@ -13,7 +13,8 @@ namespace gantry::cpu::check {
 /// A write that nothing orders before the load is left to GlobalRaceCheck.
 class ReadOnlyLoadCheck : public Check {
 public:
-  /// A read of global memory is fast only where any write would be a race.
+  /// GlobalRaceCheck allows the fast path only where any write would race, so
+  /// nothing is missed.
   template <Access A>
   [[gnu::always_inline]] bool tryFastAccess(Context &, const KernelAccess &) {
     return true;
@@ -37,7 +38,8 @@ private:
     const Stamp write =
         context.globalShadow.findWrite(access.address, access.bytes);
     if (write.epoch == 0 ||
-        context.order.isUnordered(write, access.thread.index))
+        (context.order.isUnordered(write, access.thread.index) &&
+         !context.order.hasObserved(write, access.thread.index)))
       return;
     context.stop(Fault::Kind::Stopped, access.thread, access.site, [&] {
       return concat("stale read: a read-only load (ld.global.nc) of ",

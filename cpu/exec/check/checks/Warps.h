@@ -17,8 +17,8 @@ class WarpCheck : public Check {
 public:
   void onBlockBegin(Context &) { histories.clear(); }
 
-  /// Each lane's n-th such note must be the same as that of the first lane to
-  /// make its n-th.
+  /// Compares each lane's nth Note::Uniform with that of the first lane to
+  /// reach its nth.
   void onNote(Context &context, Thread &thread, Note note, uint64_t value) {
     if (note != Note::Uniform)
       return;

@@ -47,6 +47,16 @@ class GlobalRaces(planted.TestCase):
         for each in (stored, loaded):
             self.check(each, [("st.release", "st.relaxed", BOTH_LINES)], blocks=2)
 
+    def test_a_byte_or_a_half_of_a_vector_can_be_the_flag(self):
+        body = MESSAGE.format(release="st.release.gpu.u32", acquire="ld.acquire.gpu.u32", after="")
+        for vector, element, offset in [
+            ("v2.u16 [%g + 128], {1, 1}", "u16", 130),
+            ("v4.u8 [%g + 128], {1, 1, 1, 1}", "u8", 131),
+        ]:
+            stored = body.replace("u32 [%g + 128], 1", vector)
+            stored = stored.replace("u32 %r0, [%g + 128]", f"{element} %r0, [%g + {offset}]")
+            self.check(stored, [("st.release", "st.relaxed", BOTH_LINES)], blocks=2)
+
     def test_an_element_that_only_pads_a_vector_load_does_not_race(self):
         body = """mad.wide.u32 %w0, %t, 16, %g; xor.b64 %w1, %w0, 16;
             ld.v2.u32 {%r0, %r1}, [%w1]; st.u32 [%w0 + 4], %r0;"""
@@ -75,7 +85,14 @@ class GlobalRaces(planted.TestCase):
         body = """ld.global.nc.u32 %r0, [%own]; st.u32 [%own], %t; bar.sync 0;
             xor.b64 %w0, %own, 4; ld.global.u32 %r1, [%w0]; st.u32 [%own + 512], %r1;"""
         bug = "ld.global.u32", "ld.global.nc.u32", r"k:2:0: stale read: .* \(k:1:0\)"
-        self.check(body, [bug], threads=64)
+        for write in ("st.u32", "st.volatile.u32", "st.release.gpu.u32", "red.add.u32"):
+            self.check(body.replace("st.u32 [%own],", f"{write} [%own],"), [bug], threads=64)
+
+    def test_a_read_only_load_must_not_follow_a_write_that_the_thread_has_seen(self):
+        body = MESSAGE.format(release="st.volatile.u32", acquire="ld.volatile.u32", after="")
+        body = body.replace("ld.u32 %r0, [%g];", "ld.global.u32 %r0, [%g + 128];")
+        bug = "ld.global.u32", "ld.global.nc.u32", r"k:5:0: stale read: .* \(k:3:0\)"
+        self.check(body, [bug], blocks=2)
 
     def test_a_lock(self):
         body = """take: atom.acquire.gpu.cas.b32 %r0, [%g], 0, 1; setp.ne.u32 %p, %r0, 0;
