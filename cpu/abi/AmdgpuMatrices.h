@@ -1,4 +1,5 @@
-// D = A * B + C over the registers of a wave, for MFMA and WMMA.
+// Declares the host function that computes AMD's matrix instructions, MFMA and
+// WMMA: D = A * B + C, for matrices that are spread over a wave's registers.
 
 #ifndef GANTRY_CPU_ABI_AMDGPUMATRICES_H
 #define GANTRY_CPU_ABI_AMDGPUMATRICES_H
@@ -7,10 +8,12 @@
 
 namespace gantry::cpu::amdgpu {
 
-/// Which lane holds which element.
+/// Says which lane holds which element. WMMA's layout differs between gfx11 and
+/// gfx12.
 enum class MatrixLayout : uint32_t { Mfma, Wmma11, Wmma12 };
 
-/// The same in every lane. A is size x depth, and B depth x size.
+/// The shape of a product, which is the same in every lane. A is size x depth,
+/// and B is depth x size.
 struct MatrixShape {
   MatrixLayout layout;
   uint32_t size, depth;
@@ -62,6 +65,7 @@ struct MatrixProduct {
   };
 
   MatrixShape shape;
+  /// `sum` describes both C and D.
   Share sum, a, b;
   /// Whether an integer sum saturates. Otherwise it wraps.
   bool clamps;

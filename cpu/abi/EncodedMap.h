@@ -10,18 +10,20 @@
 
 namespace gantry::cpu::tma {
 
-/// Each field holds what tensormap.replace gives for it, so nothing here has
-/// been checked. In each array the innermost dimension is first.
+/// A tensor map, which describes a tensor and the tile that a copy moves. The
+/// fields are encoded as the operands of tensormap.replace are. A kernel can
+/// write any value to them, so a reader must validate them. In each array the
+/// innermost dimension is first.
 struct EncodedMap {
   static constexpr size_t kMaxRank = 5;
   /// The size of a CUtensorMap.
   static constexpr size_t kOpaqueBytes = 128;
   /// Tells an encoded map from any other bytes. Triton and CUTLASS clear bit 21
-  /// of a map's second word, to work around a fault of the driver's. So this is
-  /// that word, and has that bit clear.
+  /// of a map's second word, to work around a bug in NVIDIA's driver. The mark
+  /// is in that word, so it has that bit clear already.
   static constexpr uint64_t kMark = 0x70616d726f536e74;
 
-  /// These are PTX's numbers, of which some differ from cuda.h's.
+  /// The element types, as PTX numbers them. Some numbers differ from cuda.h's.
   enum Type : uint8_t {
     U8,
     U16,
@@ -49,8 +51,8 @@ struct EncodedMap {
   /// The rank, less one.
   uint8_t lastDimension;
   Type type;
-  /// Each is zero for none. A swizzle spans 16 bytes times two to its number,
-  /// and the fill is with NaNs.
+  /// Zero turns each of these off. A `swizzle` of n spans 16 << n bytes. With
+  /// `fill`, elements outside the tensor read as NaN instead of zero.
   uint8_t interleave, swizzle, fill;
 };
 

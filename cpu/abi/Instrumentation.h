@@ -1,4 +1,6 @@
-// What instrumented code and the checks that it calls agree on.
+// Defines the interface between the instrumented code of a checked run and the
+// checks that it calls, which look for races, bad addresses and uses of
+// uninitialised memory.
 
 #ifndef GANTRY_CPU_ABI_INSTRUMENTATION_H
 #define GANTRY_CPU_ABI_INSTRUMENTATION_H
@@ -12,15 +14,15 @@
 
 namespace gantry::cpu::check {
 
-/// Volatile accesses count as atomic.
+/// The kinds of memory access. Volatile accesses count as atomic.
 enum class Access : uint8_t {
   Read,
   Write,
   AtomicRead,
   AtomicWrite,
-  /// An atomic read and write whose result is not used.
+  /// An atomic read-modify-write whose result is not used.
   Update,
-  /// One whose result is.
+  /// An atomic read-modify-write whose result is used.
   Exchange,
 };
 
@@ -31,17 +33,19 @@ constexpr bool reads(Access access) {
 constexpr bool writes(Access access) {
   return access != Access::Read && access != Access::AtomicRead;
 }
-/// Whether a thread can learn through it what another has done.
+/// Whether the thread uses a value that it reads atomically, and so may
+/// synchronise with the writer.
 constexpr bool acquires(Access access) {
   return access == Access::AtomicRead || access == Access::Exchange;
 }
 
-/// The threads with which an atomic or a fence synchronises. One launch has no
-/// thread outside its device.
+/// The threads with which an atomic or a fence synchronises. System scope
+/// counts as Device, since a launch runs on one device.
 enum class Scope : uint8_t { Warp, Block, Cluster, Device };
 inline constexpr unsigned kScopes = 4;
 
-/// A place in the code. Site 0 is nowhere.
+/// An instruction that the checks can name in a report. Code refers to it by
+/// its index in ModuleInfo::sites, where 0 means no site.
 struct Site {
   enum Kind : uint8_t {
     Plain,
@@ -66,19 +70,21 @@ struct Site {
   /// These are for an atomic access or a fence.
   Scope scope = Scope::Device;
   bool acquires = false, releases = false;
-  /// An atomic, an arrival or a wait says that it orders nothing by itself. A
-  /// volatile access does not say so. A block's barrier says it only of global
-  /// memory.
+  /// Whether an atomic, a barrier arrival or a wait is relaxed, and so orders
+  /// no memory without a fence. A volatile access does not count as relaxed. A
+  /// block's barrier that is relaxed still orders workgroup memory.
   bool isRelaxed = false;
-  /// An atomic store, unlike an exchange, does not pass on what others have
-  /// released at its address.
+  /// Whether it is an atomic store. Unlike a read-modify-write, a store ends
+  /// the release sequence at its address.
   bool isStore = false;
 };
 
-/// An instruction that has no effect unless the run is checked. It has one
-/// integer operand.
+/// An event that a kernel tells the checks of, and that an unchecked run omits.
+/// Each has one integer operand.
 enum class Note : uint32_t {
-  /// For the waits among these six, it is how many groups are left pending.
+  /// These six are wgmma's fence, commit_group and wait_group, and then
+  /// cp.async.bulk's commit_group, wait_group.read and wait_group. A wait's
+  /// operand is how many groups may stay pending.
   FenceProducts,
   CommitProducts,
   WaitForProducts,
@@ -87,28 +93,33 @@ enum class Note : uint32_t {
   WaitForStores,
   AsyncProxyFence,
   TensorMapRelease,
-  /// The acquire. The operand is the map's address.
+  /// The acquire form of fence.proxy.tensormap. The operand is the map's
+  /// address.
   TensorMapFence,
-  /// The address of a row of a matrix, or the bytes from one row to the next.
+  /// The operands of these two are the address of a matrix's row, and the bytes
+  /// from one row to the next. Both must be aligned.
   MatrixRow,
   MatrixStride,
-  /// A value that must be the same in all the lanes of the warp.
+  /// The operand must be the same in all the lanes of the warp.
   Uniform,
 };
 
-/// Static workgroup buffer n is moved up by n + 1 windows, so that an overrun
-/// meets no other. The dynamic memory has window 0.
+/// A checked run gives each workgroup buffer its own window of addresses, of
+/// this size, so that an overrun reaches no other buffer. The dynamic memory
+/// has window 0, and static buffer n has window n + 1.
 inline constexpr size_t kWindowBytes = 1 << 20;
-/// Each module global is followed by this many bytes that belong to nothing.
+/// Each global of a module is followed by a redzone of this size, as in
+/// AddressSanitizer.
 inline constexpr size_t kGlobalRedzoneBytes = 256;
 
 /// What the checks know of a module.
 struct ModuleInfo {
   struct SharedBuffer {
     std::string name;
-    /// Where an unchecked run has it.
+    /// The offset is the one that the buffer has in an unchecked run.
     size_t offset, bytes;
-    /// Those that use it. Others may have another buffer at its offset.
+    /// The kernels that use the buffer. Other kernels may have another buffer
+    /// at its offset.
     std::vector<std::string> kernels = {};
   };
   struct Global {
@@ -120,34 +131,37 @@ struct ModuleInfo {
   std::vector<Site> sites = {{}};
   std::vector<SharedBuffer> sharedBuffers;
   std::vector<Global> globals;
-  /// What the marks of private arrays add to a thread's stack.
+  /// How many bytes the shadows of private arrays add to a thread's stack.
   size_t privateShadowBytes = 0;
   bool hasSharedMemory = false;
-  /// Some access observes, so atomics may order threads.
+  /// Whether any thread may acquire through an atomic read or a relaxed barrier
+  /// operation. If none can, atomics and fences order nothing.
   bool hasAcquires = false;
-  /// Some atomic or fence releases.
+  /// Whether any atomic or fence has release semantics.
   bool hasReleases = false;
-  /// By Scope, whether any atomic or fence has it.
+  /// For each Scope, whether any atomic or fence has it.
   std::array<bool, kScopes> scopes = {};
-  /// Keeps the globals in the table of buffers.
+  /// Keeps the globals in the checker's table of valid memory while it lives.
   std::shared_ptr<void> registration;
 };
 
 /// The part of a thread's state that compiled code writes.
 struct ThreadRecord {
-  /// The barrier or other wait that the thread is at, in ModuleInfo::sites.
+  /// The site of the barrier, warp operation or other call of the executor that
+  /// the thread has last reached.
   uint32_t waitSite;
-  /// Before a shuffle, these get the shadow of the thread's value and the lane
-  /// that it reads. Afterwards the first has the shadow of the result.
+  /// Before a shuffle, the code stores here the shadow of the thread's value
+  /// and the lane that it reads. Afterwards `shadow` holds that of the result.
   uint32_t shadow, sourceLane;
 };
 
-/// Compilers move loads to where the program has none, and widen them, so a bad
-/// read counts only once its value is used. Until then the value has an origin,
-/// which is the read's site. The origin has this bit too, unless the only fault
-/// is that some of the bytes were never written.
+/// Compilers hoist and widen loads, so a bad read is reported only once its
+/// value is used. Until then the value carries an origin, as in
+/// MemorySanitizer, which is the read's site. The origin also has this bit,
+/// unless the only fault is that some of the bytes were never written.
 inline constexpr uint32_t kFullyPoisoned = 1U << 31;
-/// In a mask of an access's bytes, the last bit stands for all the rest.
+/// A byte mask has a bit for each byte of an access. This last bit stands for
+/// its own byte and all later ones.
 inline constexpr size_t kLastMaskBit = 31;
 
 constexpr uint32_t maskOf(size_t offset, size_t bytes) {
@@ -158,35 +172,40 @@ constexpr uint32_t maskOf(size_t offset, size_t bytes) {
 /// The functions that instrumented code calls. All but Thread take the
 /// ThreadRecord first, which is left out below.
 enum class Call {
-  /// i64 (ptr, i64 bytes, i32 site, i32 alignment - 1), one for each Access.
-  /// Gives zero, or an origin with a mask of its bytes above it, which for a
-  /// race has every bit.
+  /// i64 (ptr, i64 bytes, i32 site, i32 alignment - 1): checks an access. There
+  /// is one for each Access. For a faulty access it returns an origin in the
+  /// low half, and in the high half a mask of the bad bytes, which is all ones
+  /// for a race. It returns zero if there is nothing more to do.
   Read,
   Write,
   AtomicRead,
   AtomicWrite,
   Update,
   Exchange,
-  /// A Read that the program may not have asked for, so no write races with it.
+  /// A Read that the compiler may have speculated. It is not recorded, so no
+  /// later write races with it.
   SpeculativeRead,
-  /// i64 (i32 isComputed): the thread has issued a wgmma. Gives a ticket, which
-  /// is greater than those before it. The flag says that the accumulator is
-  /// neither constant nor an earlier wgmma's.
+  /// i64 (i32 isComputed): the thread has issued a wgmma. Returns a ticket for
+  /// UseProduct, which is greater than all earlier ones. The flag says that the
+  /// accumulator is neither constant nor an earlier wgmma's.
   Product,
-  /// i64 (ptr, i64 bytes, i32 site, ptr marks, ptr array, i64 arrayBytes): a
-  /// Read of private bytes of which some are marked as never written.
+  /// i64 (ptr, i64 bytes, i32 site, ptr shadow, ptr array, i64 arrayBytes): a
+  /// Read from a private array whose shadow says that some of the bytes were
+  /// never written.
   ReadPoisoned,
   /// ptr (): the running thread's ThreadRecord.
   Thread,
-  /// void (i32 origin): returns only if the run goes on after a race.
+  /// void (i32 origin): reports the bad read behind a value that is being used.
+  /// It returns only if the run goes on after a race.
   Report,
-  /// void (i32 origin): returns unless the origin is a race.
+  /// void (i32 origin): the same, but it does nothing unless the read was a
+  /// race.
   ReportRace,
-  /// void (i32 lanes): comes after a Copy, and after a Write that gave anything
-  /// but
-  /// zero. If the write races, it reports that unless the write has changed
-  /// nothing, or the other is the same instruction's in a lane whose number
-  /// differs only in the bits `lanes`.
+  /// void (i32 lanes): follows each Copy, and each Write that returned nonzero.
+  /// It reports the write's race, if it had one, unless the write changed
+  /// nothing. It also excuses a race with the same instruction in a lane whose
+  /// number differs only in the bits `lanes`, since such lanes store the same
+  /// sum.
   AfterWrite,
   /// void (ptr, i32 bytes, i32 site, i32 Access): comes after each atomic
   /// access. A compare-and-swap that has failed is an AtomicRead.
@@ -198,14 +217,16 @@ enum class Call {
   UseProduct,
   /// void (ptr, i32 mask): these bytes were copied from ones never written.
   Poison,
-  /// void (ptr to, ptr from, i64 bytes, i32 site, i32 alignment - 1,
-  /// ptr toMarks, ptr fromMarks): the last two may be null.
+  /// void (ptr to, ptr from, i64 bytes, i32 site, i32 alignment - 1, ptr
+  /// toShadow, ptr fromShadow): checks a memcpy or a memmove. The shadows are
+  /// those of private arrays, and may be null.
   Copy,
   /// void (ptr, i64 bytes, i32 site, i32 Access, ptr array, i64 arrayBytes): an
   /// access leaves its private array. Does not return.
   Overrun,
-  /// void (i32 site, i32 isFirst, i64 hash): begins a turn of a loop whose
-  /// state is only what the hash covers and what its atomics read.
+  /// void (i32 site, i32 isFirst, i64 hash): begins an iteration of a loop that
+  /// may be spinning. The loop's only state is the values that `hash` covers
+  /// and the memory that it accesses atomically.
   PollIteration,
 };
 

@@ -1,4 +1,5 @@
-// A kernel compiled as loops, for one shape of block, and how it is called.
+// Describes a kernel that is compiled as vectorised loops over the threads of
+// one shape of block, and how the executor calls it.
 //
 // The block's threads are grouped into gangs. A gang's threads are the lanes of
 // vectors, and the gangs take turns from one barrier to the next. If a kernel
@@ -11,12 +12,14 @@
 
 namespace gantry::cpu::loops {
 
-/// The threads in order of their ids, cut into rows and each row into gangs.
+/// Says how a block is divided into gangs. Its threads, in the order of their
+/// ids, are cut into rows, and each row into gangs.
 struct Gangs {
   Dim3 block;
-  /// A power of two, up to 64.
+  /// The number of lanes in a gang, which is a power of two up to 64.
   unsigned width;
-  /// The block's x, or all its threads. A row's last gang may be partial.
+  /// The number of threads in a row, which is either the block's x size or the
+  /// whole block. A row's last gang may be partial.
   unsigned rowLength;
 
   unsigned threads() const { return block[0] * block[1] * block[2]; }
@@ -24,11 +27,12 @@ struct Gangs {
   unsigned count() const { return threads() / rowLength * perRow(); }
 };
 
-/// The code runs the blocks from `block` up to `endX`, along x.
+/// Tells the code to run the blocks from `block` up to `endX`, along x, and
+/// records how far it has got.
 struct Progress {
   Dim3 grid, block;
   uint32_t endX;
-  /// With `block`, where the code is.
+  /// The gang of `block` that is running.
   uint32_t gang;
 };
 
@@ -36,7 +40,9 @@ struct Progress {
 /// private memory.
 inline constexpr size_t kSlackBytes = 4096;
 
-/// A warp on a fiber passes null for the Progress of these two.
+/// The code calls these two symbols for a failed assertion and for a trap. A
+/// warp on a fiber passes null for the Progress.
+///
 /// void (ptr Progress, i32 thread, ptr message, ptr file, i32 line, ptr
 /// function)
 inline constexpr const char *kAssertSymbol = "loops.assert_fail";
@@ -53,7 +59,8 @@ struct Code {
   /// needs `frameBytes` of stack.
   void (*runWarp)(const void *arguments) = nullptr;
   size_t frameBytes = 0;
-  /// Above 1, this many blocks take turns, and are slower if it is given fewer.
+  /// How many blocks the code interleaves. It is slower if one call is given
+  /// fewer.
   unsigned blocksAtOnce = 1;
   /// Why the gangs are single threads, if they could have been wider.
   std::string whyNarrow = {};

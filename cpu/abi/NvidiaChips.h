@@ -1,4 +1,4 @@
-// Lists the NVIDIA chips that the CPU device can be.
+// Lists the NVIDIA chips that the CPU device can emulate.
 
 #ifndef GANTRY_CPU_ABI_NVIDIACHIPS_H
 #define GANTRY_CPU_ABI_NVIDIACHIPS_H
@@ -11,14 +11,15 @@
 namespace gantry::cpu {
 
 /// The limits are those of the CUDA programming guide's table of compute
-/// capabilities. The multiprocessors are those of one card with the chip.
+/// capabilities. The number of multiprocessors is that of one card with the
+/// chip.
 struct NvidiaChip {
   /// The compute capability, such as 80 for sm_80.
   unsigned number;
   /// The most shared memory that a block can have.
   unsigned sharedBytes;
   unsigned multiprocessors;
-  /// How much one multiprocessor holds at once.
+  /// The most blocks and threads that one multiprocessor holds at once.
   unsigned residentBlocks, residentThreads;
   /// Whether it has clusters and tensor maps.
   bool isHopper = false;
@@ -28,8 +29,9 @@ struct NvidiaChip {
     return number >= 80 ? 1024 : 0;
   }
 
-  /// Returns how many such blocks one multiprocessor holds. Their registers,
-  /// which could only lower that, are not known here.
+  /// Returns how many blocks one multiprocessor holds, if each has this many
+  /// threads and bytes of shared memory. It ignores their use of registers,
+  /// which is not known here and could only lower the result.
   constexpr unsigned occupancy(unsigned threads, size_t blockBytes) const {
     const size_t reserved = reservedSharedBytes();
     const unsigned warps = (threads + 31) / 32;

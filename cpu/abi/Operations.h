@@ -14,17 +14,20 @@ namespace gantry::cpu::simt {
 inline constexpr unsigned kMinWarpSize = 32, kMaxWarpSize = 64;
 inline constexpr unsigned kNamedBarriers = 16;
 inline constexpr unsigned kMaxThreadsPerBlock = 1024, kMaxClusterBlocks = 8;
-/// As on sm_90: static, and static and dynamic together.
+/// These are sm_90's limits on a block's static shared memory, and on its
+/// static and dynamic shared memory together.
 inline constexpr unsigned kMaxStaticSharedBytes = 48 * 1024;
 inline constexpr unsigned kMaxSharedBytes = 227 * 1024;
-/// The largest that a kernel can count on.
+/// The alignment of dynamic shared memory, which is the largest that a kernel
+/// can count on.
 inline constexpr unsigned kDynamicSharedAlignment = 1024;
 inline constexpr unsigned kMaxPrivateBytes = 512 * 1024;
 
 /// Bit n is lane n.
 using LaneMask = uint64_t;
 
-/// The first four are followed by their y and z.
+/// The values that Op::Id reads. Each of the first four is an x, and is
+/// followed by its y and z.
 enum Id : uint32_t {
   ThreadId = 0,
   BlockSize = 3,
@@ -37,8 +40,9 @@ enum Id : uint32_t {
 
 enum class Reduction : uint32_t { Add, And, Or, Xor, Min, Max, UMin, UMax };
 
-/// Computes for a whole warp, in place. Word n of lane l is at n times the
-/// warp's size, plus l. The words of a lane that `lanes` lacks may be anything.
+/// A host function that computes an operation for a whole warp, in place. Word
+/// n of lane l is `words[n * warpSize + l]`. The words of a lane that is not in
+/// `lanes` are undefined.
 using CollectiveFunction = void (*)(const void *argument, uint32_t *words,
                                     LaneMask lanes);
 inline constexpr unsigned kMaxCollectiveWords = 136;
@@ -54,8 +58,9 @@ enum class Op {
   /// are 0 or 1 for a thread.
   Barrier,
   /// i32 (i32 id, i32 threads, i32 flag, i32 waits): likewise for one of
-  /// kNamedBarriers, which opens once whole warps of that many threads have
-  /// come, or for 0 the block. A thread that does not wait only arrives.
+  /// kNamedBarriers, which opens once whole warps that add up to `threads` have
+  /// arrived, or the whole block if that is 0. If `waits` is 0, the thread
+  /// arrives and goes on.
   NamedBarrier,
   /// i32 (i64 mask, i32 value, i32 lane): waits for the lanes in the mask;
   /// gives that lane's value, or the caller's own if that lane takes no part.
@@ -68,10 +73,12 @@ enum class Op {
   /// inputs, i32 outputs): likewise; then the function runs once, on the first
   /// `inputs` words of each lane, and replaces the first `outputs`.
   Collective,
-  /// i64 (i32 site): lets the warp catch up; gives the lanes at the same site.
+  /// i64 (i32 site): a reconvergence point, numbered `site`. It lets the warp's
+  /// other lanes catch up, and gives those that are at the same site.
   Converge,
-  /// void (i32 site): lets the block catch up. Threads go on from the lowest
-  /// site first, once no other can run. Converge's sites are in the same order.
+  /// void (i32 site): lets the block's other threads catch up. Once none can
+  /// run, those at the lowest site go on first. Yield and Converge number their
+  /// sites in one sequence.
   Yield,
   /// i32 (ptr format, ptr arguments), each argument naturally aligned.
   Printf,
@@ -79,11 +86,13 @@ enum class Op {
   AssertFail,
   /// void (): ends the thread.
   Exit,
-  /// void (): the thread may be waiting for another.
+  /// void (): lets other threads run, since this one may be spinning on one of
+  /// them.
   Spin,
   /// void (i64 bytes): faults unless the stack has room for that much more.
   CheckStack,
-  /// ptr (): the calling thread's ThreadState. For the executor's own lowering.
+  /// ptr (): the calling thread's ThreadState. Only the executor's own lowering
+  /// emits it.
   Thread,
 };
 
@@ -111,7 +120,8 @@ constexpr OpInfo infoOf(Op op) {
 }
 
 struct ThreadState {
-  /// Static, then dynamic.
+  /// The start of the block's static shared memory, and that of its dynamic
+  /// shared memory.
   void *shared[2];
   uint32_t ids[IdCount];
 };
@@ -119,9 +129,10 @@ struct ThreadState {
 /// Host functions, by the name that a module calls them.
 using HostSymbols = std::map<std::string, void *>;
 
-/// What a kernel asks of its launches.
+/// What a kernel requires of the thread block clusters that it is launched
+/// with.
 struct ClusterDemand {
-  /// Zeros if the launch may choose.
+  /// The size of a cluster in blocks, or zeros if the launch may choose it.
   std::array<uint32_t, 3> size = {};
   bool isRequired = false;
 };

@@ -1,7 +1,8 @@
-// What profiled code and the profiler agree on. Each thread of a profiled
-// kernel writes a trace, with one record for each segment of code that it runs.
-// A record is a key, and then a word for each of the segment's probes that has
-// one.
+// Defines the interface between profiled code and the profiler. A probe
+// describes one instruction of the GPU's code, and a segment is a straight run
+// of them. Each thread writes a trace, with one record for each segment that it
+// runs. A record is a key (see Cursor), and then a 64-bit word for each branch
+// or memory access in the segment.
 
 #ifndef GANTRY_CPU_ABI_PROBES_H
 #define GANTRY_CPU_ABI_PROBES_H
@@ -12,7 +13,8 @@
 
 namespace gantry::cpu::profile {
 
-/// A Generic address is taken for what it points to when the kernel runs.
+/// The memory that an access is to. A Generic address is classified when the
+/// kernel runs, by where it points.
 enum class Space : uint8_t { Global, Shared, Generic };
 
 /// The kinds of arithmetic that are counted apart.
@@ -37,7 +39,8 @@ struct Probe {
     MatrixLoad,
     MatrixStore
   };
-  /// What a NotModelled instruction needs of the layout of shared memory.
+  /// Says how a NotModelled instruction limits the advice on padding shared
+  /// buffers: not at all, to multiples of 16 bytes, or to no padding.
   enum Layout : uint8_t { Any, Aligned16, Fixed };
 
   Kind kind = Plain;
@@ -57,7 +60,7 @@ struct Probe {
 };
 
 /// A run of code with no branch and no call. It has `count` probes from `first`
-/// on, of which the first `words` have words.
+/// on, of which the first `words` each add a word to the record.
 struct Segment {
   uint32_t first, count, words;
 };
@@ -71,13 +74,13 @@ struct ProbeTable {
   };
 
   std::vector<Probe> probes;
-  /// Those of a function are in the order in which a warp passes them.
+  /// A function's segments are in the order in which a warp passes them.
   std::vector<Segment> segments;
   std::vector<std::string> names = {""};
   std::vector<Buffer> buffers;
   /// The names of the globals in constant memory.
   std::vector<std::string> constants;
-  /// The most words that a thread writes between two looks at Cursor::limit.
+  /// The most words that a thread writes between two tests of Cursor::limit.
   size_t slackWords = 0;
 };
 

@@ -1,4 +1,5 @@
-// A module compiled for this machine.
+// Describes a GPU module that has been compiled for the host's processor, and
+// its kernels.
 
 #ifndef GANTRY_CPU_ABI_PROGRAM_H
 #define GANTRY_CPU_ABI_PROGRAM_H
@@ -46,11 +47,14 @@ struct Kernel {
   size_t staticSharedBytes = 0;
   /// All the stack that a thread's own frames need between two stack checks.
   size_t frameBytes = 0;
-  /// It may recurse, or allocate a variable amount of stack.
+  /// Whether it checks for stack overflow, because code in its module may
+  /// recurse or allocate a variable amount of stack.
   bool checksStack = false;
-  /// A measure of how long it would take to compile as loops.
+  /// Its number of instructions, which estimates how long it would take to
+  /// compile as vectorised loops.
   size_t instructions = 0;
-  /// What has been compiled of it as loops.
+  /// For each shape of block, the executor that runs it and any code that has
+  /// been compiled as loops.
   std::shared_ptr<ExecutorChoices> executorChoices = {};
 };
 
@@ -61,23 +65,25 @@ struct Program {
   };
 
   std::vector<Kernel> kernels;
-  /// Those with external linkage.
+  /// The globals that have external linkage.
   std::map<std::string, Global, std::less<>> globals;
   /// Owns the machine code and the globals.
   std::shared_ptr<void> code;
-  /// Only in a checked run.
+  /// What the checks know of the module. It is null unless the run is checked.
   std::shared_ptr<check::ModuleInfo> moduleInfo;
-  /// Only a profiled module has these. The second holds its counts.
+  /// These are null unless the module is profiled. `probes` describes its
+  /// instructions, and `profile` holds their counts.
   std::shared_ptr<profile::ProbeTable> probes;
   std::shared_ptr<profile::ModuleProfile> profile;
   /// Whether it is compiled for a debugger, and so is not optimised.
   bool isDebuggable = false;
 
-  /// For compiling kernels as loops later: the retargeted module, and the
-  /// addresses of its globals and of the host functions that it calls.
+  /// These two are kept to compile kernels as loops later. They are the module
+  /// as retargeted to the host, and the addresses of its globals and of the
+  /// host functions that it calls.
   std::string bitcode;
   simt::HostSymbols symbols;
-  /// What identifies it in the disk cache, or empty if it is not there.
+  /// Its key in the disk cache, or empty if it is not there.
   std::string cacheKey;
 
   /// Says why its kernels can run only on fibers, or returns null if they can

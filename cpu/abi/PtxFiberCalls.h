@@ -1,4 +1,6 @@
-// The functions that stand for sm_90's instructions. They run on a fiber.
+// Lists the host functions that translated PTX calls for clusters, mbarriers
+// and asynchronous copies, most of which sm_90 introduced. They run on the
+// calling GPU thread's fiber.
 
 #ifndef GANTRY_CPU_ABI_PTXFIBERCALLS_H
 #define GANTRY_CPU_ABI_PTXFIBERCALLS_H
@@ -8,7 +10,8 @@
 
 namespace gantry::cpu::ptx {
 
-/// What FiberCall::LaunchValue gives. The first is followed by its y and z.
+/// What FiberCall::LaunchValue gives. ClusterSize is an x, and is followed by
+/// its y and z.
 enum LaunchValue : uint32_t {
   ClusterSize = 0,
   ClusterRank = 3,
@@ -16,15 +19,16 @@ enum LaunchValue : uint32_t {
   DynamicSharedBytes,
   TotalSharedBytes,
   GridId,
-  /// These are the halves of KernelCall::gridWorkspace.
+  /// These are the halves of the pointer KernelCall::gridWorkspace.
   WorkspaceHigh,
   WorkspaceLow
 };
 
-/// The flags of FiberCall::Arrive.
+/// The flags of FiberCall::Arrive. Drops is for mbarrier.arrive_drop, and
+/// MustNotComplete for .noComplete.
 enum Arrival : uint32_t { Plain = 0, Drops = 1, MustNotComplete = 2 };
 
-/// In place of the mask of a copy that has none.
+/// A copy that is not multicast passes this as its mask of destination blocks.
 inline constexpr uint32_t kNoMulticast = UINT32_MAX;
 
 /// What a bulk copy does with the elements at its destination. It is passed as
@@ -51,7 +55,8 @@ enum class FiberCall {
   LaunchValue,
   /// ptr (ptr, i32 rank): the same place in that block's shared memory.
   MapAddress,
-  /// i32 (ptr): the block whose shared memory has it, or all ones.
+  /// i32 (ptr): the rank of the block whose shared memory has the address, or
+  /// all ones if there is none.
   RankOf,
   /// void ()
   ArriveInCluster,
@@ -63,9 +68,11 @@ enum class FiberCall {
   /// void (ptr mbarrier)
   Invalidate,
   /// i64 (ptr mbarrier, i32 count, i32 expectedBytes, Arrival): gives the state
-  /// before, which is the phase above the pending count.
+  /// before the arrival, with the phase in the high half and the pending count
+  /// in the low half.
   Arrive,
-  /// void (ptr mbarrier, i32 bytes): expects more, or if negative, fewer.
+  /// void (ptr mbarrier, i32 bytes): adds to the bytes that the current phase
+  /// waits for, which PTX calls the tx-count. `bytes` may be negative.
   Expect,
   /// i32 (ptr mbarrier, i32 parity): whether that phase is over.
   Wait,
@@ -74,27 +81,31 @@ enum class FiberCall {
   CopyToShared,
   /// void (ptr to, ptr from, i32 bytes, BulkOperation)
   CopyToGlobal,
-  /// void (ptr to, ptr from, i32 bytes, ptr mbarrier): takes the bytes at once.
+  /// void (ptr to, ptr from, i32 bytes, ptr mbarrier): st.async. It reads the
+  /// source before it returns.
   StoreAsync,
   /// void (ptr to, ptr map, ptr coordinates, i32 rank, ptr mbarrier, i32 mask)
   LoadTensor,
   /// void (ptr from, ptr map, ptr coordinates, i32 rank, BulkOperation)
   StoreTensor,
 
-  /// These are for cp.async, and only in a checked run.
-  /// void (ptr to, ptr from, i32 bytes, i32 sourceBytes): the rest is zeros.
+  /// The next four are for cp.async, and only a checked run calls them.
+  ///
+  /// void (ptr to, ptr from, i32 bytes, i32 sourceBytes): starts a copy of
+  /// `sourceBytes`, padded with zeros to `bytes`.
   StartCopy,
-  /// void (): closes the thread's group of copies.
+  /// void (): commits the thread's uncommitted copies as one group.
   CommitCopies,
-  /// void (i32): ends all but so many of its closed groups.
+  /// void (i32 n): completes all but its latest n committed groups.
   WaitForCopies,
-  /// void (): ends all its copies.
+  /// void (): completes all its copies.
   FinishCopies,
 
   /// void (ptr map): later copies see what the tensor map holds now.
   AcquireTensorMap,
 
-  /// void (check::Note, i64 operand): only in a checked run.
+  /// void (check::Note, i64 operand): tells the checks of an event. Only a
+  /// checked run calls it.
   Note,
 };
 

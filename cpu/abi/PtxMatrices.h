@@ -1,4 +1,5 @@
-// D = A B + C, for matrices that are spread over a warp's registers.
+// Declares the host functions that compute PTX's wmma and mma instructions: D =
+// A B + C, for matrices that are spread over a warp's registers.
 
 #ifndef GANTRY_CPU_ABI_PTXMATRICES_H
 #define GANTRY_CPU_ABI_PTXMATRICES_H
@@ -13,8 +14,8 @@ namespace gantry::cpu::ptx {
 struct Shape {
   std::string_view name;
   uint16_t m, n, k;
-  /// The bits that an element of A or B may have, as a set: for wmma, mma and
-  /// mma.sp.
+  /// The widths in bits that an element of A or B may have, ORed together, for
+  /// wmma, mma and mma.sp.
   uint8_t inWmma, inDense, inSparse;
 };
 
@@ -35,13 +36,15 @@ inline constexpr Shape kShapes[] = {
     {"m16n8k128", 16, 8, 128, 0, 1, 4},
     {"m16n8k256", 16, 8, 256, 0, 1, 0}};
 
-/// How one matrix lies in the registers. It is made of tiles of 8 lines, which
-/// are B's columns and the others' rows. Lanes 4 i to 4 i + 3 share line i of
-/// each tile, and each has a run of neighbouring elements in it.
+/// Says how one matrix is spread over the registers. A line is a column of B,
+/// or a row of any other matrix, and the matrix is cut into tiles of 8 lines.
+/// Lanes 4i to 4i + 3 share line i of each tile, and each holds a run of
+/// adjacent elements of it.
 struct Fragment {
   enum Role : uint8_t { A, B, Accumulator };
 
-  /// Where an element of lane 0 is.
+  /// The position of one of lane 0's elements: its line, and its index along
+  /// that line.
   struct Place {
     unsigned line, along;
   };
@@ -74,14 +77,16 @@ struct MatrixProduct {
 
   /// A sparse A has half of B's length.
   Fragment a, b, c, d;
-  /// For single bits: count those that differ, and not those set in both.
+  /// For one-bit elements, whether the operation is .xor.popc instead of
+  /// .and.popc.
   bool countsDifferences = false;
+  /// Whether the instruction has .satfinite.
   bool staysFinite = false;
   /// mma.m8n8k4 on f16 is four products, by eight lanes each.
   bool isByQuadPairs = false, isAByColumns = false, isBByRows = false;
-  /// For f64; as in <cfenv>.
+  /// The rounding mode of an f64 product, as <cfenv> numbers it.
   int32_t rounding = 0;
-  /// The chip whose rounding it has, such as 80 for sm_80.
+  /// The chip whose tensor cores' rounding is reproduced, such as 80 for sm_80.
   unsigned chip = 0;
 };
 

@@ -23,9 +23,9 @@ struct DataType {
   };
 
   Kind kind = Bits;
-  /// Of one lane.
+  /// The width of one element.
   uint8_t bits = 32;
-  /// Two in a packed type, such as f16x2.
+  /// The number of elements, which is two in a packed type such as f16x2.
   uint8_t lanes = 1;
 
   unsigned totalBits() const { return bits * lanes; }

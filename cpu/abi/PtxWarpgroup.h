@@ -1,4 +1,5 @@
-// What a thread gives to wgmma.mma_async, and gets from it.
+// Declares the host function that computes wgmma.mma_async, the matrix product
+// that a warpgroup of four warps makes together.
 
 #ifndef GANTRY_CPU_ABI_PTXWARPGROUP_H
 #define GANTRY_CPU_ABI_PTXWARPGROUP_H
@@ -7,10 +8,11 @@
 
 namespace gantry::cpu::ptx {
 
-/// Each of the four warps has 16 rows of A and of D, laid out as for mma.
+/// Describes one such instruction. Each of the four warps has 16 rows of A and
+/// of D, laid out as for mma.
 struct WarpgroupProduct {
   static constexpr unsigned kRows = 16, kMaxColumns = 256;
-  /// The length of A's rows and B's columns.
+  /// The length in bits of A's rows and B's columns.
   static constexpr unsigned kDepthBits = 256;
 
   auto operator<=>(const WarpgroupProduct &) const = default;
