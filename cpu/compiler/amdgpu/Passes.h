@@ -45,8 +45,8 @@ using LaneRewrite = std::function<llvm::Value *(
 LaneRewrite laneRewrite(llvm::Intrinsic::ID id, const Chip &chip);
 LaneRewrite matrixRewrite(llvm::StringRef name, const Chip &chip);
 
-/// Removes the calls of s_setreg, and makes the operations that follow them
-/// round as they ask.
+/// Removes the calls of s_setreg, which sets the wave's rounding mode, and
+/// makes the operations that follow them round in that mode.
 void lowerModeWrites(llvm::Module &module);
 
 /// Inlines every direct call, other than of functions that lead to a recursion.

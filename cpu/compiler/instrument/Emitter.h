@@ -1,4 +1,6 @@
-// What the passes that instrument a function share.
+// Declares the passes that instrument a function for a checked run, and the
+// helpers that they share. cpu/abi/Instrumentation.h describes the calls that
+// they insert.
 
 #ifndef GANTRY_CPU_COMPILER_INSTRUMENT_EMITTER_H
 #define GANTRY_CPU_COMPILER_INSTRUMENT_EMITTER_H
@@ -12,20 +14,23 @@ namespace gantry::cpu::check {
 
 class PrivateArrays;
 
+/// Emits one function's calls of the checks, and records their sites.
 class Emitter {
 public:
   Emitter(llvm::Function &function, ModuleInfo &moduleInfo, bool isLockstep);
 
-  /// Adds one with the instruction's line to the outline.
+  /// Adds a Site with the instruction's source line to `moduleInfo`, and
+  /// returns its index.
   uint32_t addSite(const llvm::Instruction &instruction,
                    Site::Kind kind = Site::Plain);
 
-  /// Pointers among the arguments are made generic.
+  /// Emits a call of a check. It casts pointer arguments to the generic address
+  /// space.
   llvm::CallInst *emit(simt::Builder &b, Call call,
                        llvm::ArrayRef<llvm::Value *> arguments = {}) const;
 
   /// Whether it is a shuffle whose result is undefined if its source lane takes
-  /// no part. AMD's are defined then.
+  /// no part. AMD's shuffles have a defined result even then.
   bool isShuffle(const llvm::Instruction &instruction) const;
 
   llvm::Function &function;
@@ -43,23 +48,27 @@ inline constexpr const char *kIsTracing = "gantry.tracing";
 llvm::Instruction *insertColdBlock(llvm::Value *condition,
                                    llvm::Instruction *before, bool returns);
 
-/// Drops what was inferred of a function, which does not hold once it is
-/// instrumented.
+/// Drops the attributes that LLVM has inferred for a function, which no longer
+/// hold once it is instrumented.
 void dropInferredAttributes(llvm::Function &function);
 
-/// Returns the innermost of the instruction's places that has a line, or null.
+/// Returns the innermost location with a line number in the instruction's chain
+/// of inlined calls, or null.
 const llvm::DILocation *placeOf(const llvm::Instruction &instruction);
 std::string pathOf(const llvm::DILocation &place);
 
-/// None for an instruction that is no load, store or atomic.
+/// Returns the kind of a load, a store or an atomic, and nothing for any other
+/// instruction.
 std::optional<Access> accessOf(const llvm::Instruction &instruction);
 
-/// Leaves only plain accesses, to memory that the program has, in reachable
-/// blocks, and the entry block's allocas at its start.
+/// Prepares a function for instrumentation. It removes unreachable blocks,
+/// moves the static allocas to the start and promotes those that it can to
+/// registers, and scalarises masked accesses.
 void simplify(llvm::Function &function);
 
-/// Makes the code leave its ThreadRecord, and tell of the laps of loops that
-/// may wait.
+/// Makes the code store the site of each barrier, warp operation and fiber call
+/// in its ThreadRecord. It also adds Call::PollIteration to the loops that may
+/// be spinning, so that the checks can find a deadlock.
 void markWaits(Emitter &emitter);
 
 /// Checks each use of a wgmma's accumulator. It must come before any other pass
@@ -71,12 +80,14 @@ void followProducts(Emitter &emitter);
 void followMemoryOrder(Emitter &emitter, llvm::Instruction &instruction,
                        uint32_t site, Access access = Access::Read);
 
-/// If the value is a sum over lanes, any two whose numbers differ only in the
-/// bits returned have the same sum, but for rounding. Otherwise it returns 0.
+/// Recognises a value that is a sum over a warp's lanes by butterfly shuffles.
+/// Returns a mask such that lanes whose numbers differ only in those bits have
+/// the same sum, but for rounding. Returns 0 for any other value.
 uint32_t lanesWithSameSum(llvm::Value *stored);
 
-/// Carries each load's shadow along with its value, and reports it where the
-/// value is used. `verdicts` has what the check of each load has returned.
+/// Propagates each load's shadow and origin along with its value, as
+/// MemorySanitizer does, and reports a bad value where it is used. `verdicts`
+/// maps each load to the result of its check.
 void propagateShadow(
     Emitter &emitter, const PrivateArrays &privateArrays,
     const llvm::MapVector<llvm::LoadInst *, llvm::Value *> &verdicts);

@@ -1,4 +1,5 @@
-// Adds the checks to a module in the SIMT form.
+// Instruments a module in the SIMT form (see simt/Form.h) for a checked run, as
+// a sanitizer's compiler pass does.
 
 #ifndef GANTRY_CPU_COMPILER_INSTRUMENT_INSTRUMENT_H
 #define GANTRY_CPU_COMPILER_INSTRUMENT_INSTRUMENT_H
@@ -8,14 +9,17 @@
 
 namespace gantry::cpu::check {
 
-/// Call it straight after the front end. Gives the program its ModuleInfo.
+/// Inserts the calls of the checks, and gives the program its ModuleInfo. Call
+/// it straight after the front end.
 void instrument(simt::Form &form, Program &program);
 
-/// The offset that a checked run gives to a static workgroup buffer.
+/// Records a static workgroup buffer, and returns its offset in a checked run,
+/// which keeps the buffers far apart. `offset` is the unchecked one.
 size_t relocateSharedBuffer(ModuleInfo &moduleInfo, std::string_view name,
                             size_t offset, size_t bytes);
 
-/// Call it once the program is linked.
+/// Tells the checks where the program's globals are. Call it once the program
+/// is linked.
 void finishInstrumentation(Program &program);
 
 } // namespace gantry::cpu::check

@@ -9,8 +9,9 @@
 
 namespace gantry::cpu::profile {
 
-/// Replaces the front end's probes, and returns the table of them. In a checked
-/// run it must come before the checks are added.
+/// Replaces the front end's probes by code that writes the trace, and returns
+/// the table that describes them. In a checked run it must come before the
+/// checks are added.
 ProbeTable addTracing(simt::Form &form);
 
 } // namespace gantry::cpu::profile

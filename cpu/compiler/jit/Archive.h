@@ -1,7 +1,7 @@
-// Turns what the compiler has made into bytes for the disk cache, and back. One
-// function lists a type's fields for both directions. The bytes are read only
-// by the build that wrote them, and have passed a checksum, so they have no
-// version and are not validated.
+// Serialises the compiler's results for the disk cache, and deserialises them.
+// One function lists a type's fields for both directions. The bytes are read
+// only by the build that wrote them, and have passed a checksum, so they have
+// no version and are not validated.
 
 #ifndef GANTRY_CPU_COMPILER_JIT_ARCHIVE_H
 #define GANTRY_CPU_COMPILER_JIT_ARCHIVE_H
@@ -16,9 +16,9 @@ namespace gantry::cpu::jit {
 
 class Archive {
 public:
-  /// Makes one that writes.
+  /// Makes an archive that appends to `written`.
   Archive() = default;
-  /// Makes one that reads these bytes, which it borrows.
+  /// Makes an archive that reads these bytes, which it borrows.
   explicit Archive(std::string_view stored) : isReading(true), unread(stored) {}
 
   template <typename... Fields>
@@ -28,7 +28,9 @@ public:
 
   const bool isReading = false;
   std::string written;
-  /// It is false if some address has no name, or names nothing in this process.
+  /// It becomes false if a host address cannot be written in a form that holds
+  /// in another process, or if the library that it refers to is not loaded in
+  /// this one. The result must then be discarded.
   bool isWhole = true;
 
 private:
@@ -39,7 +41,7 @@ private:
       written.append(static_cast<const char *>(start), bytes);
   }
 
-  /// Such a type must hold no pointer.
+  /// Copies the value's bytes, so its type must hold no pointer.
   template <typename T>
     requires std::is_trivially_copyable_v<T>
   void transfer(T &value) {
@@ -76,7 +78,7 @@ private:
   void transfer(profile::ProbeTable &table);
   void transfer(Program::Global &global);
   void transfer(Kernel &kernel);
-  /// These two are taken before they have been linked.
+  /// A Program or a Code must be written before it is linked.
   void transfer(Program &program);
   void transfer(loops::Code &code);
 

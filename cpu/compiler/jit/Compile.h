@@ -11,9 +11,9 @@ namespace gantry::cpu::jit {
 
 /// Runs the front end, the passes of Passes.h and the linker, and in a checked
 /// run also the instrumentation. Throws an Error that says what is wrong with
-/// the input, or what in it the CPU device cannot
-/// run. A crash in LLVM becomes such an Error too. Any thread may call it,
-/// since each call has its own LLVMContext.
+/// the input, or what in it the CPU device cannot run. A crash in LLVM becomes
+/// such an Error too. Any thread may call it, since each call has its own
+/// LLVMContext.
 std::shared_ptr<Program> compileProgram(const simt::Input &input,
                                         const simt::FrontEnd &frontEnd);
 

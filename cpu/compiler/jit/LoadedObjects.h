@@ -1,5 +1,5 @@
-// Names an address in a way that holds in another process: by the build id of
-// the library that has it, and its offset there.
+// Names an address in a way that is valid in another process: by the build id
+// of the library that contains it, and its offset there.
 
 #ifndef GANTRY_CPU_COMPILER_JIT_LOADEDOBJECTS_H
 #define GANTRY_CPU_COMPILER_JIT_LOADEDOBJECTS_H

@@ -13,11 +13,13 @@ namespace gantry::cpu::jit {
 struct Access {
   llvm::Instruction *instruction;
   bool reads, writes;
-  /// These are null if they are not known.
+  /// The pointer that it uses and the shared variable that it is to. Each is
+  /// null if it is not known.
   const llvm::Value *address = nullptr;
   const llvm::GlobalVariable *buffer = nullptr;
 };
 
+/// A conservative analysis of a whole module, which follows calls.
 class Sharing {
 public:
   explicit Sharing(llvm::Module &module);
@@ -36,7 +38,7 @@ private:
 
   /// Whether a generic pointer of unknown origin could be to shared memory.
   bool hasGenericAddresses = false;
-  /// Whether a call through a pointer could be of one of `functions`.
+  /// Whether a call through a pointer could reach one of `functions`.
   bool isReachedByPointer = false;
 };
 

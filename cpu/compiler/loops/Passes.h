@@ -73,13 +73,15 @@ void bindFailures(llvm::Function &thread, const Gangs &gangs);
 /// field.
 void splitAggregates(llvm::Function &thread);
 
-/// Makes the lanes that wait together for the phases in their tokens all wait
-/// for the latest of those. The phases differ only if more threads have arrived
-/// than the mbarrier counts.
+/// An mbarrier wait may name its phase by the token of an arrival. This makes
+/// the lanes that wait together all wait for the latest of their phases, so
+/// that one call serves the warp. The phases differ only if more threads have
+/// arrived than the mbarrier counts.
 void unifyTokens(llvm::Function &thread);
 
-/// Puts a wait of the warp in each loop that may wait for another thread, and
-/// returns whether there is such a loop. Only warps on fibers can make it.
+/// Inserts Op::Spin, which lets other warps run, in each loop that may wait for
+/// another thread. Returns whether there is such a loop, in which case each
+/// warp must run on a fiber.
 bool markSpinLoops(llvm::Function &thread);
 
 /// Replaces the allocas by addresses in the Private input, with a copy for each
@@ -122,8 +124,9 @@ unsigned interleaveBlocks(llvm::Function &gang, const Gangs &gangs);
 llvm::Function &splitAtBarriers(llvm::Function &gang, size_t privateBytes,
                                 Code &code);
 
-/// Takes the place of the last two passes for warps on fibers. Returns the
-/// function for Code::runWarp, which replaces the gang's.
+/// Takes the place of interleaveBlocks and splitAtBarriers when each warp runs
+/// on a fiber. Returns the function for Code::runWarp, which replaces the
+/// gang's.
 llvm::Function &addWarpEntry(llvm::Function &gang, size_t privateBytes);
 
 } // namespace gantry::cpu::loops

@@ -52,11 +52,13 @@ struct TranslationUnit {
   unsigned convergenceSites = 0;
   /// The total size of the module's variables so far.
   size_t variableBytes = 0;
-  /// The chip whose rounding matrix products have, such as 80 for sm_80.
+  /// The chip whose rounding the matrix products reproduce, such as 80 for
+  /// sm_80.
   unsigned roundingChip = 0;
   /// The chip whose instructions the module may use, or zero for any.
   unsigned limitingChip = 0;
-  /// Whether it may use those that only a target such as sm_90a has.
+  /// Whether the module may use the architecture-specific instructions, which
+  /// only a target such as sm_90a has.
   bool hasSpecificInstructions = true;
 };
 
@@ -64,7 +66,8 @@ struct TranslationUnit {
 /// GANTRY_CPU_NVIDIA_CHIP. Fails if that chip cannot run the target's code.
 void chooseChip(TranslationUnit &unit, llvm::StringRef target);
 
-/// Returns the variable at %reserved_smem_offset_1, which the first call makes.
+/// Returns the shared variable at %reserved_smem_offset_1, in which CUDA's
+/// cooperative groups keep their barriers. The first call creates it.
 llvm::GlobalVariable *reservedSharedMemory(TranslationUnit &unit);
 /// Makes each kernel that may use that variable begin by initialising it.
 void clearReservedSharedMemory(simt::Form &form);
@@ -92,8 +95,9 @@ void initializeGlobal(TranslationUnit &unit, const Variable &variable,
 /// once all the module's variables are known.
 void defineSpaceTests(llvm::Module &module);
 
-/// A cast of an integer to a pointer. An anchor, if it has one, is within 2 GiB
-/// of where it points.
+/// A cast of an integer to a pointer. The integer may have only the low 32 bits
+/// of the address. Then `anchor` is a pointer that is known to be within 2 GiB
+/// of the target.
 struct AddressCast {
   llvm::IntToPtrInst *cast;
   llvm::Value *anchor = nullptr;
@@ -101,8 +105,8 @@ struct AddressCast {
 
 /// Turns the integer arithmetic that leads to each of `casts` back into pointer
 /// arithmetic, wherever it can tell which operand is the pointer. It erases the
-/// casts that it replaces. One that has an anchor gets its upper half from
-/// that.
+/// casts that it replaces. Where it cannot tell, a cast that has an anchor
+/// takes the upper half of its address from the anchor.
 void recoverPointers(llvm::Function &function,
                      llvm::ArrayRef<AddressCast> casts);
 

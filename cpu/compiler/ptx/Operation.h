@@ -87,8 +87,8 @@ public:
   llvm::Value *call(FiberCall callee, Values arguments);
 
   bool isChecked() const { return body.unit.form.isChecked; }
-  /// In a checked run, tells the checks of the instruction. The operand is an
-  /// integer, a pointer or null.
+  /// In a checked run, emits a call that tells the checks of this event. The
+  /// operand is an integer, a pointer or null.
   void note(check::Note what, llvm::Value *operand = nullptr);
 
   Body &body;
@@ -134,8 +134,8 @@ Rows videoInstructions();
 Rows warpInstructions();
 Rows warpgroupInstructions();
 
-/// Fails for valid PTX that the CPU device lacks. The message goes on from "the
-/// CPU device ".
+/// Fails for valid PTX that the CPU device does not implement. `parts` continue
+/// a sentence that begins "the CPU device ".
 template <typename... Parts>
 [[noreturn]] void failAsUnsupported(const Parts &...parts) {
   throw Unsupported("the CPU device ", parts..., "; run it on a GPU");
@@ -145,11 +145,12 @@ template <typename... Parts>
 /// lacks altogether.
 void refuseMissingFeature(const ParsedInstruction &instruction);
 /// Returns the oldest chip that has the instruction, such as 80 for sm_80, or
-/// zero if every chip that the CPU device can be has it.
+/// zero if every chip that the CPU device can emulate has it.
 unsigned firstChipOf(const ParsedInstruction &instruction);
 
-/// These mark an instruction for a profiled run: before its guard is tested,
-/// and before and after its own code.
+/// These emit an instruction's probes for a profiled run (see
+/// cpu/abi/Probes.h): before its guard predicate is tested, and before and
+/// after its own code.
 void probeGuard(Body &body, const ParsedInstruction &instruction,
                 llvm::Value *guard);
 void probeBefore(Operation &op, const ParsedInstruction &instruction);

@@ -1,4 +1,5 @@
-// Asks NVIDIA's assembler what a module's kernels would use on a GPU.
+// Runs ptxas, NVIDIA's assembler, to learn the registers, barriers and stack
+// that a module's kernels would use on a GPU.
 
 #ifndef GANTRY_CPU_COMPILER_PTXAS_PTXAS_H
 #define GANTRY_CPU_COMPILER_PTXAS_PTXAS_H

@@ -24,16 +24,17 @@ inline constexpr const char *kIsReadOnly = "simt.read_only";
 /// The attribute of an integer parameter that holds the bits of a float.
 inline constexpr const char *kHoldsFloat = "holds-float";
 
-/// These attributes go on a call of a collective or of a fiber call. The first
-/// two say that it accesses shared memory at once. The third says that it needs
-/// the fiber executor's state. The last says that it may wait for other warps,
-/// and that one call can stand for all the lanes that have the same arguments.
+/// These attributes go on a call of Op::Collective or of a fiber function (see
+/// isFiberCall). The first two say that it accesses shared memory before it
+/// returns. kNeedsFiber says that it needs the fiber executor's state.
+/// kWaitsAsWarp says that it may wait for other warps, and that one call can
+/// stand for all the lanes that have the same arguments.
 inline constexpr const char *kReadsShared = "reads-shared";
 inline constexpr const char *kWritesShared = "writes-shared";
 inline constexpr const char *kNeedsFiber = "needs-fiber";
 inline constexpr const char *kWaitsAsWarp = "waits-as-warp";
-/// This goes on such a wait if no other thread depends on it, as others would
-/// on an arrival at a barrier.
+/// This goes on a kWaitsAsWarp call that signals nothing, so that no other
+/// thread depends on it. An arrival at a barrier is not such a call.
 inline constexpr const char *kOnlyObserves = "only-observes";
 /// This goes on a wait whose second argument is the number of an mbarrier's
 /// phase, from the token of an arrival.
@@ -82,7 +83,8 @@ public:
         {reinterpret_cast<const char *>(&value), sizeof value}));
   }
 
-  /// These split a value of whole words into them, and join them again.
+  /// These split a value, whose size is a multiple of 32 bits, into i32 words,
+  /// and join them again.
   llvm::SmallVector<llvm::Value *> toWords(llvm::Value *value);
   llvm::Value *fromWords(llvm::ArrayRef<llvm::Value *> words, llvm::Type *type);
 
@@ -98,7 +100,8 @@ public:
 };
 
 /// Replaces each result of Builder::hostAddress with a symbol, and adds those
-/// to `symbols`. The module's code then holds in any process.
+/// to `symbols`. The module's code can then be cached, and linked in another
+/// process.
 void nameHostAddresses(llvm::Module &module, HostSymbols &symbols);
 
 /// Returns the SIMT operation that `value` calls, if it is such a call.

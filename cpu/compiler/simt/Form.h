@@ -53,8 +53,9 @@ struct Form {
   bool isProfiled = false;
 };
 
-/// What a front end reads. With the settings, it must decide all that the front
-/// end makes.
+/// The input of a front end. The front end's result must depend only on this
+/// and on the settings that compileProgram hashes with it to make the disk
+/// cache's key.
 struct Input {
   /// "PTX", "NVVM bitcode" or "AMDGPU bitcode". Messages use its last word.
   std::string_view language;

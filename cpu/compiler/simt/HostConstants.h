@@ -1,5 +1,5 @@
-// Keeps the constants that compiled code passes to host functions, such as the
-// shape of a matrix product. Any thread may call these.
+// Interns the constants that compiled code passes to host functions, such as
+// the shape of a matrix product. Any thread may call these.
 
 #ifndef GANTRY_CPU_COMPILER_SIMT_HOSTCONSTANTS_H
 #define GANTRY_CPU_COMPILER_SIMT_HOSTCONSTANTS_H
@@ -12,7 +12,7 @@ namespace gantry::cpu::simt {
 /// copy.
 void *keepHostConstant(std::string_view bytes);
 
-/// Returns the bytes of such a copy, or none if the address is any other.
+/// Returns the bytes of such a copy, or an empty view for any other address.
 std::string_view hostConstantAt(const void *address);
 
 } // namespace gantry::cpu::simt

@@ -16,12 +16,14 @@ inline constexpr const char *kProbeFunction = "simt.probe";
 /// Whether GANTRY_PROFILE, or a global of the module, asks for a profile.
 bool isProfiled(const llvm::Module &module);
 
-/// `word` is an integer or a pointer, if the probe has a word. `name` is for
-/// one that is not modelled.
+/// Emits a mark. `word` is the integer or pointer that the trace records, if
+/// Probe::hasWord. `name` is what the report calls an instruction that is not
+/// modelled.
 void emitProbe(Builder &b, const profile::Probe &probe,
                llvm::Value *word = nullptr, llvm::StringRef name = "");
 
-/// What emitProbe was given. The word is an i64.
+/// The arguments of emitProbe, as probeOf reads them back from a mark. The word
+/// is an i64.
 struct EmittedProbe {
   profile::Probe probe;
   llvm::Value *word;
@@ -29,7 +31,7 @@ struct EmittedProbe {
 };
 std::optional<EmittedProbe> probeOf(const llvm::Instruction &instruction);
 
-/// Marks the instructions of a module that has come as bitcode, but for the
+/// Marks the instructions of a module that has come as bitcode, except for the
 /// calls that `isMarkedLater` accepts.
 void probeBitcode(
     llvm::Module &module,

@@ -13,7 +13,7 @@ namespace gantry::cpu::ptx {
 
 struct LineTable {
   struct Row {
-    /// It counts from the start of the function.
+    /// The offset of the code from the start of its function.
     uint64_t address = 0;
     /// Files count from 1.
     unsigned file = 1, line = 1;
@@ -22,11 +22,13 @@ struct LineTable {
   };
 
   std::vector<std::string> files;
-  /// Each has the rows of one function, in the order of their addresses.
+  /// Each sequence has the rows of one function, in the order of their
+  /// addresses.
   std::vector<std::vector<Row>> sequences;
 };
 
-/// Reads the section's first table. What follows any damage is left out.
+/// Reads the section's first table. If the table is damaged, it returns the
+/// part before the damage.
 LineTable readLineTable(std::string_view section);
 
 } // namespace gantry::cpu::ptx

@@ -159,7 +159,8 @@ Statements parseStatements(std::string_view text);
 /// Quotes text from the input for a message, shortened and on one line.
 std::string quoted(std::string_view text);
 
-/// For a name without its dot, such as "f16x2". Null if it is not a type.
+/// Returns the type with this name, which has no leading dot, such as "f16x2".
+/// Returns null if there is none.
 const DataType *findType(std::string_view name);
 
 } // namespace gantry::cpu::ptx
