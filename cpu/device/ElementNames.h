@@ -1,5 +1,5 @@
-// Names an element of a buffer as the source does, where the engine has said
-// which buffer a kernel's access is to.
+// Rewrites a finding to name an element of a buffer as the MLIR source does.
+// That needs the table of buffer names that the engine adds to a module.
 
 #ifndef GANTRY_CPU_DEVICE_ELEMENTNAMES_H
 #define GANTRY_CPU_DEVICE_ELEMENTNAMES_H
@@ -9,9 +9,9 @@
 
 namespace gantry::cpu {
 
-/// Replaces what MemoryAccess::describeIn has said of the address by, for
-/// example, "%tile[8, 9] of memref<32x32xf16>". It does so only if the source's
-/// buffer is known to cover the same bytes.
+/// Replaces the address and offset in the finding's message by, for example,
+/// "%tile[8, 9] of memref<32x32xf16>". It does so only if the source's buffer
+/// is known to cover the same bytes as the memory that the message names.
 void nameElement(Finding &finding, const Program &program);
 
 } // namespace gantry::cpu

@@ -23,9 +23,9 @@ namespace gantry::cpu {
 class ExecutorChoice {
 public:
   /// Call this before each launch. Returns false if the whole launch must run
-  /// with a fiber for each thread. It compiles the loops first if the launch is
-  /// large or the settings ask for loops, and takes them if the disk cache has
-  /// them.
+  /// with a fiber for each thread. It first compiles the loops if the launch is
+  /// large or the settings ask for loops. Otherwise it loads them if the disk
+  /// cache has them.
   bool begin(const Program &program, const KernelCall &call);
 
   /// Returns the loops to run the next blocks with, or null for fibers. The

@@ -1,7 +1,7 @@
-// Turns the faults of a checked run into findings. Usually the first one fails
-// the device, and the wrapper then shows its report. Under
-// GANTRY_ON_ERROR=continue each distinct one is reported here, and the device
-// goes on.
+// Turns the faults of a checked run into findings, which are the bug reports
+// that the user sees. Usually the first one fails the device, and the wrapper
+// then shows its report. Under GANTRY_ON_ERROR=continue each distinct one is
+// reported here, and the device goes on.
 
 #ifndef GANTRY_CPU_DEVICE_FINDINGS_H
 #define GANTRY_CPU_DEVICE_FINDINGS_H
@@ -22,11 +22,11 @@ public:
   LaunchFindings(const Program &program, const KernelCall &call);
 
   /// Takes the fault that has ended a block, and returns whether the launch
-  /// goes on. If it does not, the fault has been given its report.
+  /// goes on. If it does not, this has set Fault::report.
   bool goesOnAfterBlock(Fault &fault);
 
   /// Implements BlockHost::goesOnAfter. It runs on a fiber's small stack, so it
-  /// leaves the report to reportDeferred.
+  /// only queues the fault, and reportDeferred reports it later.
   bool goesOnInBlock(const Fault &fault);
   void reportDeferred();
 
@@ -46,7 +46,8 @@ private:
   std::mutex mutex;
   bool hasFinding = false;
   std::vector<Fault> deferred;
-  /// The kinds and lines of all that have ever been in `deferred`.
+  /// The kind and source lines of each fault that has ever been in `deferred`,
+  /// so that none is queued twice.
   std::set<std::string> deferredBefore;
 };
 
@@ -55,11 +56,13 @@ private:
 bool takeIndexReport(std::string_view printed);
 
 /// Takes the fault of a copy or a library call in a checked run, and returns
-/// whether the device goes on. If it does not, and the fault is a finding, the
-/// fault has been given its report.
+/// whether the device goes on. If it does not, and the fault is a finding, this
+/// has set Fault::report.
 bool goesOnAfterCall(Fault &fault);
 
-/// Notes a checked copy, which may spread the results of a faulty kernel.
+/// Notes a checked copy. If a kernel with a finding may have left the source
+/// unwritten, the same now goes for the destination. Later reads of such
+/// buffers are not reported as uninitialised, since that would repeat the bug.
 void noteCopyOfResults(const void *to, const void *from);
 
 } // namespace gantry::cpu

@@ -1,5 +1,6 @@
-// Tells a launch's tracers about its memory, and takes their counts to the
-// report.
+// Connects one launch to the profiler. It tells the launch's tracers, of which
+// each host thread has one, what memory an address is in, and adds their counts
+// to the report.
 
 #ifndef GANTRY_CPU_DEVICE_PROFILEDLAUNCH_H
 #define GANTRY_CPU_DEVICE_PROFILEDLAUNCH_H

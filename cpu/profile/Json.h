@@ -1,4 +1,4 @@
-// Writes a report as the JSON that docs/profiling.md describes.
+// Writes a profile's report as the JSON that docs/profiling.md describes.
 
 #ifndef GANTRY_CPU_PROFILE_JSON_H
 #define GANTRY_CPU_PROFILE_JSON_H
@@ -8,7 +8,8 @@
 
 namespace gantry::cpu::profile {
 
-/// With `sources`, each kernel also gets the text of its lines, for the page.
+/// With `sources`, each kernel also gets the text of its lines, for the HTML
+/// report.
 std::string jsonOf(std::span<const KernelSummary> kernels,
                    std::span<const Finding> findings, const Sources *sources);
 

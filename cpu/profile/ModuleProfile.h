@@ -1,5 +1,5 @@
-// Holds all that a report needs of one module, so that the module itself may be
-// unloaded before the report is written.
+// Holds all that a profile's report needs of one module, so that the module
+// itself may be unloaded before the report is written.
 
 #ifndef GANTRY_CPU_PROFILE_MODULEPROFILE_H
 #define GANTRY_CPU_PROFILE_MODULEPROFILE_H
@@ -16,8 +16,8 @@ namespace gantry::cpu::profile {
 struct Resources {
   std::optional<unsigned> registers = {}, barriers = {}, localBytes = {};
   std::optional<unsigned> spillStoreBytes = {}, spillLoadBytes = {};
-  /// "ptxas" or "the cubin", or else the reason why the registers are not
-  /// known.
+  /// Where the figures come from, which is "ptxas" or "the cubin", or else the
+  /// reason why the registers are not known.
   std::string origin = {};
 };
 
@@ -41,7 +41,7 @@ struct BlockShape {
   auto operator<=>(const BlockShape &) const = default;
 };
 
-/// Answers for the GPU that a module is meant for. Calls come one at a time.
+/// Describes the GPU that a module is meant for. It need not be thread-safe.
 class Gpu {
 public:
   virtual ~Gpu() = default;
@@ -53,19 +53,21 @@ public:
 };
 
 struct KernelProfile {
-  /// Only the facts of this copy may be used, and not its code.
+  /// A copy of the kernel's description. Its code may have been unloaded, so it
+  /// must not be run.
   Kernel kernel;
   /// A launch that has failed is counted as far as it got.
   uint64_t launches = 0, failedLaunches = 0;
-  /// The first launch makes it.
+  /// The kernel's counts, which are absent until its first launch.
   std::optional<Tally> tally = {};
   /// How many blocks of each shape have been launched.
   std::map<BlockShape, uint64_t> blocks = {};
-  /// It is set if the kernel has come with its machine code.
+  /// The kernel's resources, if a cubin has given them.
   std::optional<Resources> ofCubin = {};
 };
 
-/// Reports.cpp owns these, and guards them with its lock.
+/// The profile of one module. Reports.cpp owns every instance, and guards them
+/// with its lock.
 class ModuleProfile {
 public:
   /// The path of the report that it goes to.

@@ -9,13 +9,16 @@
 
 namespace gantry::cpu::profile {
 
-/// Returns where the counts of a program with probes go. Loads of the same code
-/// share that. If the report cannot be written, that goes to reportError.
+/// Returns the ModuleProfile that collects a profiled program's counts. Loads
+/// of the same code share one. A failure to write the report goes to
+/// reportError.
 std::shared_ptr<ModuleProfile> addModule(const Program &program,
                                          std::string_view language,
                                          std::string_view code);
 
-/// These two do nothing for a program that is not profiled.
+/// These two describe the GPU that a program is meant for, and what a kernel
+/// would use there. `make` gets the module's code, and is called only if the
+/// module has no Gpu yet. Both do nothing for a program that is not profiled.
 void setGpu(const Program &program,
             const std::function<std::unique_ptr<Gpu>(std::string_view)> &make);
 void setResources(const Program &program, const Kernel &kernel,
@@ -26,8 +29,8 @@ void beginLaunch(const Program &program, const KernelCall &call);
 void addCounts(const Program &program, const Kernel &kernel,
                const Tally &tally);
 
-/// A process may end with no warning, so these two write the report. The second
-/// does so only as often as that costs little.
+/// A process may end with no warning, so these two rewrite the report.
+/// noteFault always does, and endLaunch only as often as that stays cheap.
 void noteFault(const Program &program, const Kernel &kernel);
 void endLaunch(const Program &program);
 

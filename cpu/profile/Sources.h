@@ -1,4 +1,4 @@
-// Finds the text of the source lines that a page shows.
+// Finds the text of the source lines that a profile's HTML report shows.
 
 #ifndef GANTRY_CPU_PROFILE_SOURCES_H
 #define GANTRY_CPU_PROFILE_SOURCES_H
@@ -13,13 +13,14 @@ namespace gantry::cpu::profile {
 /// The text of some lines, by their numbers.
 using Excerpt = std::map<unsigned, std::string>;
 
-/// Returns the wanted lines of a text, and a few on either side of each. A page
-/// is often passed on, so it gets no more of a file than that.
+/// Returns the wanted lines of a text, and a few on either side of each. A
+/// report is often shared, so it gets no more of a file than that.
 Excerpt excerptOf(std::string_view text, const std::set<unsigned> &wanted);
 
 class Sources {
 public:
-  /// Gives a name to a text that is in no file.
+  /// Registers a source text that is in no file, under the name that `read`
+  /// will be given.
   void add(const std::string &name, std::string_view text) {
     texts[name] = text;
   }

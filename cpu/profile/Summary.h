@@ -1,5 +1,5 @@
-// Adds a kernel's counts up by source line and by access, and picks the
-// findings.
+// Sums a profiled kernel's counts by source line and by access, and picks the
+// findings: the places that waste the most.
 
 #ifndef GANTRY_CPU_PROFILE_SUMMARY_H
 #define GANTRY_CPU_PROFILE_SUMMARY_H
@@ -9,7 +9,7 @@
 namespace gantry::cpu::profile {
 
 /// The name of the file whose lines are those of a module's PTX, for code that
-/// says nothing of its source.
+/// has no source locations.
 inline constexpr std::string_view kPtxFile = "<PTX>";
 
 /// The counts of a kernel, or of one of its lines.
@@ -30,19 +30,20 @@ struct Totals {
   std::array<uint64_t, 5> operations = {};
 };
 
-/// A change to the layout of a shared buffer, which has been computed to help.
+/// A change to the layout of a shared buffer, which has been computed to reduce
+/// its bank conflicts.
 struct Padding {
   /// It is "pad its rows to 33", for example.
   std::string advice;
-  /// The wavefronts that the access would then take.
+  /// How many wavefronts, or passes over the banks, the access would then take.
   uint64_t wavefronts;
   /// How many fewer blocks a multiprocessor would hold, with this padding and
   /// those that are advised for earlier buffers.
   unsigned lostBlocks;
 };
 
-/// All the instructions of one place, kind and width, such as the copies in an
-/// unrolled loop.
+/// All the instructions that have one source location, kind and width, such as
+/// the copies in an unrolled loop.
 struct Access {
   Probe probe;
   /// Their indices in the ProbeTable.
@@ -59,7 +60,8 @@ struct Line {
   std::vector<Access> accesses;
 };
 
-/// It borrows the profiles that it was made from.
+/// What a report says of one kernel. It borrows the profiles that it was made
+/// from.
 struct KernelSummary {
   const ModuleProfile &module;
   const KernelProfile &profile;
@@ -79,16 +81,16 @@ struct KernelSummary {
   bool hasBanks() const { return !profile.kernel.isLockstep; }
 };
 
-/// `tally` is the profile's.
+/// `tally` must be the value of `profile.tally`.
 KernelSummary summarize(const ModuleProfile &module,
                         const KernelProfile &profile, const Tally &tally);
 
 /// Names the buffers of the accesses to shared memory, and fills in their
-/// padding. The rest of the summary must be there.
+/// padding. The rest of the summary must be complete.
 void adviseOnSharedMemory(KernelSummary &summary);
 
 struct Finding {
-  /// An index of the kernels that findingsOf was given.
+  /// An index into the kernels that findingsOf was given.
   size_t kernel;
   std::string file;
   unsigned line;

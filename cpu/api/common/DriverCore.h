@@ -34,10 +34,11 @@ struct Function {
   std::shared_ptr<const Program> program;
   const Kernel *kernel = nullptr;
   std::atomic<int> dynamicSharedLimit = 0;
-  /// What a thread would use on a GPU, if the module was a cubin.
+  /// The registers and local memory that a thread would use on a GPU. They are
+  /// known only if the module was a cubin.
   unsigned registers = 0, localBytes = 0;
-  /// The share of the cache that the program would like as shared memory, or
-  /// -1.
+  /// The percentage of the L1 cache that the program would like as shared
+  /// memory, or -1 for no preference.
   std::atomic<int> carveout = -1;
 };
 

@@ -84,9 +84,11 @@ CUresult describeParameter(std::span<const Kernel::Parameter> parameters,
 int blocksOnMultiprocessor(const Kernel &kernel, unsigned threads,
                            size_t dynamicBytes);
 
-/// Logs why a call has failed, and prints that if the client would not.
+/// Logs why a call has failed. It may also print the reason, if the client is
+/// not Gantry's wrapper, which would report it itself.
 void noteFailure(std::string_view function, const ApiError &error);
-/// Stands for each function that the device lacks. It says the name once.
+/// Implements every driver function that the device lacks. It prints the
+/// function's name the first time, and returns CUDA_ERROR_NOT_SUPPORTED.
 CUresult refuseFunction(std::string_view function);
 
 /// Adds a line to the error log that cuLogsDumpToMemory reads.

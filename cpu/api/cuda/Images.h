@@ -1,5 +1,5 @@
-// Finds the code that the CPU device can run in what a client loads, for
-// modules and libraries.
+// Extracts the PTX or bitcode that the CPU device can run from an image that a
+// client loads as a CUDA module or library.
 
 #ifndef GANTRY_CPU_API_CUDA_IMAGES_H
 #define GANTRY_CPU_API_CUDA_IMAGES_H
@@ -21,10 +21,11 @@ public:
   /// `readable` begins with PTX, bitcode, a cubin or a fatbin.
   explicit Image(std::string_view readable);
 
-  /// Each result has globals of its own.
+  /// Compiles the code. Each call makes a Program with globals of its own.
   std::shared_ptr<const Program> compile() const;
 
-  /// It is empty unless the image is a cubin.
+  /// The registers and local memory of each kernel. It is empty unless the
+  /// image is a cubin.
   ptx::ResourcesByKernel resources;
 
 private:

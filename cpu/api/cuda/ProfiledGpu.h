@@ -1,5 +1,5 @@
-// Tells a profile what NVIDIA's tools say of a kernel's registers and
-// occupancy.
+// Gives the profiler the registers and the occupancy that a kernel would have
+// on an NVIDIA GPU.
 
 #ifndef GANTRY_CPU_API_CUDA_PROFILEDGPU_H
 #define GANTRY_CPU_API_CUDA_PROFILEDGPU_H

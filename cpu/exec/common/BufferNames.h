@@ -1,5 +1,6 @@
-// Reads the table that kBufferNamesGlobal, in runtime/trace/EngineChecks.h,
-// describes.
+// Parses the table in which the engine says which buffer of the MLIR source
+// each of a kernel's accesses is to. kBufferNamesGlobal, in
+// runtime/trace/EngineChecks.h, describes its format.
 
 #ifndef GANTRY_CPU_EXEC_COMMON_BUFFERNAMES_H
 #define GANTRY_CPU_EXEC_COMMON_BUFFERNAMES_H
@@ -14,6 +15,8 @@ namespace gantry::cpu {
 
 struct NamedBuffer {
   std::string name, type;
+  /// `dynamicOffset` is where the buffer begins in dynamic workgroup memory, or
+  /// -1 if it is elsewhere.
   int64_t dynamicOffset = -1, elementBytes = 1;
   std::vector<int64_t> sizes;
 

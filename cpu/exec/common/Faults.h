@@ -25,7 +25,8 @@ inline uint64_t numberOf(Dim3 place, Dim3 size) {
 /// Names a thread as CUDA does: "block: [0,0,0], thread: [1,0,0]".
 std::string describeThread(Dim3 block, Dim3 thread);
 
-/// Adds to a thread's name that it may be one of the `others` that follow it.
+/// Returns `first`, a thread's name, followed by " or one of the next N" unless
+/// `others` is zero. Vectorised code may not know which lane has faulted.
 std::string orOneOfNext(const std::string &first, unsigned others);
 
 /// Returns the fault for a signal that was caught in a kernel. Its message does

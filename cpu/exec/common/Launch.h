@@ -53,12 +53,14 @@ struct KernelCall {
   /// Whether all the blocks must run at once, so that they can wait for each
   /// other.
   bool isCooperative = false;
-  /// A cooperative launch has a size and a barrier's count here, where the
-  /// header of CUDA's cooperative groups looks for them.
+  /// For a cooperative launch, this points to the workspace that CUDA's
+  /// cooperative groups use for grid.sync(). It holds its own size, and then
+  /// the barrier's counter.
   std::array<uint32_t, 2> *gridWorkspace = nullptr;
   /// It is null unless the run is checked.
   std::shared_ptr<LaunchObserver> observer = {};
-  /// It picks the order of blocks and warps. With none, they go by number.
+  /// The seed that shuffles the order of blocks and warps. With none, they run
+  /// in the order of their numbers.
   std::optional<unsigned> seed = {};
 
   uint32_t blockThreads() const { return block[0] * block[1] * block[2]; }
@@ -82,10 +84,12 @@ public:
   /// host threads run.
   virtual void noteStillStalled() = 0;
   /// In a launch with a seed, the device may run another block now, until that
-  /// one ends or spins. So a lock is sometimes found taken.
+  /// one ends or spins. A block calls this after an atomic that may have taken
+  /// a lock, so that locks are sometimes contended.
   virtual void giveWay() = 0;
-  /// Offers a finding that its thread could run on from. Returns true if the
-  /// device has taken it, as it does under GANTRY_ON_ERROR=continue.
+  /// Offers the device a finding after which the thread could safely go on.
+  /// Returns true if the device accepts it and the thread is to go on, as under
+  /// GANTRY_ON_ERROR=continue.
   virtual bool goesOnAfter(const Fault &fault) = 0;
   /// If a debugger is to stop at the fault, this prints it and returns true.
   virtual bool announceToDebugger(const Fault &fault) = 0;

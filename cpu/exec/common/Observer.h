@@ -14,8 +14,8 @@ namespace gantry::cpu {
 
 struct KernelCall;
 
-/// The thread that has issued an asynchronous operation, and the site in its
-/// code and the observer's time at which it did.
+/// Says which thread issued an asynchronous operation, at which site in its
+/// code, and at what time on the observer's logical clock.
 struct Issuer {
   uint32_t thread, site;
   uint64_t time;
@@ -76,7 +76,8 @@ public:
   virtual void checkRead(const char *start, size_t bytes) = 0;
   virtual void checkUpdate(const char *start, size_t bytes) = 0;
   /// An asynchronous copy to these bytes of workgroup memory has begun. Nothing
-  /// may use them until `noteCopyEnd`, which comes just before it is made.
+  /// may use them until `noteCopyEnd`, which is called just before the bytes
+  /// are written.
   virtual void checkCopyStart(const char *start, size_t bytes) = 0;
   virtual void noteCopyEnd(const char *start, size_t bytes) = 0;
   /// Checks a copy, and makes it.
@@ -84,7 +85,8 @@ public:
                     size_t bytes) = 0;
   /// Likewise for the bytes that a tensor store writes past the end of a row.
   virtual void copyOverhang(char *to, const char *from, size_t bytes) = 0;
-  /// A copy uses this map. `isStale` says that the device has an older one.
+  /// A copy uses this tensor map. `isStale` says that the device's descriptor
+  /// cache holds an older version of it.
   virtual void checkTensorMap(const char *map, bool isStale) = 0;
   virtual void note(check::Note note, uint64_t operand) = 0;
   /// Puts the running thread's source line, if it is known, before a message.

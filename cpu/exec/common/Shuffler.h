@@ -1,4 +1,5 @@
-// Makes the random choices of a schedule that GANTRY_CPU_SEED picks.
+// Shuffles the order in which blocks and warps run. The same GANTRY_CPU_SEED
+// always gives the same orders.
 
 #ifndef GANTRY_CPU_EXEC_COMMON_SHUFFLER_H
 #define GANTRY_CPU_EXEC_COMMON_SHUFFLER_H

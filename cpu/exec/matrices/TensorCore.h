@@ -1,5 +1,6 @@
-// The arithmetic of NVIDIA's tensor cores, bit for bit, which mma, wmma and
-// wgmma share. docs/tensor-cores.md gives the rule and its sources.
+// Reproduces the arithmetic of NVIDIA's tensor cores bit for bit, for mma, wmma
+// and wgmma. It follows Khattak and Mikaitis, "Accurate Models of NVIDIA Tensor
+// Cores"; docs/tensor-cores.md gives the rule.
 
 #ifndef GANTRY_CPU_EXEC_MATRICES_TENSORCORE_H
 #define GANTRY_CPU_EXEC_MATRICES_TENSORCORE_H
@@ -12,32 +13,33 @@
 namespace gantry::cpu::ptx {
 
 /// How a tensor core adds up a dot product. It takes a block of products at a
-/// time, and aligns them and the sum so far to the largest of their exponents.
+/// time, and aligns them and the running sum to the largest of their exponents.
 struct Summation {
-  /// How many steps along K make a block.
+  /// How many products make a block.
   unsigned block;
   /// How many bits below that exponent each term keeps.
   int alignedBits;
   /// The least that the exponent can be.
   int leastExponent;
-  /// The exponents that subnormal elements of A and of B count as having.
+  /// The exponents that subnormal elements of A and of B are taken to have.
   int leastOfA, leastOfB;
   /// How many fraction bits a block's sum keeps.
   int keptBits;
-  /// The sum is an f16 and is rounded to nearest, or else it is an f32 and is
-  /// cut towards zero.
+  /// Whether the sum is an f16, which is rounded to nearest. Otherwise it is an
+  /// f32, which is truncated towards zero.
   bool isHalf;
 };
 
 /// Returns the rule for a product of these types on a chip, such as 90 for
-/// sm_90. For integers it is one that loses nothing. It does not cover f64.
+/// sm_90. For integers the rule is exact. It does not cover f64.
 Summation summationOf(unsigned chip, DataType a, DataType b, DataType d);
 
 /// The matrices of one product, as floats, which hold every element type
 /// exactly. An element of each is at `along * lines + line`, in the terms of
 /// Fragment. So A is m x k, B is n x k, and the sums are m x n.
 struct Matrices {
-  /// Returns the calling thread's, with room for this shape and any contents.
+  /// Returns the calling host thread's instance, resized for this shape. Its
+  /// contents are unspecified.
   static Matrices &ofShape(unsigned m, unsigned n, unsigned k);
 
   unsigned m = 0, n = 0, k = 0;
