@@ -12,11 +12,12 @@ inline llvm::APInt lowBits(unsigned width, uint64_t bits) {
   return {width, bits, /*isSigned=*/false, /*implicitTrunc=*/true};
 }
 
-/// A format, as generated code numbers it.
+/// A floating-point format, which generated code names by the number of its
+/// llvm::APFloat::Semantics.
 ///
 /// A format is partial if it has no sign or no NaN. APFloat leaves an operation
 /// undefined if such a format cannot hold its result or an intermediate one, so
-/// their numbers are decoded to double, and `encode` rounds the result. With at
+/// its values are decoded to double, and `encode` rounds the result. With at
 /// most four bits of precision, that second rounding changes no result.
 class Format {
 public:

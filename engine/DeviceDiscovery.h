@@ -21,8 +21,8 @@ Device chooseDevice(const Target &target, const Options &options,
                     Libraries &libraries);
 
 /// Throws unless the target's wrapper runs kernels on the CPU device, which
-/// alone can check them.
-/// `purpose` is "checked" or "profiled".
+/// alone can check or profile them. `purpose` is "checked" or "profiled", for
+/// the message.
 void requireCpuDevice(const Target &target, Libraries &libraries,
                       const char *purpose);
 

@@ -8,12 +8,13 @@
 
 namespace gantry::engine {
 
-/// isChecking() is true in every library from each call of the first until its
-/// call of the second. Any thread may call them.
+/// From a call of beginChecks until the matching endChecks, isChecking() is
+/// true in every Gantry library of the process. Calls may nest, and any thread
+/// may make them.
 void beginChecks();
 void endChecks();
 
-/// Holds the checks on while it lives, if it is told to.
+/// Turns the checks on for its lifetime, if `isOn` is true.
 class CheckedScope {
 public:
   explicit CheckedScope(bool isOn) : isOn(isOn) {

@@ -22,7 +22,7 @@ namespace gantry::engine {
 /// thread may call().
 class Dispatcher {
 public:
-  /// `isChecked` is the option "check".
+  /// `isChecked` says whether the program has the option "check".
   explicit Dispatcher(bool isChecked) : isChecked(isChecked) {}
 
   /// Removes from `imports` the symbols that the Dispatcher defines, and adds

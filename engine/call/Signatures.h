@@ -17,8 +17,8 @@ namespace gantry::engine {
 void protectTensorArguments(mlir::Operation *module);
 
 /// Records which arguments must not overlap others, for `signaturesOf`. Call it
-/// before the user's passes, whose code relies on that after they have removed
-/// the operations that said so.
+/// before the user's passes. They may remove the operations that say so, while
+/// the code that they make still relies on it.
 void noteRestrictedArguments(mlir::Operation *module);
 
 /// Removes each public function's request for bare pointers, since callers lay

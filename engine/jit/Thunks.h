@@ -34,8 +34,9 @@ inline constexpr char kTimerSymbol[] = "__gantry_timer";
 inline constexpr char kBeforeLaunchSymbol[] = "__gantry_before_launch";
 inline constexpr char kAfterLaunchSymbol[] = "__gantry_after_launch";
 
-/// With the option "check", each packed function calls these two void() before
-/// and after all else. call/Checks.cpp defines them.
+/// With the option "check", each packed function calls the first of these two
+/// void() on entry, and the second before it returns. call/Checks.cpp defines
+/// them.
 inline constexpr char kBeginChecksSymbol[] = "__gantry_begin_checks";
 inline constexpr char kEndChecksSymbol[] = "__gantry_end_checks";
 

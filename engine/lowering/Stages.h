@@ -13,8 +13,9 @@ namespace gantry::engine {
 /// stage that runs on a module that is lowered already.
 void prepareHost(Plan &plan);
 
-/// In a checked or profiled program, marks the accesses that the user's passes
-/// have made. The parser has marked the rest (checks/).
+/// In a checked or profiled program, tags the loads and stores that the user's
+/// passes have made with their buffers' names and types. The rest were tagged
+/// when the program was parsed (checks/).
 void markUsersAccesses(Plan &plan);
 
 /// Fixes the size of scalable vectors, and rewrites what MLIR's passes would
@@ -37,7 +38,8 @@ void outlineKernels(Plan &plan);
 /// Adds what the CPU device needs for a profile or a debugger (checks/).
 void annotateKernels(Plan &plan);
 
-/// In a checked program, tests the indices of each marked access (checks/).
+/// In a checked program, adds a bounds check to each access that was tagged
+/// (checks/).
 void checkIndices(Plan &plan);
 
 /// Gives each gpu.module a chip, and expands what depends on that (kernels/).

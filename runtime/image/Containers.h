@@ -33,7 +33,8 @@ struct NamedSection {
 std::optional<NamedSection> elfSection(std::string_view image,
                                        std::string_view name);
 
-/// Returns the sections whose names are this one, or this one, a dot and more.
+/// Returns the sections that are called `name`, or whose names begin with
+/// `name` and a dot.
 std::vector<NamedSection> elfSectionsUnder(std::string_view image,
                                            std::string_view name);
 

@@ -33,11 +33,11 @@ inline constexpr char kBufferNamesGlobal[] = "__gantry_buffer_names";
 /// path of the report.
 inline constexpr char kProfileGlobal[] = "__gantry_profile";
 
-/// A global of this name gives a debugger the source's view of the kernels'
-/// parameters. It has a line of text for each function: the function's name,
-/// and then a tab and "NAME TYPE FORM" for each parameter. TYPE is a scalar
-/// type such as f32, i8 or u64, or else "?". FORM is "scalar", "pointer" or a
-/// memref's rank.
+/// A global of this name gives a debugger the names and types that the kernels'
+/// parameters have in the source. It has a line of text for each function: the
+/// function's name, and then a tab and "NAME TYPE FORM" for each parameter.
+/// TYPE is a scalar type such as f32, i8 or u64, or else "?". FORM is "scalar",
+/// "pointer" or a memref's rank.
 inline constexpr char kParameterNamesGlobal[] = "__gantry_parameter_names";
 
 } // namespace gantry

@@ -1,5 +1,5 @@
-// Gives each process of a job or a test suite its own name for a file, and
-// clears an old one.
+// Gives each process of an MPI job or a test suite its own name for an output
+// file, and clears what an earlier run left there.
 
 #ifndef GANTRY_RUNTIME_TRACE_FILENAME_H
 #define GANTRY_RUNTIME_TRACE_FILENAME_H
@@ -12,8 +12,8 @@
 
 namespace gantry::trace {
 
-/// Returns the path with %p replaced by the process's number, and with
-/// ".rank<N>" before its extension.
+/// Returns the path with %p replaced by the process id and, if there is a rank,
+/// with ".rank<N>" before its extension.
 inline std::string fileName(std::string path, std::optional<unsigned> rank) {
   for (size_t at = 0; (at = path.find("%p", at)) != std::string::npos;)
     path.replace(at, 2, concat(currentProcessId()));
@@ -24,8 +24,8 @@ inline std::string fileName(std::string path, std::optional<unsigned> rank) {
   return path.insert(isExtension ? last : path.size(), concat(".rank", *rank));
 }
 
-/// Empties the file, if it is one, so that a run which writes nothing there
-/// does not leave an earlier run's results to be taken for its own.
+/// Empties the file, if it is a regular one, so that a run which writes nothing
+/// there does not leave an earlier run's results to be taken for its own.
 inline void discardEarlierRun(const std::string &path) {
   if (std::error_code absent; std::filesystem::is_regular_file(path, absent))
     std::filesystem::resize_file(path, 0, absent);

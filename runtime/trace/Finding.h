@@ -16,8 +16,8 @@ struct SourceLocation {
   std::string file;
   /// The column is zero if it is not known.
   unsigned line = 0, column = 0;
-  /// Whether this is a neighbour's line, because the optimiser dropped the
-  /// operation's own.
+  /// Whether this is the line of a nearby operation, because the optimiser
+  /// dropped the operation's own.
   bool isNear = false;
 
   /// Reads "file:line:column" or "file:line", which may follow "near ".
@@ -29,15 +29,17 @@ struct SourceLocation {
 };
 
 struct Finding {
-  /// Such as "race" or "out of bounds".
+  /// The kind of bug, such as "race" or "out of bounds".
   std::string kind;
   std::string message;
   /// Where it happened, and the other lines that the message mentions.
   std::optional<SourceLocation> location = {};
   std::vector<SourceLocation> others = {};
-  /// It is empty unless a kernel did it.
+  /// The name of the kernel that has the bug, or empty if it is not in a
+  /// kernel.
   std::string kernel = {};
-  /// What else did it, such as "a copy" or "host code".
+  /// For a bug outside a kernel, what made the access, such as "a copy" or
+  /// "host code".
   std::string actor = {};
   std::optional<std::array<uint32_t, 3>> block = {}, thread = {};
   /// The seed of the kernel's schedule.
@@ -53,7 +55,7 @@ struct Finding {
   bool record() const;
 };
 
-/// Records and reports a finding of the host's, whose text is "kind: message".
+/// Records and reports a finding in host code, whose text is "kind: message".
 /// These have no source line, so they are told apart by their actor.
 void reportHostFinding(std::string_view text, std::string_view actor);
 

@@ -1,6 +1,6 @@
 // Writes the JSON list that GANTRY_FINDINGS asks for. All the libraries of a
 // process share one file. These functions do nothing if the setting is unset,
-// or in a forked child. Any thread may call them, with no lock held, since a
+// or in a forked child. Any thread may call them. It must hold no lock, since a
 // failure goes to the error policy.
 
 #ifndef GANTRY_RUNTIME_TRACE_FINDINGSFILE_H

@@ -1,5 +1,5 @@
-// Checks the memrefs that a checked run passes to the utilities, so that a bad
-// one is an error and not a crash.
+// Checks the memrefs that a checked run passes to the runner utilities, such as
+// memrefCopy, so that a bad one is an error and not a crash.
 
 #ifndef GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
 #define GANTRY_RUNTIME_UTILS_MEMREFCHECK_H
@@ -22,8 +22,8 @@ struct MemRefArgument {
   Use use;
 };
 
-/// Returns whether `function` may go on. In a checked run it does not if an
-/// argument is bad, which is reported through the error policy.
+/// Returns whether `function` may go on. In a checked run, it reports a bad
+/// argument through the error policy and returns false.
 bool acceptsMemRefs(const char *function,
                     std::initializer_list<MemRefArgument> arguments) noexcept;
 

@@ -1,4 +1,5 @@
-// A stream, some kernels and some memory, for tests that serve both vendors.
+// Provides streams, kernels and memory for the driver tests that run on both
+// vendors.
 
 #ifndef GANTRY_TEST_GPU_CONFORMANCE_FIXTURE_H
 #define GANTRY_TEST_GPU_CONFORMANCE_FIXTURE_H
@@ -56,7 +57,8 @@ protected:
     check(wait(waiter, mark));
   }
 
-  /// The executable graph of what `work` gives to the stream.
+  /// Captures what `work` submits to `stream`, and returns it as an executable
+  /// graph.
   template <typename Work>
   void *capture(Work work) {
     void *graph = nullptr;
@@ -68,7 +70,8 @@ protected:
 
   void *stream = nullptr, *other = nullptr, *event = nullptr;
   void *module = nullptr, *store = nullptr, *accumulate = nullptr;
-  /// Pinned, so that the host sees what has run without a driver call.
+  /// This memory is pinned, so that the host sees what has run without a driver
+  /// call.
   int *cells = nullptr;
   /// An int in device memory.
   void *total = nullptr;

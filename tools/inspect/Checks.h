@@ -31,7 +31,8 @@ struct Finding {
   Names symbols = {};
   Names constructors = {};
   Names options = {};
-  /// For a clash between two arguments, their names in the order that has it.
+  /// For a clash between two arguments, their names in the load order that
+  /// causes it.
   Names order = {};
   /// Further lines of evidence.
   std::vector<std::string> details = {};
@@ -54,7 +55,8 @@ void checkCopies(const Process &process, Findings &findings);
 /// Finds symbols that several of the named files export, outside packages.
 void checkDuplicates(const Process &process, Findings &findings);
 
-/// Sorts registration first, and then short names.
+/// Sorts the symbols that register something first, and then those with short
+/// names.
 Names mostTellingFirst(Names symbols);
 /// Returns text such as "1 symbol" or "2 symbols".
 std::string counted(size_t count, std::string_view noun);

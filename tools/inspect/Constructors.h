@@ -22,7 +22,7 @@ struct RegistryUse {
 
 /// Describes what a file does while it is being loaded.
 struct Startup {
-  /// The symbols that constructors use through the loader.
+  /// The symbols that constructors use, and that the dynamic loader binds.
   std::set<std::string_view> symbols;
   /// The options that they register, where the code shows the name.
   std::set<std::string_view> options;

@@ -50,13 +50,13 @@ struct File {
   /// Whether the command line names it, or its folder or package. Otherwise it
   /// is just needed by another file.
   bool isNamed;
-  /// The package that has it or needs it. This is null if a file that is in no
-  /// package brings it in too.
+  /// The Python package that contains it or needs it. This is null if a file
+  /// that is in no package needs it too.
   const Package *package = nullptr;
   /// Whether it is a Python extension module.
   bool isExtension = false;
-  /// Whether its package has it in vain, since the loader takes an earlier file
-  /// of the same name.
+  /// Whether its package ships it but it is never loaded, because the loader
+  /// has already loaded another file of the same name.
   bool isPassedOver = false;
   /// The first file that was found to need this one, or null for a named file.
   const File *neededBy = nullptr;
@@ -93,8 +93,9 @@ Files withDependencies(const Files &roots);
 /// file leaves LLVMSupport to its host.
 const File *baseOfCopy(const File &file);
 
-/// Whether two files have one option registry. If neither has a base, the names
-/// of the libraries of LLVM that they need in vain decide.
+/// Whether two files share one option registry. If baseOfCopy is null for both,
+/// they do if they need a missing LLVM library of the same name, or if neither
+/// needs any.
 bool useOneCopy(const File &a, const File &b);
 
 /// Returns the first of the file and its dependencies that holds any LLVM, or

@@ -13,7 +13,7 @@ namespace gantry::inspect {
 struct GlobalLoading {
   /// The paths of those libraries.
   std::set<std::string> libraries;
-  /// Those of them that a source names. The rest are a guess.
+  /// Those of them that a Python source names explicitly. The rest are a guess.
   std::set<std::string> named;
   /// The first such use of RTLD_GLOBAL, as "path:line". It is empty if there is
   /// none.

@@ -13,9 +13,9 @@ namespace gantry::inspect {
 /// built with, sorted. ListNames.cpp writes the definition.
 extern const std::span<const char *const> kKnownNames;
 
-/// Whether it belongs to a class, function or namespace that LLVM or MLIR has.
-/// A template directly in llvm or mlir, such as SmallVector, does not count,
-/// since any user of the headers has instances of those.
+/// Whether the symbol belongs to a class, function or namespace that LLVM or
+/// MLIR has. A template directly in llvm or mlir, such as SmallVector, does not
+/// count, since any user of the headers has instances of those.
 bool isLlvmProper(std::string_view symbol);
 
 } // namespace gantry::inspect

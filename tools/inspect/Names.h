@@ -22,8 +22,9 @@ struct OuterName {
   bool isTemplate = false;
 };
 OuterName outerName(std::string_view symbol);
-/// If it is one of a few functions of LLVMSupport that most users of LLVM call,
-/// and that no header defines, returns its name. Otherwise returns nothing.
+/// Recognises a few functions of LLVMSupport that most users of LLVM call, and
+/// that no header defines. Returns the function's name, or an empty string for
+/// any other symbol.
 std::string_view supportPart(std::string_view symbol);
 bool isLlvmCApi(std::string_view symbol);
 /// Whether it is of MLIR's C API. The runtime libraries' functions, such as

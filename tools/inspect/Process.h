@@ -26,7 +26,8 @@ struct Process {
     /// The roots that are opened with RTLD_GLOBAL. Nothing says how a file that
     /// is in no package is opened, so it is taken to be among them.
     Files globalRoots = {};
-    /// Those of them that are not merely guessed from a package's sources.
+    /// Those of `globalRoots` that are certain, and not guessed from a
+    /// package's sources.
     Files sureGlobalRoots = {};
 
     bool isProgram() const {
@@ -43,7 +44,8 @@ struct Process {
   /// The named files come first, and then their dependencies. Files point to
   /// each other, which a deque keeps valid as it grows.
   std::deque<File> files;
-  /// The files that are passed over as dependencies, and not otherwise read.
+  /// The files that a Dependency::passedOver points to, and that are not in
+  /// `files`.
   std::deque<File> unloaded;
   std::deque<Package> packages;
   std::vector<Load> loads;

@@ -11,7 +11,8 @@ namespace gantry::inspect {
 /// Returns the folders of a package, or the file of a module, without importing
 /// it. `name` is what one imports, or what pip installs. If `python` is empty,
 /// this asks the Python that pip installed the command for, if any, and then
-/// python3. Throws an Error, which is a whole clause, if it finds nothing.
+/// python3. Throws an Error if it finds nothing, whose message is a whole
+/// clause.
 std::vector<std::string> locatePackage(const std::string &name,
                                        const std::string &python);
 

@@ -8,12 +8,13 @@
 
 namespace gantry::inspect {
 
-/// One sign can be a coincidence or a quotation, and any one can be missing.
+/// How many signs show that a file has LLVM in it. A single one can be a
+/// coincidence or a quotation, and any one can be missing.
 constexpr size_t kEnoughSigns = 2;
 
 /// Describes each sign that the file has LLVM's compiled code in it. The signs
-/// are independent: no two messages come from one source file of LLVM, and the
-/// symbols do not depend on the messages.
+/// are independent: each is either a message string from a different source
+/// file of LLVM, or evidence from the symbols.
 std::vector<std::string> findSigns(const Binary &binary);
 
 /// Whether the file has the names from which MLIR's C++ code makes its type

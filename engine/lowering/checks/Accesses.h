@@ -15,8 +15,8 @@ class AsmParserState;
 
 namespace gantry::engine {
 
-/// Returns a name such as "%tile", or an empty one if `parsed` is null or has
-/// none.
+/// Returns the value's name in the source, such as "%tile". The result is empty
+/// if `parsed` is null or has no name for it.
 std::string nameInSource(mlir::Value value, const mlir::AsmParserState *parsed);
 
 /// Returns the memref or the dense tensor that `op` loads, stores or updates at
@@ -27,11 +27,13 @@ struct AccessMark {
   /// The buffer as the source has it. The name is empty if it is not known.
   llvm::StringRef name;
   mlir::ShapedType type;
-  /// The largest named buffer of static shape and row-major layout that it is a
-  /// view of, which may be itself. The type is null if there is none.
+  /// The largest named buffer of static shape and row-major layout of which
+  /// that buffer is a view, or the buffer itself. The type is null if there is
+  /// none.
   llvm::StringRef wholeName;
   mlir::MemRefType wholeType;
-  /// Where that begins in dynamic workgroup memory, or -1.
+  /// The offset of that whole buffer in dynamic workgroup memory, or -1 if it
+  /// is elsewhere.
   int64_t dynamicOffset;
 };
 

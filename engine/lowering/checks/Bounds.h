@@ -13,8 +13,8 @@ struct BoundsTest {
   /// An i1 that is true if each element that the operation touches is in
   /// bounds.
   mlir::Value holds;
-  /// Builds the indices of an element that is not, for where the test has
-  /// failed.
+  /// Builds the indices of an element that is out of bounds. Call it in the
+  /// branch where `holds` is false.
   std::function<llvm::SmallVector<mlir::Value>(mlir::ImplicitLocOpBuilder &)>
       culprit;
 };

@@ -8,11 +8,12 @@
 
 namespace gantry::engine {
 
-/// The address space of the constants that checks add to a kernel's module. All
-/// the vendors number their global memory so.
+/// The address space of the constants that checks add to a kernel's module. It
+/// is global memory for every vendor.
 inline constexpr unsigned kGlobalSpace = 1;
 
-/// Adds the global kBufferNamesGlobal, from the marks of the module's accesses.
+/// Adds the global kBufferNamesGlobal, from the marks that Accesses.h has put
+/// on the module's accesses.
 void addBufferNames(mlir::gpu::GPUModuleOp kernels);
 
 /// Adds a global for the CPU device to read, unless the text is empty.

@@ -12,9 +12,9 @@ class AsmParserState;
 
 namespace gantry::engine {
 
-/// Keeps the name of each value in an attribute of `root`, by the value's
-/// location. Which values a gpu.launch will pass is not known until it is
-/// outlined.
+/// Saves the source name of every value in an attribute of `root`, keyed by the
+/// value's location. All are saved because a gpu.launch's parameters are not
+/// known until it is outlined.
 void keepNames(mlir::Operation *root, const mlir::AsmParserState &parsed);
 void dropNames(mlir::Operation *root);
 

@@ -70,9 +70,9 @@ public:
   /// Returns the part of that which checked code has allocated.
   Usage checkedInUse();
 
-  /// Tells the CPU device's checker what the program may use of each block that
-  /// was allocated unchecked, which rounding and caching hide from it. Call it
-  /// before a checked launch.
+  /// Tells the CPU device's checker the requested size of each block that was
+  /// allocated outside a checked run, or that it is free. Rounding and caching
+  /// would otherwise hide that. Call it before a checked launch.
   void announceBounds();
 
 private:
@@ -92,7 +92,8 @@ private:
     /// The size that the checker takes the block to have.
     size_t bound = capacity;
 
-    /// Returns its key in Cache::ready. No request has the size class zero.
+    /// Returns its key in Cache::ready. A checked block's key is zero, which no
+    /// request matches.
     size_t readyKey() const { return isChecked ? 0 : capacity; }
     void setBound(size_t bytes);
   };

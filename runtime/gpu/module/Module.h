@@ -92,12 +92,14 @@ public:
   void unload();
 
   /// Returns whether the module can serve a later load of the same image. It
-  /// must have no mutable globals, and be as `isChecked` says on every device.
+  /// must have no mutable globals, and its code on every device must be checked
+  /// exactly if `isChecked` is set.
   bool isReusable() const { return reusable && !isMixed.load(); }
 
   const std::string image;
   const std::optional<int> optLevel;
-  /// Whether checked code loaded it. The CPU device compiles its checks in.
+  /// Whether checked code loaded it. If so, the CPU device has instrumented its
+  /// kernels.
   const bool isChecked;
   /// Whether a graph holds one of the module's kernels, and so may run it at
   /// any time.

@@ -24,9 +24,9 @@ void announce(Member member, Arguments... arguments) {
 /// Returns whether this is a checked run on the CPU device.
 inline bool isOrderChecked() { return listener() && isChecking(); }
 
-/// Marks this thread's waits and queries in the driver as ones that order only
-/// what the wrapper announces. The checker takes any other for a wait that lets
-/// the host use the results of all work.
+/// While it lives, this thread's waits and queries in the driver order only
+/// what the wrapper announces. The checker assumes that any other wait lets the
+/// host use the results of all earlier work.
 class AccountedWait {
 public:
   AccountedWait() {

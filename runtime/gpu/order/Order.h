@@ -22,7 +22,8 @@ namespace gantry::gpu {
 /// host's, or one of our streams. docs/ordering.md lists the wrong sequences of
 /// calls that work here. Work on a stream that is being captured goes straight
 /// to the driver, and is not pending. Only submitKernel, submitTransfer, pace
-/// and captureOf take a stream that is unconfirmed. Thread-safe.
+/// and captureOf take a stream whose identity is unconfirmed (see StreamRef).
+/// Any thread may call it.
 class Order {
 public:
   /// The state of one thread, which only that thread may pass in.

@@ -17,13 +17,14 @@ GANTRY_EXPORT void gantryCpuClearFaults(void);
  * which lasts as long as the process. Otherwise it returns null. */
 GANTRY_EXPORT const char *gantryCpuFinding(void);
 
-/* Says that the client is not Gantry's wrapper, as libcuda.so.1 does. The
- * device then prints why calls fail, and a checked run's finding makes the exit
- * status 1. */
+/* Tells the device that its client is not Gantry's wrapper. Gantry's
+ * libcuda.so.1 calls this. The device then prints why calls fail, and a checked
+ * run's finding makes the exit status 1. */
 GANTRY_EXPORT void gantryCpuServeAsDriver(void);
 
-/* Gives two limits of the chip with this number, such as 90 for sm_90. Returns
- * 0 if the device cannot be that chip. */
+/* Gives the most shared memory that a block can have, and the number of
+ * multiprocessors, for the chip with this number, such as 90 for sm_90. Returns
+ * 0 if the device cannot emulate that chip. */
 GANTRY_EXPORT int gantryCpuDescribeChip(unsigned number, int *sharedBytes,
                                         int *multiprocessors);
 
@@ -36,7 +37,7 @@ GANTRY_EXPORT int gantryCpuDescribeCubin(const char *cubin, uint64_t bytes,
 /* Writes each profile that is out of date. That is also done at exit. */
 GANTRY_EXPORT void gantryCpuWriteProfiles(void);
 
-/* Gives a profile's page the text of a source that is in no file. */
+/* Gives a profile's HTML report the text of a source that is in no file. */
 GANTRY_EXPORT void gantryCpuNameSource(const char *name, const char *text,
                                        uint64_t bytes);
 

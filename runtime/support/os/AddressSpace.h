@@ -19,7 +19,7 @@ size_t readableBytes(const void *start);
 size_t writableBytes(const void *start);
 
 /// Returns whether all of a range can be read or, if `isWrite`, written. For a
-/// short range that can, it usually takes under a microsecond.
+/// short range that is accessible, it usually takes under a microsecond.
 bool isAccessible(const void *start, size_t bytes, bool isWrite);
 
 /// Returns the absolute path of the file that is mapped at `address`, or an

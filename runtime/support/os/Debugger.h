@@ -1,4 +1,5 @@
-// Finds and stops a debugger of this process. It exists only on Linux.
+// Detects a debugger that is attached to this process, and breaks into it. It
+// exists only on Linux.
 
 #ifndef GANTRY_RUNTIME_SUPPORT_OS_DEBUGGER_H
 #define GANTRY_RUNTIME_SUPPORT_OS_DEBUGGER_H

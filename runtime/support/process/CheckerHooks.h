@@ -10,22 +10,27 @@
 
 namespace gantry::gpu {
 
-/// Says whether the program asked for an edge, or the wrapper added it unasked.
+/// Says whether the program asked for a happens-before edge, or the wrapper
+/// added it unasked.
 enum class Cause { Program, Wrapper };
 
 } // namespace gantry::gpu
 
-/// A token is the handle of a stream or an event. The wrapper announces only
-/// the edges that hold however fast the device is. It calls `submitting` before
-/// the driver call, and the other edges' callbacks after it. It does so in
-/// unchecked code too while `isFollowing` is set, which tells the checker that
-/// its order is out of date.
+/// The callbacks by which a GPU wrapper announces the happens-before edges
+/// between streams, events and the host. A token is the handle of a stream or
+/// an event.
+///
+/// The wrapper announces only the edges that hold however fast the device is.
+/// It calls `submitting` before the driver call, and the other edges' callbacks
+/// after it. While `isFollowing` is set, it calls them from unchecked code too,
+/// which tells the checker to discard the order that it has recorded.
 struct GantryOrderListener {
   using Cause = gantry::gpu::Cause;
 
-  /// Whether the checker holds any order.
+  /// Whether the checker has recorded any edge since it last discarded them.
   const std::atomic<bool> *isFollowing;
-  /// The token stands for no work, whatever it stood for before.
+  /// A stream or an event is new. Its token now stands for no work, even if the
+  /// handle has been used before.
   void (*created)(const void *token);
   /// This thread's next launch, transfer or free is for the stream.
   void (*submitting)(const void *stream);
@@ -41,7 +46,7 @@ struct GantryOrderListener {
   /// waits and queries in the driver order only what the wrapper announces.
   void (*waiting)(bool hasBegun);
   /// The program may use only the first `bytes` of an allocation that was made
-  /// unchecked, and none if that is zero.
+  /// outside a checked run. Zero means that it has been freed.
   void (*bounded)(const void *start, size_t bytes);
   /// Returns whether the host must not access some byte of a range. If so, it
   /// writes the finding for the range's start to `why`, as snprintf would.

@@ -1,4 +1,5 @@
-// Says whether the work that is being done now is checked.
+// Says whether the current work is part of a checked run, in which the
+// libraries and the CPU device look for bugs in the program.
 
 #ifndef GANTRY_RUNTIME_SUPPORT_PROCESS_CHECKING_H
 #define GANTRY_RUNTIME_SUPPORT_PROCESS_CHECKING_H
@@ -28,14 +29,16 @@ inline bool hasCheckedCall() {
 
 } // namespace detail
 
-/// Returns false only if isChecking would. It makes no call.
+/// A quick test for hot paths, which makes no function call. If it returns
+/// false, so would isChecking.
 inline bool mayBeChecking() {
   return !detail::isCheckSettingOff.load(std::memory_order_relaxed) ||
          detail::hasCheckedCall();
 }
 
-/// It is so under GANTRY_CHECK, and while any program that asked for checks is
-/// running. Any thread may call it, and in an unchecked run it costs two loads.
+/// Returns true under GANTRY_CHECK, and while any program that asked for checks
+/// is running. Any thread may call it, and in an unchecked run it costs two
+/// loads.
 inline bool isChecking() {
   return mayBeChecking() && detail::readCheckSetting();
 }

@@ -59,14 +59,15 @@ struct Settings {
   /// Whether kernels are compiled for a debugger. If it is unset, they are when
   /// one is attached.
   std::optional<bool> debug;
-  /// The folder of compiled kernels, or empty for the default, and its size.
+  /// The folder of the disk cache of compiled kernels, or empty for the
+  /// default, and the limit on its size.
   std::string kernelCache;
   unsigned kernelCacheMib = 1024;
 };
 
 /// Test runners such as lit clear the environment, but keep LD_LIBRARY_PATH. So
-/// gantry-exec also puts each setting there, as a folder whose name is this and
-/// then NAME=value.
+/// gantry-exec also puts each setting there, as a path that is this prefix
+/// followed by NAME=value.
 inline constexpr std::string_view kSettingInLibraryPath = "/nonexistent/";
 
 /// Returns a setting's text from the environment, or null.
