@@ -58,7 +58,7 @@ struct Site {
     ReadOnlyLoad,
     /// The rest are asynchronous: wgmma, cp.async, and the bulk copies to and
     /// from workgroup memory.
-    Product,
+    Wgmma,
     AsyncCopy,
     BulkLoad,
     BulkStore
@@ -85,9 +85,9 @@ enum class Note : uint32_t {
   /// These six are wgmma's fence, commit_group and wait_group, and then
   /// cp.async.bulk's commit_group, wait_group.read and wait_group. A wait's
   /// operand is how many groups may stay pending.
-  FenceProducts,
-  CommitProducts,
-  WaitForProducts,
+  WgmmaFence,
+  WgmmaCommit,
+  WgmmaWait,
   CommitStores,
   WaitForStoreReads,
   WaitForStores,
@@ -95,7 +95,7 @@ enum class Note : uint32_t {
   TensorMapRelease,
   /// The acquire form of fence.proxy.tensormap. The operand is the map's
   /// address.
-  TensorMapFence,
+  TensorMapAcquire,
   /// The operands of these two are the address of a matrix's row, and the bytes
   /// from one row to the next. Both must be aligned.
   MatrixRow,
@@ -189,9 +189,10 @@ enum class Call {
   /// later write races with it.
   SpeculativeRead,
   /// i64 (i32 isComputed): the thread has issued a wgmma. Returns a ticket for
-  /// UseProduct, which is greater than all earlier ones. The flag says that the
+  /// UseAccumulator, which is greater than all earlier ones. The flag says that
+  /// the
   /// accumulator is neither constant nor an earlier wgmma's.
-  Product,
+  Wgmma,
   /// i64 (ptr, i64 bytes, i32 site, ptr shadow, ptr array, i64 arrayBytes): a
   /// Read from a private array whose shadow says that some of the bytes were
   /// never written.
@@ -217,7 +218,7 @@ enum class Call {
   Fence,
   /// void (i64 ticket, i32 site): the thread uses the accumulator of that
   /// wgmma, or of none if the ticket is zero.
-  UseProduct,
+  UseAccumulator,
   /// void (ptr, i32 mask): these bytes were copied from ones never written.
   Poison,
   /// void (ptr to, ptr from, i64 bytes, i32 site, i32 alignment - 1, ptr

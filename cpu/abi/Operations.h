@@ -131,7 +131,7 @@ using HostSymbols = std::map<std::string, void *>;
 
 /// What a kernel requires of the thread block clusters that it is launched
 /// with.
-struct ClusterDemand {
+struct ClusterAttributes {
   /// The size of a cluster in blocks, or zeros if the launch may choose it.
   std::array<uint32_t, 3> size = {};
   bool isRequired = false;

@@ -41,7 +41,7 @@ struct Kernel {
   unsigned maxThreads = 0;
   /// The only shape that a block may have, or zeros.
   Dim3 requiredBlock = {};
-  simt::ClusterDemand cluster = {};
+  simt::ClusterAttributes cluster = {};
   unsigned warpSize = 0;
   bool isLockstep = false;
   size_t staticSharedBytes = 0;

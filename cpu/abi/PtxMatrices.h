@@ -81,7 +81,7 @@ struct MatrixProduct {
   /// .and.popc.
   bool countsDifferences = false;
   /// Whether the instruction has .satfinite.
-  bool staysFinite = false;
+  bool isSatfinite = false;
   /// mma.m8n8k4 on f16 is four products, by eight lanes each.
   bool isByQuadPairs = false, isAByColumns = false, isBByRows = false;
   /// The rounding mode of an f64 product, as <cfenv> numbers it.

@@ -20,7 +20,7 @@ struct WarpgroupProduct {
   Fragment a, d;
   DataType bType;
   bool isAInRegisters = false, isATransposed = false, isBTransposed = false;
-  bool negates = false, staysFinite = false;
+  bool negates = false, isSatfinite = false;
 };
 
 /// A simt::CollectiveFunction whose argument is a WarpgroupProduct. Each lane

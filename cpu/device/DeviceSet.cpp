@@ -147,7 +147,7 @@ public:
     hasStalled = true;
     runnerLeft.notify_all();
   }
-  void giveWay() override {
+  void yieldToAnotherBlock() override {
     if (call.isCooperative || guests.load() >= kMostGuests ||
         nextBlock.load() >= blocks)
       return;

@@ -52,8 +52,8 @@ std::string_view kindOf(const Fault &fault, std::string_view message) {
 }
 
 /// Returns all but the lines that the message mentions.
-Finding findingOf(const Fault &fault, const Fault::Origin &origin) {
-  std::string_view text = origin.what;
+Finding findingOf(const Fault &fault, const Fault::Parts &parts) {
+  std::string_view text = parts.what;
   const std::optional<SourceLocation> location = SourceLocation::consume(text);
   // An assertion's message is the user's, whatever it begins with.
   const auto kind =
@@ -61,9 +61,9 @@ Finding findingOf(const Fault &fault, const Fault::Origin &origin) {
   return {.kind = std::string(kind.value_or(kindOf(fault, text))),
           .message = std::string(text),
           .location = location,
-          .kernel = origin.kernel,
-          .block = origin.block,
-          .thread = origin.thread};
+          .kernel = parts.kernel,
+          .block = parts.block,
+          .thread = parts.thread};
 }
 
 /// Returns the module's lines that a message has in brackets, in its order.
@@ -142,8 +142,8 @@ LaunchFindings::LaunchFindings(const Program &program, const KernelCall &call)
 }
 
 Finding LaunchFindings::describe(const Fault &fault,
-                                 const Fault::Origin &origin) const {
-  Finding finding = findingOf(fault, origin);
+                                 const Fault::Parts &parts) const {
+  Finding finding = findingOf(fault, parts);
   finding.others = linesIn(finding.message, *program.moduleInfo);
   finding.seed = call.seed;
   nameElement(finding, program);
@@ -151,13 +151,13 @@ Finding LaunchFindings::describe(const Fault &fault,
 }
 
 std::string LaunchFindings::reportOf(const Fault &fault) const {
-  return fault.origin ? describe(fault, *fault.origin).report() : fault.message;
+  return fault.parts ? describe(fault, *fault.parts).report() : fault.message;
 }
 
 bool LaunchFindings::take(Fault &fault) {
-  if (!fault.origin)
+  if (!fault.parts)
     return false;
-  const Finding finding = describe(fault, *fault.origin);
+  const Finding finding = describe(fault, *fault.parts);
   if (goesOnAfterFindings()) {
     SuspectBuffers &suspects = SuspectBuffers::get();
     const std::vector<const void *> words = wordsOf(call);
@@ -186,9 +186,9 @@ bool LaunchFindings::goesOnAfterBlock(Fault &fault) {
 }
 
 bool LaunchFindings::goesOnInBlock(const Fault &fault) {
-  if (!fault.origin || !goesOnAfterFindings())
+  if (!fault.parts || !goesOnAfterFindings())
     return false;
-  const Finding finding = findingOf(fault, *fault.origin);
+  const Finding finding = findingOf(fault, *fault.parts);
   std::string key =
       concat(finding.kind, finding.location ? finding.location->text() : "");
   for (const SourceLocation &place :
@@ -223,7 +223,7 @@ bool goesOnAfterCall(Fault &fault) {
   // A finding's message is "actor: kind: text".
   std::string_view text = fault.message;
   const size_t colon = text.find(": ");
-  if (fault.origin || colon == std::string_view::npos)
+  if (fault.parts || colon == std::string_view::npos)
     return false;
   const std::string actor(text.substr(0, colon));
   text.remove_prefix(colon + 2);

@@ -37,7 +37,7 @@ public:
   bool hasLostBlock() const { return lostBlock.load(); }
 
 private:
-  Finding describe(const Fault &fault, const Fault::Origin &origin) const;
+  Finding describe(const Fault &fault, const Fault::Parts &parts) const;
   bool take(Fault &fault);
 
   const Program &program;

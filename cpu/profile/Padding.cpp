@@ -92,7 +92,7 @@ public:
 
   /// Returns the layout with the fewest wavefronts, if it has fewer than now.
   std::optional<Layout> run(uint64_t rowBytes) const {
-    if (!isSound || rowBytes == 0 || rowBytes % step != 0)
+    if (!canRecount || rowBytes == 0 || rowBytes % step != 0)
       return std::nullopt;
     std::optional<Layout> best;
     Cost least = costOf(users, {array.bytes, 0});
@@ -127,14 +127,14 @@ private:
   void consider(uint32_t number) {
     const Probe &probe = table.probes[number];
     const ProbeCounts *counts = tally.probes[number].get();
-    isSound &= probe.layout != Probe::Fixed;
+    canRecount &= probe.layout != Probe::Fixed;
     if (probe.layout == Probe::Aligned16)
       step = std::max<uint64_t>(step, 16);
     if (!counts || counts->patterns.highest < array.offset ||
         counts->patterns.lowest >= array.offset + array.bytes)
       return;
     users.push_back(number);
-    isSound &= !counts->patterns.isPartial;
+    canRecount &= !counts->patterns.isPartial;
     step = std::max<uint64_t>(step, widthOf(probe));
   }
 
@@ -145,7 +145,7 @@ private:
   const uint64_t room;
   uint64_t step;
   std::vector<uint32_t> users;
-  bool isSound = true;
+  bool canRecount = true;
 };
 
 /// Without the source's shape, the distance between two neighbouring lanes of

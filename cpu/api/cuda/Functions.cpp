@@ -33,19 +33,19 @@ void applyAttribute(const CUlaunchAttribute &attribute, KernelCall &call) {
 }
 
 void settleCluster(KernelCall &call) {
-  const simt::ClusterDemand &demand = call.kernel.cluster;
+  const simt::ClusterAttributes &attributes = call.kernel.cluster;
   const auto requireOfCluster = [&](bool holds, const char *rule) {
     if (!holds)
       throw ApiError(CUDA_ERROR_INVALID_CLUSTER_SIZE, "the cluster is ",
                      join(call.cluster, "x"), ", but ", rule);
   };
-  if (demand.size[0] != 0) {
-    requireOfCluster(!call.isExplicitCluster || call.cluster == demand.size,
+  if (attributes.size[0] != 0) {
+    requireOfCluster(!call.isExplicitCluster || call.cluster == attributes.size,
                      "the kernel was compiled for another");
-    call.cluster = demand.size;
+    call.cluster = attributes.size;
     call.isExplicitCluster = true;
   }
-  require(call.isExplicitCluster || !demand.isRequired,
+  require(call.isExplicitCluster || !attributes.isRequired,
           CUDA_ERROR_INVALID_CLUSTER_SIZE,
           "the kernel must be launched with a cluster size");
   requireOfCluster(ownChip().isHopper || call.clusterBlocks() == 1,

@@ -73,7 +73,7 @@ void markWaits(Emitter &emitter);
 
 /// Checks each use of a wgmma's accumulator. It must come before any other pass
 /// has added code.
-void followProducts(Emitter &emitter);
+void followAccumulators(Emitter &emitter);
 
 /// Fills in the site of an atomic access or a fence, and adds the call that
 /// follows it. `access` means nothing for a fence.

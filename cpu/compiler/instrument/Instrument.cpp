@@ -245,7 +245,7 @@ void instrument(Function &function, ModuleInfo &moduleInfo, bool isLockstep) {
       make_pointer_range(instructions(function)));
   const PrivateArrays privateArrays(function, moduleInfo);
   Emitter emitter(function, moduleInfo, isLockstep);
-  followProducts(emitter);
+  followAccumulators(emitter);
   markWaits(emitter);
   AccessChecks checks(emitter, privateArrays);
   for (Instruction *instruction : original)

@@ -40,7 +40,7 @@ Site::Kind kindOf(const Emitter &emitter, const Instruction &instruction) {
       !instruction.hasMetadata(LLVMContext::MD_nosanitize))
     return Site::BlockBarrier;
   if (simt::isMarked(instruction, simt::kIsAsynchronous))
-    return Site::Product;
+    return Site::Wgmma;
   if (simt::isMarked(instruction, simt::kNeedsWholeWarp))
     return Site::WholeWarp;
   if (isCallOf({FiberCall::StartCopy}))

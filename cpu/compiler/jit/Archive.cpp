@@ -23,14 +23,14 @@ void Archive::transfer(void *&address) {
   if (!isReading && address) {
     constant = simt::hostConstantAt(address);
     place = placeOf(address).value_or(PlaceInObject());
-    isWhole &= !constant.empty() || !place.buildId.empty();
+    isValid &= !constant.empty() || !place.buildId.empty();
   }
   (*this)(constant, place.buildId, place.offset);
   if (isReading && !constant.empty()) {
     address = simt::keepHostConstant(constant);
   } else if (isReading && !place.buildId.empty()) {
     address = addressOf(place);
-    isWhole &= address != nullptr;
+    isValid &= address != nullptr;
   }
 }
 

@@ -31,7 +31,7 @@ public:
   /// It becomes false if a host address cannot be written in a form that holds
   /// in another process, or if the library that it refers to is not loaded in
   /// this one. The result must then be discarded.
-  bool isWhole = true;
+  bool isValid = true;
 
 private:
   void transferBytes(void *start, size_t bytes) {

@@ -147,7 +147,7 @@ bool loadFromCache(Program &program) {
   std::string object;
   simt::HostSymbols imports;
   archive(stored, object, imports);
-  if (!archive.isWhole)
+  if (!archive.isValid)
     return false;
   stored.cacheKey = program.cacheKey;
   program = std::move(stored);
@@ -225,7 +225,7 @@ void compile(const simt::FrontEnd &frontEnd, bool keyIsChecked, bool isDebugged,
   Archive archive;
   if (!program.cacheKey.empty())
     archive(program, object, form.symbols);
-  if (!archive.isWhole || form.isChecked != keyIsChecked)
+  if (!archive.isValid || form.isChecked != keyIsChecked)
     program.cacheKey.clear();
   link(object, std::move(form.symbols), program);
   storeInCache(program.cacheKey, archive.written);

@@ -49,7 +49,7 @@ std::array<uint32_t, 3> shapeOf(const Function &kernel, StringRef attribute) {
   return shape;
 }
 
-simt::ClusterDemand clusterOf(const Function &kernel) {
+simt::ClusterAttributes clusterOf(const Function &kernel) {
   const std::array<uint32_t, 3> size = shapeOf(kernel, "nvvm.cluster_dim");
   return {size, /*isRequired=*/size[0] != 0};
 }

@@ -16,12 +16,12 @@ namespace {
 /// The lattice of the analysis. An Address is one pointer plus plain numbers.
 /// Anything else that a pointer went into, such as the distance between two, is
 /// Mixed.
-enum class Origin { Unseen, Number, Address, Mixed };
+enum class Provenance { Unseen, Number, Address, Mixed };
 
-Origin merge(Origin a, Origin b) {
-  if (a == Origin::Unseen || b == Origin::Unseen)
+Provenance merge(Provenance a, Provenance b) {
+  if (a == Provenance::Unseen || b == Provenance::Unseen)
     return std::max(a, b);
-  return a == b ? a : Origin::Mixed;
+  return a == b ? a : Provenance::Mixed;
 }
 
 class Recovery {
@@ -32,8 +32,8 @@ public:
       for (BasicBlock *block : order)
         for (Instruction &instruction : *block)
           if (instruction.getType()->isIntegerTy()) {
-            const Origin found = derive(instruction);
-            Origin &known = origins[&instruction];
+            const Provenance found = derive(instruction);
+            Provenance &known = provenances[&instruction];
             changed |= merge(known, found) != known;
             known = merge(known, found);
           }
@@ -42,46 +42,47 @@ public:
   /// Returns the integer address as a pointer, or null if it is not known to
   /// derive from one.
   Value *pointerFor(Value *address, Type *type) {
-    if (originOf(address) != Origin::Address)
+    if (provenanceOf(address) != Provenance::Address)
       return nullptr;
     Value *pointer = begin(address, type);
     while (!unfinished.empty()) {
       const auto [user, index, base] = unfinished.pop_back_val();
-      if (originOf(base) == Origin::Address)
+      if (provenanceOf(base) == Provenance::Address)
         user->setOperand(index, begin(base, type));
     }
     return pointer;
   }
 
 private:
-  Origin originOf(Value *value) const {
+  Provenance provenanceOf(Value *value) const {
     if (isa<Instruction>(value))
-      return origins.lookup(value);
+      return provenances.lookup(value);
     if (isa<ConstantExpr>(value))
-      return isa<PtrToIntOperator>(value) ? Origin::Address : Origin::Mixed;
-    return isa<UndefValue>(value) ? Origin::Unseen : Origin::Number;
+      return isa<PtrToIntOperator>(value) ? Provenance::Address
+                                          : Provenance::Mixed;
+    return isa<UndefValue>(value) ? Provenance::Unseen : Provenance::Number;
   }
 
-  Origin derive(Instruction &instruction) const {
+  Provenance derive(Instruction &instruction) const {
     if (isa<PtrToIntInst>(instruction))
-      return Origin::Address;
-    Origin all = Origin::Unseen;
+      return Provenance::Address;
+    Provenance all = Provenance::Unseen;
     if (isa<PHINode, SelectInst>(instruction)) {
       for (Value *choice :
            drop_begin(instruction.operands(), isa<SelectInst>(instruction)))
-        all = merge(all, originOf(choice));
+        all = merge(all, provenanceOf(choice));
       return all;
     }
     if (!isa<BinaryOperator, CastInst, IntrinsicInst>(instruction))
-      return Origin::Number;
+      return Provenance::Number;
     unsigned tainted = 0;
     for (Value *operand : instruction.operands()) {
-      all = std::max(all, originOf(operand));
-      tainted += originOf(operand) > Origin::Number;
+      all = std::max(all, provenanceOf(operand));
+      tainted += provenanceOf(operand) > Provenance::Number;
     }
     if (tainted == 0)
-      return Origin::Number;
-    return tainted == 1 && keepsAddress(instruction) ? all : Origin::Mixed;
+      return Provenance::Number;
+    return tainted == 1 && keepsAddress(instruction) ? all : Provenance::Mixed;
   }
 
   /// Whether the instruction's result is still an Address if one operand is.
@@ -90,7 +91,7 @@ private:
     if (instruction.getType()->getIntegerBitWidth() < 32)
       return false;
     if (instruction.getOpcode() == Instruction::Sub)
-      return originOf(instruction.getOperand(0)) == Origin::Address;
+      return provenanceOf(instruction.getOperand(0)) == Provenance::Address;
     return instruction.getOpcode() == Instruction::Add ||
            isa<TruncInst, ZExtInst>(instruction);
   }
@@ -113,7 +114,8 @@ private:
       return b.CreateAddrSpaceCast(old.getOperand(0), type);
     Value *later = PoisonValue::get(type);
     if (isa<BinaryOperator>(old)) {
-      const bool isSecond = originOf(old.getOperand(1)) == Origin::Address;
+      const bool isSecond =
+          provenanceOf(old.getOperand(1)) == Provenance::Address;
       Value *offset =
           b.CreateSExtOrTrunc(old.getOperand(!isSecond), b.getInt64Ty());
       if (old.getOpcode() == Instruction::Sub)
@@ -137,7 +139,7 @@ private:
     Value *address;
   };
 
-  DenseMap<Value *, Origin> origins;
+  DenseMap<Value *, Provenance> provenances;
   DenseMap<std::pair<Value *, Type *>, Value *> pointers;
   SmallVector<Unfinished> unfinished;
 };

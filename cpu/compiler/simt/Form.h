@@ -30,7 +30,7 @@ struct Form {
     llvm::Function *function;
     /// The most threads that a block of this kernel may have.
     unsigned maxThreads;
-    ClusterDemand cluster = {};
+    ClusterAttributes cluster = {};
     /// The only shape that a block may have, or zeros.
     std::array<uint32_t, 3> requiredBlock = {};
   };

@@ -68,7 +68,7 @@ void afterAtomic(Thread &thread, const char *address, uint32_t bytes,
   // The thread may have taken a lock or a ticket.
   if (context.call->seed && access == Access::Exchange &&
       !context.layout.find(address))
-    fibers::currentExecutor->blockHost().giveWay();
+    fibers::currentExecutor->blockHost().yieldToAnotherBlock();
 }
 
 void pollIteration(Thread &thread, uint32_t site, uint32_t isFirst,
@@ -129,13 +129,13 @@ simt::HostSymbols checkCalls() {
     if (Context &context = t.checker->context; context.moduleInfo->hasAcquires)
       context.order.noteFence(t.index, context.moduleInfo->sites[site]);
   });
-  add(Call::Product, [](Thread &t, uint32_t isComputed) {
-    return t.checker->checks.get<AsyncOperandCheck>().issueProduct(
+  add(Call::Wgmma, [](Thread &t, uint32_t isComputed) {
+    return t.checker->checks.get<AsyncOperandCheck>().issueWgmma(
         t.checker->context, t, isComputed != 0);
   });
-  add(Call::UseProduct, [](Thread &t, uint64_t ticket, uint32_t site) {
-    t.checker->checks.get<AsyncOperandCheck>().useProduct(t.checker->context, t,
-                                                          ticket, site);
+  add(Call::UseAccumulator, [](Thread &t, uint64_t ticket, uint32_t site) {
+    t.checker->checks.get<AsyncOperandCheck>().useAccumulator(
+        t.checker->context, t, ticket, site);
   });
   add(Call::Poison, [](Thread &t, const char *address, uint32_t mask) {
     for (; mask != 0; mask &= mask - 1)

@@ -24,7 +24,7 @@ std::string describeAccess(const Context &context, const Origin &origin) {
 const char *nameOf(Site::Kind kind) {
   constexpr const char *names[] = {"wgmma", "cp.async", "bulk copy",
                                    "bulk store"};
-  return names[kind - Site::Product];
+  return names[kind - Site::Wgmma];
 }
 
 const char *nameOfWait(Site::Kind kind) {
@@ -32,7 +32,7 @@ const char *nameOfWait(Site::Kind kind) {
       "wgmma.wait_group", "cp.async.commit_group and cp.async.wait_group",
       "a wait for an mbarrier that expects all its bytes",
       "cp.async.bulk.commit_group and cp.async.bulk.wait_group"};
-  return names[kind - Site::Product];
+  return names[kind - Site::Wgmma];
 }
 
 const char *remedyFor(const Context &context, const Origin &origin,
@@ -66,7 +66,7 @@ std::string describe(const Context &context, const Origin &origin) {
   const std::string other =
       context.nameThread(threadOf(epoch), siteOf(epoch), cluster);
   const Site::Kind kind = context.moduleInfo->sites[siteOf(epoch)].kind;
-  const bool isAsynchronous = kind >= Site::Product;
+  const bool isAsynchronous = kind >= Site::Wgmma;
   if ((epoch & kPending) && isAsynchronous)
     return concat("missing wait: ", what, ", which the pending ", nameOf(kind),
                   " of ", other, " writes; it needs ", nameOfWait(kind),

@@ -41,7 +41,7 @@ std::string orOneOfNext(const std::string &first, unsigned others) {
 Fault faultIn(const Kernel &kernel, Fault::Kind kind, std::string_view where,
               std::string_view what) {
   return {kind, concat('\'', kernel.name, "', ", where, ": ", what),
-          Fault::Origin{kernel.name, std::string(what)}};
+          Fault::Parts{kernel.name, std::string(what)}};
 }
 
 std::string reportAssertion(std::string_view where, const char *message,

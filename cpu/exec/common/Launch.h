@@ -18,7 +18,7 @@ struct Fault {
   /// rest, such as a trap, a deadlock or a race.
   enum class Kind { BadAddress, Misaligned, Assertion, StackOverflow, Stopped };
   /// The parts of the message of a kernel's fault.
-  struct Origin {
+  struct Parts {
     std::string kernel;
     /// It has the form "LINE: KIND: text", where either prefix may be missing.
     std::string what;
@@ -29,7 +29,7 @@ struct Fault {
   Kind kind;
   /// One line, which the driver API gives as the reason for its error code.
   std::string message;
-  std::optional<Origin> origin = {};
+  std::optional<Parts> parts = {};
   /// For a finding of a checked run, what the wrapper shows in place of the
   /// driver's error.
   std::string report = {};
@@ -86,7 +86,7 @@ public:
   /// In a launch with a seed, the device may run another block now, until that
   /// one ends or spins. A block calls this after an atomic that may have taken
   /// a lock, so that locks are sometimes contended.
-  virtual void giveWay() = 0;
+  virtual void yieldToAnotherBlock() = 0;
   /// Offers the device a finding after which the thread could safely go on.
   /// Returns true if the device accepts it and the thread is to go on, as under
   /// GANTRY_ON_ERROR=continue.

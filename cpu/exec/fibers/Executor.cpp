@@ -225,9 +225,9 @@ Fault Executor::faultOf(Fault::Kind kind, std::string_view what,
   const uint32_t others = thread ? 0 : std::min(width, left) - 1;
   Fault made =
       faultIn(call->kernel, kind, orOneOfNext(location(first), others), what);
-  if (made.origin && others == 0) {
-    made.origin->block = cluster.blockId(first / each);
-    made.origin->thread = coordinatesOf(first % each, call->block);
+  if (made.parts && others == 0) {
+    made.parts->block = cluster.blockId(first / each);
+    made.parts->thread = coordinatesOf(first % each, call->block);
   }
   return made;
 }

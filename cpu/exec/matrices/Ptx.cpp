@@ -56,7 +56,7 @@ public:
       core.unpack(product.c, c, matrices.sums.data());
       core.accumulate(rule, matrices);
     }
-    if (product.staysFinite)
+    if (product.isSatfinite)
       clampSums(matrices);
     core.pack(product.d, matrices.sums.data(), d);
   }
@@ -188,7 +188,7 @@ private:
       for (size_t i = 0; i < inB; ++i)
         matrices.b[inB + i] = std::exchange(matrices.b[i], 1 - matrices.b[i]);
     }
-    accumulateIntegers(matrices, product.d, product.staysFinite, c, d);
+    accumulateIntegers(matrices, product.d, product.isSatfinite, c, d);
   }
 
   /// From sm_90 on, mma has no fp8 of its own. It widens the factors to f16,

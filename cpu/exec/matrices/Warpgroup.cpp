@@ -119,7 +119,7 @@ void multiplyInWarpgroup(const void *description, uint32_t *words,
   if (!*accumulates)
     std::fill_n(words, d.wordCount() * kWarpSize, 0);
   if (d.type == kS32)
-    return accumulateIntegers(matrices, d, product.staysFinite, words, words);
+    return accumulateIntegers(matrices, d, product.isSatfinite, words, words);
   core.unpack(d, words, matrices.sums.data());
   core.accumulate(summationOf(90, a.type, product.bType, d.type), matrices);
   core.pack(d, matrices.sums.data(), words);

@@ -51,7 +51,7 @@ public:
       : op(op), b(op.b), from(from), to(to), whole(takeWholeRounding(op)),
         mode(takeRounding(op).value_or(Rounding::Nearest)),
         flushes(op.has("ftz")),
-        staysFinite(to.isFloat() && op.has("satfinite")),
+        isSatfinite(to.isFloat() && op.has("satfinite")),
         tiesAway(to.kind == DataType::Tf32 && op.has("rna")) {}
 
   Value *convertToInteger(Value *value) {
@@ -80,7 +80,7 @@ public:
                                        : toEightBits(clamp(value));
     }
     Type *type = op.llvmType(to);
-    if (staysFinite)
+    if (isSatfinite)
       value = limit(value, APFloat::getLargest(type->getFltSemantics()));
     value = value->getType()->getScalarSizeInBits() < to.bits
                 ? widen(b, value, type)
@@ -145,7 +145,7 @@ private:
   Value *toTf32(Value *value) {
     if (mode > Rounding::Zero)
       fail("tf32 is rounded with .rna, .rn or .rz");
-    if (staysFinite)
+    if (isSatfinite)
       value = limit(value, APFloat::getLargest(APFloat::FloatTF32()));
     Value *bits = b.CreateBitCast(value, b.getInt32Ty());
     Value *bias = b.getInt32(tiesAway ? 0x1000 : 0);
@@ -159,7 +159,7 @@ private:
   }
 
   Value *toEightBits(Value *value) {
-    if (mode != Rounding::Nearest || !staysFinite)
+    if (mode != Rounding::Nearest || !isSatfinite)
       fail("8-bit floats are made with .rn.satfinite");
     return b.CreateTrunc(
         op.callHost("ptx.to_fp8", reinterpret_cast<void *>(fp8FromFloat),
@@ -173,7 +173,7 @@ private:
   DataType from, to;
   Intrinsic::ID whole;
   Rounding mode;
-  bool flushes, staysFinite, tiesAway;
+  bool flushes, isSatfinite, tiesAway;
 };
 
 void convert(Operation &op) {

@@ -116,7 +116,7 @@ MatrixProduct describeProduct(Operation &op, bool isSparse) {
 }
 
 void takeArithmetic(Operation &op, MatrixProduct &product) {
-  product.staysFinite = op.has("satfinite");
+  product.isSatfinite = op.has("satfinite");
   if (product.a.type.bits == 1) {
     op.requireOneOf({"popc"});
     product.countsDifferences = op.requireOneOf({"xor", "and"}) == "xor";

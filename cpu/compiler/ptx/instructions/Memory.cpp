@@ -319,7 +319,7 @@ void fence(Operation &op) {
     if (proxy == "tensormap::generic" && op.operandCount() != 0) {
       Value *map = op.address(op.operand(0), Space::Generic);
       op.call(FiberCall::AcquireTensorMap, {map});
-      op.note(check::Note::TensorMapFence, map);
+      op.note(check::Note::TensorMapAcquire, map);
       op.operand(1); // The size of the map.
     } else if (proxy == "tensormap::generic") {
       op.note(check::Note::TensorMapRelease);

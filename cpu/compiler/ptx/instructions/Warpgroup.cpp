@@ -51,7 +51,7 @@ WarpgroupProduct describeProduct(Operation &op) {
     op.requireOneOf({"and"});
     op.requireOneOf({"popc"});
   }
-  product.staysFinite = d == kS32 && op.has("satfinite");
+  product.isSatfinite = d == kS32 && op.has("satfinite");
   product.isAInRegisters = op.operand(1).kind == Operand::Vector;
   return product;
 }
@@ -110,9 +110,9 @@ void wgmma(Operation &op) {
     return emitWarpgroupProduct(op);
   op.note(check::Note::Uniform);
   if (kind != "wait_group")
-    return op.note(kind == "fence" ? check::Note::FenceProducts
-                                   : check::Note::CommitProducts);
-  op.note(check::Note::WaitForProducts, op.read(0, kB32));
+    return op.note(kind == "fence" ? check::Note::WgmmaFence
+                                   : check::Note::WgmmaCommit);
+  op.note(check::Note::WgmmaWait, op.read(0, kB32));
   // After it, one thread may tell others that the whole warpgroup has read.
   op.call(FiberCall::WaitForWarpgroup, {});
 }

@@ -135,7 +135,7 @@ struct Routine {
   uint64_t maxThreads = 0;
   /// The only shape that a block may have, or zeros.
   std::array<uint32_t, 3> requiredBlock = {};
-  simt::ClusterDemand cluster = {};
+  simt::ClusterAttributes cluster = {};
   Signature signature = {};
   Statements body = {};
 };

@@ -19,7 +19,7 @@ void AsyncOperandCheck::onDeviceAccess(Context &context,
   const Site::Kind kind = context.moduleInfo->sites[access.site].kind;
   const bool isSource = access.window && access.kind == Access::Read;
   const bool isDestination = !access.window && access.kind == Access::Write;
-  if ((kind != Site::Product && kind != Site::BulkStore) ||
+  if ((kind != Site::Wgmma && kind != Site::BulkStore) ||
       (!isSource && !isDestination))
     return;
   if (isDestination)
@@ -27,8 +27,8 @@ void AsyncOperandCheck::onDeviceAccess(Context &context,
   Issuer &own = issuers[access.thread.index];
   // A product gets its number once it has been made. A store has its group's.
   const uint32_t operation =
-      1 + (kind == Site::Product ? own.products : own.storeGroups);
-  Operands &operands = kind == Site::Product
+      1 + (kind == Site::Wgmma ? own.products : own.storeGroups);
+  Operands &operands = kind == Site::Wgmma
                            ? issuers[firstLaneOf(access.thread)].factors
                        : isSource ? own.sources
                                   : own.destinations;
@@ -78,11 +78,11 @@ void AsyncOperandCheck::onNote(Context &context, Thread &thread, Note note,
   if (note > Note::WaitForStores)
     return;
   Issuer &own = issuers[thread.index];
-  if (note == Note::FenceProducts) {
+  if (note == Note::WgmmaFence) {
     own.sinceFence = Issuer::Nothing;
-  } else if (note == Note::CommitProducts) {
+  } else if (note == Note::WgmmaCommit) {
     own.productGroups.push_back(own.products);
-  } else if (note == Note::WaitForProducts) {
+  } else if (note == Note::WgmmaWait) {
     if (own.sinceFence == Issuer::Nothing)
       own.sinceFence = Issuer::Wait;
     for (; own.productGroups.size() > value; own.productGroups.pop_front())
@@ -120,8 +120,8 @@ void AsyncOperandCheck::onBlockEnd(Context &context) {
           "cp.async.bulk.wait_group first");
 }
 
-uint64_t AsyncOperandCheck::issueProduct(Context &context, const Thread &thread,
-                                         bool isComputed) {
+uint64_t AsyncOperandCheck::issueWgmma(Context &context, const Thread &thread,
+                                       bool isComputed) {
   Issuer &own = issuers[thread.index];
   if (own.sinceFence == Issuer::NoFence)
     context.stop(Fault::Kind::Stopped, thread, thread.waitSite, [] {
@@ -136,8 +136,8 @@ uint64_t AsyncOperandCheck::issueProduct(Context &context, const Thread &thread,
   return uint64_t{++own.products} << 32 | thread.waitSite;
 }
 
-void AsyncOperandCheck::useProduct(Context &context, const Thread &thread,
-                                   uint64_t ticket, uint32_t site) {
+void AsyncOperandCheck::useAccumulator(Context &context, const Thread &thread,
+                                       uint64_t ticket, uint32_t site) {
   if (ticket == 0)
     return;
   Issuer &own = issuers[thread.index];
@@ -152,7 +152,7 @@ void AsyncOperandCheck::useProduct(Context &context, const Thread &thread,
                   "of ",
                   context.nameThread(thread.index, ticket & UINT32_MAX),
                   "; it needs ", isCommitted ? "" : "wgmma.commit_group and ",
-                  nameOfWait(Site::Product), " first");
+                  nameOfWait(Site::Wgmma), " first");
   });
 }
 

@@ -23,11 +23,10 @@ public:
   void onDeviceAccess(Context &context, const KernelAccess &access);
   void onNote(Context &context, Thread &thread, Note note, uint64_t value);
 
-  /// These two implement Call::Product and Call::UseProduct.
-  uint64_t issueProduct(Context &context, const Thread &thread,
-                        bool isComputed);
-  void useProduct(Context &context, const Thread &thread, uint64_t ticket,
-                  uint32_t site);
+  /// These two implement Call::Wgmma and Call::UseAccumulator.
+  uint64_t issueWgmma(Context &context, const Thread &thread, bool isComputed);
+  void useAccumulator(Context &context, const Thread &thread, uint64_t ticket,
+                      uint32_t site);
 
 private:
   struct Operand {

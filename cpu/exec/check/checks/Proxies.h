@@ -23,7 +23,7 @@ public:
   void onNote(Context &context, Thread &thread, Note note, uint64_t value) {
     if (note == Note::AsyncProxyFence)
       context.order.noteProxyFence(thread.index);
-    else if (note == Note::TensorMapFence)
+    else if (note == Note::TensorMapAcquire)
       acquired[value] = context.order.tick();
     else if (note == Note::TensorMapRelease)
       released = context.order.tick();
@@ -33,7 +33,7 @@ public:
     const std::vector<Site> &sites = context.moduleInfo->sites;
     const Site::Kind kind = sites[access.site].kind;
     if (!access.window || access.kind != Access::Read ||
-        (kind != Site::Product && kind != Site::BulkStore))
+        (kind != Site::Wgmma && kind != Site::BulkStore))
       return;
     Epoch last = 0;
     context.workgroupShadow.forEachWrite(

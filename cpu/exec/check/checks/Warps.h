@@ -52,7 +52,7 @@ public:
     const Site::Kind kind = context.moduleInfo->sites[first.waitSite].kind;
     if (kind == Site::Shuffle)
       passShadows(context, all, lanes);
-    else if (kind == Site::WholeWarp || kind == Site::Product)
+    else if (kind == Site::WholeWarp || kind == Site::Wgmma)
       requireWhole(context, all, first, lanes);
   }
 

@@ -50,7 +50,7 @@ public:
     }
     for (Instruction *use : uses) {
       Builder b(use);
-      emitter.emit(b, Call::UseProduct,
+      emitter.emit(b, Call::UseAccumulator,
                    {latestOf(b, *use), b.getInt32(emitter.addSite(*use))});
     }
   }
@@ -69,7 +69,7 @@ private:
       if (at = at->getPrevNode(); isa<StoreInst>(at) && --input < sums)
         accumulations.insert(at);
     Builder b(product.getNextNode());
-    CallInst *ticket = emitter.emit(b, Call::Product, {b.getInt32(0)});
+    CallInst *ticket = emitter.emit(b, Call::Wgmma, {b.getInt32(0)});
     firstSums.emplace_back(ticket, cast<StoreInst>(at)->getValueOperand());
     at = ticket;
     for (uint64_t output = 0; output < sums;)
@@ -119,12 +119,12 @@ private:
   DenseMap<const Value *, Value *> tickets;
   /// The stores that give a product its accumulator.
   DenseSet<const Instruction *> accumulations;
-  /// Each Call::Product, with the first register of its accumulator.
+  /// Each Call::Wgmma, with the first register of its accumulator.
   SmallVector<std::pair<CallInst *, Value *>> firstSums;
 };
 
 } // namespace
 
-void followProducts(Emitter &emitter) { Tickets(emitter).run(); }
+void followAccumulators(Emitter &emitter) { Tickets(emitter).run(); }
 
 } // namespace gantry::cpu::check
