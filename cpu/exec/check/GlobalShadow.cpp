@@ -2,9 +2,12 @@
 
 #include "cpu/exec/check/GlobalShadow.h"
 
+#include "runtime/support/os/Futex.h"
 #include "runtime/support/process/ErrorPolicy.h"
 
 #include <bit>
+#include <cstring>
+#include <thread>
 
 namespace gantry::cpu::check {
 namespace {
@@ -19,18 +22,62 @@ size_t offsetOf(const char *address) {
   return reinterpret_cast<uintptr_t>(address) % LaunchShadow::kPageBytes;
 }
 
+/// The arenas of the launch that ended last. Clearing a page costs much less
+/// than a page fault, above all in a virtual machine.
+class SpareArenas {
+public:
+  static SpareArenas &get() {
+    static SpareArenas &instance = *new SpareArenas;
+    return instance;
+  }
+
+  /// Returns a spare arena of this size, or else a new one.
+  Mapping take(size_t bytes) {
+    const std::lock_guard lock(mutex);
+    Mapping arena;
+    if (const auto spare = std::ranges::find(arenas, bytes, &Mapping::size);
+        spare != arenas.end())
+      std::swap(arena, *spare);
+    else if (!arena.tryGrow(bytes))
+      reportFatalError("out of host memory for the shadow of a checked launch");
+    return arena;
+  }
+
+  void replace(std::vector<Mapping> others) {
+    const std::lock_guard lock(mutex);
+    arenas.swap(others);
+  }
+
+private:
+  std::mutex mutex;
+  std::vector<Mapping> arenas;
+};
+
 } // namespace
+
+LaunchShadow::~LaunchShadow() { SpareArenas::get().replace(std::move(arenas)); }
+
+/// Neighbouring blocks share pages, so a wait is common. It is short unless the
+/// holder has lost its processor.
+void LaunchShadow::Page::awaitUnlock() const {
+  constexpr unsigned kSpinsBeforeYield = 64;
+  for (unsigned spins = 0; isLocked.load(std::memory_order_relaxed); ++spins)
+    if (spins < kSpinsBeforeYield)
+      cpuRelax();
+    else
+      std::this_thread::yield();
+}
 
 void *LaunchShadow::allocate(size_t bytes) {
   if (arenas.empty() || used + bytes > arenas.back().size()) {
     const size_t size =
         arenas.empty() ? kLeastArenaBytes
                        : std::min(8 * arenas.back().size(), kMostArenaBytes);
-    if (!arenas.emplace_back().tryGrow(size))
-      reportFatalError("out of host memory for the shadow of a checked launch");
+    arenas.push_back(SpareArenas::get().take(size));
     used = 0;
   }
-  return arenas.back().data() + std::exchange(used, used + bytes);
+  return std::memset(arenas.back().data() + std::exchange(used, used + bytes),
+                     0, bytes);
 }
 
 LaunchShadow::Page &LaunchShadow::pageAt(uintptr_t number) {
@@ -80,10 +127,12 @@ inline GlobalShadow::Page &GlobalShadow::pageOf(const char *address) {
 }
 
 inline GlobalShadow::Page &GlobalShadow::lock(const char *start, size_t bytes) {
-  unlock();
   Page &page = pageOf(start);
-  page.lock();
-  held = &page;
+  if (&page != held) {
+    unlock();
+    page.lock();
+    held = &page;
+  }
   if (const unsigned shift = std::countr_zero(offsetOf(start) | bytes);
       shift < page.shift()) [[unlikely]]
     shadow->refine(page, shift);

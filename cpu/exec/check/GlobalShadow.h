@@ -14,7 +14,6 @@
 #include <list>
 #include <map>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 namespace gantry::cpu::check {
@@ -40,8 +39,9 @@ public:
     /// It is a spin lock, because a mutex would double the cost of an access.
     void lock() {
       while (isLocked.exchange(true, std::memory_order_acquire))
-        std::this_thread::yield();
+        awaitUnlock();
     }
+    void awaitUnlock() const;
     void unlock() { isLocked.store(false, std::memory_order_release); }
 
     /// The lock guards all but `settled`.
@@ -55,6 +55,9 @@ public:
     /// no record, and no lock.
     std::array<std::atomic<uint64_t>, kPageBytes / 4 / 64> settled;
   };
+
+  /// Leaves its memory for the next launch to reuse.
+  ~LaunchShadow();
 
   /// Returns the page of this number, which lasts as long as the shadow.
   Page &pageAt(uintptr_t number);
