@@ -72,13 +72,16 @@ class GlobalRaces(planted.TestCase):
         self.check(body, bugs, blocks=4, threads=64)
 
     def test_only_an_update_passes_on_another_threads_release(self):
-        body = """setp.ne.u32 %p, %block, 0; @%p bra wait;
+        """The last block waits at another flag first, so it never reads the release itself."""
+        body = """setp.ne.u32 %p, %block, 0; @%p bra others;
             st.u32 [%g], 7; st.release.gpu.u32 [%g + 128], 1; st.relaxed.gpu.u32 [%g + 128], 2; ret;
-            wait: ld.relaxed.gpu.u32 %r0, [%g + 128]; sub.u32 %r0, %r0, %block;
-            setp.ne.u32 %p, %r0, 1; @%p bra wait; setp.eq.u32 %p, %block, 2; @%p bra last;
-            atom.relaxed.gpu.exch.b32 %r0, [%g + 128], 3; ret;
-            last: fence.acq_rel.gpu; ld.u32 %r0, [%g]; st.u32 [%g + 4], %r0;"""
-        bug = "atom.relaxed.gpu.exch.b32 %r0,", "st.relaxed.gpu.u32", "k:6:0: race: read"
+            others: setp.eq.u32 %p, %block, 2; @%p bra last;
+            wait: ld.relaxed.gpu.u32 %r0, [%g + 128]; setp.ne.u32 %p, %r0, 2; @%p bra wait;
+            atom.relaxed.gpu.exch.b32 %r0, [%g + 128], 3; st.relaxed.gpu.u32 [%g + 256], 1; ret;
+            last: ld.relaxed.gpu.u32 %r0, [%g + 256]; setp.eq.u32 %p, %r0, 0; @%p bra last;
+            again: ld.relaxed.gpu.u32 %r0, [%g + 128]; setp.ne.u32 %p, %r0, 3; @%p bra again;
+            fence.acq_rel.gpu; ld.u32 %r0, [%g]; st.u32 [%g + 4], %r0;"""
+        bug = "atom.relaxed.gpu.exch.b32 %r0,", "st.relaxed.gpu.u32", "k:8:0: race: read"
         self.check(body, [bug], blocks=3)
 
     def test_a_read_only_load_must_not_follow_a_write(self):
