@@ -114,14 +114,6 @@ inline constexpr size_t kGlobalRedzoneBytes = 256;
 
 /// What the checks know of a module.
 struct ModuleInfo {
-  struct SharedBuffer {
-    std::string name;
-    /// The offset is the one that the buffer has in an unchecked run.
-    size_t offset, bytes;
-    /// The kernels that use the buffer. Other kernels may have another buffer
-    /// at its offset.
-    std::vector<std::string> kernels = {};
-  };
   struct Global {
     std::string name;
     size_t bytes;
@@ -129,7 +121,8 @@ struct ModuleInfo {
   };
 
   std::vector<Site> sites = {{}};
-  std::vector<SharedBuffer> sharedBuffers;
+  /// Their offsets are those that they have in an unchecked run.
+  std::vector<simt::SharedBuffer> sharedBuffers;
   std::vector<Global> globals;
   /// How many bytes the shadows of private arrays add to a thread's stack.
   size_t privateShadowBytes = 0;

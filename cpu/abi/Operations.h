@@ -5,9 +5,11 @@
 #define GANTRY_CPU_ABI_OPERATIONS_H
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace gantry::cpu::simt {
 
@@ -25,6 +27,21 @@ inline constexpr unsigned kMaxPrivateBytes = 512 * 1024;
 
 /// Bit n is lane n.
 using LaneMask = uint64_t;
+
+/// Calls `visit` with the number of each lane in the mask, the lowest first.
+template <typename Visit>
+void forEachLane(LaneMask lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1)
+    visit(std::countr_zero(lanes));
+}
+
+/// A static shared variable, and the kernels that use it. Other kernels may
+/// have another buffer at its offset.
+struct SharedBuffer {
+  std::string name;
+  size_t offset, bytes;
+  std::vector<std::string> kernels = {};
+};
 
 /// The values that Op::Id reads. Each of the first four is an x, and is
 /// followed by its y and z.

@@ -7,6 +7,8 @@
 #ifndef GANTRY_CPU_ABI_PROBES_H
 #define GANTRY_CPU_ABI_PROBES_H
 
+#include "cpu/abi/Operations.h"
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -66,18 +68,11 @@ struct Segment {
 };
 
 struct ProbeTable {
-  /// A static shared buffer, and the kernels that use it.
-  struct Buffer {
-    std::string name;
-    size_t offset, bytes;
-    std::vector<std::string> kernels = {};
-  };
-
   std::vector<Probe> probes;
   /// A function's segments are in the order in which a warp passes them.
   std::vector<Segment> segments;
   std::vector<std::string> names = {""};
-  std::vector<Buffer> buffers;
+  std::vector<simt::SharedBuffer> buffers;
   /// The names of the globals in constant memory.
   std::vector<std::string> constants;
   /// The most words that a thread writes between two tests of Cursor::limit.

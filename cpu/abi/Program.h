@@ -56,6 +56,12 @@ struct Kernel {
   /// For each shape of block, the executor that runs it and any code that has
   /// been compiled as loops.
   std::shared_ptr<ExecutorChoices> executorChoices = {};
+
+  /// Returns where a block's dynamic shared memory begins, after the static.
+  size_t dynamicSharedOffset() const {
+    constexpr size_t step = simt::kDynamicSharedAlignment;
+    return (staticSharedBytes + step - 1) / step * step;
+  }
 };
 
 struct Program {

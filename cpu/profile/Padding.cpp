@@ -44,27 +44,22 @@ std::vector<SharedArray> arraysOf(KernelSummary &summary) {
   const ProbeTable &table = *summary.module.table;
   const Kernel &kernel = summary.profile.kernel;
   std::vector<SharedArray> arrays;
-  for (const ProbeTable::Buffer &buffer : table.buffers)
+  for (const simt::SharedBuffer &buffer : table.buffers)
     if (std::ranges::count(buffer.kernels, kernel.name) != 0)
       arrays.push_back({buffer.name.substr(buffer.name.rfind(':') + 1),
                         buffer.offset, buffer.bytes, /*isStatic=*/true});
-  constexpr size_t step = simt::kDynamicSharedAlignment;
-  const size_t dynamicStart =
-      (kernel.staticSharedBytes + step - 1) / step * step;
   for (const Access *access : sharedAccessesOf(summary)) {
-    const Probe &probe = access->probe;
-    const auto row = summary.module.bufferNames.find(
-        concat(table.names[probe.file], ':', probe.line, ':', probe.column));
-    if (row == summary.module.bufferNames.end())
+    if (!access->named)
       continue;
-    const NamedBuffer &named = row->second;
+    const NamedBuffer &named = *access->named;
     const uint64_t bytes = named.bytes();
     auto array = std::ranges::find_if(arrays, [&](const SharedArray &each) {
       return each.holds(firstAddressOf(*access));
     });
     if (array == arrays.end() && named.dynamicOffset >= 0)
       array = arrays.insert(
-          array, {"", dynamicStart + named.dynamicOffset, bytes, false});
+          array, {"", kernel.dynamicSharedOffset() + named.dynamicOffset, bytes,
+                  false});
     if (array == arrays.end())
       continue;
     const uint64_t rowBytes =

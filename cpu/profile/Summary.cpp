@@ -117,8 +117,10 @@ KernelSummary summarize(const ModuleProfile &module,
     for (Access &access : line.accesses)
       if (const auto named = module.bufferNames.find(
               concat(place.first, ':', place.second, ':', access.probe.column));
-          named != module.bufferNames.end())
+          named != module.bufferNames.end()) {
+        access.named = &named->second;
         access.buffer = named->second.name;
+      }
   uint64_t most = 0;
   for (const auto &[shape, blocks] : profile.blocks)
     if (blocks > most)

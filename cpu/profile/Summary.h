@@ -49,6 +49,8 @@ struct Access {
   /// Their indices in the ProbeTable.
   std::vector<uint32_t> numbers = {};
   Traffic traffic = {};
+  /// The source's buffer, or null if the engine has not described it.
+  const NamedBuffer *named = nullptr;
   /// The buffer's name, if it is known.
   std::string buffer = {};
   std::optional<Padding> padding = {};

@@ -17,12 +17,10 @@ namespace {
 
 using simt::Builder;
 
-constexpr unsigned kPrivateAddressSpace = 5;
-
 /// Whether the type is a narrow pointer, or a vector of them.
 bool isNarrow(Type *type) {
   return type->isPtrOrPtrVectorTy() &&
-         is_contained({simt::kSharedAddressSpace, kPrivateAddressSpace},
+         is_contained({simt::kSharedAddressSpace, simt::kPrivateAddressSpace},
                       type->getPointerAddressSpace());
 }
 
@@ -43,9 +41,10 @@ Type *storedType(Type *type) {
 }
 
 Value *widenPointer(Builder &b, Value *low, Type *pointerType) {
-  Value *near = pointerType->getPointerAddressSpace() == kPrivateAddressSpace
-                    ? static_cast<Value *>(b.temporary(b.getInt8Ty()))
-                    : b.emit(simt::Op::Shared, {b.getInt32(0)});
+  Value *near =
+      pointerType->getPointerAddressSpace() == simt::kPrivateAddressSpace
+          ? static_cast<Value *>(b.temporary(b.getInt8Ty()))
+          : b.emit(simt::Op::Shared, {b.getInt32(0)});
   near = b.CreatePtrToInt(near, b.getInt64Ty());
   if (auto *vector = dyn_cast<VectorType>(pointerType))
     near = b.CreateVectorSplat(vector->getElementCount(), near);

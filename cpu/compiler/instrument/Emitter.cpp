@@ -72,17 +72,22 @@ std::string pathOf(const DILocation &place) {
              : concat(folder.str(), '/', file.str());
 }
 
-void simplify(Function &function) {
-  EliminateUnreachableBlocks(function);
+SmallVector<AllocaInst *> hoistAllocas(Function &function) {
   BasicBlock &entry = function.getEntryBlock();
   SmallVector<AllocaInst *> variables;
   for (Instruction &instruction : make_early_inc_range(entry))
     if (auto *variable = dyn_cast<AllocaInst>(&instruction);
         variable && variable->isStaticAlloca()) {
       variable->moveBefore(entry.begin());
-      if (isAllocaPromotable(variable))
-        variables.push_back(variable);
+      variables.push_back(variable);
     }
+  return variables;
+}
+
+void simplify(Function &function) {
+  EliminateUnreachableBlocks(function);
+  SmallVector<AllocaInst *> variables = hoistAllocas(function);
+  erase_if(variables, std::not_fn(isAllocaPromotable));
   DominatorTree dominators(function);
   PromoteMemToReg(variables, dominators);
   // PTX's registers change a value's type on its way from a load to a store.

@@ -61,6 +61,10 @@ std::string pathOf(const llvm::DILocation &place);
 /// instruction.
 std::optional<Access> accessOf(const llvm::Instruction &instruction);
 
+/// Moves the static allocas to the start of the entry block, so that they stay
+/// there if it is split, and returns them.
+llvm::SmallVector<llvm::AllocaInst *> hoistAllocas(llvm::Function &function);
+
 /// Prepares a function for instrumentation. It removes unreachable blocks,
 /// moves the static allocas to the start and promotes those that it can to
 /// registers, and scalarises masked accesses.

@@ -96,13 +96,8 @@ private:
   }
 
   void enter() {
-    // A test of room splits the block, which must keep its allocas.
-    BasicBlock &entry = function.getEntryBlock();
-    for (Instruction &each : make_early_inc_range(entry))
-      if (auto *variable = dyn_cast<AllocaInst>(&each);
-          variable && variable->isStaticAlloca())
-        variable->moveBefore(entry.begin());
-    Builder b(&*entry.getFirstNonPHIOrDbgOrAlloca());
+    check::hoistAllocas(function); // A test of room splits the entry block.
+    Builder b(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
     cursor = callHost(b, kCursorSymbol, "p");
     Value *slot = field(b, offsetof(Cursor, depth));
     depth = own(b.CreateLoad(b.getInt64Ty(), slot));

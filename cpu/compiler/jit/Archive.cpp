@@ -39,7 +39,7 @@ void Archive::transfer(check::Site &site) {
   (*this)(line, kind, scope, acquires, releases, isRelaxed, isStore);
 }
 
-void Archive::transfer(check::ModuleInfo::SharedBuffer &buffer) {
+void Archive::transfer(simt::SharedBuffer &buffer) {
   auto &[name, offset, bytes, kernels] = buffer;
   (*this)(name, offset, bytes, kernels);
 }
@@ -47,11 +47,6 @@ void Archive::transfer(check::ModuleInfo::SharedBuffer &buffer) {
 void Archive::transfer(check::ModuleInfo::Global &global) {
   auto &[name, bytes, isConstant] = global;
   (*this)(name, bytes, isConstant);
-}
-
-void Archive::transfer(profile::ProbeTable::Buffer &buffer) {
-  auto &[name, offset, bytes, kernels] = buffer;
-  (*this)(name, offset, bytes, kernels);
 }
 
 void Archive::transfer(profile::ProbeTable &table) {

@@ -72,9 +72,8 @@ private:
   void transfer(std::string &text);
   void transfer(void *&address);
   void transfer(check::Site &site);
-  void transfer(check::ModuleInfo::SharedBuffer &buffer);
+  void transfer(simt::SharedBuffer &buffer);
   void transfer(check::ModuleInfo::Global &global);
-  void transfer(profile::ProbeTable::Buffer &buffer);
   void transfer(profile::ProbeTable &table);
   void transfer(Program::Global &global);
   void transfer(Kernel &kernel);

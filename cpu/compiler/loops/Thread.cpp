@@ -230,10 +230,9 @@ void bindInputs(Function &thread, const Kernel &kernel, const Gangs &gangs) {
     return idOf(b, id, gangs, kernel.warpSize);
   });
   lower(module, Op::Shared, [&](Builder &b, unsigned isDynamic) {
-    const size_t dynamic =
-        alignTo(kernel.staticSharedBytes, simt::kDynamicSharedAlignment);
-    return b.CreatePtrAdd(thread.getArg(Shared),
-                          b.getInt64(isDynamic ? dynamic : 0));
+    return b.CreatePtrAdd(
+        thread.getArg(Shared),
+        b.getInt64(isDynamic ? kernel.dynamicSharedOffset() : 0));
   });
 }
 

@@ -11,7 +11,8 @@
 
 namespace gantry::cpu::simt {
 
-inline constexpr unsigned kSharedAddressSpace = 3, kConstantAddressSpace = 4;
+inline constexpr unsigned kGlobalAddressSpace = 1, kSharedAddressSpace = 3;
+inline constexpr unsigned kConstantAddressSpace = 4, kPrivateAddressSpace = 5;
 
 /// The attribute of a function that refers to shared variables only to compare
 /// addresses with them. A kernel that calls it needs no room for those

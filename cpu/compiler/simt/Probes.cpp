@@ -20,7 +20,6 @@ namespace {
 using profile::Probe;
 
 constexpr const char *kFields = "probe", *kName = "probe-name";
-constexpr unsigned kGlobalAddressSpace = 1, kPrivateAddressSpace = 5;
 /// No lane moves more in one instruction.
 constexpr uint64_t kWidestAccess = 16;
 

@@ -28,12 +28,6 @@ Agent agentOf(uint32_t cluster, uint32_t thread, Role role) {
          (role == WholeBlock ? 0 : thread % simt::kMaxThreadsPerBlock);
 }
 
-template <typename Visit>
-void forEachLane(simt::LaneMask lanes, Visit visit) {
-  for (; lanes != 0; lanes &= lanes - 1)
-    visit(std::countr_zero(lanes));
-}
-
 } // namespace
 
 HappensBefore::View &HappensBefore::View::operator|=(const View &other) {
@@ -145,17 +139,18 @@ void HappensBefore::noteWarpSync(uint32_t number, simt::LaneMask lanes,
       return;
   }
   SharedView all;
-  forEachLane(lanes, [&](int lane) { all = join(all, views[first + lane]); });
+  simt::forEachLane(lanes,
+                    [&](int lane) { all = join(all, views[first + lane]); });
   if (!isWhole) {
     View more = all ? *all : View();
     VectorClock members;
-    forEachLane(lanes, [&](int lane) {
+    simt::forEachLane(lanes, [&](int lane) {
       members |= {agentOf(cluster, first + lane, OneThread), time};
     });
     more.known |= members;
     all = std::make_shared<const View>(std::move(more));
   }
-  forEachLane(lanes, [&](int lane) { setView(first + lane, all); });
+  simt::forEachLane(lanes, [&](int lane) { setView(first + lane, all); });
   warp.isMixed = !isWhole;
 }
 

@@ -15,7 +15,6 @@ void WorkgroupLayout::place(const KernelCall &call,
     memory = Mapping::withLowBitsZero(count * kWindowBytes, 0, 0);
 
   const size_t staticBytes = call.kernel.staticSharedBytes;
-  constexpr size_t step = simt::kDynamicSharedAlignment;
   const auto startOfNext = [&] {
     return start() + windows.size() * kWindowBytes;
   };
@@ -23,10 +22,10 @@ void WorkgroupLayout::place(const KernelCall &call,
   for (uint32_t rank = 0; rank < call.clusterBlocks(); ++rank) {
     const size_t first = rank * WorkgroupShadow::kBytesInBlock;
     windows.push_back(
-        {{startOfNext() + (staticBytes + step - 1) / step * step,
+        {{startOfNext() + call.kernel.dynamicSharedOffset(),
           call.dynamicSharedBytes, Extent::Kind::DynamicWorkgroup},
          first + (staticBytes + 3) / 4 * 4});
-    for (const ModuleInfo::SharedBuffer &buffer : moduleInfo.sharedBuffers) {
+    for (const simt::SharedBuffer &buffer : moduleInfo.sharedBuffers) {
       // A buffer that does not fit belongs to another kernel of the module.
       const bool fits = buffer.offset + buffer.bytes <= staticBytes;
       windows.push_back(
@@ -49,7 +48,7 @@ size_t WorkgroupLayout::relocate(const Kernel &kernel,
   if (offset >= kernel.staticSharedBytes)
     return offset;
   size_t window = 0;
-  for (const ModuleInfo::SharedBuffer &buffer : moduleInfo.sharedBuffers) {
+  for (const simt::SharedBuffer &buffer : moduleInfo.sharedBuffers) {
     window += kWindowBytes;
     if (offset - buffer.offset < buffer.bytes &&
         std::ranges::count(buffer.kernels, kernel.name) != 0)

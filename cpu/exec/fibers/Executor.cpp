@@ -79,12 +79,9 @@ void Executor::prepareShuffledWarp() {
 
 /// Makes a block's first thread the next to start.
 void Executor::prepareBlock(uint32_t rank) {
-  constexpr size_t step = simt::kDynamicSharedAlignment;
-  const size_t dynamicOffset =
-      (call->kernel.staticSharedBytes + step - 1) / step * step;
   char *memory = cluster.sharedMemory(rank);
   nextThread = rank * simt::kMaxThreadsPerBlock;
-  next = {{memory, memory + dynamicOffset}, {}};
+  next = {{memory, memory + call->kernel.dynamicSharedOffset()}, {}};
   std::ranges::copy(call->block, next.ids + simt::BlockSize);
   std::ranges::copy(cluster.blockId(rank), next.ids + simt::BlockId);
   std::ranges::copy(call->grid, next.ids + simt::GridSize);

@@ -13,12 +13,6 @@ using simt::LaneMask;
 
 LaneMask bitOf(uint32_t lane) { return LaneMask{1} << lane; }
 
-template <typename Visit>
-void forEachLane(LaneMask lanes, Visit visit) {
-  for (; lanes != 0; lanes &= lanes - 1)
-    visit(std::countr_zero(lanes));
-}
-
 uint32_t combine(simt::Reduction kind, uint32_t a, uint32_t b) {
   using enum simt::Reduction;
   switch (kind) {
@@ -81,7 +75,7 @@ uint64_t Warps::exchange(Scheduler &scheduler, const WarpOperation &operation) {
 }
 
 void Warps::completeAllFull(Scheduler &scheduler, Warp &warp) {
-  forEachLane(warp.waiting, [&](int lane) {
+  simt::forEachLane(warp.waiting, [&](int lane) {
     if (warp.waiting & bitOf(lane))
       completeIfFull(scheduler, warp, warp.lanes[lane]->operation);
   });
@@ -92,13 +86,13 @@ void Warps::runCollective(Warp &warp, LaneMask members,
   const size_t inputs = operation.value, outputs = operation.operand;
   const size_t step = warpSize;
   uint32_t *all = words.data();
-  forEachLane(members, [&](int lane) {
+  simt::forEachLane(members, [&](int lane) {
     const uint32_t *own = warp.lanes[lane]->operation.words;
     for (size_t i = 0; i < inputs; ++i)
       all[i * step + lane] = own[i];
   });
   operation.function(operation.argument, all, members);
-  forEachLane(members, [&](int lane) {
+  simt::forEachLane(members, [&](int lane) {
     uint32_t *own = warp.lanes[lane]->operation.words;
     for (size_t i = 0; i < outputs; ++i)
       own[i] = all[i * step + lane];
@@ -113,7 +107,7 @@ void Warps::completeIfFull(Scheduler &scheduler, Warp &warp,
   bool agreed = true;
   std::optional<uint32_t> total;
   LaneMask ballot = 0;
-  forEachLane(members, [&](int lane) {
+  simt::forEachLane(members, [&](int lane) {
     const WarpOperation &other = warp.lanes[lane]->operation;
     agreed &= other.op == operation.op &&
               other.function == operation.function &&
@@ -133,7 +127,7 @@ void Warps::completeIfFull(Scheduler &scheduler, Warp &warp,
     observer->noteWarpSync(&warp - warps.data(), members, members == warp.live);
   if (operation.function)
     runCollective(warp, members, operation);
-  forEachLane(members, [&](int lane) {
+  simt::forEachLane(members, [&](int lane) {
     Fiber &fiber = *warp.lanes[lane];
     const uint32_t source = fiber.operation.operand;
     if (operation.op == simt::Op::Shuffle)

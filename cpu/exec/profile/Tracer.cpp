@@ -5,7 +5,6 @@
 #include "cpu/exec/fibers/Executor.h"
 #include "runtime/support/process/PerThread.h"
 
-#include <bit>
 #include <cstring>
 
 namespace gantry::cpu::profile {
@@ -148,12 +147,11 @@ void Tracer::resolveStall(uint32_t warp) {
   int64_t furthest = INT64_MIN;
   while (const std::optional<int64_t> key = replayStep(warp, awaited))
     furthest = std::max(furthest, *key);
-  for (simt::LaneMask blocked = executor.warps.liveLanes(warp) & ~awaited;
-       blocked != 0; blocked &= blocked - 1) {
-    const Lane *lane = &lanes[std::countr_zero(blocked)];
-    int64_t &known = passedOver.try_emplace(lane, furthest).first->second;
+  simt::forEachLane(executor.warps.liveLanes(warp) & ~awaited, [&](int lane) {
+    int64_t &known =
+        passedOver.try_emplace(&lanes[lane], furthest).first->second;
     known = std::max(known, furthest);
-  }
+  });
 }
 
 /// Replays one segment and returns its key, unless there is no record left or
