@@ -10,11 +10,9 @@ namespace {
 
 constexpr const char *kNote =
     "These are counts, and not times. They come from the addresses and "
-    "branches "
-    "of the code that a GPU's assembler would be given, which may still merge "
-    "or "
-    "move accesses. Caches, latency and the issue of instructions are not "
-    "modelled.";
+    "branches of the code that a GPU's assembler would be given, which may "
+    "still merge or move accesses. Caches, latency and the issue of "
+    "instructions are not modelled.";
 
 /// A value that is JSON already.
 struct Json {

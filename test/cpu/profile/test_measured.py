@@ -1,4 +1,4 @@
-"""The counters are those that others have measured on cards. docs/profiling.md has the sources."""
+"""The counters are those that others measured on cards. docs/internals/tests.md has the sources."""
 
 import unittest
 
